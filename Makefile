@@ -1,0 +1,69 @@
+# `make help` lists the targets. CC, CFLAGS, CPPFLAGS, LDFLAGS, PREFIX and DESTDIR are honoured.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wformat=2 -Wvla $(if $(WERROR),-Werror)
+KREC_PACKAGES := libelf libzstd liblzma
+KREP_PACKAGES := $(KREC_PACKAGES) libdw zlib capstone ncursesw
+LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. $(patsubst -I%,-isystem %,$(filter -I%, \
+	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREP_PACKAGES))))
+KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -pthread
+KREP_LIBS = $(shell $(PKG_CONFIG) --libs $(KREP_PACKAGES)) -lZydis -liberty -ldl -lm -pthread
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+COMMON_SOURCES := $(call sources,libcommon format)
+KREC_SOURCES := $(call sources,record)
+KREP_SOURCES := $(call sources,report)
+SOURCES := $(COMMON_SOURCES) $(KREC_SOURCES) $(KREP_SOURCES)
+
+.PHONY: all clean help setup
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/krec $(BUILD)/krep ## build both programs
+
+# `make setup GOAL` installs packages before anything is compiled.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+setup: ## install the Debian packages that the other goals named need
+	@packaging/setup $(filter-out setup,$(MAKECMDGOALS))
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@echo '  CC      $<'
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# Everything but the two main functions, for the programs and the tests to link against.
+$(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES))
+$(BUILD)/librecord.a: $(call objects,$(filter-out record/main.c,$(KREC_SOURCES)))
+$(BUILD)/libreport.a: $(call objects,$(filter-out report/main.c,$(KREP_SOURCES)))
+$(BUILD)/%.a:
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/krec: $(BUILD)/obj/record/main.o $(BUILD)/librecord.a $(BUILD)/libcommon.a
+	@echo '  LINK    $@'
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREC_LIBS) -o $@
+
+$(BUILD)/krep: $(BUILD)/obj/report/main.o $(BUILD)/libreport.a $(BUILD)/libcommon.a
+	@echo '  LINK    $@'
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) -o $@
+
+clean: ## remove everything built
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+		awk -F'|' '{ printf "%-15s %s\n", $$1, $$2 }'
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,74 @@
+/*
+ * Writes a recording, without ever seeking. Records gather in memory until a flush, which writes
+ * whatever a sample needs before the sample. For one thread at a time.
+ *
+ * Functions that define something return its ID; each kind counts up by one. Names beyond the
+ * format's limits are cut, and large records span chunks. The first failed write is kept, stops
+ * all further writing, and is returned by every later flush.
+ */
+#pragma once
+
+#include "format/records.h"
+#include "libcommon/base/error.h"
+#include "libcommon/base/symtab.h"
+
+struct writer;
+
+enum writer_effort {
+	WRITER_FAST, /* on the box */
+	WRITER_SMALL,
+};
+
+/* The descriptor stays the caller's. Nothing is written before the first flush. */
+struct writer *writer_create(int fd, enum writer_effort effort);
+void writer_destroy(struct writer *writer);
+
+/* A later value for a key replaces an earlier one. */
+void writer_put_fact(struct writer *writer, const char *key, const char *value);
+void writer_put_note(struct writer *writer, const struct record_note *note);
+/* Adds to a counter. */
+void writer_put_count(struct writer *writer, enum counter counter, uint64_t time_ns,
+		      uint64_t count);
+uint32_t writer_put_event(struct writer *writer, const struct record_event *event);
+
+uint32_t writer_put_object(struct writer *writer, const struct object_info *info);
+/* In any order. Start, size, name and kind are stored. */
+void writer_put_symbol(struct writer *writer, uint32_t object, const struct symbol *symbol);
+/* In the order in which they were made. */
+void writer_put_jit_symbol(struct writer *writer, uint32_t object, const struct jit_symbol *symbol);
+/* In any order. Pieces may touch or overlap. */
+void writer_put_code(struct writer *writer, uint32_t object, uint64_t addr, const void *bytes,
+		     size_t size);
+/* A whole section, at most once for each object and kind. */
+void writer_put_cfi(struct writer *writer, uint32_t object, enum cfi_kind kind, uint64_t elf_vaddr,
+		    const void *bytes, size_t size);
+void writer_put_poke(struct writer *writer, uint32_t object, const struct text_poke *poke);
+void writer_put_lines(struct writer *writer, uint32_t object, const struct record_lines *lines);
+/* One line of a source file, without its newline. */
+void writer_put_source(struct writer *writer, const char *file, uint32_t line, const char *text);
+
+uint32_t writer_put_process(struct writer *writer, const struct record_process *process);
+void writer_put_exit(struct writer *writer, uint32_t process, uint64_t time_ns);
+uint32_t writer_put_thread(struct writer *writer, const struct record_thread *thread);
+uint32_t writer_put_maps(struct writer *writer, const struct record_maps *maps);
+
+/*
+ * The ID of a stack of at most STACK_MAX_DEPTH frames, leaf first; equal stacks share one. The
+ * tables behind this are bounded: past their budget the writer forgets them and starts anew.
+ */
+uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
+			     const struct raw_frame *frames, size_t count);
+/* The frames that the last writer_intern_stack() saw for the first time. Borrowed until the next.
+ */
+const struct raw_frame *writer_new_frames(const struct writer *writer, size_t *ret_count);
+/* Samples should come roughly in time order. */
+void writer_put_sample(struct writer *writer, const struct record_sample *sample);
+void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample *raw);
+
+MUST_USE struct error *writer_flush(struct writer *writer);
+/* Flushes, and writes the end marker. */
+MUST_USE struct error *writer_finish(struct writer *writer);
+
+uint64_t writer_bytes_written(const struct writer *writer);
+/* A bound on what writer_finish() would add now, and on the memory that a flush would free. */
+uint64_t writer_bytes_pending(const struct writer *writer);

@@ -1,0 +1,39 @@
+/* The keys under which a recording describes its machine and itself. Values are text. */
+#pragma once
+
+#define FACT_HOST "host"
+#define FACT_ARCH "arch"		     /* as arch_name() spells it */
+#define FACT_KERNEL "kernel"		     /* uname -r */
+#define FACT_KERNEL_VERSION "kernel_version" /* uname -v */
+#define FACT_KERNEL_BUILD_ID "kernel_build_id"
+#define FACT_OS "os"
+#define FACT_CPU_MODEL "cpu_model"
+#define FACT_CPUS "cpus"     /* online at the start */
+#define FACT_MEMORY "memory" /* bytes */
+/* Followed by a name from /sys/devices/system/cpu/vulnerabilities. */
+#define FACT_MITIGATION_PREFIX "mitigation."
+#define FACT_RECORDER "recorder" /* program and version */
+#define FACT_COMMAND_LINE "command_line"
+#define FACT_TARGET "target"	     /* system, command, process, thread, cpu or cgroup */
+#define FACT_CALL_GRAPH "call_graph" /* none, live, dwarf or fp */
+#define FACT_STACK_SIZE "stack_size" /* bytes asked of the kernel with each sample */
+#define FACT_KCORE "kcore"	     /* sampled, full or none */
+#define FACT_EMBED "embed"	     /* code, symbols or none */
+/* One moment on both clocks: the samples' own, and nanoseconds since 1970. */
+#define FACT_START_NS "start_ns"
+#define FACT_START_UNIX_NS "start_unix_ns"
+#define FACT_END_NS "end_ns"	 /* absent from a recording that was cut */
+#define FACT_PACKED "packed"	 /* the krep that packed it */
+#define FACT_REDACTED "redacted" /* what --redact removed, with commas between */
+
+/* What a note is about. A note says what is missing or was changed, why, and what to do. */
+#define NOTE_EVENT "event"
+#define NOTE_KALLSYMS "kallsyms"
+#define NOTE_KERNEL_TEXT "kernel-text"
+#define NOTE_MODULES "modules"
+#define NOTE_BINARY "binary"
+#define NOTE_JIT "jit"
+#define NOTE_BUDGET "budget"
+#define NOTE_LOSS "loss"
+#define NOTE_DAMAGE "damage"
+#define NOTE_DEBUG_FILE "debug-file"

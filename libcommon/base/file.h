@@ -1,0 +1,22 @@
+/* Whole reads and writes of files, with short transfers and EINTR dealt with. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/error.h"
+
+/* Closes *fd unless it is negative, and sets it to -1. */
+void file_close(int *fd);
+#define AUTO_CLOSE CLEANUP(file_close)
+
+/* Appends what is left of the descriptor. More than max_size bytes is an error (EFBIG). */
+MUST_USE struct error *file_read_fd(int fd, size_t max_size, struct buffer *out);
+/* Likewise for a path, which the error names. */
+MUST_USE struct error *file_read(const char *path, size_t max_size, struct buffer *out);
+/* The first line of a small file such as a sysctl, or NULL. The caller frees it. */
+MUST_USE PRINTF_LIKE(1, 2) char *file_read_line(const char *path_format, ...);
+/* The number in such a file, or the fallback. */
+int64_t file_read_int(const char *path, int64_t fallback);
+/* Whether exactly `size` bytes could be read at the offset. */
+MUST_USE bool file_read_at(int fd, uint64_t file_offset, void *out, size_t size);
+/* Writes everything. Returns 0 or an errno. */
+MUST_USE int file_write_all(int fd, const void *bytes, size_t size);

@@ -1,0 +1,79 @@
+/* A hash map from 64-bit keys to 32-bit IDs. All zeros is an empty one. */
+#pragma once
+
+#include "libcommon/base/compiler.h"
+
+struct hashmap_slot {
+	uint64_t key;
+	uint32_t value; /* NO_ID marks a free slot */
+} __attribute__((packed, aligned(4)));
+
+struct hashmap {
+	struct hashmap_slot *slots;
+	size_t len;
+	size_t cap; /* zero, or a power of two */
+	/* Odd, and random for each table, so that a hostile file cannot choose colliding keys. */
+	uint64_t multiplier;
+};
+
+/* Makes room for `count` keys in all. */
+void hashmap_reserve(struct hashmap *map, size_t count);
+void hashmap_remove(struct hashmap *map, uint64_t key);
+/* Empties the map and keeps its memory. */
+void hashmap_clear(struct hashmap *map);
+void hashmap_deinit(struct hashmap *map);
+/* A 64-bit hash of some bytes. The same in every run and on every little-endian machine. */
+uint64_t hashmap_hash_bytes(const void *bytes, size_t size, uint64_t seed);
+
+static inline uint64_t hashmap_pair(uint32_t high, uint32_t low)
+{
+	return (uint64_t)high << 32 | low;
+}
+
+static inline size_t hashmap_home(const struct hashmap *map, uint64_t key)
+{
+	const unsigned __int128 product = (unsigned __int128)key * map->multiplier;
+	const uint64_t folded = (uint64_t)product ^ (uint64_t)(product >> 64);
+	return (size_t)(folded * 0x9e3779b97f4a7c15U >> 32) & (map->cap - 1);
+}
+
+/* The slot that holds the key, or the free one where it would go. The map must have slots. */
+static inline struct hashmap_slot *hashmap_probe(const struct hashmap *map, uint64_t key)
+{
+	size_t i = hashmap_home(map, key);
+	while (map->slots[i].value != NO_ID && map->slots[i].key != key)
+		i = (i + 1) & (map->cap - 1);
+	return &map->slots[i];
+}
+
+/* The key's value, or NO_ID. */
+static inline uint32_t hashmap_get(const struct hashmap *map, uint64_t key)
+{
+	return map->cap ? hashmap_probe(map, key)->value : NO_ID;
+}
+
+/* The key's value. A new key gets `fresh`, which must not be NO_ID. */
+static inline uint32_t hashmap_intern(struct hashmap *map, uint64_t key, uint32_t fresh)
+{
+	if (UNLIKELY(map->len * 8 >= map->cap * 5))
+		hashmap_reserve(map, map->len + 1);
+	struct hashmap_slot *slot = hashmap_probe(map, key);
+	if (slot->value == NO_ID) {
+		*slot = (struct hashmap_slot){ key, fresh };
+		map->len++;
+	}
+	return slot->value;
+}
+
+/* Adds or replaces. The value must not be NO_ID. */
+static inline void hashmap_put(struct hashmap *map, uint64_t key, uint32_t value)
+{
+	if (hashmap_intern(map, key, value) != value)
+		hashmap_probe(map, key)->value = value;
+}
+
+/* Visits the used slots, in an order that differs from run to run. */
+#define hashmap_for_each(slot, map)                                                              \
+	for (struct hashmap_slot *slot = (map)->slots; slot && slot < (map)->slots + (map)->cap; \
+	     slot++)                                                                             \
+		if (slot->value != NO_ID)

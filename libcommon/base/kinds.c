@@ -1,0 +1,75 @@
+#include "libcommon/base/kinds.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *const arch_names[ARCH_COUNT] = {
+	[ARCH_UNKNOWN] = "unknown",
+	[ARCH_X86_64] = "x86_64",
+	[ARCH_I386] = "i386",
+	[ARCH_ARM64] = "aarch64",
+};
+
+const char *arch_name(enum arch arch)
+{
+	return arch_names[arch < ARCH_COUNT ? arch : ARCH_UNKNOWN];
+}
+
+enum arch arch_from_name(const char *name)
+{
+	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)
+		if (strcmp(name, arch_names[arch]) == 0)
+			return arch;
+	return ARCH_UNKNOWN;
+}
+
+enum arch arch_of_host(void)
+{
+#if defined(__x86_64__)
+	return ARCH_X86_64;
+#elif defined(__aarch64__)
+	return ARCH_ARM64;
+#else
+	return ARCH_UNKNOWN;
+#endif
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size && a->size == b->size && a->is_content_hash == b->is_content_hash &&
+	       memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+struct build_id_text build_id_format(const struct build_id *id)
+{
+	struct build_id_text result = { 0 };
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(result.text + 2 * i, 3, "%02x", id->bytes[i]);
+	return result;
+}
+
+bool segments_to_vaddr(const struct segment *segments, size_t count, uint64_t file_offset,
+		       uint64_t *ret_elf_vaddr)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (file_offset - segments[i].file_offset < segments[i].file_size) {
+			*ret_elf_vaddr =
+				file_offset - segments[i].file_offset + segments[i].elf_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool segments_to_offset(const struct segment *segments, size_t count, uint64_t elf_vaddr,
+			uint64_t *ret_file_offset)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (elf_vaddr - segments[i].elf_vaddr < segments[i].file_size) {
+			*ret_file_offset =
+				elf_vaddr - segments[i].elf_vaddr + segments[i].file_offset;
+			return true;
+		}
+	}
+	return false;
+}

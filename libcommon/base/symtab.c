@@ -1,0 +1,84 @@
+#include "libcommon/base/symtab.h"
+
+void symtab_add(struct symtab *symtab, const struct symbol *symbol)
+{
+	struct symbol copy = *symbol;
+	copy.size = MIN(copy.size, UINT64_MAX - copy.start);
+	copy.name = arena_copy(&symtab->names, symbol->name, strlen(symbol->name));
+	vec_push(&symtab->symbols, copy);
+}
+
+/* By address, and among aliases the one to keep first: the name that a caller would have typed. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	int order = COMPARE(!*a->name, !*b->name);
+	order = order ?: COMPARE(a->kind, b->kind);
+	order = order ?: COMPARE(a->unsized, b->unsized);
+	order = order ?: COMPARE(b->binding, a->binding);
+	order = order ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	order = order ?: COMPARE(strlen(b->name), strlen(a->name));
+	order = order ?: strcmp(a->name, b->name);
+	return order ?: COMPARE(b->size, a->size);
+}
+
+static bool is_sorted(const struct symtab *symtab)
+{
+	for (size_t i = 1; i < symtab->symbols.len; i++)
+		if (symtab->symbols.data[i - 1].start > symtab->symbols.data[i].start)
+			return false;
+	return true;
+}
+
+/* The innermost symbol that covers addr, from `index` outwards. */
+static uint32_t covering(const struct symtab *symtab, uint32_t index, uint64_t addr)
+{
+	/* Real code nests two or three deep. The bound keeps a hostile table from being slow. */
+	for (int depth = 0; index != NO_ID && depth < 32; depth++) {
+		if (addr - symtab->symbols.data[index].start < symtab->symbols.data[index].size)
+			return index;
+		index = symtab->enclosing.data[index];
+	}
+	return NO_ID;
+}
+
+void symtab_freeze(struct symtab *symtab)
+{
+	if (!is_sorted(symtab))
+		vec_sort(&symtab->symbols, compare_symbols);
+	struct symbol *symbols = symtab->symbols.data;
+	const size_t count = symtab->symbols.len;
+	vec_resize(&symtab->enclosing, count);
+	uint32_t kept = 0;
+	for (size_t i = 0; i < count;) {
+		struct symbol best = symbols[i];
+		for (i++; i < count && symbols[i].start == best.start; i++)
+			if (compare_symbols(&symbols[i], &best) < 0)
+				best = symbols[i];
+		if (best.unsized && i < count)
+			best.size = MIN(best.size, symbols[i].start - best.start);
+		const uint32_t outer = covering(symtab, kept ? kept - 1 : NO_ID, best.start);
+		const bool is_label = best.unsized && outer != NO_ID && *symbols[outer].name;
+		if (!best.size || is_label)
+			continue;
+		symtab->enclosing.data[kept] = outer;
+		symbols[kept++] = best;
+	}
+	symtab->symbols.len = symtab->enclosing.len = kept;
+}
+
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t addr)
+{
+	const size_t after = vec_upper_bound(&symtab->symbols, start, addr);
+	const uint32_t index = covering(symtab, after ? (uint32_t)after - 1 : NO_ID, addr);
+	return index == NO_ID ? NULL : &symtab->symbols.data[index];
+}
+
+void symtab_deinit(struct symtab *symtab)
+{
+	vec_deinit(&symtab->symbols);
+	vec_deinit(&symtab->enclosing);
+	arena_deinit(&symtab->names);
+}

@@ -1,0 +1,25 @@
+/*
+ * How to unwind through one binary: its CFI, and the rules worked out from it so far. One table
+ * serves every process that maps the binary, and any number of threads at once.
+ */
+#pragma once
+
+#include "libcommon/elf/binary.h"
+
+struct unwind_table;
+
+/* Copies what it needs of `info`. Takes over the sections' bytes, which may be hostile. */
+struct unwind_table *unwind_table_create(const struct object_info *info,
+					 struct cfi_section sections[CFI_KIND_COUNT]);
+/* Likewise, with whatever CFI can be read from the binary. It does not keep the binary. */
+struct unwind_table *unwind_table_load(struct binary *binary);
+void unwind_table_destroy(struct unwind_table *table);
+
+/* The range of the CFI entry that covers elf_vaddr: a function, also where no symbol names it. */
+bool unwind_table_find_function(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *ret_start,
+				uint64_t *ret_size);
+/* Borrowed until unwind_table_destroy(). */
+const struct cfi_section *unwind_table_section(const struct unwind_table *table,
+					       enum cfi_kind kind);
+/* Bytes held, cached rules included. */
+size_t unwind_table_memory(const struct unwind_table *table);

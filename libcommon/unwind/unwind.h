@@ -1,0 +1,49 @@
+/* The one stack walker. It knows nothing of files, processes or names. */
+#pragma once
+
+#include "libcommon/unwind/table.h"
+
+/* What is mapped at a user address. */
+struct unwind_region {
+	struct mapping mapping;
+	enum object_kind kind;
+	/* NULL for JIT code, and for a binary that could not be read. */
+	struct unwind_table *table;
+};
+
+struct unwind_space {
+	/* False if no executable mapping holds the address. */
+	bool (*find)(void *context, uint64_t runtime_addr, struct unwind_region *ret);
+	void *context;
+	/* The object for a sampled address that no mapping holds. */
+	uint32_t unknown_object;
+};
+
+/* The caller sets `frames` and `max`, which is at least 1. Frames are written leaf first. */
+struct unwind_result {
+	struct raw_frame *frames;
+	size_t max;
+	size_t count;
+	enum stack_end end;
+};
+
+/* One thread's scratch state and its cache of rules. Tables may be destroyed between walks. */
+struct unwinder;
+
+struct unwinder *unwinder_create(void);
+void unwinder_destroy(struct unwinder *unwinder);
+
+/* The registers to ask the kernel for on this architecture, as sample_regs_user. */
+uint64_t unwind_regs_mask(enum arch arch);
+
+/*
+ * Walks a user stack: by .eh_frame, then .debug_frame, then frame pointers, chosen per frame.
+ * The result depends on the arguments alone. A word that is not provably a return address ends
+ * the stack and is never a frame.
+ */
+void unwind_stack(struct unwinder *unwinder, const struct user_state *state,
+		  const struct unwind_space *space, struct unwind_result *result);
+
+/* Takes state->fp_chain alone, up to its first word that is not in executable memory. */
+void unwind_fp_chain(const struct user_state *state, const struct unwind_space *space,
+		     struct unwind_result *result);

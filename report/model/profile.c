@@ -1,0 +1,115 @@
+#include "report/model/profile.h"
+
+struct profile *profile_create(void)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++)
+		vec_push(&profile->stacks, (struct profile_stack){ .parent = NO_ID,
+								   .frame = NO_ID,
+								   .end = (uint8_t)end });
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	if (!profile)
+		return;
+	vec_for_each(input, &profile->inputs) {
+		vec_deinit(&input->facts);
+		vec_deinit(&input->notes);
+	}
+	strpool_deinit(&profile->strings);
+	vec_deinit(&profile->inputs);
+	vec_deinit(&profile->events);
+	vec_deinit(&profile->objects);
+	vec_deinit(&profile->functions);
+	vec_deinit(&profile->frames);
+	vec_deinit(&profile->lines);
+	vec_deinit(&profile->stacks);
+	vec_deinit(&profile->processes);
+	vec_deinit(&profile->threads);
+	free(profile->samples.time_ns);
+	free(profile->samples.period);
+	free(profile->samples.thread);
+	free(profile->samples.stack);
+	free(profile->samples.cpu);
+	free(profile->samples.event);
+	hashmap_deinit(&profile->stack_by_parent_and_frame);
+	hashmap_deinit(&profile->row_by_names);
+	free(profile);
+}
+
+uint32_t profile_add_function(struct profile *profile, struct profile_function function)
+{
+	const uint32_t index = (uint32_t)profile->functions.len;
+	const struct profile_object *object = &profile->objects.data[function.object];
+	const uint64_t names = hashmap_pair(object->name, function.raw_name ?: function.name);
+	function.row = hashmap_intern(&profile->row_by_names, names, index);
+	if (function.row != index && object->kind != OBJECT_JIT &&
+	    profile->functions.data[function.row].object == function.object)
+		function.row = index;
+	vec_push(&profile->functions, function);
+	return index;
+}
+
+uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	const uint32_t fresh = (uint32_t)profile->stacks.len;
+	const uint32_t stack = hashmap_intern(&profile->stack_by_parent_and_frame,
+					      hashmap_pair(parent, frame), fresh);
+	if (stack == fresh) {
+		const struct profile_stack *above = &profile->stacks.data[parent];
+		vec_push(&profile->stacks,
+			 (struct profile_stack){ parent, frame, (uint16_t)(above->depth + 1),
+						 above->end });
+	}
+	return stack;
+}
+
+void profile_reserve_samples(struct profile *profile, size_t count)
+{
+	struct profile_samples *samples = &profile->samples;
+	if (count <= samples->cap)
+		return;
+	samples->cap = MAX(count, samples->cap + samples->cap / 2);
+	samples->time_ns = xreallocarray(samples->time_ns, samples->cap, sizeof(uint64_t));
+	samples->period = xreallocarray(samples->period, samples->cap, sizeof(uint64_t));
+	samples->thread = xreallocarray(samples->thread, samples->cap, sizeof(uint32_t));
+	samples->stack = xreallocarray(samples->stack, samples->cap, sizeof(uint32_t));
+	samples->cpu = xreallocarray(samples->cpu, samples->cap, sizeof(uint16_t));
+	samples->event = xreallocarray(samples->event, samples->cap, sizeof(uint16_t));
+}
+
+void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value)
+{
+	const struct profile_fact fresh = { strpool_add(&profile->strings, key),
+					    strpool_add(&profile->strings, value) };
+	vec_for_each(fact, &profile->inputs.data[input].facts) {
+		if (fact->key == fresh.key) {
+			*fact = fresh;
+			return;
+		}
+	}
+	vec_push(&profile->inputs.data[input].facts, fresh);
+}
+
+const char *profile_fact(const struct profile *profile, uint32_t input, const char *key)
+{
+	const str_id wanted = strpool_find(&profile->strings, key);
+	vec_for_each(fact, &profile->inputs.data[input].facts)
+		if (fact->key == wanted)
+			return profile_text(profile, fact->value);
+	return NULL;
+}
+
+void profile_add_note(struct profile *profile, uint32_t input, const char *topic, uint32_t object,
+		      const char *cause, const char *remedy)
+{
+	const struct profile_note fresh = { strpool_add(&profile->strings, topic), object,
+					    strpool_add(&profile->strings, cause),
+					    strpool_add(&profile->strings, remedy) };
+	vec_for_each(note, &profile->inputs.data[input].notes)
+		if (note->object == object && note->cause == fresh.cause)
+			return;
+	vec_push(&profile->inputs.data[input].notes, fresh);
+}

@@ -1,0 +1,199 @@
+/*
+ * The profile that every view reads: interned functions, frames and stacks, and samples in columns.
+ * Things refer to each other by index. Replay builds it; views only read it.
+ */
+#pragma once
+
+#include "libcommon/base/kinds.h"
+#include "libcommon/base/strpool.h"
+
+struct profile_fact {
+	str_id key; /* FACT_* of libcommon/base/facts.h */
+	str_id value;
+};
+
+struct profile_note {
+	str_id topic;	 /* NOTE_* */
+	uint32_t object; /* or NO_ID */
+	str_id cause;
+	str_id remedy;
+};
+
+/* One input file, and so one machine. */
+struct profile_input {
+	str_id path;
+	str_id host; /* the host name, or the file's name where there is none */
+	uint64_t file_size;
+	uint32_t format_version; /* 0 for a perf.data */
+	bool finished;
+	uint32_t damaged_chunks;
+	uint64_t counters[COUNTER_COUNT];
+	/* On the input's own clock; they include every sample. --time counts from start_ns. */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	/* Its samples are these, in time order. */
+	size_t first_sample;
+	size_t sample_count;
+	VEC(struct profile_fact) facts;
+	VEC(struct profile_note) notes;
+};
+
+/* Inputs share an event of the same name and unit. */
+struct profile_event {
+	str_id name;
+	enum event_unit unit;
+	uint64_t frequency_hz;
+	uint64_t period;
+};
+
+/* Its index is also that of its image in the catalog (report/symbols/catalog.h). */
+struct profile_object {
+	enum object_kind kind;
+	enum arch arch;
+	uint32_t input;
+	str_id name; /* "libc.so.6", "[kernel]", "[xfs]", "[bpf]", "[vdso]", "[jit]", "[unknown]" */
+	str_id path;
+	struct build_id id;
+	uint64_t runtime_addr; /* these three as in struct object_info */
+	uint64_t size;
+	uint64_t loaded_ns;
+};
+
+/* A physical function. Code without a name has one too, called "binary+0xOFFSET". */
+struct profile_function {
+	uint32_t object;
+	str_id name;	     /* to show: demangled, unless the user asked otherwise */
+	str_id raw_name;     /* as in the symbol table; 0 if it has no name */
+	uint64_t start;	     /* an object address, as frames have */
+	uint64_t size;	     /* 0 if its extent is unknown */
+	uint32_t jit_symbol; /* for image_function.jit_symbol */
+	/*
+	 * The function whose row this one shares, often itself: the first of that name in an object
+	 * of that name. It joins a module's reloads, a JIT's recompilations and several inputs, but
+	 * not the overloads or static namesakes within one binary.
+	 */
+	uint32_t row;
+};
+
+/* One level of a frame's inline chain. */
+struct profile_line {
+	str_id function; /* to show */
+	str_id file;	 /* 0 if unknown */
+	uint32_t line;
+};
+
+struct profile_frame {
+	uint64_t addr; /* the ELF address in a binary, else the runtime address */
+	uint32_t function;
+	/*
+	 * Empty until replay_add_lines(), and where nothing is known. Innermost first: the last is
+	 * the place in the physical function, and those before it are inlined frames.
+	 */
+	uint32_t first_line;
+	uint16_t line_count;
+	bool is_return; /* addr is that of the instruction after a call */
+};
+
+/*
+ * A node of the stack tree; a parent's index is below its children's. The first STACK_END_COUNT
+ * nodes are the roots, one for each enum stack_end, and have neither parent nor frame.
+ */
+struct profile_stack {
+	uint32_t parent;
+	uint32_t frame;
+	uint16_t depth; /* frames from the root, this one included */
+	uint8_t end;	/* enum stack_end: its root */
+};
+
+struct profile_process {
+	uint32_t input;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint64_t start_ns; /* 0 if it was running before the recording */
+	uint64_t exit_ns;  /* 0 if it outlived it */
+};
+
+/* A thread under one name. */
+struct profile_thread {
+	enum thread_kind kind;
+	uint32_t input;
+	uint32_t process;
+	uint32_t pid;
+	uint32_t tid;
+	str_id comm;
+	str_id cgroup;
+};
+
+/* Every sample's stack has at least one frame. */
+struct profile_samples {
+	size_t len;
+	size_t cap;
+	uint64_t *time_ns;
+	uint64_t *period;
+	uint32_t *thread;
+	uint32_t *stack;
+	uint16_t *cpu; /* PROFILE_NO_CPU if it was not recorded */
+	uint16_t *event;
+};
+
+enum {
+	PROFILE_NO_CPU = UINT16_MAX
+};
+
+struct profile {
+	struct strpool strings;
+	VEC(struct profile_input) inputs;
+	VEC(struct profile_event) events;
+	VEC(struct profile_object) objects;
+	VEC(struct profile_function) functions;
+	VEC(struct profile_frame) frames;
+	VEC(struct profile_line) lines;
+	VEC(struct profile_stack) stacks;
+	VEC(struct profile_process) processes;
+	VEC(struct profile_thread) threads;
+	struct profile_samples samples;
+
+	/* For building. */
+	struct hashmap stack_by_parent_and_frame;
+	struct hashmap row_by_names;
+};
+
+struct profile *profile_create(void);
+void profile_destroy(struct profile *profile);
+
+/* Sets the function's `row`, and returns its index. */
+uint32_t profile_add_function(struct profile *profile, struct profile_function function);
+/* The node for `frame` called from `parent`, whose depth must be below STACK_MAX_DEPTH. */
+uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* Makes room for `count` samples in all; the caller fills the columns and raises `len`. */
+void profile_reserve_samples(struct profile *profile, size_t count);
+
+void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value);
+/* Borrowed, or NULL. */
+const char *profile_fact(const struct profile *profile, uint32_t input, const char *key);
+/* Does nothing if the input has that note already. */
+void profile_add_note(struct profile *profile, uint32_t input, const char *topic, uint32_t object,
+		      const char *cause, const char *remedy);
+
+/* Any bytes but NUL: escape it for the output at hand. Borrowed until profile_destroy(). */
+static inline const char *profile_text(const struct profile *profile, str_id id)
+{
+	return strpool_get(&profile->strings, id);
+}
+
+static inline bool profile_stack_is_root(uint32_t stack)
+{
+	return stack < STACK_END_COUNT;
+}
+
+static inline const struct profile_function *profile_frame_function(const struct profile *profile,
+								    uint32_t frame)
+{
+	return &profile->functions.data[profile->frames.data[frame].function];
+}
+
+static inline const struct profile_object *profile_frame_object(const struct profile *profile,
+								uint32_t frame)
+{
+	return &profile->objects.data[profile_frame_function(profile, frame)->object];
+}

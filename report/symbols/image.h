@@ -1,0 +1,85 @@
+/*
+ * All that is known of one object's code: what the recording holds, and what a local file with the
+ * same build ID adds. Local files are looked for on first need, once. For one thread at a time.
+ * Addresses are object addresses (see struct object_info), and results are borrowed until the
+ * catalog is destroyed.
+ */
+#pragma once
+
+#include "libcommon/unwind/table.h"
+
+struct image;
+
+const struct object_info *image_info(const struct image *image);
+
+/* What the recording holds. Each copies its arguments. Add everything before the first lookup. */
+void image_add_symbol(struct image *image, const struct symbol *symbol);
+void image_add_jit_symbol(struct image *image, const struct jit_symbol *symbol);
+void image_add_code(struct image *image, uint64_t addr, const void *bytes, size_t size);
+void image_add_poke(struct image *image, const struct text_poke *poke);
+void image_add_lines(struct image *image, uint64_t start, uint64_t size,
+		     const struct source_line *chain, size_t depth);
+/* Takes over the section's bytes. */
+void image_add_cfi(struct image *image, enum cfi_kind kind, struct cfi_section *section);
+/* For a perf.data: takes over the binary that the caller found and checked. */
+void image_adopt_binary(struct image *image, struct binary *binary, const char *path);
+
+/* The object address for a frame's offset. */
+uint64_t image_offset_to_addr(const struct image *image, uint64_t offset);
+
+struct image_function {
+	uint64_t start;
+	uint64_t size;
+	const char *name;    /* mangled; "" if only its CFI range is known */
+	uint32_t jit_symbol; /* which of a JIT's symbols it is, else NO_ID */
+};
+
+/* The function that covers addr. Only for JIT code does the time matter. */
+bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
+			 struct image_function *ret);
+/* Whether image_find_function() can give different answers for addr at different times. */
+bool image_depends_on_time(struct image *image, uint64_t addr);
+/* The recorded symbols, with those of a local file once one has been read. Frozen. */
+const struct symtab *image_symbols(struct image *image);
+/* From the recorded CFI and any better that a local file has. NULL if there is none. */
+struct unwind_table *image_unwind_table(struct image *image);
+
+/* What addr stands for, innermost first. Returns the chain's depth, or 0. Valid until the next. */
+size_t image_find_lines(struct image *image, uint64_t addr, const struct source_line **ret_chain);
+
+enum code_origin {
+	CODE_MISSING,
+	CODE_RECORDED,
+	CODE_FROM_FILE, /* a local file's; for kernel code that means without its patches */
+};
+
+/* Appends the function's bytes as they were captured, or nothing. */
+enum code_origin image_read_code(struct image *image, const struct image_function *function,
+				 struct buffer *out);
+/* All changes to the image's text, by time. */
+const struct text_poke *image_pokes(struct image *image, size_t *ret_count);
+
+enum patch_kind {
+	PATCH_UNKNOWN,
+	PATCH_ALTERNATIVE,
+	PATCH_STATIC_KEY,
+	PATCH_STATIC_CALL,
+	PATCH_RETURN_THUNK,
+	PATCH_RETPOLINE,
+	PATCH_CALL_THUNK,
+	PATCH_ENDBR,
+	PATCH_FTRACE,
+	PATCH_SMP_LOCK,
+	PATCH_PARAVIRT,
+	PATCH_RUNTIME_CONSTANT,
+};
+
+/*
+ * For the kernel and modules: the bytes that the matching vmlinux or .ko has at addr, relocated as
+ * they were at load. Sets unsure[i] to 1 where a relocation's result cannot be worked out, else 0.
+ * False if no file matches.
+ */
+bool image_read_original(struct image *image, uint64_t addr, size_t size, uint8_t *bytes,
+			 uint8_t *unsure);
+/* The kind of patch that the file's sections foresee in [addr, addr + size). */
+enum patch_kind image_patch_kind(struct image *image, uint64_t addr, size_t size);

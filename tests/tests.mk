@@ -1,0 +1,68 @@
+# Tests and checks. docs/testing.md explains them.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(call sources,tests/unit)))
+# Helpers that unit tests share: every other C file under tests/unit.
+UNIT_SUPPORT := $(filter-out %_test.c,$(call sources,tests/unit))
+E2E_TESTS := $(sort $(wildcard tests/e2e/*_test.sh))
+GUEST_TESTS := $(sort $(wildcard tests/guest/*_test.sh))
+FULL_TESTS := $(sort $(wildcard tests/full/*_test.sh))
+LIBRARIES := $(BUILD)/librecord.a $(BUILD)/libreport.a $(BUILD)/libcommon.a
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+RUN_TESTS = @BUILD=$(abspath $(BUILD)) tests/run
+
+.PHONY: test test-unit test-e2e test-guest test-full test-sanitize lint format
+
+$(BUILD)/obj/tests/%.o: WARNINGS := -Wall
+
+$(BUILD)/libtests.a: $(call objects,$(UNIT_SUPPORT))
+
+$(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/libtests.a $(LIBRARIES)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
+
+# Programs that the shell tests call: tests/tools/NAME.c becomes $(BUILD)/tests/tools/NAME.
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+
+$(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARIES)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) -o $@
+
+test: all $(UNIT_TESTS) $(TEST_TOOLS) ## unit, end-to-end and guest tests
+	$(RUN_TESTS) $(UNIT_TESTS) $(E2E_TESTS) $(GUEST_TESTS)
+
+test-unit: $(UNIT_TESTS) ## unit tests alone
+	$(RUN_TESTS) $(UNIT_TESTS)
+
+test-e2e: all $(TEST_TOOLS) ## end-to-end tests alone
+	$(RUN_TESTS) $(E2E_TESTS)
+
+test-guest: all $(TEST_TOOLS) ## tests on real kernels under QEMU alone
+	$(RUN_TESTS) $(GUEST_TESTS)
+
+test-full: all $(TEST_TOOLS) ## tests that need heavy extras: a JVM, Go, Rust, Chromium
+	$(RUN_TESTS) $(FULL_TESTS)
+
+test-sanitize: | $(AFTER_SETUP) ## unit tests under ASan, LSan and UBSan
+	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' test-unit
+
+C_FILES = $(sort $(shell find libcommon format record report tests -name '*.[ch]' -o -name '*.cc'))
+SHELL_FILES = $(sort $(shell grep -rlE '^(#!.*(/|env )(ba)?sh$$|# shellcheck shell)' \
+	.ci packaging tests testdata 2>/dev/null))
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+lint: $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SHELL_FILES)
+	tests/check-layers
+	gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
+	clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
+
+format: ## rewrite the C files as clang-format wants them
+	@clang-format -i $(C_FILES)
+
+-include tests/fuzz/fuzz.mk tests/bench/bench.mk
