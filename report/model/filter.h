@@ -1,0 +1,65 @@
+/* Which samples a view is about. */
+#pragma once
+
+#include "libcommon/base/error.h"
+#include "report/model/cost.h"
+#include "report/model/profile.h"
+
+/* The names are borrowed. */
+typedef VEC(const char *) name_list;
+
+enum code_space {
+	SPACE_ANY,
+	SPACE_KERNEL,
+	SPACE_USER,
+};
+
+/* All zeros keeps every sample of the first event. An empty list keeps everything. */
+struct filter {
+	uint32_t event;
+	bool all_events;
+	enum weight_kind weight;
+	bool wildcards; /* a '*' in a name stands for any text */
+
+	/* Sample filters: percentages are of what these keep. */
+	name_list comms;
+	name_list cgroups; /* a path (with all below it), a shortened name, or a container's ID */
+	u32_vec pids;
+	u32_vec tids;
+	u32_vec cpus;
+	bool no_idle;
+	/* From each input's start_ns, half-open. A to_ns of 0 is the end. */
+	uint64_t from_ns;
+	uint64_t to_ns;
+
+	/* Code filters: they pick rows, and samples by their innermost frame. */
+	name_list dsos; /* a name, a path, or a module's name without its brackets */
+	name_list symbols;
+	enum code_space space;
+};
+
+/* The copy has lists of its own, and borrows the same names. */
+struct filter filter_copy(const struct filter *filter);
+void filter_deinit(struct filter *filter);
+
+/* Sets `event` to the one of that name. The error lists those that there are. */
+MUST_USE struct error *filter_set_event(struct filter *filter, const struct profile *profile,
+					const char *name);
+/*
+ * The range on the input's own clock, half-open. Times past the end of the recording that fit that
+ * clock, such as those that --script prints, are taken to be on it.
+ */
+void filter_time_range(const struct filter *filter, const struct profile_input *input,
+		       uint64_t *ret_from_ns, uint64_t *ret_to_ns);
+
+bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
+			 uint32_t thread);
+bool filter_keeps_object(const struct filter *filter, const struct profile *profile,
+			 uint32_t object);
+bool filter_keeps_function(const struct filter *filter, const struct profile *profile,
+			   uint32_t function);
+
+static inline bool filter_picks_code(const struct filter *filter)
+{
+	return filter->dsos.len || filter->symbols.len || filter->space != SPACE_ANY;
+}

@@ -1,0 +1,71 @@
+/* The samples that a filter keeps, summed by stack. Tables, trees and exports start from one. */
+#pragma once
+
+#include "report/model/filter.h"
+#include "report/model/stack_order.h"
+
+struct selection {
+	const struct profile *profile; /* borrowed; it may gain lines, but nothing else */
+	struct filter filter;	       /* a copy */
+	struct cost whole;	       /* what the sample filters keep: 100% in every view */
+	struct cost selected;	       /* what the code filters keep of that */
+	stack_costs stacks;	       /* of `whole`, by rank */
+
+	struct stack_order order;
+	uint64_t *sample_bits; /* of `whole` */
+	bool *function_kept;   /* NULL without code filters */
+};
+
+struct selection *selection_create(const struct profile *profile, const struct filter *filter);
+/* Quicker than making a new one. Tables and trees made from it must be destroyed first. */
+void selection_refilter(struct selection *selection, const struct filter *filter);
+/* Accepts NULL. */
+void selection_destroy(struct selection *selection);
+
+static inline void selection_destroy_at(struct selection **selection)
+{
+	selection_destroy(*selection);
+}
+
+#define AUTO_SELECTION CLEANUP(selection_destroy_at)
+
+static inline bool selection_keeps_frame(const struct selection *selection, uint32_t frame)
+{
+	return !selection->function_kept ||
+	       selection->function_kept[selection->profile->frames.data[frame].function];
+}
+
+static inline bool selection_keeps_stack(const struct selection *selection, uint32_t stack)
+{
+	return !selection->function_kept ||
+	       selection_keeps_frame(selection, selection->profile->stacks.data[stack].frame);
+}
+
+/* Whether the sample passes the sample filters. */
+static inline bool selection_whole_has(const struct selection *selection, size_t sample)
+{
+	return selection->sample_bits[sample / 64] >> sample % 64 & 1;
+}
+
+/* Whether it passes every filter. */
+static inline bool selection_has(const struct selection *selection, size_t sample)
+{
+	return selection_whole_has(selection, sample) &&
+	       selection_keeps_stack(selection, selection->profile->samples.stack[sample]);
+}
+
+static inline struct cost selection_cost(const struct selection *selection, size_t sample)
+{
+	const bool by_period = selection->filter.weight == WEIGHT_PERIOD;
+	return (struct cost){ by_period ? selection->profile->samples.period[sample] : 1, 1 };
+}
+
+static inline double selection_percent(const struct selection *selection, struct cost cost)
+{
+	return cost_percent(cost.weight, selection->whole.weight);
+}
+
+/* `sample` is the index of each sample that passes every filter, in the profile's order. */
+#define selection_for_each(sample, selection)                                         \
+	for (size_t sample = 0; sample < (selection)->profile->samples.len; sample++) \
+		if (selection_has(selection, sample))

@@ -1,0 +1,59 @@
+/* What tables can be sorted by. A new key is one row of the table in sort_key.c. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/error.h"
+#include "report/model/profile.h"
+
+/* Where some cost was spent. A key reads only the member of its scope. */
+struct place {
+	uint32_t thread;
+	uint32_t frame;
+	uint16_t cpu;
+};
+
+enum key_scope {
+	SCOPE_THREAD,
+	SCOPE_CPU,
+	SCOPE_FRAME,
+};
+
+struct sort_key {
+	const char *name;  /* for --sort, and in JSON and CSV */
+	const char *alias; /* or NULL */
+	const char *heading;
+	enum key_scope scope;
+	bool needs_lines; /* replay_add_lines() */
+	/* Places share a row when their values are equal. */
+	uint64_t (*value)(const struct profile *profile, struct place place);
+	/* The name behind the value, which orders rows of equal cost. May be NULL. */
+	const char *(*text)(const struct profile *profile, struct place place);
+	/* Appends the cell. NULL if that is `text`. */
+	void (*put)(struct buffer *out, const struct profile *profile, struct place place);
+};
+
+enum {
+	SORT_KEYS_MAX = 12
+};
+
+struct sort_keys {
+	const struct sort_key *keys[SORT_KEYS_MAX];
+	size_t len;
+};
+
+#define SORT_KEYS_DEFAULT "dso,sym"
+
+/* Every key, ended by one without a name. */
+extern const struct sort_key sort_key_table[];
+
+/* Takes names with commas between. */
+MUST_USE struct error *sort_keys_parse(const char *text, struct sort_keys *ret);
+/* Likewise for a text that is known to be right. */
+struct sort_keys sort_keys_of(const char *text);
+bool sort_keys_have(const struct sort_keys *keys, const char *name);
+bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope);
+bool sort_keys_need_lines(const struct sort_keys *keys);
+
+/* Appends the cell as tables show it, such as "[k] vfs_read". Any bytes but NUL: escape it. */
+void sort_key_put(struct buffer *out, const struct sort_key *key, const struct profile *profile,
+		  struct place place);

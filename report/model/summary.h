@@ -1,0 +1,52 @@
+/* How far a profile can be trusted: what it holds, what it lost, and why its stacks end. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "report/model/selection.h"
+
+/* The stacks that were cut short for one reason in one binary. */
+struct truncation {
+	enum stack_end end;
+	uint32_t object; /* that of their outermost frame; one stands for all of its name */
+	uint64_t samples;
+};
+
+struct summary {
+	/* Of all inputs, whatever the filter. */
+	uint64_t all_samples;
+	uint64_t counters[COUNTER_COUNT];
+	uint64_t lost;	      /* COUNTER_LOST and COUNTER_DROPPED */
+	uint64_t duration_ns; /* of the longest input */
+	uint32_t cut_inputs;
+	uint64_t damaged_chunks;
+	bool has_call_graphs;
+
+	/* Of the filter's event, whatever else it says. */
+	struct cost event;
+	struct cost idle;
+
+	/* Samples that pass the sample filters. */
+	uint64_t user_stacks;
+	uint64_t complete_user_stacks;
+	uint64_t stack_ends[STACK_END_COUNT];
+	VEC(struct truncation) truncations; /* most samples first; summary_add_truncations() */
+};
+
+void summary_init(struct summary *summary, const struct selection *selection);
+void summary_add_truncations(struct summary *summary, const struct selection *selection);
+void summary_deinit(struct summary *summary);
+
+#define AUTO_SUMMARY CLEANUP(summary_deinit)
+
+/* Appends what every view must show, such as "cut short; 12 samples lost (0.3%)", or nothing. */
+void summary_put_faults(struct buffer *out, const struct summary *summary);
+
+struct stack_end_text {
+	const char *key; /* for JSON */
+	const char *cause;
+	const char *remedy; /* "" if none is needed */
+};
+
+const struct stack_end_text *summary_explain_end(enum stack_end end);
+/* The remedy for that reason in that kind of code. Borrowed. */
+const char *summary_remedy(const struct profile *profile, const struct truncation *truncation);
