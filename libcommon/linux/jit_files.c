@@ -1,0 +1,105 @@
+#include "libcommon/linux/jit_files.h"
+
+#include "libcommon/base/text.h"
+#include "libcommon/linux/lines.h"
+
+#define JITDUMP_MAGIC 0x4a695444U
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum {
+	JITDUMP_HEADER_SIZE = 40,
+	JITDUMP_RECORD_HEADER_SIZE = 16,
+	JITDUMP_MAX_RECORD_SIZE = 16 << 20,
+	JITDUMP_FLAG_ARCH_TIMESTAMP = 1,
+	JITDUMP_CODE_LOAD = 0,
+	JITDUMP_CODE_MOVE = 1,
+};
+
+static bool is_valid_range(const struct jit_symbol *symbol)
+{
+	return symbol->size && symbol->size <= UINT64_MAX - symbol->start;
+}
+
+bool jit_files_next_map_entry(struct cursor *in, struct buffer *name, struct jit_symbol *ret)
+{
+	for (struct cursor line; lines_next(in, &line);) {
+		if (span_starts_with(lines_rest(&line), BYTE_ORDER_MARK))
+			cursor_bytes(&line, strlen(BYTE_ORDER_MARK));
+		*ret = (struct jit_symbol){ .start = lines_number(&line, 16),
+					    .time_is_rough = true };
+		if (!lines_is_blank(cursor_u8(&line)))
+			continue;
+		ret->size = lines_number(&line, 16);
+		if (!lines_is_blank(cursor_u8(&line)))
+			continue;
+		struct span rest = lines_rest(&line);
+		while (rest.len && lines_is_blank((uint8_t)rest.text[rest.len - 1]))
+			rest.len--;
+		if (line.failed || !rest.len || !is_valid_range(ret))
+			continue;
+		name->len = 0;
+		buffer_put(name, rest.text, rest.len);
+		ret->name = buffer_text(name);
+		return true;
+	}
+	return false;
+}
+
+static void read_dump_header(struct cursor *in, struct jitdump_state *state)
+{
+	struct cursor header = *in;
+	const uint32_t magic = cursor_u32(&header);
+	cursor_u32(&header); /* version */
+	const uint32_t size = cursor_u32(&header);
+	cursor_bytes(&header, 20); /* machine, padding, pid, time */
+	const uint64_t flags = cursor_u64(&header);
+	if (header.failed)
+		return;
+	state->malformed = magic != JITDUMP_MAGIC || size < JITDUMP_HEADER_SIZE || size > 4096;
+	state->foreign_clock = flags & JITDUMP_FLAG_ARCH_TIMESTAMP;
+	state->started = !state->malformed && size <= cursor_left(in);
+	if (state->started)
+		cursor_bytes(in, size);
+}
+
+bool jit_files_next_dump_entry(struct cursor *in, struct jitdump_state *state,
+			       struct jit_symbol *ret, uint64_t *ret_moved_from)
+{
+	if (!state->started)
+		read_dump_header(in, state);
+	while (state->started && !state->malformed &&
+	       cursor_left(in) >= JITDUMP_RECORD_HEADER_SIZE) {
+		struct cursor record = *in;
+		const uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
+		state->malformed =
+			size < JITDUMP_RECORD_HEADER_SIZE || size > JITDUMP_MAX_RECORD_SIZE;
+		if (state->malformed || size > cursor_left(in))
+			break;
+		record = cursor_slice(in, size);
+		if (type != JITDUMP_CODE_LOAD && type != JITDUMP_CODE_MOVE)
+			continue;
+		cursor_u64(&record);
+		const uint64_t time = cursor_u64(&record);
+		*ret = (struct jit_symbol){ .since_ns = state->foreign_clock ? 0 : time,
+					    .time_is_rough = state->foreign_clock };
+		cursor_bytes(&record, 16); /* pid, tid, and the address once more */
+		*ret_moved_from = type == JITDUMP_CODE_MOVE ? cursor_u64(&record) : 0;
+		ret->start = cursor_u64(&record);
+		ret->size = cursor_u64(&record);
+		cursor_u64(&record); /* index */
+		ret->name = type == JITDUMP_CODE_LOAD ? cursor_string(&record) : "";
+		ret->code = type == JITDUMP_CODE_LOAD ? cursor_bytes(&record, ret->size) : NULL;
+		if (!record.failed && is_valid_range(ret))
+			return true;
+	}
+	return false;
+}
+
+bool jit_files_is_dump_path(const char *path)
+{
+	const char *name = text_basename(path);
+	if (!text_starts_with(name, "jit-"))
+		return false;
+	const char *suffix = name + 4 + strspn(name + 4, "0123456789");
+	return strcmp(suffix, ".dump") == 0 || strcmp(suffix, ".dump (deleted)") == 0;
+}

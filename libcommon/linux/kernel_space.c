@@ -1,0 +1,140 @@
+#include "libcommon/linux/kernel_space.h"
+
+#include "libcommon/base/text.h"
+
+/* x86-64 keeps the kernel, modules, BPF and trampolines in the top 2 GB. */
+#define X86_64_TEXT_START UINT64_C(0xffffffff80000000)
+
+enum code_class {
+	CLASS_CODE,
+	CLASS_ENTRY, /* of an interrupt or exception: the frame above it was not calling */
+	CLASS_GARBAGE,
+	CLASS_BITS = 2,
+};
+
+enum {
+	MAX_SEEN = 1 << 20
+};
+
+void kernel_space_add(struct kernel_space *space, const struct kernel_unit *unit, uint32_t object)
+{
+	vec_for_each(range, &unit->text.mappings)
+		address_space_map(&space->ranges, (struct mapping){ range->start, range->end,
+								    range->start, object });
+	const size_t index = vec_upper_bound(&space->units, object, object);
+	vec_splice(&space->units, index, 0, 1);
+	space->units.data[index] = (struct kernel_place){ object, unit };
+	if (unit->kind == OBJECT_KERNEL)
+		space->kernel = unit;
+	hashmap_deinit(&space->seen);
+}
+
+void kernel_space_remove(struct kernel_space *space, uint32_t object)
+{
+	const size_t after = vec_upper_bound(&space->units, object, object);
+	if (!after || space->units.data[after - 1].object != object)
+		return;
+	if (space->units.data[after - 1].unit == space->kernel)
+		space->kernel = NULL;
+	vec_splice(&space->units, after - 1, 1, 0);
+	address_space_unmap_object(&space->ranges, object);
+	hashmap_deinit(&space->seen);
+}
+
+void kernel_space_unmap(struct kernel_space *space, uint64_t start, uint64_t end)
+{
+	address_space_unmap(&space->ranges, start, end);
+	hashmap_deinit(&space->seen);
+}
+
+uint32_t kernel_space_find(const struct kernel_space *space, uint64_t runtime_addr)
+{
+	const struct mapping *range = address_space_find(&space->ranges, runtime_addr);
+	return range ? range->object : NO_ID;
+}
+
+static bool is_entry_code(const char *name)
+{
+	static const char *const prefixes[] = { "asm_exc_",
+						"asm_sysvec_",
+						"asm_common_interrupt",
+						"asm_spurious_interrupt",
+						"asm_fred_entrypoint",
+						"end_repeat_nmi",
+						"el1h_64_",
+						"el1_irq",
+						"el1_sync" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return !text_ends_with(name, "_handler");
+	return false;
+}
+
+static bool cannot_be_code(const struct kernel_space *space, uint64_t addr)
+{
+	if (space->arch == ARCH_X86_64 ? addr < X86_64_TEXT_START
+				       : space->arch == ARCH_ARM64 && !(addr >> 63))
+		return true;
+	/* Outside its text, whatever the kernel has a symbol for is data. */
+	return space->kernel && symtab_find(&space->kernel->symtab, addr);
+}
+
+/* The object, shifted left, and the enum code_class. */
+static uint32_t classify(struct kernel_space *space, uint64_t addr)
+{
+	const uint32_t object = kernel_space_find(space, addr);
+	if (object == NO_ID)
+		return space->unknown_object << CLASS_BITS |
+		       (cannot_be_code(space, addr) ? CLASS_GARBAGE : CLASS_CODE);
+	const struct kernel_unit *unit =
+		space->units.data[vec_upper_bound(&space->units, object, object) - 1].unit;
+	const struct symbol *function = symtab_find(&unit->symtab, addr);
+	if (function && space->on_function)
+		space->on_function(space->context, object, function);
+	return object << CLASS_BITS |
+	       (function && is_entry_code(function->name) ? CLASS_ENTRY : CLASS_CODE);
+}
+
+static uint32_t look_up(struct kernel_space *space, uint64_t addr)
+{
+	uint32_t found = hashmap_get(&space->seen, addr);
+	if (UNLIKELY(found == NO_ID)) {
+		if (space->seen.len >= MAX_SEEN)
+			hashmap_clear(&space->seen);
+		found = classify(space, addr);
+		hashmap_put(&space->seen, addr, found);
+	}
+	return found;
+}
+
+size_t kernel_space_frames(struct kernel_space *space, const struct perf_sample *sample,
+			   struct raw_frame *frames, size_t max)
+{
+	const size_t len = sample->in_kernel ? MAX(sample->kernel_chain_len, (size_t)1) : 0;
+	size_t count = 0;
+	enum code_class below = CLASS_ENTRY;
+	for (size_t i = 0; i < len && count < max; i++) {
+		/* With a precise event, the IP is more exact than the chain's first word. */
+		uint64_t addr = sample->ip;
+		if (i || (!addr && sample->kernel_chain_len))
+			memcpy(&addr, sample->kernel_chain + 8 * i, 8);
+		const bool is_return = below != CLASS_ENTRY;
+		const uint32_t found = look_up(space, addr - is_return);
+		const enum code_class class = found & ((1U << CLASS_BITS) - 1);
+		if (class != CLASS_GARBAGE || !i)
+			frames[count++] =
+				(struct raw_frame){ addr, found >> CLASS_BITS, is_return };
+		else if (below != CLASS_GARBAGE)
+			frames[count++] = (struct raw_frame){ 0, space->unknown_object, false };
+		below = class;
+	}
+	/* A gap needs no mark where nothing comes after it. */
+	return count > 1 && below == CLASS_GARBAGE ? count - 1 : count;
+}
+
+void kernel_space_deinit(struct kernel_space *space)
+{
+	address_space_deinit(&space->ranges);
+	vec_deinit(&space->units);
+	hashmap_deinit(&space->seen);
+}

@@ -1,0 +1,361 @@
+#include "libcommon/linux/perf_record.h"
+
+#include "libcommon/base/cursor.h"
+
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define BRANCH_COUNTERS (UINT64_C(1) << 19)
+
+struct perf_layout perf_layout_of(const struct perf_event_attr *attr, enum arch arch)
+{
+	return (struct perf_layout){
+		.arch = arch,
+		.sample_type = attr->sample_type,
+		.read_format = attr->read_format,
+		.branch_sample_type = attr->branch_sample_type,
+		.regs_user_mask = attr->sample_regs_user,
+		.regs_intr_mask = attr->sample_regs_intr,
+		.sample_id_all = attr->sample_id_all,
+		.build_id = attr->build_id,
+	};
+}
+
+uint32_t perf_ip_register(enum arch arch)
+{
+	return arch == ARCH_ARM64 ? 32 : 8;
+}
+
+uint32_t perf_sp_register(enum arch arch)
+{
+	return arch == ARCH_ARM64 ? 31 : 7;
+}
+
+static size_t count_bits(uint64_t bits)
+{
+	return (size_t)__builtin_popcountll(bits);
+}
+
+static const uint8_t *read_words(struct cursor *in, uint64_t count)
+{
+	return cursor_bytes(in, MIN(count, UINT32_MAX) * 8);
+}
+
+static uint64_t read_if(struct cursor *in, uint64_t present)
+{
+	return present ? cursor_u64(in) : 0;
+}
+
+static void read_task_and_time(uint64_t type, struct cursor *in, struct perf_origin *origin)
+{
+	const uint64_t task = read_if(in, type & PERF_SAMPLE_TID);
+	origin->pid = (uint32_t)task;
+	origin->tid = (uint32_t)(task >> 32);
+	origin->time_ns = read_if(in, type & PERF_SAMPLE_TIME);
+}
+
+static void read_id_and_cpu(uint64_t type, struct cursor *in, struct perf_origin *origin)
+{
+	if (type & PERF_SAMPLE_ID)
+		origin->id = cursor_u64(in);
+	read_if(in, type & PERF_SAMPLE_STREAM_ID);
+	origin->cpu = type & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(in) : NO_ID;
+}
+
+/* A sample's fields up to the period. Returns the IP. */
+static uint64_t read_sample_origin(uint64_t type, struct cursor *in, struct perf_origin *origin)
+{
+	origin->id = read_if(in, type & PERF_SAMPLE_IDENTIFIER);
+	const uint64_t ip = read_if(in, type & PERF_SAMPLE_IP);
+	read_task_and_time(type, in, origin);
+	read_if(in, type & PERF_SAMPLE_ADDR);
+	read_id_and_cpu(type, in, origin);
+	return ip;
+}
+
+/* Reads the fields that end every other record, and takes them off the cursor. */
+static void read_trailer(const struct perf_layout *layout, struct cursor *in,
+			 struct perf_origin *origin)
+{
+	const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+				PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+	const uint64_t type = layout->sample_id_all ? layout->sample_type & fields : 0;
+	const size_t size = 8 * count_bits(type);
+	*origin = (struct perf_origin){ .cpu = NO_ID };
+	if (size > cursor_left(in)) {
+		cursor_fail(in);
+		return;
+	}
+	in->size -= size;
+	struct cursor trailer = cursor_make(in->data + in->size, size);
+	read_task_and_time(type, &trailer, origin);
+	read_id_and_cpu(type, &trailer, origin);
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		origin->id = cursor_u64(&trailer);
+}
+
+static struct perf_event_header read_header(struct cursor *in)
+{
+	struct perf_event_header header;
+	header.type = cursor_u32(in);
+	header.misc = cursor_u16(in);
+	header.size = cursor_u16(in);
+	return header;
+}
+
+struct perf_origin perf_decode_origin(const struct perf_layout *layout, const void *record,
+				      size_t size)
+{
+	struct cursor in = cursor_make(record, size);
+	struct perf_origin origin;
+	if (read_header(&in).type == PERF_RECORD_SAMPLE)
+		read_sample_origin(layout->sample_type, &in, &origin);
+	else
+		read_trailer(layout, &in, &origin);
+	return origin;
+}
+
+static void skip_counter_values(uint64_t format, struct cursor *in)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+	read_words(in, count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
+					    PERF_FORMAT_TOTAL_TIME_RUNNING)));
+	read_words(in, MIN(count, UINT32_MAX) *
+			       (1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+}
+
+static void skip_branches(uint64_t branch_type, struct cursor *in)
+{
+	const uint64_t count = cursor_u64(in);
+	read_if(in, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	read_words(in, MIN(count, UINT32_MAX) * (branch_type & BRANCH_COUNTERS ? 4 : 3));
+}
+
+/* Splits a callchain at its context markers. */
+static void read_callchain(struct cursor *in, struct perf_sample *sample)
+{
+	const uint64_t count = cursor_u64(in);
+	struct cursor words = cursor_slice(in, MIN(count, UINT32_MAX) * 8);
+	size_t ignored = 0, *len = &ignored;
+	while (cursor_left(&words)) {
+		const uint64_t word = cursor_u64(&words);
+		if (word < (uint64_t)PERF_CONTEXT_MAX) {
+			++*len;
+		} else if (word == (uint64_t)PERF_CONTEXT_KERNEL && !sample->kernel_chain &&
+			   !sample->user.fp_chain) {
+			sample->kernel_chain = words.data + words.pos;
+			len = &sample->kernel_chain_len;
+		} else if (word == (uint64_t)PERF_CONTEXT_USER && !sample->user.fp_chain) {
+			sample->user.fp_chain = words.data + words.pos;
+			len = &sample->user.fp_chain_len;
+		} else {
+			if (word == CONTEXT_USER_DEFERRED)
+				sample->deferred_cookie = cursor_u64(&words);
+			len = &ignored;
+		}
+	}
+}
+
+static uint64_t register_value(const struct user_state *user, uint32_t number)
+{
+	uint64_t value = 0;
+	const uint64_t bit = UINT64_C(1) << number;
+	if (user->regs_mask & bit)
+		memcpy(&value, user->regs + 8 * count_bits(user->regs_mask & (bit - 1)), 8);
+	return value;
+}
+
+static void read_user_regs(const struct perf_layout *layout, struct cursor *in,
+			   struct perf_sample *sample)
+{
+	const uint64_t abi = cursor_u64(in);
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	sample->user.regs = read_words(in, count_bits(layout->regs_user_mask));
+	if (!sample->user.regs)
+		return;
+	sample->user.regs_mask = layout->regs_user_mask;
+	if (abi == PERF_SAMPLE_REGS_ABI_32)
+		sample->user.arch = layout->arch == ARCH_ARM64 ? ARCH_UNKNOWN : ARCH_I386;
+	sample->user_ip = register_value(&sample->user, perf_ip_register(layout->arch));
+	sample->user_sp = register_value(&sample->user, perf_sp_register(layout->arch));
+}
+
+static void read_user_stack(struct cursor *in, struct user_state *user)
+{
+	const uint64_t room = cursor_u64(in);
+	if (!room)
+		return;
+	user->stack = cursor_bytes(in, room);
+	const uint64_t used = cursor_u64(in);
+	if (used > room)
+		cursor_fail(in);
+	user->stack_size = in->failed ? 0 : (size_t)used;
+	user->stack_filled = used == room;
+}
+
+static uint64_t read_cgroup(const struct perf_layout *layout, struct cursor *in)
+{
+	const uint64_t type = layout->sample_type;
+	read_if(in, type & PERF_SAMPLE_WEIGHT_TYPE);
+	read_if(in, type & PERF_SAMPLE_DATA_SRC);
+	read_if(in, type & PERF_SAMPLE_TRANSACTION);
+	if (read_if(in, type & PERF_SAMPLE_REGS_INTR) != PERF_SAMPLE_REGS_ABI_NONE)
+		read_words(in, count_bits(layout->regs_intr_mask));
+	read_if(in, type & PERF_SAMPLE_PHYS_ADDR);
+	return cursor_u64(in);
+}
+
+bool perf_decode_sample(const struct perf_layout *layout, const void *record, size_t size,
+			struct perf_sample *ret)
+{
+	struct cursor in = cursor_make(record, size);
+	const uint64_t type = layout->sample_type;
+	const uint32_t mode = read_header(&in).misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	*ret = (struct perf_sample){ .user.arch = layout->arch };
+	ret->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
+	ret->in_guest = mode > PERF_RECORD_MISC_USER;
+	ret->ip = read_sample_origin(type, &in, &ret->origin);
+	ret->period = read_if(&in, type & PERF_SAMPLE_PERIOD);
+	if (type & PERF_SAMPLE_READ)
+		skip_counter_values(layout->read_format, &in);
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		read_callchain(&in, ret);
+	if (type & PERF_SAMPLE_RAW) {
+		ret->raw_size = cursor_u32(&in);
+		ret->raw = cursor_bytes(&in, ret->raw_size);
+	}
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(layout->branch_sample_type, &in);
+	if (type & PERF_SAMPLE_REGS_USER)
+		read_user_regs(layout, &in, ret);
+	if (type & PERF_SAMPLE_STACK_USER)
+		read_user_stack(&in, &ret->user);
+	if (type & PERF_SAMPLE_CGROUP)
+		ret->cgroup_id = read_cgroup(layout, &in);
+	return !in.failed;
+}
+
+static void read_file_identity(struct cursor *in, bool has_build_id, struct perf_mmap *mmap)
+{
+	struct cursor identity = cursor_slice(in, 24);
+	if (has_build_id) {
+		const uint8_t size = (uint8_t)cursor_u32(&identity);
+		const uint8_t *bytes = cursor_bytes(&identity, size);
+		if (bytes) {
+			mmap->id.size = size;
+			memcpy(mmap->id.bytes, bytes, size);
+		}
+		return;
+	}
+	const uint32_t device_major = cursor_u32(&identity);
+	mmap->device = makedev(device_major, cursor_u32(&identity));
+	mmap->inode = cursor_u64(&identity);
+	mmap->inode_generation = cursor_u64(&identity);
+}
+
+static void read_mmap(const struct perf_layout *layout, struct perf_event_header header,
+		      struct cursor *in, struct perf_mmap *mmap)
+{
+	mmap->pid = cursor_u32(in);
+	mmap->tid = cursor_u32(in);
+	mmap->start = cursor_u64(in);
+	const uint64_t size = cursor_u64(in);
+	mmap->end = mmap->start + MIN(size, UINT64_MAX - mmap->start);
+	mmap->file_offset = cursor_u64(in);
+	mmap->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+	mmap->executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (header.type == PERF_RECORD_MMAP2) {
+		read_file_identity(
+			in, layout->build_id && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID),
+			mmap);
+		cursor_u64(in); /* protection and flags */
+	}
+	mmap->path = cursor_string(in);
+}
+
+static void read_ksymbol(struct cursor *in, struct perf_ksymbol *ksymbol)
+{
+	ksymbol->runtime_addr = cursor_u64(in);
+	ksymbol->size = cursor_u32(in);
+	ksymbol->kind =
+		cursor_u16(in) == PERF_RECORD_KSYMBOL_TYPE_BPF ? OBJECT_BPF : OBJECT_TRAMPOLINE;
+	ksymbol->removed = cursor_u16(in) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	ksymbol->name = cursor_string(in);
+}
+
+static void read_poke(struct cursor *in, struct perf_poke *poke)
+{
+	poke->runtime_addr = cursor_u64(in);
+	poke->old_size = cursor_u16(in);
+	poke->new_size = cursor_u16(in);
+	poke->old_bytes = cursor_bytes(in, poke->old_size);
+	poke->new_bytes = cursor_bytes(in, poke->new_size);
+}
+
+static void read_task(struct cursor *in, struct perf_sideband *ret)
+{
+	ret->task.pid = cursor_u32(in);
+	ret->task.parent_pid = cursor_u32(in);
+	ret->task.tid = cursor_u32(in);
+	ret->task.parent_tid = cursor_u32(in);
+	const uint64_t time_ns = cursor_u64(in);
+	ret->origin.time_ns = ret->origin.time_ns ?: time_ns;
+}
+
+bool perf_decode_sideband(const struct perf_layout *layout, const void *record, size_t size,
+			  struct perf_sideband *ret)
+{
+	struct cursor in = cursor_make(record, size);
+	const struct perf_event_header header = read_header(&in);
+	memset(ret, 0, sizeof(*ret));
+	ret->type = header.type;
+	read_trailer(layout, &in, &ret->origin);
+	switch (header.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		ret->type = PERF_RECORD_MMAP2;
+		read_mmap(layout, header, &in, &ret->mmap);
+		break;
+	case PERF_RECORD_COMM:
+		ret->comm.pid = cursor_u32(&in);
+		ret->comm.tid = cursor_u32(&in);
+		ret->comm.is_exec = header.misc & PERF_RECORD_MISC_COMM_EXEC;
+		ret->comm.name = cursor_string(&in);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		read_task(&in, ret);
+		break;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		read_if(&in, header.type == PERF_RECORD_LOST); /* the event's ID */
+		ret->lost = cursor_u64(&in);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		ret->type = PERF_RECORD_SWITCH;
+		ret->context_switch.out = header.misc & PERF_RECORD_MISC_SWITCH_OUT;
+		ret->context_switch.preempted = header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+		break;
+	case PERF_RECORD_KSYMBOL:
+		read_ksymbol(&in, &ret->ksymbol);
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		read_poke(&in, &ret->poke);
+		break;
+	case PERF_RECORD_CGROUP:
+		ret->cgroup.id = cursor_u64(&in);
+		ret->cgroup.path = cursor_string(&in);
+		break;
+	case PERF_RECORD_DEFERRED_CHAIN:
+		ret->deferred.cookie = cursor_u64(&in);
+		ret->deferred.len = (size_t)cursor_u64(&in);
+		ret->deferred.chain = read_words(&in, ret->deferred.len);
+		break;
+	default:
+		break;
+	}
+	return !in.failed;
+}
