@@ -74,9 +74,9 @@ ALLOCATES void *vec_grow(void *data, size_t *cap, size_t need, size_t element_si
 	})
 
 /* `item` points to each element in turn. The vector must not grow meanwhile. */
-#define vec_for_each(item, vec)                                                                   \
-	for (__typeof__((vec)->data) item = (vec)->data; item && item < (vec)->data + (vec)->len; \
-	     item++)
+#define vec_for_each(item, vec)                            \
+	for (__typeof__(*(vec)->data) *item = (vec)->data; \
+	     item && item < (vec)->data + (vec)->len; item++)
 
 #define vec_deinit(vec) (free((vec)->data), (void)memset((vec), 0, sizeof(*(vec))))
 
