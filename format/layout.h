@@ -1,0 +1,228 @@
+/* The container's fixed parts: headers, chunk types, columns and limits. See docs/format.md. */
+#pragma once
+
+#include "format/records.h"
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/cursor.h"
+
+/* A flush writes its chunks in this order, and a type refers only to those before it. */
+enum chunk_type {
+	CHUNK_FACTS = 0,
+	CHUNK_EVENTS = 1,
+	CHUNK_OBJECTS = 2,
+	CHUNK_NOTES = 3,
+	CHUNK_COUNTS = 4,
+	CHUNK_PROCESSES = 5,
+	CHUNK_EXITS = 6,
+	CHUNK_THREADS = 7,
+	CHUNK_MAPS = 8,
+	CHUNK_SYMBOLS = 9,
+	CHUNK_JIT = 10,
+	CHUNK_CODE = 11,
+	CHUNK_CFI = 12,
+	CHUNK_POKES = 13,
+	CHUNK_LINES = 14,
+	CHUNK_SOURCE = 15,
+	CHUNK_STACKS = 16,
+	CHUNK_SAMPLES = 17,
+	CHUNK_RAW_SAMPLES = 18,
+	CHUNK_END = 19,
+	CHUNK_TYPE_COUNT,
+};
+
+struct chunk_kind {
+	const char *name;
+	bool optional; /* a reader that does not know the type may skip it */
+	/* What one record counts against a file's allowance: about the memory it takes to read. */
+	uint32_t weight;
+};
+
+const struct chunk_kind *chunk_kind_of(enum chunk_type type);
+
+enum {
+	FILE_HEADER_SIZE = 24,
+	CHUNK_HEADER_SIZE = 40,
+	CHUNK_SIGNATURE_SIZE = 8,
+	CHUNK_FLAG_OPTIONAL = 1,
+	CHUNK_MAX_COLUMNS = 16, /* that any type has today; a reader skips further ones */
+	/* The stack IDs below this are roots, one for each present or future enum stack_end. */
+	STACK_ROOT_IDS = 32,
+};
+
+/* The writer cuts what is longer, and the reader refuses it. */
+enum {
+	LIMIT_CHUNK_SIZE = 64 << 20, /* stored or decoded */
+	LIMIT_NAME = 65535,
+	LIMIT_SECTION_NAME = 1023,
+	LIMIT_EVENTS = 4096,
+	LIMIT_SEGMENTS = 1024,
+	LIMIT_SECTIONS = 8192,
+	LIMIT_MAPPINGS = 1 << 18,
+	LIMIT_INLINE_DEPTH = 256,
+	LIMIT_JIT_CODE = 16 << 20,
+	LIMIT_CFI_SIZE = 512 << 20,
+	LIMIT_POKE_SIZE = 65535,
+	LIMIT_STACK_BYTES = 65536,
+	LIMIT_FP_CHAIN = 1024,
+};
+
+/* The most that the records of a file of this size may weigh, decoded bytes included. */
+static inline uint64_t layout_allowance(uint64_t file_size)
+{
+	return 512 * MIB + 256 * file_size;
+}
+
+struct chunk_header {
+	uint16_t type; /* enum chunk_type, or one from the future */
+	uint16_t flags;
+	uint32_t sequence;
+	uint32_t first_id;
+	uint32_t count;
+	uint32_t stored_size;
+	uint32_t decoded_size;
+	uint32_t payload_crc; /* of the stored bytes */
+};
+
+uint32_t layout_crc(const void *bytes, size_t size);
+void layout_encode_file_header(uint32_t version, uint8_t out[FILE_HEADER_SIZE]);
+/* False if the bytes are not an intact header. */
+bool layout_decode_file_header(const uint8_t bytes[FILE_HEADER_SIZE], uint32_t *ret_version);
+void layout_encode_chunk_header(const struct chunk_header *header, uint8_t out[CHUNK_HEADER_SIZE]);
+bool layout_decode_chunk_header(const uint8_t bytes[CHUNK_HEADER_SIZE], struct chunk_header *ret);
+
+/* Most types keep their records in one column, and bulk bytes in a second. */
+enum {
+	COLUMN_ROWS,
+	COLUMN_BYTES,
+};
+
+enum symbol_column {
+	SYMBOL_COLUMN_GROUPS,
+	SYMBOL_COLUMN_GAP,
+	SYMBOL_COLUMN_SIZE,
+	SYMBOL_COLUMN_SHARED,
+	SYMBOL_COLUMN_NAMES,
+};
+
+enum stack_column {
+	STACK_COLUMN_BASE,
+	STACK_COLUMN_LENGTH,
+	STACK_COLUMN_PARENT,
+	STACK_COLUMN_STEP,
+	STACK_COLUMN_LOW, /* the low bytes of the other columns' numbers, which do not compress */
+	STACK_COLUMN_FRAME,
+	STACK_COLUMN_NEAR,
+	STACK_COLUMN_OBJECT,
+	STACK_COLUMN_MIDDLE,
+	STACK_COLUMN_TOP,
+};
+
+/* How a stack node names its frame. From STEP_LISTED on: + 4 * slot + enum listed_step. */
+enum stack_step {
+	STEP_KNOWN = 0,
+	STEP_NEW_SAMPLED = 1,
+	STEP_NEW_RETURN = 2,
+	STEP_LISTED = 3,
+};
+
+/* Each return frame has a list of the return frames seen below it. All but the first fill a slot.
+ */
+enum listed_step {
+	LISTED_SEEN = 0,
+	LISTED_KNOWN = 1,
+	LISTED_NEW = 2,
+	LISTED_NEW_NEAR = 3,
+};
+
+enum {
+	STACK_TOP_SLOTS = 64
+};
+
+enum sample_column {
+	SAMPLE_COLUMN_BASE,
+	SAMPLE_COLUMN_EVENT,
+	SAMPLE_COLUMN_CPU,
+	SAMPLE_COLUMN_LOW,
+	SAMPLE_COLUMN_TIME,
+	SAMPLE_COLUMN_PERIOD,
+	SAMPLE_COLUMN_THREAD,
+	SAMPLE_COLUMN_STACK,
+	SAMPLE_COLUMN_OLD_STACK,
+	RAW_COLUMN_ROWS,
+	RAW_COLUMN_RUNS,
+	RAW_COLUMN_WORDS,
+};
+
+enum {
+	SAMPLE_STACK_OLD = 0,
+	SAMPLE_STACK_SAME = 1,
+	SAMPLE_LANES = 256,
+	RAW_SLOTS = 256,
+	RAW_STACK_WORDS = LIMIT_STACK_BYTES / 8,
+	RAW_REG_WORDS = 64,
+};
+
+/* What the samples of one chunk are coded against. All zeros at its start, but for step_ns. */
+struct sample_history {
+	uint64_t step_ns;
+	uint32_t highest_stack;
+	struct record_sample last;
+	struct record_sample lanes[SAMPLE_LANES];
+	bool lane_used[SAMPLE_LANES];
+};
+
+/* The sample before on this CPU and event, or the very last one if there is none yet. */
+static inline struct record_sample *sample_history_lane(struct sample_history *history,
+							uint32_t cpu, uint32_t event)
+{
+	const uint32_t lane = (cpu + 67 * event) % SAMPLE_LANES;
+	if (UNLIKELY(!history->lane_used[lane])) {
+		history->lane_used[lane] = true;
+		history->lanes[lane] = history->last;
+	}
+	return &history->lanes[lane];
+}
+
+/* What raw samples of one thread are coded against. The arrays are rings. */
+struct raw_history {
+	uint32_t maps;
+	uint32_t unknown_object;
+	uint64_t regs_mask;
+	uint64_t stack_addr;
+	uint64_t stack_end;
+	uint64_t regs[RAW_REG_WORDS];
+	uint64_t fp_chain[LIMIT_FP_CHAIN];
+	uint64_t stack[RAW_STACK_WORDS]; /* by address */
+};
+
+/* All zeros is an empty set. */
+struct raw_histories {
+	struct raw_history *slots[RAW_SLOTS];
+	bool used[RAW_SLOTS]; /* in this chunk */
+};
+
+/* The slot's history, all zeros on its first use in a chunk. */
+struct raw_history *raw_histories_get(struct raw_histories *histories, uint8_t slot);
+void raw_histories_deinit(struct raw_histories *histories);
+
+static inline uint64_t layout_zigzag(uint64_t difference)
+{
+	return difference << 1 ^ -(difference >> 63);
+}
+
+static inline uint64_t layout_unzigzag(uint64_t coded)
+{
+	return coded >> 1 ^ -(coded & 1);
+}
+
+/* A number as its low byte in one column and the rest in another, where it compresses better. */
+static inline void layout_put_split(struct buffer *low, struct buffer *high, uint64_t value)
+{
+	buffer_put_u8(low, (uint8_t)value);
+	buffer_put_varint(high, value >> 8);
+}
+
+static inline uint64_t layout_get_split(struct cursor *low, struct cursor *high)
+{
+	return cursor_u8(low) | cursor_varint(high) << 8;
+}

@@ -1,0 +1,223 @@
+/* Checking and unpacking chunks. The records' codings are in the other reader files. */
+#include "format/reader_state.h"
+
+#include <inttypes.h>
+
+enum {
+	DAMAGES_KEPT = 100
+};
+
+static record_decoder *const decoders[CHUNK_TYPE_COUNT] = {
+	[CHUNK_FACTS] = reader_decode_fact,
+	[CHUNK_EVENTS] = reader_decode_event,
+	[CHUNK_OBJECTS] = reader_decode_object,
+	[CHUNK_NOTES] = reader_decode_note,
+	[CHUNK_COUNTS] = reader_decode_count,
+	[CHUNK_PROCESSES] = reader_decode_process,
+	[CHUNK_EXITS] = reader_decode_exit,
+	[CHUNK_THREADS] = reader_decode_thread,
+	[CHUNK_MAPS] = reader_decode_maps,
+	[CHUNK_SYMBOLS] = reader_decode_symbols,
+	[CHUNK_JIT] = reader_decode_jit_symbol,
+	[CHUNK_CODE] = reader_decode_code,
+	[CHUNK_CFI] = reader_decode_cfi,
+	[CHUNK_POKES] = reader_decode_poke,
+	[CHUNK_LINES] = reader_decode_lines,
+	[CHUNK_SOURCE] = reader_decode_source,
+	[CHUNK_STACKS] = reader_decode_stacks,
+	[CHUNK_SAMPLES] = reader_decode_sample,
+	[CHUNK_RAW_SAMPLES] = reader_decode_raw_sample,
+};
+
+struct error *reader_open(const struct source *source, struct reader **ret)
+{
+	AUTO_READER struct reader *reader = xcalloc(1, sizeof(*reader));
+	reader->source = source;
+	reader->allowance = layout_allowance(source->size);
+	reader->zstd = ZSTD_createDCtx();
+	if (!reader->zstd)
+		alloc_fail();
+	struct error *error = reader_scan(reader);
+	if (!error)
+		*ret = TAKE(reader);
+	return error;
+}
+
+void reader_destroy(struct reader *reader)
+{
+	if (!reader)
+		return;
+	vec_for_each(damage, &reader->summary.damages)
+		free(damage->what);
+	vec_deinit(&reader->summary.damages);
+	free(reader->summary.cut);
+	vec_deinit(&reader->chunks);
+	ZSTD_freeDCtx(reader->zstd);
+	buffer_deinit(&reader->stored);
+	buffer_deinit(&reader->decoded);
+	vec_deinit(&reader->line_strings);
+	raw_histories_deinit(&reader->raw_histories);
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
+		vec_deinit(&reader->ids[type].ranges);
+	vec_deinit(&reader->frame_ids.ranges);
+	vec_deinit(&reader->frames);
+	vec_deinit(&reader->nodes);
+	hashmap_deinit(&reader->callee_by_caller_and_slot);
+	buffer_deinit(&reader->cfi.bytes);
+	buffer_deinit(&reader->scratch);
+	free(reader);
+}
+
+const struct reader_summary *reader_summary(const struct reader *reader)
+{
+	return &reader->summary;
+}
+
+void reader_add_damage(struct reader *reader, uint64_t offset, uint32_t suspect_types,
+		       const char *format, ...)
+{
+	struct reader_summary *summary = &reader->summary;
+	summary->suspect_types |= suspect_types;
+	if (summary->damage_count++ >= DAMAGES_KEPT)
+		return;
+	const size_t at = vec_upper_bound(&summary->damages, offset, offset);
+	vec_splice(&summary->damages, at, 0, 1);
+	va_list args;
+	va_start(args, format);
+	summary->damages.data[at] = (struct reader_damage){ offset, xvasprintf(format, args) };
+	va_end(args);
+}
+
+bool reader_charge(struct reader *reader, uint64_t weight)
+{
+	if (LIKELY(weight <= reader->allowance)) {
+		reader->allowance -= weight;
+		return true;
+	}
+	reader->stopped = true;
+	if (!reader->refusal)
+		reader->refusal =
+			error_format("refused: it expands beyond the limit of 512 MiB plus "
+				     "256 times its size, which no recording by krec does");
+	return false;
+}
+
+bool reader_within(struct reader *reader, uint64_t value, uint64_t limit, const char *what)
+{
+	if (LIKELY(value <= limit))
+		return true;
+	reader->stopped = true;
+	if (!reader->refusal)
+		reader->refusal = error_format("refused: it has %" PRIu64 " %s, and the format's "
+					       "limit is %" PRIu64,
+					       value, what, limit);
+	return false;
+}
+
+bool reader_define(struct reader *reader, struct id_map *map, uint64_t file_id)
+{
+	struct id_range *last = map->ranges.len ? &map->ranges.data[map->ranges.len - 1] : NULL;
+	const uint64_t next = last ? (uint64_t)last->file_id + last->count : 0;
+	if (UNLIKELY(file_id < next || file_id >= NO_ID - STACK_ROOT_IDS)) {
+		reader->malformed = true;
+		return false;
+	}
+	if (last && file_id == next)
+		last->count++;
+	else
+		vec_push(&map->ranges, (struct id_range){ (uint32_t)file_id, map->count, 1 });
+	map->count++;
+	return true;
+}
+
+uint32_t reader_search_id(struct reader *reader, const struct id_map *map, uint64_t file_id)
+{
+	const size_t after = vec_upper_bound(&map->ranges, file_id, file_id);
+	const struct id_range *range = after ? &map->ranges.data[after - 1] : NULL;
+	if (range && file_id - range->file_id < range->count)
+		return range->dense_id + (uint32_t)(file_id - range->file_id);
+	reader->has_dangling_id |= file_id != NO_ID;
+	return NO_ID;
+}
+
+/* Returns what is wrong with the chunk, or NULL. */
+static const char *unpack(struct reader *reader, const struct chunk_place *place)
+{
+	const struct chunk_header *header = &place->header;
+	vec_reserve(&reader->stored, header->stored_size);
+	vec_reserve(&reader->decoded, header->decoded_size);
+	const uint8_t *stored = reader->stored.data;
+	if (!source_read(reader->source, place->offset + CHUNK_HEADER_SIZE, reader->stored.data,
+			 header->stored_size))
+		return "cannot be read";
+	if (layout_crc(stored, header->stored_size) != header->payload_crc)
+		return "fails its checksum";
+	if (ZSTD_findFrameCompressedSize(stored, header->stored_size) != header->stored_size ||
+	    ZSTD_decompressDCtx(reader->zstd, reader->decoded.data, header->decoded_size, stored,
+				header->stored_size) != header->decoded_size)
+		return "does not decompress";
+	return NULL;
+}
+
+static void split_columns(struct reader *reader)
+{
+	struct cursor payload = cursor_make(reader->decoded.data, reader->header.decoded_size);
+	uint64_t sizes[CHUNK_MAX_COLUMNS] = { 0 };
+	const uint64_t count = cursor_varint(&payload);
+	for (uint64_t i = 0; i < count && !payload.failed; i++) {
+		const uint64_t size = cursor_varint(&payload);
+		if (i < CHUNK_MAX_COLUMNS)
+			sizes[i] = size;
+	}
+	for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
+		reader->columns[i] = cursor_slice(&payload, sizes[i]);
+	reader->malformed = payload.failed;
+}
+
+static void read_chunk(struct reader *reader, const struct chunk_place *place)
+{
+	const struct chunk_header *header = &place->header;
+	const bool known = header->type < CHUNK_TYPE_COUNT;
+	const char *fault = unpack(reader, place);
+	if (!fault && known && decoders[header->type]) {
+		reader->header = *header;
+		reader->last_addr = 0;
+		reader->has_dangling_id = false;
+		split_columns(reader);
+		for (reader->done = 0; reader->done < header->count && reader_ok(reader);)
+			reader->done += decoders[header->type](reader);
+		if (!reader_ok(reader) && !reader->stopped)
+			fault = "is malformed";
+		else if (reader->has_dangling_id && !reader->summary.damage_count)
+			fault = "refers to something that the file does not define";
+	}
+	if (fault)
+		reader_add_damage(reader, place->offset, known ? 1U << header->type : 0,
+				  "chunk %u (%s) at 0x%" PRIx64 " %s", header->sequence,
+				  known ? chunk_kind_of(header->type)->name : "unknown",
+				  place->offset, fault);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct chunk_place *a = left, *b = right;
+	return COMPARE(a->header.type, b->header.type) ?: COMPARE(a->offset, b->offset);
+}
+
+struct error *reader_read(struct reader *reader, const struct reader_visitor *visitor,
+			  void *context, struct progress *progress)
+{
+	reader->visitor = visitor;
+	reader->context = context;
+	vec_sort(&reader->chunks, compare_places);
+	uint64_t bytes_read = 0;
+	vec_for_each(place, &reader->chunks) {
+		if (reader->stopped)
+			break;
+		progress_update(progress, "reading: %" PRIu64 "%%",
+				100 * bytes_read / reader->source->size);
+		read_chunk(reader, place);
+		bytes_read += place->header.stored_size;
+	}
+	return TAKE(reader->refusal);
+}

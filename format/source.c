@@ -1,0 +1,70 @@
+#include "format/source.h"
+
+#include "libcommon/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct error *copy_stream(int fd, struct source *ret)
+{
+	const char *folder = getenv("TMPDIR") ?: "/tmp";
+	AUTO_CLOSE int copy = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (copy < 0)
+		copy = memfd_create("recording", MFD_CLOEXEC);
+	if (copy < 0)
+		return error_errno(errno, "cannot make a temporary copy");
+	AUTO_FREE uint8_t *block = xmalloc(MIB);
+	uint64_t size = 0;
+	for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, block, MIB))); size += (size_t)got) {
+		if (got < 0)
+			return error_errno(errno, "cannot read");
+		const int errnum = file_write_all(copy, block, (size_t)got);
+		if (errnum)
+			return error_errno(errnum, "cannot copy it to %s (set TMPDIR)", folder);
+	}
+	*ret = (struct source){ .fd = copy, .size = size };
+	copy = -1;
+	return NULL;
+}
+
+struct error *source_open(const char *path, struct source *ret)
+{
+	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+						   : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_errno(errno, "cannot open");
+	if (S_ISDIR(status.st_mode))
+		return error_errno(EISDIR, "not a recording");
+	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+		return error_format("%s, not a recording", isatty(fd) ? "a terminal" : "a device");
+	if (!S_ISREG(status.st_mode))
+		return copy_stream(fd, ret);
+	*ret = (struct source){ .fd = fd, .size = (uint64_t)status.st_size };
+	fd = -1;
+	return NULL;
+}
+
+struct source source_from_memory(const void *bytes, size_t size)
+{
+	return (struct source){ .fd = -1, .bytes = bytes, .size = size };
+}
+
+void source_close(struct source *source)
+{
+	file_close(&source->fd);
+}
+
+bool source_read(const struct source *source, uint64_t offset, void *out, size_t size)
+{
+	if (offset > source->size || size > source->size - offset)
+		return false;
+	if (source->fd >= 0)
+		return file_read_at(source->fd, offset, out, size);
+	if (size)
+		memcpy(out, source->bytes + offset, size);
+	return true;
+}

@@ -1,0 +1,217 @@
+/* Closing, compressing and writing chunks. The records' codings are in the other writer files. */
+#include "format/writer_state.h"
+
+#include "libcommon/base/file.h"
+
+#include <errno.h>
+
+enum {
+	/* A column this long gets a zstd block, and so an entropy table, of its own. */
+	OWN_BLOCK_SIZE = 96,
+	/* Buffers that grew beyond this for one flush are given back. */
+	KEPT_BUFFER_SIZE = 1 << 20,
+};
+
+struct writer *writer_create(int fd, enum writer_effort effort)
+{
+	struct writer *writer = xcalloc(1, sizeof(*writer));
+	writer->fd = fd;
+	writer->effort = effort;
+	writer->zstd = ZSTD_createCCtx();
+	if (!writer->zstd)
+		alloc_fail();
+	writer->streams[CHUNK_STACKS].first_id = STACK_ROOT_IDS;
+	return writer;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
+		struct chunk_stream *stream = &writer->streams[type];
+		for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
+			buffer_deinit(&stream->columns[i]);
+		vec_deinit(&stream->closed);
+		buffer_deinit(&stream->payloads);
+	}
+	ZSTD_freeCCtx(writer->zstd);
+	error_destroy(writer->failure);
+	buffer_deinit(&writer->scratch);
+	vec_deinit(&writer->symbols);
+	buffer_deinit(&writer->symbol_names);
+	strpool_deinit(&writer->line_strings);
+	stack_table_deinit(&writer->stacks);
+	raw_histories_deinit(&writer->raw_histories);
+	hashmap_deinit(&writer->raw_slot_by_thread);
+	free(writer);
+}
+
+static void empty_buffer(struct buffer *buffer)
+{
+	if (buffer->cap > KEPT_BUFFER_SIZE)
+		buffer_deinit(buffer);
+	buffer->len = 0;
+}
+
+static size_t open_size(const struct chunk_stream *stream)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
+		size += stream->columns[i].len;
+	return size;
+}
+
+static int compression_level(const struct writer *writer, enum chunk_type type)
+{
+	if (writer->effort == WRITER_SMALL)
+		return 16;
+	return type == CHUNK_SYMBOLS ? 6 : 3;
+}
+
+static void compress(struct writer *writer, const struct buffer *bytes, ZSTD_EndDirective end,
+		     struct buffer *out)
+{
+	ZSTD_inBuffer input = { bytes->data, bytes->len, 0 };
+	for (size_t unwritten = 1; unwritten || input.pos < input.size;) {
+		vec_reserve(out, out->len + 128 * KIB);
+		ZSTD_outBuffer output = { out->data, out->cap, out->len };
+		unwritten = ZSTD_compressStream2(writer->zstd, &output, &input, end);
+		if (ZSTD_isError(unwritten))
+			alloc_fail();
+		out->len = output.pos;
+		if (end == ZSTD_e_continue)
+			unwritten = 0;
+	}
+}
+
+static void close_chunk(struct writer *writer, enum chunk_type type)
+{
+	struct chunk_stream *stream = &writer->streams[type];
+	size_t columns = CHUNK_MAX_COLUMNS;
+	while (columns && !stream->columns[columns - 1].len)
+		columns--;
+	AUTO_BUFFER struct buffer directory = { 0 };
+	buffer_put_varint(&directory, columns);
+	for (size_t i = 0; i < columns; i++)
+		buffer_put_varint(&directory, stream->columns[i].len);
+	const size_t decoded_size = directory.len + open_size(stream);
+
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
+			       compression_level(writer, type));
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, decoded_size);
+	const size_t start = stream->payloads.len;
+	compress(writer, &directory, columns ? ZSTD_e_continue : ZSTD_e_end, &stream->payloads);
+	for (size_t i = 0; i < columns; i++) {
+		struct buffer *column = &stream->columns[i];
+		const ZSTD_EndDirective between =
+			column->len >= OWN_BLOCK_SIZE ? ZSTD_e_flush : ZSTD_e_continue;
+		compress(writer, column, i + 1 == columns ? ZSTD_e_end : between,
+			 &stream->payloads);
+		empty_buffer(column);
+	}
+
+	const size_t stored_size = stream->payloads.len - start;
+	vec_push(&stream->closed,
+		 (struct chunk_header){
+			 .type = (uint16_t)type,
+			 .flags = chunk_kind_of(type)->optional ? CHUNK_FLAG_OPTIONAL : 0,
+			 .first_id = stream->first_id,
+			 .count = stream->count,
+			 .stored_size = (uint32_t)stored_size,
+			 .decoded_size = (uint32_t)decoded_size,
+			 .payload_crc = layout_crc(stream->payloads.data + start, stored_size),
+		 });
+	stream->first_id += stream->count;
+	stream->count = 0;
+	stream->last_addr = 0;
+}
+
+uint32_t writer_end_records(struct writer *writer, enum chunk_type type, uint32_t count)
+{
+	struct chunk_stream *stream = &writer->streams[type];
+	stream->count += count;
+	const uint64_t next_id = (uint64_t)stream->first_id + stream->count;
+	/* Nothing refers to a sample, so theirs are the only numbers that may wrap. */
+	if (UNLIKELY(next_id >= NO_ID) && type < CHUNK_SAMPLES && !writer->failure)
+		writer->failure = error_errno(EOVERFLOW, "a recording cannot hold more %s",
+					      chunk_kind_of(type)->name);
+	if (UNLIKELY(open_size(stream) >= WRITER_CHUNK_SIZE))
+		close_chunk(writer, type);
+	return (uint32_t)next_id - 1;
+}
+
+static void write_scratch(struct writer *writer)
+{
+	if (!writer->failure && writer->scratch.len) {
+		const int errnum =
+			file_write_all(writer->fd, writer->scratch.data, writer->scratch.len);
+		if (errnum)
+			writer->failure = error_errno(errnum, "cannot write the recording");
+		else
+			writer->bytes_written += writer->scratch.len;
+	}
+	empty_buffer(&writer->scratch);
+}
+
+static void write_stream(struct writer *writer, struct chunk_stream *stream)
+{
+	size_t at = 0;
+	vec_for_each(header, &stream->closed) {
+		header->sequence = writer->sequence++;
+		layout_encode_chunk_header(header,
+					   buffer_extend(&writer->scratch, CHUNK_HEADER_SIZE));
+		buffer_put(&writer->scratch, stream->payloads.data + at, header->stored_size);
+		at += header->stored_size;
+		if (writer->scratch.len >= KEPT_BUFFER_SIZE)
+			write_scratch(writer);
+	}
+	stream->closed.len = 0;
+	empty_buffer(&stream->payloads);
+}
+
+struct error *writer_flush(struct writer *writer)
+{
+	if (!writer->bytes_written)
+		layout_encode_file_header(FORMAT_VERSION,
+					  buffer_extend(&writer->scratch, FILE_HEADER_SIZE));
+	writer_encode_symbols(writer);
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
+		if (writer->streams[type].count)
+			close_chunk(writer, type);
+		write_stream(writer, &writer->streams[type]);
+	}
+	write_scratch(writer);
+	if (!writer->failure)
+		return NULL;
+	struct error *error = error_format("%s", writer->failure->message);
+	error->errnum = writer->failure->errnum;
+	return error;
+}
+
+struct error *writer_finish(struct writer *writer)
+{
+	close_chunk(writer, CHUNK_END);
+	return writer_flush(writer);
+}
+
+uint64_t writer_bytes_written(const struct writer *writer)
+{
+	return writer->bytes_written;
+}
+
+uint64_t writer_bytes_pending(const struct writer *writer)
+{
+	/* A header, a directory, and zstd's own framing of each column. */
+	const uint64_t overhead = CHUNK_HEADER_SIZE + 32 + 8 * CHUNK_MAX_COLUMNS;
+	uint64_t bytes = FILE_HEADER_SIZE + 2 * overhead + writer->symbol_names.len +
+			 writer->symbols.len * sizeof(*writer->symbols.data);
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
+		const struct chunk_stream *stream = &writer->streams[type];
+		bytes += stream->payloads.len + stream->closed.len * CHUNK_HEADER_SIZE;
+		if (stream->count)
+			bytes += overhead + open_size(stream) + open_size(stream) / 128;
+	}
+	return bytes;
+}

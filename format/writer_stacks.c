@@ -1,0 +1,204 @@
+/* Interning stacks in a tree, and coding each new branch as a run of nodes below a known one. */
+#include "format/writer_state.h"
+
+enum {
+	/* Nodes; there are never more frames or list slots than nodes. */
+	FAST_BUDGET = 1 << 18,
+	SMALL_BUDGET = 1 << 24,
+	NEAR_DISTANCE = 1 << 15,
+};
+
+void stack_table_deinit(struct stack_table *table)
+{
+	vec_deinit(&table->frames);
+	vec_deinit(&table->nodes);
+	vec_deinit(&table->new_frames);
+	hashmap_deinit(&table->frame_by_hash);
+	hashmap_deinit(&table->node_by_parent_and_frame);
+	hashmap_deinit(&table->slot_by_caller_and_callee);
+}
+
+/* IDs go on counting, so that those given out stay valid. */
+static void start_anew(struct stack_table *table)
+{
+	table->frame_base += (uint32_t)table->frames.len;
+	if (table->nodes.len)
+		table->node_base += (uint32_t)table->nodes.len - STACK_ROOT_IDS;
+	table->frames.len = table->nodes.len = 0;
+	hashmap_clear(&table->frame_by_hash);
+	hashmap_clear(&table->node_by_parent_and_frame);
+	hashmap_clear(&table->slot_by_caller_and_callee);
+	for (size_t root = 0; root < STACK_ROOT_IDS; root++)
+		vec_push(&table->nodes, (struct stack_node){ NO_ID, NO_ID });
+}
+
+static uint32_t node_id(const struct stack_table *table, uint32_t node)
+{
+	return node < STACK_ROOT_IDS ? node : table->node_base + node;
+}
+
+static bool frames_equal(const struct raw_frame *a, const struct raw_frame *b)
+{
+	return a->offset == b->offset && a->object == b->object && a->is_return == b->is_return;
+}
+
+/* The frame's index, or NO_ID and the key to file it under. Frames that collide take the next. */
+static uint32_t find_frame(const struct stack_table *table, const struct raw_frame *frame,
+			   uint64_t *key)
+{
+	*key = frame->offset +
+	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
+	for (;; *key += 0xd6e8feb86659fd93U) {
+		const uint32_t index = hashmap_get(&table->frame_by_hash, *key);
+		if (index == NO_ID || frames_equal(&table->frames.data[index].frame, frame))
+			return index;
+	}
+}
+
+static void set_last_child(struct stack_table *table, uint32_t parent, uint32_t child)
+{
+	const uint32_t displaced = table->nodes.data[parent].last_child;
+	if (displaced != NO_ID)
+		hashmap_intern(&table->node_by_parent_and_frame,
+			       hashmap_pair(parent, table->nodes.data[displaced].frame), displaced);
+	table->nodes.data[parent].last_child = child;
+}
+
+/* A path that was the last one taken, by any thread, is followed without hashing. */
+static uint32_t find_child(struct stack_table *table, uint32_t parent,
+			   const struct raw_frame *frame)
+{
+	const uint32_t last = table->nodes.data[parent].last_child;
+	if (last == NO_ID ||
+	    frames_equal(&table->frames.data[table->nodes.data[last].frame].frame, frame))
+		return last;
+	uint64_t key;
+	const uint32_t index = find_frame(table, frame, &key);
+	const uint32_t child =
+		hashmap_get(&table->node_by_parent_and_frame, hashmap_pair(parent, index));
+	if (child != NO_ID)
+		set_last_child(table, parent, child);
+	return child;
+}
+
+static void put_whole_frame(struct stack_table *table, struct buffer *columns,
+			    const struct raw_frame *frame)
+{
+	uint64_t *top = &table->tops[frame->object % STACK_TOP_SLOTS];
+	buffer_put_varint(&columns[STACK_COLUMN_OBJECT], frame->object);
+	buffer_put_uint(&columns[STACK_COLUMN_LOW], frame->offset, 2);
+	buffer_put_u8(&columns[STACK_COLUMN_MIDDLE], (uint8_t)(frame->offset >> 16));
+	buffer_put_delta(&columns[STACK_COLUMN_TOP], (frame->offset >> 24) - *top);
+	*top = frame->offset >> 24;
+}
+
+static void put_known_frame(const struct stack_table *table, struct buffer *columns, uint32_t index)
+{
+	layout_put_split(&columns[STACK_COLUMN_LOW], &columns[STACK_COLUMN_FRAME],
+			 table->frame_base + index);
+}
+
+/* A call site mostly calls one function, so its callees are few, and close to each other. */
+static uint64_t put_callee(struct stack_table *table, struct buffer *columns, uint32_t caller_index,
+			   uint32_t index, bool is_new)
+{
+	struct known_frame *caller = &table->frames.data[caller_index];
+	const uint64_t slot =
+		hashmap_intern(&table->slot_by_caller_and_callee, hashmap_pair(caller_index, index),
+			       caller->callee_count);
+	if (slot != caller->callee_count)
+		return 4 * slot + LISTED_SEEN;
+	const struct raw_frame *frame = &table->frames.data[index].frame;
+	const struct raw_frame *near =
+		slot ? &table->frames.data[caller->last_callee].frame : &caller->frame;
+	caller->callee_count++;
+	caller->last_callee = index;
+	if (!is_new) {
+		put_known_frame(table, columns, index);
+		return 4 * slot + LISTED_KNOWN;
+	}
+	const uint64_t distance = layout_zigzag(frame->offset - near->offset);
+	if (near->object != frame->object || distance >= NEAR_DISTANCE) {
+		put_whole_frame(table, columns, frame);
+		return 4 * slot + LISTED_NEW;
+	}
+	layout_put_split(&columns[STACK_COLUMN_LOW], &columns[STACK_COLUMN_NEAR], distance);
+	return 4 * slot + LISTED_NEW_NEAR;
+}
+
+static uint32_t add_node(struct stack_table *table, struct buffer *columns, uint32_t parent,
+			 const struct raw_frame *frame)
+{
+	uint64_t key;
+	uint32_t index = find_frame(table, frame, &key);
+	const bool is_new = index == NO_ID;
+	if (is_new) {
+		index = (uint32_t)table->frames.len;
+		hashmap_intern(&table->frame_by_hash, key, index);
+		vec_push(&table->frames, (struct known_frame){ .frame = *frame });
+		vec_push(&table->new_frames, *frame);
+	}
+	const uint32_t caller = table->nodes.data[parent].frame;
+	uint64_t step = STEP_KNOWN;
+	if (frame->is_return && caller != NO_ID && table->frames.data[caller].frame.is_return) {
+		step = STEP_LISTED + put_callee(table, columns, caller, index, is_new);
+	} else if (is_new) {
+		step = frame->is_return ? STEP_NEW_RETURN : STEP_NEW_SAMPLED;
+		put_whole_frame(table, columns, frame);
+	} else {
+		put_known_frame(table, columns, index);
+	}
+	buffer_put_varint(&columns[STACK_COLUMN_STEP], step);
+	const uint32_t node = (uint32_t)table->nodes.len;
+	vec_push(&table->nodes, (struct stack_node){ index, NO_ID });
+	set_last_child(table, parent, node);
+	return node;
+}
+
+static uint32_t add_run(struct writer *writer, uint32_t node, const struct raw_frame *frames,
+			size_t count)
+{
+	struct stack_table *table = &writer->stacks;
+	struct buffer *columns = writer->streams[CHUNK_STACKS].columns;
+	if (!writer->streams[CHUNK_STACKS].count) {
+		buffer_put_varint(&columns[STACK_COLUMN_BASE],
+				  table->frame_base + table->frames.len);
+		memset(table->tops, 0, sizeof(table->tops));
+	}
+	buffer_put_varint(&columns[STACK_COLUMN_LENGTH], count);
+	layout_put_split(&columns[STACK_COLUMN_LOW], &columns[STACK_COLUMN_PARENT],
+			 node < STACK_ROOT_IDS ? node
+					       : table->nodes.len - 1 - node + STACK_ROOT_IDS);
+	for (size_t i = count; i--;)
+		node = add_node(table, columns, node, &frames[i]);
+	writer_end_records(writer, CHUNK_STACKS, (uint32_t)count);
+	return node;
+}
+
+uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
+			     const struct raw_frame *frames, size_t count)
+{
+	struct stack_table *table = &writer->stacks;
+	const size_t budget = writer->effort == WRITER_FAST ? FAST_BUDGET : SMALL_BUDGET;
+	if (UNLIKELY(!table->nodes.len || table->nodes.len >= budget))
+		start_anew(table);
+	if (UNLIKELY(count > STACK_MAX_DEPTH)) {
+		count = STACK_MAX_DEPTH;
+		end = END_DEPTH_LIMIT;
+	}
+	table->new_frames.len = 0;
+	uint32_t node = end;
+	for (; count; count--) {
+		const uint32_t child = find_child(table, node, &frames[count - 1]);
+		if (child == NO_ID)
+			return node_id(table, add_run(writer, node, frames, count));
+		node = child;
+	}
+	return node_id(table, node);
+}
+
+const struct raw_frame *writer_new_frames(const struct writer *writer, size_t *ret_count)
+{
+	*ret_count = writer->stacks.new_frames.len;
+	return writer->stacks.new_frames.data;
+}

@@ -1,0 +1,83 @@
+/* The writer's insides, shared by the files that make it up. */
+#pragma once
+
+#include "format/layout.h"
+#include "format/writer.h"
+#include "libcommon/base/strpool.h"
+
+#include <zstd.h>
+
+/* A chunk is closed once it has about this many bytes. */
+enum {
+	WRITER_CHUNK_SIZE = 4 << 20
+};
+
+/* The chunks of one type since the last flush. */
+struct chunk_stream {
+	uint32_t first_id; /* of the open chunk */
+	uint32_t count;	   /* of its records */
+	struct buffer columns[CHUNK_MAX_COLUMNS];
+	uint64_t last_addr; /* for the types whose rows hold a difference */
+	VEC(struct chunk_header) closed;
+	struct buffer payloads; /* of the closed chunks, compressed */
+};
+
+struct pending_symbol {
+	uint64_t start;
+	uint64_t size;
+	uint32_t object;
+	uint32_t name; /* an offset in symbol_names */
+	enum symbol_kind kind;
+};
+
+struct known_frame {
+	struct raw_frame frame;
+	uint32_t callee_count;
+	uint32_t last_callee;
+};
+
+struct stack_node {
+	uint32_t frame;
+	/* The child taken last. The others are in node_by_parent_and_frame. */
+	uint32_t last_child;
+};
+
+/* The stacks seen lately. Indices count from the bases; the first nodes are the roots. */
+struct stack_table {
+	uint32_t frame_base;
+	uint32_t node_base;
+	VEC(struct known_frame) frames;
+	VEC(struct stack_node) nodes;
+	struct hashmap frame_by_hash;
+	struct hashmap node_by_parent_and_frame;
+	struct hashmap slot_by_caller_and_callee;
+	VEC(struct raw_frame) new_frames;
+	uint64_t tops[STACK_TOP_SLOTS];
+};
+
+struct writer {
+	int fd;
+	enum writer_effort effort;
+	ZSTD_CCtx *zstd;
+	struct error *failure;
+	uint64_t bytes_written;
+	uint32_t sequence;
+	struct chunk_stream streams[CHUNK_TYPE_COUNT];
+	struct buffer scratch;
+
+	VEC(struct pending_symbol) symbols;
+	struct buffer symbol_names;
+	struct strpool line_strings;
+	struct stack_table stacks;
+	uint64_t step_ns;
+	struct sample_history sample_history;
+	struct sample_history raw_sample_history;
+	struct raw_histories raw_histories;
+	struct hashmap raw_slot_by_thread;
+};
+
+/* Counts records that were just put in the columns, and returns the ID of the last. */
+uint32_t writer_end_records(struct writer *writer, enum chunk_type type, uint32_t count);
+/* Codes the pending symbols, and forgets them. */
+void writer_encode_symbols(struct writer *writer);
+void stack_table_deinit(struct stack_table *table);
