@@ -57,3 +57,14 @@ bool sort_keys_need_lines(const struct sort_keys *keys);
 /* Appends the cell as tables show it, such as "[k] vfs_read". Any bytes but NUL: escape it. */
 void sort_key_put(struct buffer *out, const struct sort_key *key, const struct profile *profile,
 		  struct place place);
+
+/*
+ * Numbers the first `count` threads, CPUs or frames from 0, alike where the keys of that scope do
+ * not tell them apart. The caller frees the array.
+ */
+MUST_USE uint32_t *sort_keys_classify(const struct sort_keys *keys, enum key_scope scope,
+				      const struct profile *profile, size_t count,
+				      size_t *ret_classes);
+/* A total order of the rows that places stand for: by name, then by value. */
+int sort_keys_compare(const struct sort_keys *keys, const struct profile *profile, struct place a,
+		      struct place b);

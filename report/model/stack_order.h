@@ -1,6 +1,7 @@
 /* The stacks that have samples, ranked depth first, so that those below any node are one range. */
 #pragma once
 
+#include "report/model/cost.h"
 #include "report/model/profile.h"
 
 struct rank_range {
@@ -22,3 +23,25 @@ struct stack_order {
 void stack_order_init(struct stack_order *order, const struct profile *profile);
 void stack_order_link(struct stack_order *order, const struct profile *profile);
 void stack_order_deinit(struct stack_order *order);
+
+/* Adds up samples by stack, and gives the sums back by rank. */
+struct stack_tally {
+	const struct stack_order *order;
+	struct cost *costs; /* by rank */
+	uint64_t *used_bits;
+	u32_vec used_words; /* those of used_bits that are not zero */
+};
+
+void stack_tally_init(struct stack_tally *tally, const struct stack_order *order);
+/* Appends the sums, and starts again from none. */
+void stack_tally_drain(struct stack_tally *tally, stack_costs *out);
+void stack_tally_deinit(struct stack_tally *tally);
+
+static inline void stack_tally_add(struct stack_tally *tally, uint32_t stack, struct cost cost)
+{
+	const uint32_t rank = tally->order->ranks[stack].first;
+	if (!tally->used_bits[rank / 64])
+		vec_push(&tally->used_words, rank / 64);
+	tally->used_bits[rank / 64] |= UINT64_C(1) << rank % 64;
+	cost_add(&tally->costs[rank], cost);
+}

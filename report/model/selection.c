@@ -1,0 +1,97 @@
+#include "report/model/selection.h"
+
+static void mark_samples(struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct profile_samples *samples = &profile->samples;
+	const struct filter *filter = &selection->filter;
+	AUTO_FREE bool *thread_kept = xcalloc(profile->threads.len + 1, sizeof(bool));
+	for (uint32_t thread = 0; thread < profile->threads.len; thread++)
+		thread_kept[thread] = filter_keeps_thread(filter, profile, thread);
+	AUTO_FREE bool *cpu_kept = xmalloc(UINT16_MAX + 1);
+	memset(cpu_kept, !filter->cpus.len, UINT16_MAX + 1);
+	vec_for_each(cpu, &filter->cpus)
+		if (*cpu < PROFILE_NO_CPU)
+			cpu_kept[*cpu] = true;
+
+	memset(selection->sample_bits, 0, (samples->len / 64 + 1) * sizeof(uint64_t));
+	vec_for_each(input, &profile->inputs) {
+		uint64_t from_ns, to_ns;
+		filter_time_range(filter, input, &from_ns, &to_ns);
+		const size_t end = input->first_sample + input->sample_count;
+		for (size_t i = input->first_sample; i < end; i++) {
+			const bool kept =
+				(filter->all_events || samples->event[i] == filter->event) &&
+				samples->time_ns[i] >= from_ns &&
+				samples->time_ns[i] <= to_ns - (to_ns != UINT64_MAX) &&
+				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
+			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
+		}
+	}
+}
+
+static void mark_functions(struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	free(TAKE(selection->function_kept));
+	if (!filter_picks_code(&selection->filter))
+		return;
+	selection->function_kept = xcalloc(profile->functions.len + 1, sizeof(bool));
+	for (uint32_t function = 0; function < profile->functions.len; function++)
+		selection->function_kept[function] =
+			filter_keeps_function(&selection->filter, profile, function);
+}
+
+static void sum_stacks(struct selection *selection)
+{
+	const struct profile_samples *samples = &selection->profile->samples;
+	CLEANUP(stack_tally_deinit) struct stack_tally tally;
+	stack_tally_init(&tally, &selection->order);
+	for (size_t sample = 0; sample < samples->len; sample++)
+		if (selection_whole_has(selection, sample))
+			stack_tally_add(&tally, samples->stack[sample],
+					selection_cost(selection, sample));
+	stack_costs *stacks = &selection->stacks;
+	stacks->len = 0;
+	vec_reserve(stacks, selection->order.stacks.len);
+	stack_tally_drain(&tally, stacks);
+
+	selection->whole =
+		stacks->len ? stack_costs_sum(stacks, 0, stacks->len) : (struct cost){ 0 };
+	selection->selected = selection->function_kept ? (struct cost){ 0 } : selection->whole;
+	for (size_t i = 0; selection->function_kept && i < stacks->len; i++)
+		if (selection_keeps_stack(selection, stacks->data[i].stack))
+			cost_add(&selection->selected, stack_costs_sum(stacks, i, i + 1));
+}
+
+struct selection *selection_create(const struct profile *profile, const struct filter *filter)
+{
+	struct selection *selection = xcalloc(1, sizeof(*selection));
+	selection->profile = profile;
+	selection->sample_bits = xcalloc(profile->samples.len / 64 + 1, sizeof(uint64_t));
+	stack_order_init(&selection->order, profile);
+	selection_refilter(selection, filter);
+	return selection;
+}
+
+void selection_refilter(struct selection *selection, const struct filter *filter)
+{
+	const struct filter copy = filter_copy(filter);
+	filter_deinit(&selection->filter);
+	selection->filter = copy;
+	mark_samples(selection);
+	mark_functions(selection);
+	sum_stacks(selection);
+}
+
+void selection_destroy(struct selection *selection)
+{
+	if (!selection)
+		return;
+	filter_deinit(&selection->filter);
+	vec_deinit(&selection->stacks);
+	stack_order_deinit(&selection->order);
+	free(selection->sample_bits);
+	free(selection->function_kept);
+	free(selection);
+}

@@ -1,0 +1,168 @@
+#include "report/model/summary.h"
+
+#include "libcommon/base/text.h"
+#include "report/model/names.h"
+
+static const struct stack_end_text end_texts[STACK_END_COUNT] = {
+	[END_NO_USER] = { "no_user_stack", "no user stack is due", "" },
+	[END_COMPLETE] = { "complete", "reached the thread's root", "" },
+	[END_STACK_COPY] = { "stack_copy", "deeper than the copy of the stack",
+			     "record with a larger stack size (at most 65528), or build with "
+			     "-fno-omit-frame-pointer" },
+	[END_NO_RULE] = { "no_rule", "no unwind table and no frame pointer",
+			  "build with -fasynchronous-unwind-tables, or record with --call-graph "
+			  "dwarf and install the debug package" },
+	[END_NO_BINARY] = { "no_binary", "the binary could not be read",
+			    "record as root; for a perf.data, give the binaries with --symfs" },
+	[END_UNMAPPED] = { "unmapped", "a return address outside all known code",
+			   "if mapping records were lost, record with larger rings (-m)" },
+	[END_BAD_RULE] = { "bad_rule", "the unwind table is wrong or leads nowhere",
+			   "check the CFI directives of its hand-written assembly" },
+	[END_DEPTH_LIMIT] = { "depth_limit", "more frames than the limit",
+			      "with frame pointers, raise kernel.perf_event_max_stack" },
+	[END_FRAME_POINTER] = { "frame_pointer", "the chain of frame pointers stops",
+				"record with krec -g, which needs no frame pointers" },
+	[END_NO_STACK] = { "no_stack",
+			   "the kernel could not copy the stack (exec, exit or a page fault)", "" },
+	[END_SHED] = { "shed", "krec was behind and did not unwind",
+		       "record at a lower rate (-F)" },
+	[END_DAMAGED] = { "damaged", "the rest is in a damaged part of the file",
+			  "copy the file again" },
+};
+
+const struct stack_end_text *summary_explain_end(enum stack_end end)
+{
+	return &end_texts[end];
+}
+
+const char *summary_remedy(const struct profile *profile, const struct truncation *truncation)
+{
+	const bool lacks_rule = truncation->end == END_NO_RULE ||
+				truncation->end == END_FRAME_POINTER ||
+				truncation->end == END_UNMAPPED || truncation->end == END_BAD_RULE;
+	if (lacks_rule && profile->objects.data[truncation->object].kind == OBJECT_JIT)
+		return "have the JIT keep frame pointers (Java: -XX:+PreserveFramePointer)";
+	return end_texts[truncation->end].remedy;
+}
+
+static void add_inputs(struct summary *summary, const struct profile *profile)
+{
+	summary->all_samples = profile->samples.len;
+	vec_for_each(input, &profile->inputs) {
+		for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
+			summary->counters[counter] += input->counters[counter];
+		summary->duration_ns = MAX(summary->duration_ns, input->end_ns - input->start_ns);
+		summary->cut_inputs += !input->finished;
+		summary->damaged_chunks += input->damaged_chunks;
+	}
+	summary->lost = summary->counters[COUNTER_LOST] + summary->counters[COUNTER_DROPPED];
+	for (size_t stack = 0; stack < profile->stacks.len && !summary->has_call_graphs; stack++)
+		summary->has_call_graphs = profile->stacks.data[stack].depth > 1;
+}
+
+/* The selection's stacks that end for that reason: ranks keep each root's together. */
+static struct rank_range entries_of(const struct selection *selection, enum stack_end end)
+{
+	const struct profile_stack *nodes = selection->profile->stacks.data;
+	uint32_t bounds[2];
+	for (uint32_t side = 0; side < 2; side++) {
+		uint32_t low = 0, high = (uint32_t)selection->stacks.len;
+		while (low < high) {
+			const uint32_t middle = low + (high - low) / 2;
+			if (nodes[selection->stacks.data[middle].stack].end < end + side)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		bounds[side] = low;
+	}
+	return (struct rank_range){ bounds[0], bounds[1] };
+}
+
+void summary_init(struct summary *summary, const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	*summary = (struct summary){ 0 };
+	add_inputs(summary, profile);
+	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+		if (!selection->filter.all_events &&
+		    profile->samples.event[sample] != selection->filter.event)
+			continue;
+		cost_add(&summary->event, selection_cost(selection, sample));
+		if (profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE)
+			cost_add(&summary->idle, selection_cost(selection, sample));
+	}
+	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+		const struct rank_range range = entries_of(selection, end);
+		if (range.first < range.end)
+			summary->stack_ends[end] =
+				stack_costs_sum(&selection->stacks, range.first, range.end).samples;
+	}
+	summary->user_stacks = selection->whole.samples - summary->stack_ends[END_NO_USER];
+	summary->complete_user_stacks = summary->stack_ends[END_COMPLETE];
+}
+
+static int compare_truncations(const void *left, const void *right)
+{
+	const struct truncation *a = left, *b = right;
+	return COMPARE(b->samples, a->samples) ?: COMPARE(a->end, b->end) ?: COMPARE(a->object, b->object);
+}
+
+void summary_add_truncations(struct summary *summary, const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct stack_cost *entries = selection->stacks.data;
+	const struct rank_range *ranks = selection->order.ranks;
+	CLEANUP(hashmap_deinit) struct hashmap by_cause = { 0 };
+	summary->truncations.len = 0;
+	for (size_t first = entries_of(selection, END_COMPLETE).end, end;
+	     first < selection->stacks.len; first = end) {
+		uint32_t outermost = entries[first].stack;
+		while (profile->stacks.data[outermost].depth > 1)
+			outermost = profile->stacks.data[outermost].parent;
+		for (end = first + 1; end < selection->stacks.len &&
+				      ranks[entries[end].stack].first < ranks[outermost].end;)
+			end++;
+		const struct profile_stack *node = &profile->stacks.data[outermost];
+		const uint32_t object = profile_frame_function(profile, node->frame)->object;
+		const uint64_t cause = hashmap_pair(node->end, profile->objects.data[object].name);
+		const uint32_t index =
+			hashmap_intern(&by_cause, cause, (uint32_t)summary->truncations.len);
+		if (index == summary->truncations.len)
+			vec_push(&summary->truncations,
+				 (struct truncation){ node->end, object, 0 });
+		summary->truncations.data[index].samples +=
+			stack_costs_sum(&selection->stacks, first, end).samples;
+	}
+	vec_sort(&summary->truncations, compare_truncations);
+}
+
+void summary_deinit(struct summary *summary)
+{
+	vec_deinit(&summary->truncations);
+}
+
+static void put_fault(struct buffer *out, size_t start, uint64_t count, const char *noun,
+		      const char *verb)
+{
+	if (count)
+		buffer_printf(out, "%s%s %s%s %s", out->len > start ? "; " : "",
+			      text_count(count).text, noun, count == 1 ? "" : "s", verb);
+}
+
+void summary_put_faults(struct buffer *out, const struct summary *summary)
+{
+	const size_t start = out->len;
+	if (summary->cut_inputs == 1)
+		buffer_put_text(out, "cut short");
+	else
+		put_fault(out, start, summary->cut_inputs, "file", "cut short");
+	put_fault(out, start, summary->damaged_chunks, "chunk", "damaged");
+	put_fault(out, start, summary->lost, "sample", "lost");
+	if (summary->lost)
+		buffer_printf(out, " (%.1f%%)",
+			      cost_percent(summary->lost, summary->lost + summary->all_samples));
+	put_fault(out, start, summary->counters[COUNTER_LOST_SIDEBAND], "mapping or task record",
+		  "lost");
+	put_fault(out, start, summary->counters[COUNTER_THROTTLED], "time", "throttled");
+}

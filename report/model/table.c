@@ -1,0 +1,239 @@
+#include "report/model/table_index.h"
+
+enum {
+	PREFETCH_DISTANCE = 8
+};
+
+struct class_state {
+	uint32_t row;	 /* in the group at hand, or NO_ID */
+	uint32_t active; /* how many of its frames are on the path */
+};
+
+struct path_step {
+	uint32_t stack;
+	uint32_t class;
+	uint32_t first; /* the first of the groups' stacks below it */
+};
+
+/* A depth-first walk over the stack nodes that one group after another uses. */
+struct walk {
+	struct table *table;
+	const struct profile_stack *nodes;
+	uint32_t group;
+	bool finds_occurrences; /* rather than totals */
+	struct class_state *classes;
+	size_t depth;
+	struct path_step path[STACK_MAX_DEPTH + 1];
+};
+
+static struct walk *walk_create(struct table *table)
+{
+	struct walk *walk = xcalloc(1, sizeof(*walk));
+	walk->table = table;
+	walk->nodes = table->selection->profile->stacks.data;
+	walk->classes = xcalloc(table->index->class_count, sizeof(*walk->classes));
+	for (size_t class = 0; class < table->index->class_count; class ++)
+		walk->classes[class].row = NO_ID;
+	return walk;
+}
+
+static void walk_destroy(struct walk *walk)
+{
+	free(walk->classes);
+	free(walk);
+}
+
+static uint32_t add_row(struct walk *walk, uint32_t class, uint32_t frame)
+{
+	struct table *table = walk->table;
+	const uint32_t id = (uint32_t)table->rows.len;
+	struct place place = table->index->groups.groups.data[walk->group].place;
+	place.frame = frame;
+	vec_push(&table->rows, (struct table_row){ .place = place, .id = id });
+	vec_push(&table->index->rows, (struct row_index){ walk->group, class, NO_ID, NO_ID });
+	return walk->classes[class].row = id;
+}
+
+static inline uint32_t row_for(struct walk *walk, uint32_t class, uint32_t frame)
+{
+	const uint32_t row = walk->classes[class].row;
+	return LIKELY(row != NO_ID) ? row : add_row(walk, class, frame);
+}
+
+static inline void prefetch_stack(const struct walk *walk, size_t entry)
+{
+	const stack_costs *stacks = &walk->table->index->groups.stacks;
+	if (entry + PREFETCH_DISTANCE >= stacks->len)
+		return;
+	/* A stack's new frames are consecutive nodes. */
+	const struct profile_stack *node =
+		&walk->nodes[stacks->data[entry + PREFETCH_DISTANCE].stack];
+	__builtin_prefetch(node);
+	__builtin_prefetch(node - 4);
+}
+
+static void add_self(struct walk *walk, uint32_t entry)
+{
+	struct table_index *index = walk->table->index;
+	const uint32_t frame = walk->nodes[index->groups.stacks.data[entry].stack].frame;
+	const uint32_t class = index->frame_class[frame];
+	if (class == NO_ID)
+		return;
+	const uint32_t row = row_for(walk, class, frame);
+	cost_add(&walk->table->rows.data[row].self,
+		 stack_costs_sum(&index->groups.stacks, entry, entry + 1));
+	index->previous_self[entry] = index->rows.data[row].last_self;
+	index->rows.data[row].last_self = entry;
+}
+
+/* Leaves the frames below `depth`, whose stacks stop before the entry `end`. */
+static void leave_to(struct walk *walk, size_t depth, uint32_t end)
+{
+	struct table_index *index = walk->table->index;
+	for (; walk->depth > depth; walk->depth--) {
+		const struct path_step *step = &walk->path[walk->depth];
+		if (step->class == NO_ID || --walk->classes[step->class].active)
+			continue;
+		const uint32_t row = row_for(walk, step->class, walk->nodes[step->stack].frame);
+		if (walk->finds_occurrences) {
+			uint32_t *head = &index->rows.data[row].first_occurrence;
+			vec_push(&index->occurrences,
+				 (struct occurrence){ step->stack, step->first, end, *head });
+			*head = (uint32_t)index->occurrences.len - 1;
+		} else {
+			cost_add(&walk->table->rows.data[row].total,
+				 stack_costs_sum(&index->groups.stacks, step->first, end));
+		}
+	}
+}
+
+static void move_to(struct walk *walk, uint32_t entry)
+{
+	const struct table_index *index = walk->table->index;
+	const uint32_t leaf = index->groups.stacks.data[entry].stack;
+	const size_t leaf_depth = walk->nodes[leaf].depth;
+	size_t shared = leaf_depth;
+	for (uint32_t stack = leaf;
+	     shared && (shared > walk->depth || walk->path[shared].stack != stack); shared--)
+		stack = walk->nodes[stack].parent;
+	leave_to(walk, shared, entry);
+	uint32_t stack = leaf;
+	for (size_t depth = leaf_depth; depth > shared; depth--) {
+		const uint32_t class = index->frame_class[walk->nodes[stack].frame];
+		walk->path[depth] = (struct path_step){ stack, class, entry };
+		if (class != NO_ID)
+			walk->classes[class].active++;
+		stack = walk->nodes[stack].parent;
+	}
+	walk->depth = leaf_depth;
+}
+
+static void walk_group(struct walk *walk)
+{
+	const struct stack_group *group = &walk->table->index->groups.groups.data[walk->group];
+	for (uint32_t entry = group->first; entry < group->end; entry++) {
+		prefetch_stack(walk, entry);
+		if (walk->table->has_totals)
+			move_to(walk, entry);
+		if (!walk->finds_occurrences)
+			add_self(walk, entry);
+	}
+	leave_to(walk, 0, group->end);
+}
+
+static void add_rows(struct table *table)
+{
+	struct table_index *index = table->index;
+	struct walk *walk = walk_create(table);
+	for (; walk->group < index->groups.groups.len; walk->group++) {
+		const size_t first_row = index->rows.len;
+		walk_group(walk);
+		for (size_t row = first_row; row < index->rows.len; row++)
+			walk->classes[index->rows.data[row].class].row = NO_ID;
+	}
+	walk_destroy(walk);
+}
+
+void table_find_occurrences(struct table *table)
+{
+	struct table_index *index = table->index;
+	if (index->occurrences.len || !table->has_totals)
+		return;
+	struct walk *walk = walk_create(table);
+	walk->finds_occurrences = true;
+	for (uint32_t row = 0; walk->group < index->groups.groups.len; walk->group++) {
+		for (; row < index->rows.len && index->rows.data[row].group == walk->group; row++)
+			walk->classes[index->rows.data[row].class].row = row;
+		walk_group(walk);
+	}
+	walk_destroy(walk);
+}
+
+struct table *table_create(struct selection *selection, const struct sort_keys *keys,
+			   bool with_totals)
+{
+	const struct profile *profile = selection->profile;
+	struct table_index *index = xcalloc(1, sizeof(*index));
+	stack_groups_init(&index->groups, selection, keys);
+	index->previous_self = xcalloc(index->groups.stacks.len + 1, sizeof(uint32_t));
+	index->frame_class = sort_keys_classify(keys, SCOPE_FRAME, profile, profile->frames.len,
+						&index->class_count);
+	for (uint32_t frame = 0; frame < profile->frames.len; frame++)
+		if (!selection_keeps_frame(selection, frame))
+			index->frame_class[frame] = NO_ID;
+
+	struct table *table = xmalloc(sizeof(*table));
+	*table = (struct table){
+		.selection = selection, .keys = *keys, .has_totals = with_totals, .index = index
+	};
+	add_rows(table);
+	table_sort(table, COST_SELF);
+	return table;
+}
+
+void table_destroy(struct table *table)
+{
+	if (!table)
+		return;
+	stack_groups_deinit(&table->index->groups);
+	free(table->index->frame_class);
+	free(table->index->previous_self);
+	vec_deinit(&table->index->rows);
+	vec_deinit(&table->index->occurrences);
+	free(table->index);
+	vec_deinit(&table->rows);
+	free(table);
+}
+
+struct row_order {
+	const struct table *table;
+	enum cost_kind by;
+};
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct table_row *a = left, *b = right;
+	const struct row_order *order = context;
+	/* Of two rows with one total, the caller comes first. */
+	if (order->by == COST_TOTAL && a->total.weight != b->total.weight)
+		return COMPARE(b->total.weight, a->total.weight);
+	if (a->self.weight != b->self.weight)
+		return COMPARE(b->self.weight, a->self.weight) * (order->by == COST_TOTAL ? -1 : 1);
+	return sort_keys_compare(&order->table->keys, order->table->selection->profile, a->place,
+				 b->place);
+}
+
+void table_sort(struct table *table, enum cost_kind by)
+{
+	struct row_order order = { table, by };
+	if (table->rows.len)
+		qsort_r(table->rows.data, table->rows.len, sizeof(*table->rows.data), compare_rows,
+			&order);
+}
+
+uint32_t table_row_function(const struct table *table, const struct table_row *row)
+{
+	if (!sort_keys_have(&table->keys, "sym"))
+		return NO_ID;
+	return table->selection->profile->frames.data[row->place.frame].function;
+}
