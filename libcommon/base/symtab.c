@@ -1,5 +1,7 @@
 #include "libcommon/base/symtab.h"
 
+#include "libcommon/base/radix.h"
+
 void symtab_add(struct symtab *symtab, const struct symbol *symbol)
 {
 	struct symbol copy = *symbol;
@@ -24,14 +26,6 @@ static int compare_symbols(const void *left, const void *right)
 	return order ?: COMPARE(b->size, a->size);
 }
 
-static bool is_sorted(const struct symtab *symtab)
-{
-	for (size_t i = 1; i < symtab->symbols.len; i++)
-		if (symtab->symbols.data[i - 1].start > symtab->symbols.data[i].start)
-			return false;
-	return true;
-}
-
 /* The innermost symbol that covers addr, from `index` outwards. */
 static uint32_t covering(const struct symtab *symtab, uint32_t index, uint64_t addr)
 {
@@ -46,8 +40,7 @@ static uint32_t covering(const struct symtab *symtab, uint32_t index, uint64_t a
 
 void symtab_freeze(struct symtab *symtab)
 {
-	if (!is_sorted(symtab))
-		vec_sort(&symtab->symbols, compare_symbols);
+	vec_radix_sort(&symtab->symbols);
 	struct symbol *symbols = symtab->symbols.data;
 	const size_t count = symtab->symbols.len;
 	vec_resize(&symtab->enclosing, count);
