@@ -17,6 +17,7 @@ void profile_destroy(struct profile *profile)
 	vec_for_each(input, &profile->inputs) {
 		vec_deinit(&input->facts);
 		vec_deinit(&input->notes);
+		vec_deinit(&input->parts);
 	}
 	strpool_deinit(&profile->strings);
 	vec_deinit(&profile->inputs);

@@ -19,6 +19,12 @@ struct profile_note {
 	str_id remedy;
 };
 
+/* The bytes of a file that hold one kind of thing, such as "samples" or "code". */
+struct profile_part {
+	str_id name;
+	uint64_t bytes;
+};
+
 /* One input file, and so one machine. */
 struct profile_input {
 	str_id path;
@@ -36,6 +42,7 @@ struct profile_input {
 	size_t sample_count;
 	VEC(struct profile_fact) facts;
 	VEC(struct profile_note) notes;
+	VEC(struct profile_part) parts; /* empty for a perf.data */
 };
 
 /* Inputs share an event of the same name and unit. */

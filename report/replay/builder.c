@@ -1,0 +1,264 @@
+/* An input's facts, tasks, objects and samples. Its frames and stacks are in builder_stacks.c. */
+#include "report/replay/builder.h"
+
+#include "format/layout.h"
+#include "libcommon/base/clock.h"
+#include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
+#include "report/replay/sample_order.h"
+
+enum {
+	MAX_FACTS = 4096,
+	MAX_NOTES = 4096,
+	MAX_RELEASE = 128,
+};
+
+void builder_init(struct builder *builder, struct profile *profile, struct catalog *catalog,
+		  const struct replay_options *options, const char *path, uint64_t file_size)
+{
+	*builder = (struct builder){
+		.profile = profile,
+		.catalog = catalog,
+		.options = options,
+		.input = (uint32_t)profile->inputs.len,
+		.allowance = layout_allowance(file_size),
+		.first_object = (uint32_t)profile->objects.len,
+		.first_frame = (uint32_t)profile->frames.len,
+		.first_stack = (uint32_t)profile->stacks.len,
+		.unknown_objects = { NO_ID, NO_ID },
+		.unknown_thread = NO_ID,
+	};
+	vec_push(&profile->inputs, (struct profile_input){
+					   .path = strpool_add(&profile->strings, path),
+					   .file_size = file_size,
+					   .first_sample = profile->samples.len,
+				   });
+}
+
+static uint64_t number_fact(const struct builder *builder, const char *key, uint64_t fallback)
+{
+	const char *text = profile_fact(builder->profile, builder->input, key);
+	uint64_t value;
+	return text && text_parse_u64(text, &value) ? value : fallback;
+}
+
+static void set_times(struct builder *builder)
+{
+	const struct profile_samples *samples = &builder->profile->samples;
+	struct profile_input *input = builder_input(builder);
+	uint64_t start_ns = number_fact(builder, FACT_START_NS, UINT64_MAX);
+	uint64_t end_ns = number_fact(builder, FACT_END_NS, 0);
+	for (size_t i = input->first_sample; i < samples->len; i++) {
+		start_ns = MIN(start_ns, samples->time_ns[i]);
+		end_ns = MAX(end_ns, samples->time_ns[i]);
+	}
+	input->start_ns = start_ns == UINT64_MAX ? end_ns : start_ns;
+	input->end_ns = MAX(end_ns, input->start_ns);
+}
+
+struct error *builder_finish(struct builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct profile_input *input = builder_input(builder);
+	input->sample_count = profile->samples.len - input->first_sample;
+	sample_order_sort(&profile->samples, input->first_sample);
+	if (builder->has_stand_ins)
+		builder_settle_jit_frames(builder);
+	set_times(builder);
+	const char *host = profile_fact(profile, builder->input, FACT_HOST);
+	input->host = strpool_add(
+		&profile->strings,
+		host && *host ? host : text_basename(profile_text(profile, input->path)));
+	const bool fits = builder_has_room(builder);
+
+	vec_deinit(&builder->objects);
+	vec_deinit(&builder->frames);
+	hashmap_deinit(&builder->frame_by_hash);
+	hashmap_deinit(&builder->function_by_hash);
+	hashmap_deinit(&builder->frame_by_stand_in_and_function);
+	for (size_t i = 0; i < RECENT_STACKS; i++)
+		vec_deinit(&builder->recent[i].levels);
+	buffer_deinit(&builder->text);
+	vec_deinit(&builder->path);
+	return fits ? NULL
+		    : error_format("refused: it expands beyond the limit of 512 MiB plus 256 times "
+				   "its size, which no real recording does");
+}
+
+void builder_set_fact(struct builder *builder, const char *key, const char *value)
+{
+	builder->spent += builder_input(builder)->facts.len;
+	if (builder_input(builder)->facts.len < MAX_FACTS && builder_has_room(builder))
+		profile_set_fact(builder->profile, builder->input, key, value);
+}
+
+void builder_add_note(struct builder *builder, const char *topic, uint32_t object,
+		      const char *cause, const char *remedy)
+{
+	if (builder_input(builder)->notes.len >= MAX_NOTES || !builder_has_room(builder))
+		return;
+	builder->spent += builder_input(builder)->notes.len;
+	profile_add_note(builder->profile, builder->input, topic, object, cause, remedy);
+}
+
+void builder_add_damage(struct builder *builder, const char *what, bool is_cut, const char *remedy)
+{
+	builder->text.len = 0;
+	buffer_put_text(&builder->text, what);
+	if (is_cut) {
+		set_times(builder);
+		const struct profile_input *input = builder_input(builder);
+		buffer_printf(&builder->text, "; showing the first %.1f s",
+			      (double)(input->end_ns - input->start_ns) / (double)NS_PER_S);
+	}
+	profile_add_note(builder->profile, builder->input, NOTE_DAMAGE, NO_ID,
+			 buffer_text(&builder->text), remedy);
+}
+
+uint32_t builder_add_event(struct builder *builder, const struct record_event *event)
+{
+	struct profile *profile = builder->profile;
+	const str_id name = strpool_add(&profile->strings, event->name);
+	for (uint32_t i = 0; i < profile->events.len; i++)
+		if (profile->events.data[i].name == name &&
+		    profile->events.data[i].unit == event->unit)
+			return i;
+	if (profile->events.len == UINT16_MAX) {
+		builder->spent = builder->allowance + 1;
+		return 0;
+	}
+	vec_push(&profile->events,
+		 (struct profile_event){ name, event->unit, event->frequency_hz, event->period });
+	return (uint32_t)profile->events.len - 1;
+}
+
+uint32_t builder_add_process(struct builder *builder, const struct record_process *process)
+{
+	vec_push(&builder->profile->processes,
+		 (struct profile_process){ builder->input, process->pid, process->parent_pid,
+					   process->start_ns, 0 });
+	return (uint32_t)builder->profile->processes.len - 1;
+}
+
+uint32_t builder_add_thread(struct builder *builder, const struct record_thread *thread)
+{
+	struct profile *profile = builder->profile;
+	const uint32_t process =
+		thread->process != NO_ID
+			? thread->process
+			: builder_add_process(builder, &(struct record_process){ .pid = NO_ID });
+	vec_push(&profile->threads,
+		 (struct profile_thread){
+			 .kind = thread->kind,
+			 .input = builder->input,
+			 .process = process,
+			 .pid = profile->processes.data[process].pid,
+			 .tid = thread->tid,
+			 .comm = strpool_add(&profile->strings, thread->comm),
+			 .cgroup = strpool_add(&profile->strings, thread->cgroup),
+		 });
+	return (uint32_t)profile->threads.len - 1;
+}
+
+static const char *object_name(const struct object_info *info, struct buffer *text)
+{
+	static const char *const fixed[OBJECT_KIND_COUNT] = {
+		[OBJECT_UNKNOWN_USER] = "[unknown]",
+		[OBJECT_UNKNOWN_KERNEL] = "[unknown]",
+		[OBJECT_VDSO] = "[vdso]",
+		[OBJECT_JIT] = "[jit]",
+		[OBJECT_KERNEL] = "[kernel]",
+		[OBJECT_BPF] = "[bpf]",
+		[OBJECT_TRAMPOLINE] = "[trampoline]",
+	};
+	static const char deleted[] = " (deleted)";
+	if (fixed[info->kind])
+		return fixed[info->kind];
+	const char *path = info->path ?: "";
+	text->len = 0;
+	if (info->kind == OBJECT_MODULE) {
+		buffer_printf(text, "[%s]", path);
+	} else {
+		buffer_put_text(text, text_basename(path));
+		if (text_ends_with(buffer_text(text), deleted))
+			text->len -= strlen(deleted);
+	}
+	return text->len ? buffer_text(text) : "[unknown]";
+}
+
+uint32_t builder_add_object(struct builder *builder, const struct object_info *info)
+{
+	struct profile *profile = builder->profile;
+	const char *release = object_kind_is_kernel(info->kind)
+				      ? profile_fact(profile, builder->input, FACT_KERNEL)
+				      : NULL;
+	if (release && strnlen(release, MAX_RELEASE) == MAX_RELEASE)
+		release = NULL;
+	builder->spent += 1024;
+	vec_push(&builder->objects,
+		 (struct built_object){
+			 .image = catalog_add(builder->catalog, builder->input, info, release),
+		 });
+	vec_push(&profile->objects,
+		 (struct profile_object){
+			 .kind = info->kind,
+			 .arch = info->arch,
+			 .input = builder->input,
+			 .name = strpool_add(&profile->strings, object_name(info, &builder->text)),
+			 .path = strpool_add(&profile->strings, info->path),
+			 .id = info->id,
+			 .runtime_addr = info->runtime_addr,
+			 .size = info->size,
+			 .loaded_ns = info->loaded_ns,
+		 });
+	return (uint32_t)profile->objects.len - 1;
+}
+
+uint32_t builder_unknown_object(struct builder *builder, bool in_kernel)
+{
+	const struct object_info info = {
+		.kind = in_kernel ? OBJECT_UNKNOWN_KERNEL : OBJECT_UNKNOWN_USER,
+		.path = "",
+	};
+	if (builder->unknown_objects[in_kernel] == NO_ID)
+		builder->unknown_objects[in_kernel] = builder_add_object(builder, &info);
+	return builder->unknown_objects[in_kernel];
+}
+
+struct unwind_region builder_region(struct builder *builder, struct mapping mapping)
+{
+	struct built_object *object = builder_object(builder, mapping.object);
+	const enum object_kind kind = builder->profile->objects.data[mapping.object].kind;
+	if (UNLIKELY(!object->table_known)) {
+		object->table_known = true;
+		if (kind == OBJECT_BINARY || kind == OBJECT_VDSO)
+			object->table = image_unwind_table(object->image);
+	}
+	return (struct unwind_region){ .mapping = mapping, .kind = kind, .table = object->table };
+}
+
+static uint32_t unknown_thread(struct builder *builder)
+{
+	const struct record_thread lost = { .process = NO_ID, .tid = NO_ID, .comm = "[unknown]" };
+	if (builder->unknown_thread == NO_ID)
+		builder->unknown_thread = builder_add_thread(builder, &lost);
+	return builder->unknown_thread;
+}
+
+void builder_add_sample(struct builder *builder, const struct record_sample *sample)
+{
+	struct profile_samples *samples = &builder->profile->samples;
+	uint32_t stack = sample->stack;
+	if (UNLIKELY(profile_stack_is_root(stack)))
+		stack = builder_call(builder, stack,
+				     builder_frame(builder, (struct raw_frame){ .object = NO_ID }));
+	if (UNLIKELY(samples->len == samples->cap))
+		profile_reserve_samples(builder->profile, samples->len + 1024);
+	const size_t at = samples->len++;
+	samples->time_ns[at] = sample->time_ns;
+	samples->period[at] = sample->period;
+	samples->thread[at] = sample->thread != NO_ID ? sample->thread : unknown_thread(builder);
+	samples->stack[at] = stack;
+	samples->cpu[at] = (uint16_t)MIN(sample->cpu, (uint32_t)PROFILE_NO_CPU);
+	samples->event[at] = (uint16_t)sample->event;
+}

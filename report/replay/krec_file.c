@@ -1,0 +1,342 @@
+#include "report/replay/krec_file.h"
+
+#include "libcommon/linux/address_space.h"
+
+#include <inttypes.h>
+
+enum {
+	DAMAGES_SHOWN = 3
+};
+
+/* The reader counts each kind of thing from 0, and the profile from the first of this input. */
+struct krec_file {
+	struct builder *builder;
+	const struct reader_summary *summary;
+	uint32_t first_process;
+	uint32_t first_thread;
+	uint32_t unknown_event;
+	u32_vec events;
+	u32_vec frames;
+	u32_vec stacks;
+
+	VEC(struct address_space) maps;
+	const struct address_space *space; /* of the sample being unwound */
+	struct unwinder *unwinder;
+	struct raw_frame *unwound;
+};
+
+static uint32_t shifted(uint32_t id, uint32_t first)
+{
+	return id == NO_ID ? NO_ID : first + id;
+}
+
+static struct builder *builder_of(void *context)
+{
+	return ((struct krec_file *)context)->builder;
+}
+
+static struct image *image_of(void *context, uint32_t object)
+{
+	return builder_of(context)->objects.data[object].image;
+}
+
+static void on_fact(void *context, const char *key, const char *value)
+{
+	builder_set_fact(builder_of(context), key, value);
+}
+
+static void on_event(void *context, const struct record_event *event)
+{
+	struct krec_file *file = context;
+	vec_push(&file->events, builder_add_event(file->builder, event));
+}
+
+static void on_object(void *context, const struct object_info *info)
+{
+	builder_add_object(builder_of(context), info);
+}
+
+static void on_note(void *context, const struct record_note *note)
+{
+	struct builder *builder = builder_of(context);
+	builder_add_note(builder, note->topic, shifted(note->object, builder->first_object),
+			 note->cause, note->remedy);
+}
+
+static void on_count(void *context, enum counter counter, uint64_t time_ns, uint64_t count)
+{
+	(void)time_ns;
+	builder_input(builder_of(context))->counters[counter] += count;
+}
+
+static void on_process(void *context, const struct record_process *process)
+{
+	builder_add_process(builder_of(context), process);
+}
+
+static void on_exit_of(void *context, uint32_t process, uint64_t time_ns)
+{
+	struct krec_file *file = context;
+	file->builder->profile->processes.data[file->first_process + process].exit_ns = time_ns;
+}
+
+static void on_thread(void *context, const struct record_thread *thread)
+{
+	struct krec_file *file = context;
+	struct record_thread own = *thread;
+	own.process = shifted(thread->process, file->first_process);
+	builder_add_thread(file->builder, &own);
+}
+
+static void on_maps(void *context, const struct record_maps *maps)
+{
+	struct krec_file *file = context;
+	struct address_space space = { 0 };
+	vec_reserve(&space.mappings, maps->count);
+	for (size_t i = 0; i < maps->count; i++) {
+		vec_push(&space.mappings, maps->mappings[i]);
+		space.mappings.data[i].object += file->builder->first_object;
+	}
+	vec_push(&file->maps, space);
+}
+
+static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
+{
+	image_add_symbol(image_of(context, object), symbol);
+}
+
+static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbol *symbol)
+{
+	image_add_jit_symbol(image_of(context, object), symbol);
+}
+
+static void on_code(void *context, uint32_t object, uint64_t addr, const uint8_t *bytes,
+		    size_t size)
+{
+	image_add_code(image_of(context, object), addr, bytes, size);
+}
+
+static void on_cfi(void *context, uint32_t object, enum cfi_kind kind, uint64_t elf_vaddr,
+		   struct buffer *bytes)
+{
+	struct cfi_section section = { elf_vaddr, *bytes };
+	*bytes = (struct buffer){ 0 };
+	image_add_cfi(image_of(context, object), kind, &section);
+}
+
+static void on_poke(void *context, uint32_t object, const struct text_poke *poke)
+{
+	image_add_poke(image_of(context, object), poke);
+}
+
+static void on_lines(void *context, uint32_t object, const struct record_lines *lines)
+{
+	image_add_lines(image_of(context, object), lines->start, lines->size, lines->chain,
+			lines->depth);
+}
+
+static void on_source(void *context, const char *path, uint32_t line, const char *text)
+{
+	catalog_add_source(builder_of(context)->catalog, path, line, text);
+}
+
+static void on_frame(void *context, const struct raw_frame *frame)
+{
+	struct krec_file *file = context;
+	struct builder *builder = file->builder;
+	struct raw_frame own = *frame;
+	own.object =
+		builder_has_room(builder) ? shifted(frame->object, builder->first_object) : NO_ID;
+	/* A JIT symbol that was lost may have taken the place of one that was not. */
+	if (own.object != NO_ID && reader_may_lack(file->summary, CHUNK_JIT) &&
+	    builder->profile->objects.data[own.object].kind == OBJECT_JIT)
+		own.object = NO_ID;
+	vec_push(&file->frames, builder_frame(builder, own));
+}
+
+static void on_stack(void *context, uint32_t parent, uint32_t frame)
+{
+	struct krec_file *file = context;
+	const uint32_t own = frame != NO_ID ? file->frames.data[frame]
+					    : builder_frame(file->builder,
+							    (struct raw_frame){ .object = NO_ID });
+	vec_push(&file->stacks, builder_call(file->builder, file->stacks.data[parent], own));
+}
+
+static bool add_sample(struct krec_file *file, struct record_sample sample, uint32_t stack)
+{
+	if (UNLIKELY(sample.event == NO_ID) && file->unknown_event == NO_ID)
+		file->unknown_event = builder_add_event(
+			file->builder, &(struct record_event){ .name = "unknown" });
+	sample.event =
+		sample.event == NO_ID ? file->unknown_event : file->events.data[sample.event];
+	sample.thread = shifted(sample.thread, file->first_thread);
+	sample.stack = stack;
+	builder_add_sample(file->builder, &sample);
+	return builder_has_room(file->builder);
+}
+
+static bool on_sample(void *context, const struct record_sample *sample)
+{
+	struct krec_file *file = context;
+	return add_sample(file, *sample, file->stacks.data[sample->stack]);
+}
+
+static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
+{
+	struct krec_file *file = context;
+	const struct mapping *mapping = address_space_find(file->space, runtime_addr);
+	if (mapping)
+		*ret = builder_region(file->builder, *mapping);
+	return mapping;
+}
+
+/* Cuts a stack where it would rest on something lost, and on guesses in its place. */
+static void allow_for_damage(const struct krec_file *file, struct unwind_result *result)
+{
+	const struct builder *builder = file->builder;
+	if (result->end == END_UNMAPPED && reader_may_lack(file->summary, CHUNK_OBJECTS))
+		result->end = END_DAMAGED;
+	for (size_t i = 0; i < result->count; i++) {
+		struct raw_frame *frame = &result->frames[i];
+		const enum object_kind kind = builder->profile->objects.data[frame->object].kind;
+		if (kind == OBJECT_JIT && reader_may_lack(file->summary, CHUNK_JIT)) {
+			frame->object = NO_ID;
+		} else if (kind != OBJECT_JIT && !builder_object(builder, frame->object)->table &&
+			   reader_may_lack(file->summary, CHUNK_CFI)) {
+			result->count = i + 1;
+			result->end = END_DAMAGED;
+		}
+	}
+}
+
+static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
+{
+	struct krec_file *file = context;
+	struct builder *builder = file->builder;
+	if (!file->unwinder) {
+		file->unwinder = unwinder_create();
+		file->unwound = xcalloc(STACK_MAX_DEPTH, sizeof(*file->unwound));
+	}
+	uint32_t inner = file->stacks.data[raw->sample.stack];
+	const struct profile_stack kernel = builder->profile->stacks.data[inner];
+	struct unwind_result result = {
+		.frames = file->unwound,
+		.max = (size_t)(STACK_MAX_DEPTH - kernel.depth),
+		.end = kernel.depth == STACK_MAX_DEPTH ? END_DEPTH_LIMIT : END_DAMAGED,
+	};
+	/* With kernel frames lost, joining the two halves would hide the gap. */
+	if (raw->maps != NO_ID && result.max && kernel.end != END_DAMAGED) {
+		const struct unwind_space space = {
+			.find = find_region,
+			.context = file,
+			.unknown_object = raw->unknown_object == NO_ID
+						  ? builder_unknown_object(builder, false)
+						  : builder->first_object + raw->unknown_object,
+		};
+		file->space = &file->maps.data[raw->maps];
+		unwind_stack(file->unwinder, &raw->user, &space, &result);
+		builder->spent += 4 * result.count;
+		if (UNLIKELY(file->summary->suspect_types))
+			allow_for_damage(file, &result);
+	}
+	const uint32_t outer =
+		builder_stack(builder, raw->sample.thread, result.end, result.frames, result.count);
+	return add_sample(file, raw->sample, builder_join(builder, outer, inner));
+}
+
+static void report_damage(struct builder *builder, const struct reader_summary *summary)
+{
+	if (summary->damage_count) {
+		AUTO_BUFFER struct buffer what = { 0 };
+		buffer_put_text(&what, "damaged: ");
+		const size_t shown = MIN(summary->damages.len, (size_t)DAMAGES_SHOWN);
+		for (size_t i = 0; i < shown; i++)
+			buffer_printf(&what, "%s; ", summary->damages.data[i].what);
+		if (summary->damage_count > shown)
+			buffer_printf(&what, "and %" PRIu64 " more; ",
+				      summary->damage_count - shown);
+		buffer_put_text(&what, "showing the rest");
+		builder_add_damage(builder, buffer_text(&what), false,
+				   "copy the file again; --verify lists the damage");
+	}
+	if (summary->cut) {
+		AUTO_FREE char *what = xasprintf("cut short: %s", summary->cut);
+		builder_add_damage(
+			builder, what, true,
+			"copy the file again, unless krec itself was killed or out of space");
+	}
+}
+
+static void describe_input(struct builder *builder, const struct reader_summary *summary)
+{
+	struct profile_input *input = builder_input(builder);
+	input->format_version = summary->version;
+	input->finished = summary->finished;
+	input->damaged_chunks = (uint32_t)MIN(summary->damage_count, UINT32_MAX);
+	input->counters[COUNTER_SKIPPED] += summary->skipped.records;
+	for (enum chunk_type type = 0; type < CHUNK_END; type++) {
+		const struct profile_part part = {
+			strpool_add(&builder->profile->strings, chunk_kind_of(type)->name),
+			summary->totals[type].stored_bytes,
+		};
+		if (part.bytes)
+			vec_push(&input->parts, part);
+	}
+	report_damage(builder, summary);
+}
+
+struct error *krec_file_replay(struct builder *builder, struct reader *reader)
+{
+	static const struct reader_visitor visitor = {
+		.fact = on_fact,
+		.event = on_event,
+		.object = on_object,
+		.note = on_note,
+		.count = on_count,
+		.process = on_process,
+		.exit = on_exit_of,
+		.thread = on_thread,
+		.maps = on_maps,
+		.symbol = on_symbol,
+		.jit_symbol = on_jit_symbol,
+		.code = on_code,
+		.cfi = on_cfi,
+		.poke = on_poke,
+		.lines = on_lines,
+		.source = on_source,
+		.frame = on_frame,
+		.stack = on_stack,
+		.sample = on_sample,
+		.raw_sample = on_raw_sample,
+	};
+	struct profile *profile = builder->profile;
+	struct krec_file file = {
+		.builder = builder,
+		.summary = reader_summary(reader),
+		.first_process = (uint32_t)profile->processes.len,
+		.first_thread = (uint32_t)profile->threads.len,
+		.unknown_event = NO_ID,
+	};
+	const struct chunk_totals *totals = file.summary->totals;
+	profile_reserve_samples(profile, profile->samples.len + totals[CHUNK_SAMPLES].records +
+						 totals[CHUNK_RAW_SAMPLES].records);
+	hashmap_reserve(&profile->stack_by_parent_and_frame,
+			profile->stacks.len + totals[CHUNK_STACKS].records);
+	for (uint32_t root = 0; root < STACK_END_COUNT; root++)
+		vec_push(&file.stacks, root);
+
+	struct error *error =
+		reader_read(reader, &visitor, &file, builder->options->catalog.progress);
+	describe_input(builder, file.summary);
+	vec_deinit(&file.events);
+	vec_deinit(&file.frames);
+	vec_deinit(&file.stacks);
+	vec_for_each(space, &file.maps)
+		address_space_deinit(space);
+	vec_deinit(&file.maps);
+	if (file.unwinder)
+		unwinder_destroy(file.unwinder);
+	free(file.unwound);
+	return error;
+}

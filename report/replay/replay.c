@@ -1,0 +1,149 @@
+#include "report/replay/replay.h"
+
+#include "format/layout.h"
+#include "libcommon/base/facts.h"
+#include "report/replay/krec_file.h"
+#include "report/symbols/demangle.h"
+
+enum {
+	MAX_WARNINGS = 4096
+};
+
+struct replay {
+	struct replay_options options;
+	struct profile *profile;
+	struct catalog *catalog;
+	size_t frames_with_lines;
+	size_t warnings_noted;
+	struct hashmap shown_by_raw_name;
+};
+
+struct replay *replay_create(const struct replay_options *options)
+{
+	struct replay *replay = xcalloc(1, sizeof(*replay));
+	replay->options = *options;
+	replay->profile = profile_create();
+	replay->catalog = catalog_create(&replay->options.catalog);
+	return replay;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	catalog_destroy(replay->catalog);
+	profile_destroy(replay->profile);
+	hashmap_deinit(&replay->shown_by_raw_name);
+	free(replay);
+}
+
+static struct error *add_source(struct replay *replay, const char *name,
+				const struct source *source)
+{
+	AUTO_READER struct reader *reader = NULL;
+	struct error *error = reader_open(source, &reader);
+	if (error)
+		return error;
+	struct builder builder;
+	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
+		     source->size);
+	error = krec_file_replay(&builder, reader);
+	struct error *too_large = builder_finish(&builder);
+	progress_clear(replay->options.catalog.progress);
+	if (error)
+		error_destroy(too_large);
+	return error ?: too_large;
+}
+
+struct error *replay_add_file(struct replay *replay, const char *path)
+{
+	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+	AUTO_SOURCE struct source source = { .fd = -1 };
+	struct error *error = source_open(path, &source) ?: add_source(replay, name, &source);
+	return error ? error_prefix(error, "%s", name) : NULL;
+}
+
+struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
+				size_t size)
+{
+	const struct source source = source_from_memory(bytes, size);
+	struct error *error = add_source(replay, name, &source);
+	return error ? error_prefix(error, "%s", name) : NULL;
+}
+
+static str_id shown_name(struct replay *replay, const char *raw_name)
+{
+	struct strpool *strings = &replay->profile->strings;
+	const str_id raw = strpool_add(strings, raw_name);
+	str_id shown = replay->options.no_demangle || !raw
+			       ? raw
+			       : hashmap_get(&replay->shown_by_raw_name, raw);
+	if (shown == NO_ID) {
+		AUTO_BUFFER struct buffer text = { 0 };
+		demangle_put(&text, raw_name);
+		shown = strpool_add(strings, buffer_text(&text));
+		hashmap_put(&replay->shown_by_raw_name, raw, shown);
+	}
+	return shown;
+}
+
+static void add_frame_lines(struct replay *replay, struct profile_frame *frame, size_t max_lines)
+{
+	struct profile *profile = replay->profile;
+	const struct profile_function *function = &profile->functions.data[frame->function];
+	const struct source_line *chain;
+	const size_t depth = image_find_lines(catalog_image(replay->catalog, function->object),
+					      frame->addr - frame->is_return, &chain);
+	frame->first_line = (uint32_t)profile->lines.len;
+	frame->line_count = (uint16_t)MIN(depth, max_lines);
+	for (size_t i = depth - frame->line_count; i < depth; i++) {
+		const struct profile_line line = {
+			.function = i + 1 == depth ? function->name
+						   : shown_name(replay, chain[i].function),
+			.file = strpool_add(&profile->strings, chain[i].file),
+			.line = chain[i].line,
+		};
+		vec_push(&profile->lines, line);
+	}
+}
+
+void replay_add_lines(struct replay *replay)
+{
+	struct profile *profile = replay->profile;
+	struct progress *progress = replay->options.catalog.progress;
+	/* One record of lines can cover every frame, so this too must stay in proportion. */
+	uint64_t file_sizes = 0;
+	vec_for_each(input, &profile->inputs)
+		file_sizes += input->file_size;
+	const uint64_t max_lines = MIN(layout_allowance(file_sizes) / 32, NO_ID / 2);
+	for (size_t i = replay->frames_with_lines; i < profile->frames.len; i++) {
+		if (i % 64 == 0)
+			progress_update(progress, "finding source lines: %zu%%",
+					100 * i / profile->frames.len);
+		const bool flat = replay->options.no_inline || profile->lines.len > max_lines;
+		add_frame_lines(replay, &profile->frames.data[i], flat ? 1 : LIMIT_INLINE_DEPTH);
+	}
+	replay->frames_with_lines = profile->frames.len;
+	progress_clear(progress);
+}
+
+const struct profile *replay_profile(struct replay *replay)
+{
+	struct profile *profile = replay->profile;
+	size_t count;
+	const struct catalog_warning *warnings = catalog_warnings(replay->catalog, &count);
+	for (; profile->inputs.len && replay->warnings_noted < MIN(count, (size_t)MAX_WARNINGS);
+	     replay->warnings_noted++) {
+		const struct catalog_warning *warning = &warnings[replay->warnings_noted];
+		const uint32_t input =
+			warning->image == NO_ID ? 0 : profile->objects.data[warning->image].input;
+		profile_add_note(profile, input, NOTE_DEBUG_FILE, warning->image, warning->cause,
+				 warning->remedy);
+	}
+	return profile;
+}
+
+struct catalog *replay_catalog(struct replay *replay)
+{
+	return replay->catalog;
+}
