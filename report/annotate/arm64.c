@@ -135,6 +135,8 @@ static void find_flow(uint32_t word, uint64_t addr, struct instruction *out)
 	} else if ((word & 0xfe000000) == 0xd6000000) { /* through a register */
 		const uint32_t opcode = bits(word, 21, 3);
 		out->flow = opcode == 0 ? FLOW_JUMP : opcode == 1 ? FLOW_CALL : FLOW_RETURN;
+	} else if ((word & 0xffe0001f) == 0xd4000001) { /* svc */
+		out->flow = FLOW_SYSCALL;
 	}
 }
 

@@ -15,6 +15,7 @@ enum flow {
 	FLOW_JUMP,
 	FLOW_BRANCH, /* conditional */
 	FLOW_RETURN,
+	FLOW_SYSCALL,
 };
 
 enum target_kind {

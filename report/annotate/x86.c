@@ -129,6 +129,10 @@ static enum flow flow_of(const ZydisDecodedInstruction *info)
 		return info->mnemonic == ZYDIS_MNEMONIC_XEND ? FLOW_NEXT : FLOW_BRANCH;
 	case ZYDIS_CATEGORY_RET:
 		return FLOW_RETURN;
+	case ZYDIS_CATEGORY_SYSCALL:
+		return FLOW_SYSCALL;
+	case ZYDIS_CATEGORY_INTERRUPT:
+		return info->mnemonic == ZYDIS_MNEMONIC_INT ? FLOW_SYSCALL : FLOW_NEXT;
 	default:
 		return FLOW_NEXT;
 	}

@@ -1,0 +1,90 @@
+/* A function's instructions with their costs, source and patches: one model for every view. */
+#pragma once
+
+#include "report/annotate/disasm.h"
+#include "report/annotate/subject.h"
+
+enum annotation_line_kind {
+	LINE_INSTRUCTION,
+	LINE_PART,   /* `text` names the .cold part that follows */
+	LINE_SOURCE, /* `text` is the source line, if it was found, and `comment` its place */
+	LINE_FORM,   /* `text` says when the instructions that follow were in force */
+	LINE_REMARK, /* `text` says what the file has for the instructions above, or the like */
+};
+
+/* Texts are never NULL, and may hold any bytes but NUL: escape them. */
+struct annotation_line {
+	enum annotation_line_kind kind;
+	const char *text; /* an instruction's mnemonic and operands, with its target by name */
+	const char *comment;
+
+	/* The rest is for instructions. */
+	uint64_t addr;
+	uint32_t offset;      /* from the start of its part */
+	uint32_t label;	      /* n if jumps lead here as "Ln", else 0 */
+	uint32_t target_line; /* where a direct transfer leads within the function, or NO_ID */
+	uint32_t callee;      /* in `callees`: the other function that it leads to, or NO_ID */
+	struct cost self;
+	struct cost beneath; /* in what it called, or in what interrupted it */
+	enum flow flow;
+	bool patched; /* it differs from the file, or changed during the recording */
+	uint8_t size;
+	uint8_t bytes[INSTRUCTION_MAX_SIZE];
+};
+
+/* A source line, or an instruction where no lines are known. */
+struct annotation_spot {
+	struct cost self;
+	uint32_t line;	   /* its hottest instruction */
+	const char *place; /* "read_write.c:470" or "+0x1c" */
+	const char *text;
+};
+
+struct annotation_callee {
+	struct subject subject;
+	uint64_t addr; /* where it is entered */
+};
+
+struct annotation {
+	struct subject subject; /* for a .cold part, the function that it belongs to */
+	const char *name;
+	const char *object_name;
+	struct cost self;  /* 100% of the lines' `self` */
+	struct cost total; /* 100% of their `beneath` */
+	bool has_source;
+	uint32_t label_count;
+	VEC(struct annotation_line) lines; /* at least one instruction */
+	VEC(struct annotation_spot) spots; /* all that have samples, hottest first */
+	VEC(struct annotation_callee) callees;
+	VEC(const char *) notes; /* what a reader must know, such as that patches are not shown */
+	struct arena texts;
+};
+
+/* All zeros gives the defaults. */
+struct annotation_options {
+	enum syntax syntax;
+	bool no_source;
+};
+
+/*
+ * Counts the samples that pass the selection's sample filters. The result borrows from the profile
+ * and the catalog, but not from the selection. The error says why there is no code to show.
+ */
+MUST_USE struct error *annotation_create(const struct selection *selection, struct catalog *catalog,
+					 const struct subject *subject,
+					 const struct annotation_options *options,
+					 struct annotation **ret);
+/* Accepts NULL. */
+void annotation_destroy(struct annotation *annotation);
+
+static inline void annotation_destroy_at(struct annotation **annotation)
+{
+	annotation_destroy(*annotation);
+}
+
+#define AUTO_ANNOTATION CLEANUP(annotation_destroy_at)
+
+/* The instruction with most samples, else with most beneath it, else the first. */
+uint32_t annotation_hottest_line(const struct annotation *annotation);
+/* The first instruction that covers addr, or NO_ID. */
+uint32_t annotation_line_at(const struct annotation *annotation, uint64_t addr);

@@ -1,0 +1,197 @@
+/* Arranges decoded instructions into lines: labels, source, headings, and the hottest spots. */
+#include "libcommon/base/text.h"
+#include "report/annotate/draft.h"
+#include "report/symbols/demangle.h"
+
+#include <inttypes.h>
+
+struct layout {
+	struct draft *draft;
+	struct annotation *result;
+	u32_vec line_of; /* by instruction; NO_ID for a form outside the time range */
+	struct buffer text;
+	uint32_t part;
+	/* The source line in force; a file of 0 for none. */
+	str_id file;
+	uint32_t line;
+	const char *source;
+	struct strpool files;
+	struct hashmap spot_by_line;
+};
+
+static bool is_shown(const struct draft *draft, const struct draft_instruction *it)
+{
+	return it->site == NO_ID || draft->sites.data[it->site].forms.data[it->form].in_time_range;
+}
+
+/* The instruction that a direct transfer leads to within the function, or NO_ID. */
+static uint32_t local_target(const struct draft *draft, const struct draft_instruction *it,
+			     uint64_t from_ns)
+{
+	if (it->target_kind != TARGET_CODE || !is_shown(draft, it) ||
+	    (it->line.flow == FLOW_CALL && it->target == draft->result->subject.code.start))
+		return NO_ID;
+	return draft_instruction_at(draft, it->target, from_ns);
+}
+
+/* Leaves instruction numbers in target_line. */
+static void name_targets(struct layout *layout)
+{
+	struct draft *draft = layout->draft;
+	struct draft_instruction *all = draft->instructions.data;
+	uint64_t from_ns, to_ns;
+	filter_time_range(&draft->selection->filter, draft->input, &from_ns, &to_ns);
+	vec_for_each(it, &draft->instructions) {
+		it->line.target_line = local_target(draft, it, from_ns);
+		if (it->line.target_line != NO_ID)
+			all[it->line.target_line].line.label = 1;
+	}
+	vec_for_each(it, &draft->instructions)
+		if (it->line.label)
+			it->line.label = ++layout->result->label_count;
+	vec_for_each(it, &draft->instructions) {
+		struct subject callee = { .object = NO_ID };
+		if (it->target_kind != TARGET_CODE)
+			continue;
+		if (it->line.target_line == NO_ID) {
+			listing_put_text(&layout->text, draft, it, &callee);
+		} else {
+			const struct annotation_line *target = &all[it->line.target_line].line;
+			buffer_printf(&layout->text, "%sL%u", it->line.text, target->label);
+			if (target->addr != it->target)
+				buffer_printf(&layout->text, "+%" PRIu64,
+					      it->target - target->addr);
+		}
+		it->line.text = draft_keep(draft, &layout->text);
+		if (callee.object != NO_ID && it->line.callee == NO_ID)
+			it->line.callee = draft_add_callee(draft, callee, it->target);
+	}
+}
+
+static void add_line(struct layout *layout, enum annotation_line_kind kind, const char *text,
+		     const char *comment)
+{
+	vec_push(&layout->result->lines, (struct annotation_line){ .kind = kind,
+								   .text = text,
+								   .comment = comment,
+								   .target_line = NO_ID,
+								   .callee = NO_ID });
+}
+
+static const char *tidy_source(struct layout *layout, const char *text)
+{
+	for (text += strspn(text, " \t"); *text; text++)
+		if (*text != '\r')
+			buffer_put_u8(&layout->text, *text == '\t' ? ' ' : (uint8_t)*text);
+	return draft_keep(layout->draft, &layout->text);
+}
+
+static void add_source(struct layout *layout, uint64_t addr)
+{
+	struct draft *draft = layout->draft;
+	const struct source_line *chain;
+	const size_t depth = image_find_lines(draft->image, addr, &chain);
+	const str_id file = depth && chain->line ? strpool_add(&layout->files, chain->file) : 0;
+	const uint32_t line = file ? chain->line : 0;
+	if (file == layout->file && line == layout->line)
+		return;
+	layout->file = file;
+	layout->line = line;
+	if (!file)
+		return;
+	buffer_printf(&layout->text, "%s:%u", text_basename(chain->file), line);
+	if (depth > 1) {
+		buffer_put_text(&layout->text, " in ");
+		demangle_put(&layout->text, chain->function);
+		buffer_printf(&layout->text, ", from %s:%u", text_basename(chain[depth - 1].file),
+			      chain[depth - 1].line);
+	}
+	const char *place = draft_keep(draft, &layout->text);
+	const char *source = catalog_source(draft->catalog, layout->result->subject.object,
+					    strpool_get(&layout->files, file), line);
+	layout->source = tidy_source(layout, source ?: "");
+	layout->result->has_source = true;
+	add_line(layout, LINE_SOURCE, layout->source, place);
+}
+
+/* Counts the line just added. */
+static void add_to_spot(struct layout *layout, const struct draft_instruction *it)
+{
+	struct annotation *result = layout->result;
+	const uint32_t line = (uint32_t)result->lines.len - 1, fresh = (uint32_t)result->spots.len;
+	const uint32_t index = hashmap_intern(
+		&layout->spot_by_line,
+		hashmap_pair(layout->file, layout->file ? layout->line : line), fresh);
+	if (index == fresh) {
+		const char *file = text_basename(strpool_get(&layout->files, layout->file));
+		const char *place =
+			layout->file ? draft_format(layout->draft, "%s:%u", file, layout->line)
+				     : draft_format(layout->draft, "%s+0x%x",
+						    it->part ? ".cold" : "", it->line.offset);
+		vec_push(&result->spots,
+			 (struct annotation_spot){ .line = line,
+						   .place = place,
+						   .text = layout->file ? layout->source : "" });
+	}
+	struct annotation_spot *spot = &result->spots.data[index];
+	cost_add(&spot->self, it->line.self);
+	if (it->line.self.weight > result->lines.data[spot->line].self.weight)
+		spot->line = line;
+}
+
+static void add_headings(struct layout *layout, const struct draft_instruction *it,
+			 bool with_source)
+{
+	struct draft *draft = layout->draft;
+	const struct site *site = it->site == NO_ID ? NULL : &draft->sites.data[it->site];
+	if (it->part != layout->part) {
+		demangle_put(&layout->text, draft->parts.data[it->part].code.name);
+		add_line(layout, LINE_PART, draft_keep(draft, &layout->text), "");
+		layout->part = it->part;
+		layout->file = 0;
+	}
+	if (with_source)
+		add_source(layout, it->line.addr);
+	if (site && site->forms.len > 1 && it->line.addr == site->start) {
+		pokes_put_times(&layout->text, draft, site, it->form);
+		add_line(layout, LINE_FORM, draft_keep(draft, &layout->text), "");
+	}
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct annotation_spot *a = left, *b = right;
+	return COMPARE(b->self.weight, a->self.weight) ?: COMPARE(a->line, b->line);
+}
+
+void layout_lines(struct draft *draft, bool with_source)
+{
+	struct annotation *result = draft->result;
+	struct layout layout = { .draft = draft, .result = result };
+	name_targets(&layout);
+	vec_for_each(it, &draft->instructions) {
+		if (!is_shown(draft, it)) {
+			vec_push(&layout.line_of, NO_ID);
+			continue;
+		}
+		add_headings(&layout, it, with_source);
+		vec_push(&layout.line_of, (uint32_t)result->lines.len);
+		vec_push(&result->lines, it->line);
+		if (it->line.self.samples)
+			add_to_spot(&layout, it);
+		if (it->remark)
+			add_line(&layout, LINE_REMARK, it->remark, "");
+	}
+	vec_for_each(line, &result->lines)
+		if (line->target_line != NO_ID)
+			line->target_line = layout.line_of.data[line->target_line];
+	vec_for_each(spot, &result->spots)
+		if (!*spot->text)
+			spot->text = result->lines.data[spot->line].text;
+	vec_sort(&result->spots, compare_spots);
+
+	vec_deinit(&layout.line_of);
+	buffer_deinit(&layout.text);
+	strpool_deinit(&layout.files);
+	hashmap_deinit(&layout.spot_by_line);
+}

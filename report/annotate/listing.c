@@ -1,0 +1,143 @@
+/* Turns a function's bytes into instructions, and names what they refer to. */
+#include "report/annotate/draft.h"
+
+#include <inttypes.h>
+
+enum {
+	MNEMONIC_WIDTH = 7
+};
+
+static void put_offset(struct buffer *out, uint64_t offset)
+{
+	if (offset)
+		buffer_printf(out, "+0x%" PRIx64, offset);
+}
+
+bool listing_put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
+			struct subject *ret)
+{
+	struct subject found = { .object = draft->result->subject.object };
+	const struct symbol *symbol = NULL;
+	if (draft->object->kind != OBJECT_JIT)
+		symbol = catalog_find_target(draft->catalog, found.object, addr, draft->time_ns,
+					     &found.object);
+	if (symbol) {
+		found.code =
+			(struct image_function){ symbol->start, symbol->size, symbol->name, NO_ID };
+	} else {
+		found.object = draft->result->subject.object;
+		if (!image_find_function(draft->image, addr, draft->time_ns, &found.code))
+			return false;
+	}
+	subject_put_name(out, draft->profile, &found);
+	put_offset(out, addr - found.code.start);
+	if (ret && (!symbol || symbol->kind == SYMBOL_FUNCTION))
+		*ret = found;
+	return true;
+}
+
+void listing_put_text(struct buffer *out, const struct draft *draft,
+		      const struct draft_instruction *instruction, struct subject *ret_callee)
+{
+	buffer_put_text(out, instruction->line.text);
+	if (instruction->target_kind == TARGET_CODE &&
+	    !listing_put_symbol(out, draft, instruction->target, ret_callee))
+		buffer_printf(out, "0x%" PRIx64, instruction->target);
+}
+
+/* Only in the kernel is a constant that equals an address sure to be one. */
+static void put_comment(struct buffer *out, const struct draft *draft,
+			const struct instruction *instruction)
+{
+	if (instruction->target_kind == TARGET_DATA &&
+	    !listing_put_symbol(out, draft, instruction->target, NULL))
+		buffer_printf(out, "0x%" PRIx64, instruction->target);
+	if (!object_kind_is_kernel(draft->object->kind))
+		return;
+	for (size_t i = 0; i < instruction->constant_count && !out->len; i++)
+		if (instruction->constants[i].value >> 63)
+			listing_put_symbol(out, draft, instruction->constants[i].value, NULL);
+}
+
+static struct draft_instruction *push_instruction(const struct draft *draft, uint32_t part,
+						  const uint8_t *bytes, uint8_t size, uint64_t addr,
+						  draft_instructions *out)
+{
+	vec_push(out,
+		 (struct draft_instruction){
+			 .line = { .kind = LINE_INSTRUCTION,
+				   .comment = "",
+				   .addr = addr,
+				   .offset = (uint32_t)(addr - draft->parts.data[part].code.start),
+				   .target_line = NO_ID,
+				   .callee = NO_ID,
+				   .size = size },
+			 .part = part,
+			 .site = NO_ID });
+	struct draft_instruction *pushed = &out->data[out->len - 1];
+	memcpy(pushed->line.bytes, bytes, size);
+	return pushed;
+}
+
+/* A direct target is left off the text, until it is known whether it has a label. */
+void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes, size_t size,
+			uint64_t addr, draft_instructions *out)
+{
+	struct instruction decoded;
+	disasm_decode(draft->disasm, bytes, size, addr, &decoded);
+	struct draft_instruction *it =
+		push_instruction(draft, part, bytes, decoded.size, addr, out);
+	it->line.flow = decoded.flow;
+	it->target_kind = decoded.target_kind;
+	it->target = decoded.target;
+
+	AUTO_BUFFER struct buffer text = { 0 };
+	const bool direct = decoded.target_kind == TARGET_CODE;
+	if (*decoded.operands || direct)
+		buffer_printf(&text, "%-*s %s%s", MNEMONIC_WIDTH, decoded.mnemonic,
+			      decoded.operands, *decoded.operands && direct ? ", " : "");
+	else
+		buffer_put_text(&text, decoded.mnemonic);
+	it->line.text = draft_keep(draft, &text);
+	put_comment(&text, draft, &decoded);
+	it->line.comment = draft_keep(draft, &text);
+}
+
+static void push_bytes(struct draft *draft, uint32_t index, size_t at, uint8_t size)
+{
+	const struct part *part = &draft->parts.data[index];
+	const uint8_t *bytes = part->bytes.data + at;
+	AUTO_BUFFER struct buffer text = { 0 };
+	buffer_printf(&text, "%-*s", MNEMONIC_WIDTH, ".byte");
+	for (size_t i = 0; i < size; i++)
+		buffer_printf(&text, "%s 0x%02x", i ? "," : "", bytes[i]);
+	push_instruction(draft, index, bytes, size, part->code.start + at, &draft->instructions)
+		->line.text = draft_keep(draft, &text);
+}
+
+static void decode_part(struct draft *draft, uint32_t index)
+{
+	const struct part *part = &draft->parts.data[index];
+	draft_instructions *out = &draft->instructions;
+	for (size_t at = 0; at < part->bytes.len;) {
+		listing_decode_one(draft, index, part->bytes.data + at, part->bytes.len - at,
+				   part->code.start + at, out);
+		/* A sample inside poked bytes may be of another form, with other boundaries. */
+		const uint8_t decoded_size = out->data[out->len - 1].line.size;
+		uint8_t size = 1;
+		while (size < decoded_size && part->flags[at + size] != BYTE_SAMPLED)
+			size++;
+		if (size < decoded_size) {
+			out->len--;
+			push_bytes(draft, index, at, size);
+		}
+		while (size--)
+			part->instruction_at[at++] = (uint32_t)out->len - 1;
+	}
+}
+
+void listing_decode(struct draft *draft)
+{
+	for (uint32_t i = 0; i < draft->parts.len; i++)
+		decode_part(draft, i);
+}

@@ -1,0 +1,261 @@
+#include "report/annotate/subject.h"
+
+#include "libcommon/base/text.h"
+#include "report/symbols/demangle.h"
+
+#include <inttypes.h>
+
+enum {
+	MAX_CANDIDATES = 1024,
+	MAX_CANDIDATES_LISTED = 12,
+};
+
+struct subject subject_of_function(const struct profile *profile, uint32_t function)
+{
+	const struct profile_function *it = &profile->functions.data[function];
+	return (struct subject){ it->object,
+				 { it->start, it->size, profile_text(profile, it->raw_name),
+				   it->jit_symbol } };
+}
+
+/* The self weight of each function. The caller frees it. */
+static uint64_t *weigh_functions(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	uint64_t *weights = xcalloc(profile->functions.len + 1, sizeof(*weights));
+	for (size_t i = 0; i < selection->stacks.len; i++) {
+		const uint32_t frame = profile->stacks.data[selection->stacks.data[i].stack].frame;
+		weights[profile->frames.data[frame].function] +=
+			stack_costs_sum(&selection->stacks, i, i + 1).weight;
+	}
+	return weights;
+}
+
+struct subject subject_of_row(const struct selection *selection, uint32_t function)
+{
+	const struct profile *profile = selection->profile;
+	AUTO_FREE uint64_t *weights = weigh_functions(selection);
+	for (uint32_t i = 0; i < profile->functions.len; i++)
+		if (profile->functions.data[i].row == profile->functions.data[function].row &&
+		    weights[i] > weights[function])
+			function = i;
+	return subject_of_function(profile, function);
+}
+
+bool subject_same_code(const struct profile *profile, const struct subject *a,
+		       const struct subject *b)
+{
+	const struct profile_object *one = &profile->objects.data[a->object];
+	const struct profile_object *other = &profile->objects.data[b->object];
+	if (a->code.start != b->code.start)
+		return false;
+	if (a->object == b->object)
+		return one->kind != OBJECT_JIT || a->code.jit_symbol == b->code.jit_symbol;
+	return one->kind == OBJECT_BINARY && other->kind == OBJECT_BINARY &&
+	       build_id_equal(&one->id, &other->id);
+}
+
+void subject_put_name(struct buffer *out, const struct profile *profile,
+		      const struct subject *subject)
+{
+	if (*subject->code.name) {
+		demangle_put(out, subject->code.name);
+		return;
+	}
+	vec_for_each(function, &profile->functions) {
+		if (function->start == subject->code.start && function->object == subject->object) {
+			buffer_put_text(out, profile_text(profile, function->name));
+			return;
+		}
+	}
+	buffer_printf(out, "%s+0x%" PRIx64,
+		      profile_text(profile, profile->objects.data[subject->object].name),
+		      subject->code.start);
+}
+
+size_t subject_cold_parent_length(const char *name)
+{
+	for (const char *at = name; (at = strstr(at, ".cold")); at++) {
+		const char *rest = at + strlen(".cold");
+		if (!*rest || (*rest == '.' && !rest[1 + strspn(rest + 1, "0123456789")]))
+			return (size_t)(at - name);
+	}
+	return 0;
+}
+
+struct candidate {
+	struct subject subject;
+	uint64_t weight;
+};
+
+struct search {
+	const struct selection *selection;
+	const struct profile *profile;
+	struct catalog *catalog;
+	const char *name;
+	VEC(struct candidate) found;
+	uint32_t filtered_object; /* one that has the name but that --dsos leaves out, or NO_ID */
+	struct nearest nearest;
+};
+
+/* A clone is what the compiler made of a function, such as "name.isra.0". */
+static bool matches(const struct search *search, const char *name, bool clones)
+{
+	const size_t length = strlen(search->name);
+	return strncmp(name, search->name, length) == 0 && name[length] == (clones ? '.' : '\0') &&
+	       !(clones && subject_cold_parent_length(name));
+}
+
+static void offer(struct search *search, struct subject subject, uint64_t weight)
+{
+	if (!filter_keeps_object(&search->selection->filter, search->profile, subject.object)) {
+		search->filtered_object = subject.object;
+		return;
+	}
+	vec_for_each(known, &search->found) {
+		if (subject_same_code(search->profile, &known->subject, &subject)) {
+			known->weight += weight;
+			return;
+		}
+	}
+	if (search->found.len < MAX_CANDIDATES)
+		vec_push(&search->found, (struct candidate){ subject, weight });
+}
+
+static void search_sampled(struct search *search, bool clones)
+{
+	const struct profile *profile = search->profile;
+	AUTO_FREE uint64_t *weights = weigh_functions(search->selection);
+	for (uint32_t i = 0; i < profile->functions.len; i++) {
+		const struct profile_function *function = &profile->functions.data[i];
+		const char *raw_name = profile_text(profile, function->raw_name);
+		const char *name = profile_text(profile, function->name);
+		/* A part may demangle to its function's name, and is shown with it anyway. */
+		if (matches(search, raw_name, clones) ||
+		    (matches(search, name, clones) && !subject_cold_parent_length(raw_name)))
+			offer(search, subject_of_function(profile, i), weights[i]);
+		else if (!clones)
+			text_offer_nearest(&search->nearest, name);
+	}
+}
+
+static void search_symbols(struct search *search, bool clones)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	const char *colon = strrchr(search->name, ':');
+	const char *last_word = colon ? colon + 1 : search->name;
+	for (uint32_t object = 0; object < search->profile->objects.len; object++) {
+		const struct symtab *symtab = image_symbols(catalog_image(search->catalog, object));
+		vec_for_each(symbol, &symtab->symbols) {
+			if (symbol->kind != SYMBOL_FUNCTION)
+				continue;
+			name.len = 0;
+			if (*symbol->name == '_' && strstr(symbol->name, last_word) &&
+			    !subject_cold_parent_length(symbol->name))
+				demangle_put(&name, symbol->name);
+			if (matches(search, symbol->name, clones) ||
+			    matches(search, buffer_text(&name), clones))
+				offer(search,
+				      (struct subject){ object,
+							{ symbol->start, symbol->size, symbol->name,
+							  NO_ID } },
+				      0);
+			else if (!clones)
+				text_offer_nearest(&search->nearest, symbol->name);
+		}
+	}
+}
+
+static str_id object_name(const struct search *search, uint32_t object)
+{
+	return search->profile->objects.data[object].name;
+}
+
+/* The function that the name was inlined into, or NULL. */
+static const char *inlined_into(const struct search *search)
+{
+	const struct profile *profile = search->profile;
+	const str_id name = strpool_find(&profile->strings, search->name);
+	vec_for_each(frame, &profile->frames)
+		for (uint32_t i = 0; i + 1 < frame->line_count; i++)
+			if (profile->lines.data[frame->first_line + i].function == name)
+				return profile_text(profile,
+						    profile->functions.data[frame->function].name);
+	return NULL;
+}
+
+static struct error *explain_unknown(const struct search *search)
+{
+	const char *host = inlined_into(search);
+	if (search->filtered_object != NO_ID)
+		return error_format("%s is in %s, which --dsos leaves out", search->name,
+				    profile_text(search->profile,
+						 object_name(search, search->filtered_object)));
+	if (host)
+		return error_format("%s has no code of its own; it is inlined into %s",
+				    search->name, host);
+	if (search->nearest.best)
+		return error_format("no function is called '%s'; did you mean '%s'?", search->name,
+				    search->nearest.best);
+	return error_format("no function is called '%s'; krep --stdio lists those with samples",
+			    search->name);
+}
+
+static struct error *check_one_object(const struct search *search)
+{
+	AUTO_BUFFER struct buffer list = { 0 };
+	size_t count = 0;
+	vec_for_each(candidate, &search->found) {
+		const str_id name = object_name(search, candidate->subject.object);
+		uint64_t weight = 0;
+		bool listed = false;
+		vec_for_each(other, &search->found) {
+			if (object_name(search, other->subject.object) == name) {
+				listed |= other < candidate;
+				weight += other->weight;
+			}
+		}
+		if (!listed && ++count <= MAX_CANDIDATES_LISTED)
+			buffer_printf(&list, "%s%s (%.2f%%)", count > 1 ? ", " : "",
+				      profile_text(search->profile, name),
+				      cost_percent(weight, search->selection->whole.weight));
+	}
+	if (count == 1)
+		return NULL;
+	return error_format("%s is in %zu objects: %s%s; pick one with --dsos", search->name, count,
+			    buffer_text(&list), count > MAX_CANDIDATES_LISTED ? ", ..." : "");
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+	return COMPARE(b->weight, a->weight)
+		       ?: COMPARE(a->subject.object, b->subject.object)
+		       ?: COMPARE(a->subject.code.start, b->subject.code.start)
+		       ?: COMPARE(a->subject.code.jit_symbol, b->subject.code.jit_symbol);
+}
+
+struct error *subject_find(const struct selection *selection, struct catalog *catalog,
+			   const char *name, subject_list *out)
+{
+	struct search search = { .selection = selection,
+				 .profile = selection->profile,
+				 .catalog = catalog,
+				 .name = name,
+				 .filtered_object = NO_ID,
+				 .nearest = { .wanted = name } };
+	if (!*name)
+		return error_format("the name of the function to annotate is empty");
+	for (int clones = 0; clones < 2 && !search.found.len; clones++) {
+		search_sampled(&search, clones);
+		if (!search.found.len)
+			search_symbols(&search, clones);
+	}
+	vec_sort(&search.found, compare_candidates);
+	struct error *error =
+		search.found.len ? check_one_object(&search) : explain_unknown(&search);
+	for (size_t i = 0; i < search.found.len && !error; i++)
+		vec_push(out, search.found.data[i].subject);
+	vec_deinit(&search.found);
+	return error;
+}
