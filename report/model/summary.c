@@ -45,7 +45,15 @@ const char *summary_remedy(const struct profile *profile, const struct truncatio
 	return end_texts[truncation->end].remedy;
 }
 
-static void add_inputs(struct summary *summary, const struct profile *profile)
+bool summary_has_call_graphs(const struct profile *profile)
+{
+	vec_for_each(stack, &profile->stacks)
+		if (stack->depth > 1 || (stack->depth && stack->end != END_NO_USER))
+			return true;
+	return false;
+}
+
+void summary_add_inputs(struct summary *summary, const struct profile *profile)
 {
 	summary->all_samples = profile->samples.len;
 	vec_for_each(input, &profile->inputs) {
@@ -56,8 +64,7 @@ static void add_inputs(struct summary *summary, const struct profile *profile)
 		summary->damaged_chunks += input->damaged_chunks;
 	}
 	summary->lost = summary->counters[COUNTER_LOST] + summary->counters[COUNTER_DROPPED];
-	for (size_t stack = 0; stack < profile->stacks.len && !summary->has_call_graphs; stack++)
-		summary->has_call_graphs = profile->stacks.data[stack].depth > 1;
+	summary->has_call_graphs = summary_has_call_graphs(profile);
 }
 
 /* The selection's stacks that end for that reason: ranks keep each root's together. */
@@ -83,7 +90,7 @@ void summary_init(struct summary *summary, const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
 	*summary = (struct summary){ 0 };
-	add_inputs(summary, profile);
+	summary_add_inputs(summary, profile);
 	for (size_t sample = 0; sample < profile->samples.len; sample++) {
 		if (!selection->filter.all_events &&
 		    profile->samples.event[sample] != selection->filter.event)

@@ -33,11 +33,14 @@ struct summary {
 };
 
 void summary_init(struct summary *summary, const struct selection *selection);
+/* Fills in only what is of all inputs, in a summary of zeros. */
+void summary_add_inputs(struct summary *summary, const struct profile *profile);
 void summary_add_truncations(struct summary *summary, const struct selection *selection);
 void summary_deinit(struct summary *summary);
 
 #define AUTO_SUMMARY CLEANUP(summary_deinit)
 
+bool summary_has_call_graphs(const struct profile *profile);
 /* Appends what every view must show, such as "cut short; 12 samples lost (0.3%)", or nothing. */
 void summary_put_faults(struct buffer *out, const struct summary *summary);
 

@@ -1,0 +1,80 @@
+#include "report/cli/modes.h"
+
+#include "format/records.h"
+#include "libcommon/base/version.h"
+
+static struct error *load_and_write(struct session *session, unsigned flags, view_fn *write)
+{
+	struct error *error = session_load(session, flags) ?: session_open_output(session);
+	if (!error)
+		write(&session->output);
+	return error;
+}
+
+static view_fn *chosen_view(const struct request *request)
+{
+	return mode_table[request->mode].views[request->format];
+}
+
+static struct error *run_table(struct session *session)
+{
+	const struct request *request = session->request;
+	const bool has_graphs = request->mode == MODE_REPORT && request->format == FORMAT_TEXT &&
+				request->view.graph != GRAPH_NONE;
+	const unsigned flags = sort_keys_need_lines(&request->view.keys) ? LOAD_LINES
+			       : has_graphs ? LOAD_INLINES | LOAD_ONLY_FOR_STACKS
+					    : 0;
+	return load_and_write(session, flags, chosen_view(request));
+}
+
+static struct error *run_script(struct session *session)
+{
+	const struct request *request = session->request;
+	const unsigned lines = request->view.graph == GRAPH_NONE ? 0
+			       : request->format == FORMAT_JSON
+				       ? LOAD_LINES
+				       : LOAD_INLINES | LOAD_ONLY_FOR_STACKS;
+	return load_and_write(session, LOAD_ALL_EVENTS | lines, chosen_view(request));
+}
+
+static struct error *run_info(struct session *session)
+{
+	return load_and_write(session, LOAD_ALL_EVENTS | LOAD_SILENTLY,
+			      chosen_view(session->request));
+}
+
+static struct error *run_export(struct session *session)
+{
+	const struct exporter *exporter = session->request->exporter;
+	return load_and_write(session, exporter->needs_lines ? LOAD_LINES : LOAD_INLINES,
+			      exporter->write);
+}
+
+static struct error *run_help(struct session *session)
+{
+	struct error *error = session_open_output(session);
+	if (!error)
+		request_print_help(session->output.file);
+	return error;
+}
+
+static struct error *run_version(struct session *session)
+{
+	struct error *error = session_open_output(session);
+	if (!error)
+		fprintf(session->output.file, "krep %s (format version %d)\n", PROGRAM_VERSION,
+			FORMAT_VERSION);
+	return error;
+}
+
+const struct mode_spec mode_table[MODE_COUNT] = {
+	[MODE_REPORT] = { run_table,
+			  { table_text_write, table_json_write, table_csv_write },
+			  true },
+	[MODE_DIFF] = { run_table, { diff_text_write, diff_json_write, diff_csv_write }, true },
+	[MODE_SCRIPT] = { run_script, { script_text_write, script_json_write }, false },
+	[MODE_INFO] = { run_info, { info_text_write, info_json_write }, false },
+	[MODE_EXPORT] = { .run = run_export },
+	[MODE_HELP] = { .run = run_help },
+	[MODE_VERSION] = { .run = run_version },
+};

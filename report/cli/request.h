@@ -1,0 +1,73 @@
+/* What krep's command line asks for. */
+#pragma once
+
+#include "report/annotate/disasm.h"
+#include "report/output/views.h"
+#include "report/replay/replay.h"
+
+enum mode {
+	MODE_REPORT,
+	MODE_TUI, /* it shows `symbol` or `base` if there is one */
+	MODE_ANNOTATE,
+	MODE_DIFF,
+	MODE_SCRIPT,
+	MODE_INFO,
+	MODE_VERIFY,
+	MODE_AUDIT,
+	MODE_EXPORT,
+	MODE_PACK,
+	MODE_HELP,
+	MODE_VERSION,
+	MODE_COUNT,
+};
+
+enum text_format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_CSV,
+	TEXT_FORMAT_COUNT,
+};
+
+enum color_choice {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+/* Strings are borrowed from argv or live in `arena`. */
+struct request {
+	enum mode mode;
+	enum text_format format;
+	name_list files;    /* at least one */
+	const char *base;   /* --diff */
+	const char *symbol; /* --annotate */
+	const struct exporter *exporter;
+	const char *output_path; /* NULL for standard output */
+
+	struct filter filter; /* without its event */
+	const char *event;
+	bool weight_given;
+	struct view_options view; /* without `color` and `utf8` */
+	struct replay_options replay;
+
+	enum syntax syntax;
+	bool no_source;
+	bool show_bytes;
+
+	name_list redact; /* the words of --redact */
+	bool with_source;
+
+	enum color_choice color;
+	bool no_pager;
+	bool quiet;
+
+	name_list debug_dirs;
+	name_list source_dirs;
+	struct arena arena;
+};
+
+/* `interactive` makes the TUI the default. Deinit the request even after an error. */
+MUST_USE struct error *request_parse(struct request *request, int argc, char **argv,
+				     bool interactive);
+void request_deinit(struct request *request);
+void request_print_help(FILE *out);

@@ -1,0 +1,251 @@
+#include "report/cli/session.h"
+
+#include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
+#include "report/output/heading.h"
+
+#include <errno.h>
+#include <langinfo.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	MAX_NOTES_SHOWN = 5
+};
+
+void session_init(struct session *session, const struct request *request)
+{
+	*session = (struct session){ .request = request, .replay_options = request->replay };
+	progress_init(&session->progress, !request->quiet);
+	session->replay_options.catalog.progress = &session->progress;
+}
+
+static void show_note(const struct profile *profile, const struct profile_input *input,
+		      const struct profile_note *note)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	heading_put_note(&text, profile, note);
+	const char *path = profile_text(profile, input->path);
+	const bool has_path = text_starts_with(buffer_text(&text), path);
+	text_diagnose("%s%s%s%s%s", has_path ? "" : path, has_path ? "" : ": ", buffer_text(&text),
+		      note->remedy ? "; " : "", profile_text(profile, note->remedy));
+}
+
+/* Those that are new since the last call: of damage first. */
+static void show_notes(const struct session *session, struct loaded *loaded)
+{
+	const struct profile *profile = replay_profile(loaded->replay);
+	vec_resize(&loaded->notes_shown, profile->inputs.len);
+	size_t count = 0;
+	for (int pass = 0; pass < (session->request->quiet ? 1 : 2); pass++) {
+		vec_for_each(input, &profile->inputs) {
+			for (size_t i = loaded->notes_shown.data[input - profile->inputs.data];
+			     i < input->notes.len; i++) {
+				const char *topic =
+					profile_text(profile, input->notes.data[i].topic);
+				/* A fallback to another event is plain from the event's name. */
+				const bool is_damage = strcmp(topic, NOTE_DAMAGE) == 0;
+				if (is_damage == !pass && strcmp(topic, NOTE_EVENT) != 0 &&
+				    count++ < MAX_NOTES_SHOWN)
+					show_note(profile, input, &input->notes.data[i]);
+			}
+		}
+	}
+	for (size_t i = 0; i < profile->inputs.len; i++)
+		loaded->notes_shown.data[i] = (uint32_t)profile->inputs.data[i].notes.len;
+	if (count > MAX_NOTES_SHOWN)
+		text_diagnose("and %zu more notes; --info lists those of the recording",
+			      count - MAX_NOTES_SHOWN);
+}
+
+static void show_warnings(const struct session *session, struct loaded *loaded)
+{
+	const struct selection *selection = loaded->selection;
+	const struct profile *profile = selection->profile;
+	const char *name = profile->inputs.len == 1
+				   ? profile_text(profile, profile->inputs.data[0].path)
+				   : "the merged files";
+	show_notes(session, loaded);
+	AUTO_SUMMARY struct summary summary = { 0 };
+	summary_add_inputs(&summary, profile);
+	AUTO_BUFFER struct buffer faults = { 0 };
+	summary_put_faults(&faults, &summary);
+	if (faults.len)
+		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
+	if (session->request->quiet)
+		return;
+	const bool shows_one_event =
+		!selection->filter.all_events && session->request->mode != MODE_REPORT;
+	if (!profile->samples.len)
+		text_diagnose("%s: no samples were recorded", name);
+	else if (!selection->whole.samples &&
+		 (shows_one_event || session->request->event || profile->events.len == 1))
+		text_diagnose("%s: no sample passes the filters", name);
+	else if (shows_one_event && !session->request->event && profile->events.len > 1)
+		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
+			      output_event_name(selection), profile->events.len);
+}
+
+static uint32_t first_event_with_samples(const struct profile *profile)
+{
+	uint32_t first = profile->samples.len ? NO_ID : 0;
+	for (size_t sample = 0; sample < profile->samples.len && first; sample++)
+		first = MIN(first, profile->samples.event[sample]);
+	return first;
+}
+
+static struct error *choose_event(const struct session *session, const struct profile *profile,
+				  struct filter *filter)
+{
+	filter->event = first_event_with_samples(profile);
+	if (session->request->event)
+		return filter_set_event(filter, profile, session->request->event);
+	const struct selection *other = session->main.selection;
+	if (!other || !profile->events.len ||
+	    !error_discard(filter_set_event(filter, profile, output_event_name(other))))
+		return NULL;
+	text_diagnose("warning: the base has no event %s; comparing with its %s",
+		      output_event_name(other),
+		      profile_text(profile, profile->events.data[filter->event].name));
+	return NULL;
+}
+
+static struct error *load(struct session *session, struct loaded *loaded, const char *const *paths,
+			  size_t count, unsigned flags)
+{
+	const struct request *request = session->request;
+	loaded->replay = replay_create(&session->replay_options);
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(paths[i], "-") == 0 && isatty(STDIN_FILENO))
+			return error_format("standard input is a terminal; pipe a recording in, or "
+					    "name a file");
+		struct error *error = replay_add_file(loaded->replay, paths[i]);
+		if (error)
+			return error;
+	}
+	const struct profile *profile = replay_profile(loaded->replay);
+	struct filter filter = request->filter;
+	filter.all_events = flags & LOAD_ALL_EVENTS && !request->event;
+	struct error *error = choose_event(session, profile, &filter);
+	if (error)
+		return error_prefix(error, "%s", paths[0]);
+	const bool is_wait =
+		profile->events.len && profile->events.data[filter.event].unit == UNIT_OFF_CPU_NS;
+	if (request->exporter && request->exporter->counts_samples && !request->weight_given &&
+	    !is_wait)
+		filter.weight = WEIGHT_SAMPLES;
+	const bool wants_inlines =
+		flags & LOAD_INLINES && !request->replay.no_inline &&
+		(!(flags & LOAD_ONLY_FOR_STACKS) || summary_has_call_graphs(profile));
+	if (flags & LOAD_LINES || wants_inlines)
+		replay_add_lines(loaded->replay);
+	loaded->selection = selection_create(profile, &filter);
+	progress_clear(&session->progress);
+	if (!(flags & LOAD_SILENTLY))
+		show_warnings(session, loaded);
+	return NULL;
+}
+
+struct error *session_load(struct session *session, unsigned flags)
+{
+	const struct request *request = session->request;
+	struct error *error =
+		load(session, &session->main, request->files.data, request->files.len, flags);
+	return error || !request->base ? error
+				       : load(session, &session->base, &request->base, 1, flags);
+}
+
+static bool same_file(const char *path, const struct stat *file)
+{
+	struct stat other;
+	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+	       other.st_ino == file->st_ino;
+}
+
+static bool is_an_input(const struct request *request, const char *path)
+{
+	struct stat file;
+	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+		return false;
+	vec_for_each(input, &request->files)
+		if (same_file(strcmp(*input, "-") == 0 ? "/dev/stdin" : *input, &file))
+			return true;
+	return same_file(request->base, &file);
+}
+
+bool session_allows_color(const struct session *session)
+{
+	const char *term = getenv("TERM") ?: "", *no_color = getenv("NO_COLOR") ?: "";
+	return session->request->color == COLOR_ALWAYS ||
+	       (session->request->color == COLOR_AUTO && !*no_color && strcmp(term, "dumb") != 0);
+}
+
+struct error *session_open_output(struct session *session)
+{
+	const struct request *request = session->request;
+	const char *path = request->output_path;
+	if (path && is_an_input(request, path))
+		return error_format("%s is an input; name another file for -o", path);
+	const bool on_terminal = !path && isatty(STDOUT_FILENO);
+	if (on_terminal && request->exporter && request->exporter->is_binary)
+		return error_format("%s is a binary format; name a file with -o",
+				    request->exporter->name);
+	FILE *file = path ? fopen(path, "we") : stdout;
+	if (!file)
+		return error_errno(errno, "cannot write %s", path);
+	session->output = (struct output){ .file = file,
+					   .options = request->view,
+					   .selection = session->main.selection,
+					   .base = session->base.selection,
+					   .catalog = session->main.replay
+							      ? replay_catalog(session->main.replay)
+							      : NULL };
+	session->output.options.color =
+		(on_terminal || request->color == COLOR_ALWAYS) && session_allows_color(session);
+	session->output.options.utf8 = on_terminal && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	progress_clear(&session->progress);
+	if (on_terminal && !request->no_pager && request->mode != MODE_VERSION &&
+	    request->mode != MODE_HELP) {
+		session->progress.enabled = false;
+		pager_start(&session->pager);
+	}
+	return NULL;
+}
+
+static struct error *close_output(struct session *session)
+{
+	struct output *output = &session->output;
+	if (!output->file)
+		return NULL;
+	output_flush(output);
+	int errnum = output->errnum;
+	if ((fflush(output->file) != 0 || ferror(output->file)) && !errnum)
+		errnum = errno ?: EIO;
+	if (output->file != stdout && fclose(output->file) != 0 && !errnum)
+		errnum = errno;
+	buffer_deinit(&output->text);
+	pager_finish(&session->pager);
+	if (!errnum || errnum == EPIPE)
+		return NULL;
+	return error_errno(errnum, "cannot write %s",
+			   session->request->output_path ?: "standard output");
+}
+
+static void unload(const struct session *session, struct loaded *loaded)
+{
+	if (loaded->notes_shown.len)
+		show_notes(session, loaded);
+	vec_deinit(&loaded->notes_shown);
+	selection_destroy(loaded->selection);
+	if (loaded->replay)
+		replay_destroy(loaded->replay);
+}
+
+struct error *session_finish(struct session *session)
+{
+	progress_clear(&session->progress);
+	struct error *error = close_output(session);
+	unload(session, &session->main);
+	unload(session, &session->base);
+	return error;
+}

@@ -1,0 +1,41 @@
+/* One run of krep: the steps that its modes share, from loading files to closing the output. */
+#pragma once
+
+#include "report/cli/pager.h"
+#include "report/cli/request.h"
+
+/* The files to report on, or the base of a diff. */
+struct loaded {
+	struct replay *replay;
+	struct selection *selection;
+	u32_vec notes_shown; /* for each input */
+};
+
+struct session {
+	const struct request *request;
+	struct progress progress;
+	struct replay_options replay_options; /* the request's, with the progress line */
+	struct loaded main;
+	struct loaded base;
+	struct output output; /* once it is open */
+	struct pager pager;
+	int status; /* the exit status if there is no error */
+};
+
+enum load_flags {
+	LOAD_LINES = 1 << 0,	       /* source lines and inlined frames */
+	LOAD_INLINES = 1 << 1,	       /* those, unless the user wants no inlined frames */
+	LOAD_ALL_EVENTS = 1 << 2,      /* unless --event names one */
+	LOAD_SILENTLY = 1 << 3,	       /* the view shows the notes and faults itself */
+	LOAD_ONLY_FOR_STACKS = 1 << 4, /* LOAD_INLINES, only if call graphs were recorded */
+};
+
+void session_init(struct session *session, const struct request *request);
+/* Loads the files and any base, applies the filters, and warns of what is amiss. */
+MUST_USE struct error *session_load(struct session *session, unsigned flags);
+/* Fills in `output`, for -o, the pager or standard output. */
+MUST_USE struct error *session_open_output(struct session *session);
+/* Finishes the output, of which a closed pipe is no failure, and frees everything. */
+MUST_USE struct error *session_finish(struct session *session);
+/* Whether the user allows colour on a terminal. */
+bool session_allows_color(const struct session *session);

@@ -1,0 +1,152 @@
+#include "report/output/heading.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
+#include "report/output/json.h"
+
+#include <inttypes.h>
+
+enum {
+	MAX_MACHINES_NAMED = 4
+};
+
+void heading_put_machine(struct buffer *out, const struct profile *profile)
+{
+	for (uint32_t i = 0; i < MIN(profile->inputs.len, (size_t)MAX_MACHINES_NAMED); i++) {
+		const struct profile_input *input = &profile->inputs.data[i];
+		const char *host = profile_fact(profile, i, FACT_HOST);
+		const char *kernel = profile_fact(profile, i, FACT_KERNEL),
+			   *arch = profile_fact(profile, i, FACT_ARCH);
+		buffer_printf(out, "%s%s", i ? "; " : "", host && *host ? host : "unnamed host");
+		if (kernel)
+			buffer_printf(out, ", Linux %s", kernel);
+		if (arch)
+			buffer_printf(out, ", %s", arch);
+		buffer_printf(out, ", %s", output_duration(input->end_ns - input->start_ns).text);
+	}
+	if (profile->inputs.len > MAX_MACHINES_NAMED)
+		buffer_printf(out, "; and %zu more", profile->inputs.len - MAX_MACHINES_NAMED);
+}
+
+static void put_names(struct buffer *out, const char *option, const name_list *names)
+{
+	for (size_t i = 0; i < names->len; i++)
+		buffer_printf(out, "%s%s", i ? "," : option, names->data[i]);
+}
+
+static void put_numbers(struct buffer *out, const char *option, const u32_vec *numbers)
+{
+	for (size_t i = 0; i < numbers->len; i++)
+		buffer_printf(out, "%s%u", i ? "," : option, numbers->data[i]);
+}
+
+void heading_put_filter(struct buffer *out, const struct filter *filter)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	put_names(&text, " --comms ", &filter->comms);
+	put_numbers(&text, " --pid ", &filter->pids);
+	put_numbers(&text, " --tid ", &filter->tids);
+	put_numbers(&text, " --cpu ", &filter->cpus);
+	put_names(&text, " --cgroups ", &filter->cgroups);
+	put_names(&text, " --dsos ", &filter->dsos);
+	put_names(&text, " --symbols ", &filter->symbols);
+	if (filter->from_ns || filter->to_ns)
+		buffer_printf(&text, " --time %.15g,", (double)filter->from_ns / NS_PER_S);
+	if (filter->to_ns)
+		buffer_printf(&text, "%.15g", (double)filter->to_ns / NS_PER_S);
+	if (filter->no_idle)
+		buffer_put_text(&text, " --no-idle");
+	if (text.len)
+		buffer_put(out, text.data + 1, text.len - 1);
+}
+
+void heading_put_quality(struct buffer *out, const struct summary *summary)
+{
+	buffer_printf(out, "Lost: %" PRIu64 "; idle: %.1f%%", summary->lost,
+		      cost_percent(summary->idle.weight, summary->event.weight));
+	if (summary->user_stacks) {
+		/* Rounded down: 100.0% means every one. */
+		const uint64_t tenths = summary->complete_user_stacks * 1000 / summary->user_stacks;
+		buffer_printf(out, "; complete user stacks: %.1f%%", (double)tenths / 10);
+	} else if (!summary->has_call_graphs && summary->all_samples) {
+		buffer_put_text(out, "; no call graphs (record with -g)");
+	}
+}
+
+/* Writes the line and empties it. */
+static void write_line(struct output *output, const char *label, struct buffer *line)
+{
+	buffer_printf(&output->text, "# %s", label);
+	text_put_safe(&output->text, buffer_text(line));
+	buffer_put_u8(&output->text, '\n');
+	line->len = 0;
+}
+
+void heading_write(struct output *output, const struct selection *selection, const char *label)
+{
+	AUTO_SUMMARY struct summary summary;
+	summary_init(&summary, selection);
+	AUTO_BUFFER struct buffer line = { 0 };
+	heading_put_machine(&line, selection->profile);
+	write_line(output, label, &line);
+	AUTO_FREE char *indent = xasprintf("%*s", (int)strlen(label), "");
+
+	buffer_printf(&line, "Samples: %" PRIu64 " of event '%s'", selection->whole.samples,
+		      output_event_name(selection));
+	if (selection->filter.weight == WEIGHT_PERIOD)
+		buffer_printf(&line, ", worth %s",
+			      output_weight(selection, selection->whole.weight).text);
+	write_line(output, indent, &line);
+	heading_put_quality(&line, &summary);
+	write_line(output, indent, &line);
+
+	AUTO_BUFFER struct buffer detail = { 0 };
+	heading_put_filter(&detail, &selection->filter);
+	if (detail.len) {
+		buffer_printf(&line, "Filter: %s keeps %" PRIu64 " of %" PRIu64 " samples",
+			      buffer_text(&detail), selection->selected.samples,
+			      summary.event.samples);
+		write_line(output, indent, &line);
+	}
+	detail.len = 0;
+	summary_put_faults(&detail, &summary);
+	if (detail.len) {
+		buffer_printf(&line, "Warning: %s", buffer_text(&detail));
+		write_line(output, indent, &line);
+	}
+}
+
+void heading_write_json(struct output *output, const struct selection *selection)
+{
+	static const char *const units[EVENT_UNIT_COUNT] = {
+		[UNIT_COUNT] = "events", [UNIT_CPU_NS] = "ns", [UNIT_OFF_CPU_NS] = "ns"
+	};
+	struct buffer *out = &output->text;
+	AUTO_SUMMARY struct summary summary;
+	summary_init(&summary, selection);
+	json_put_text(out, "event", output_event_name(selection));
+	json_put_text(out, "unit",
+		      selection->filter.weight == WEIGHT_PERIOD
+			      ? units[output_event(selection).unit]
+			      : "samples");
+	json_put_uint(out, "samples", selection->whole.samples);
+	json_put_uint(out, "weight", selection->whole.weight);
+	json_put_uint(out, "lost", summary.lost);
+	json_put_bool(out, "finished", !summary.cut_inputs);
+	json_put_uint(out, "damaged_chunks", summary.damaged_chunks);
+	json_put_uint(out, "user_stacks", summary.user_stacks);
+	json_put_uint(out, "complete_user_stacks", summary.complete_user_stacks);
+}
+
+void heading_put_note(struct buffer *out, const struct profile *profile,
+		      const struct profile_note *note)
+{
+	const char *cause = profile_text(profile, note->cause);
+	const char *name = note->object < profile->objects.len
+				   ? profile_text(profile, profile->objects.data[note->object].name)
+				   : "";
+	if (!strstr(cause, name))
+		buffer_printf(out, "%s: ", name);
+	buffer_put_text(out, cause);
+}

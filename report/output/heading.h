@@ -1,0 +1,21 @@
+/* The few lines that open a report: the machine, the samples, and how far to trust them. */
+#pragma once
+
+#include "report/model/summary.h"
+#include "report/output/output.h"
+
+/* These append plain text, which is not escaped. */
+void heading_put_machine(struct buffer *out, const struct profile *profile);
+/* Appends nothing if the filter keeps all of its event. */
+void heading_put_filter(struct buffer *out, const struct filter *filter);
+/* "lost: 0; idle: 1.2%; complete user stacks: 99.9%" */
+void heading_put_quality(struct buffer *out, const struct summary *summary);
+
+/* Writes all of that, on lines that start with '#' and the label. */
+void heading_write(struct output *output, const struct selection *selection, const char *label);
+/* Writes it as members of a JSON object. */
+void heading_write_json(struct output *output, const struct selection *selection);
+
+/* A note's cause, after the name of the code that it is about unless it names that itself. */
+void heading_put_note(struct buffer *out, const struct profile *profile,
+		      const struct profile_note *note);

@@ -1,0 +1,66 @@
+/* What every text view and exporter is given, and how it writes. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "report/model/table.h"
+
+#include <stdio.h>
+
+struct catalog;
+
+/* The names are perf's: they say what a graph starts from. */
+enum graph_kind {
+	GRAPH_NONE,
+	GRAPH_CALLEE, /* from a function up to its callers */
+	GRAPH_CALLER, /* from callers down */
+};
+
+struct view_options {
+	struct sort_keys keys;
+	enum cost_kind order; /* COST_TOTAL for --children */
+	enum graph_kind graph;
+	double percent_limit; /* for rows */
+	double graph_limit;   /* for branches, in percent; negative to keep graphs short */
+	bool show_samples;
+	bool show_period;
+	bool each_event; /* a table for each event, not just the selection's */
+	bool color;
+	bool utf8;
+};
+
+struct output {
+	FILE *file;
+	struct buffer text; /* not yet written */
+	int errnum;	    /* of the write that failed */
+	struct view_options options;
+	struct selection *selection; /* a view may refilter it */
+	struct selection *base;	     /* for a diff, else NULL */
+	struct catalog *catalog;     /* of the selection's profile; may be NULL */
+};
+
+/* Writes out `text`. False once the file has failed, when there is no point in going on. */
+bool output_flush(struct output *output);
+
+/* For loops: writes only once a good amount has gathered. */
+static inline bool output_drain(struct output *output)
+{
+	return output->text.len < 64 * KIB || output_flush(output);
+}
+
+/* Appends an SGR sequence such as "31" if there is to be colour. */
+void output_style(struct output *output, const char *sgr);
+/* Appends the columns that `text` lacks of `width`. The text must be safe already. */
+void output_pad(struct output *output, const char *text, size_t width);
+/* The columns that safe text takes. */
+size_t output_width(const char *text);
+/* The selection's event, or a blank one if the profile has no events. */
+struct profile_event output_event(const struct selection *selection);
+const char *output_event_name(const struct selection *selection);
+
+struct weight_text {
+	char text[48];
+};
+
+/* A weight in the selection's unit: "1.25 s", "310 ms", "1,234 samples" or "1,234 events". */
+struct weight_text output_weight(const struct selection *selection, uint64_t weight);
+struct weight_text output_duration(uint64_t ns);

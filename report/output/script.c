@@ -1,0 +1,157 @@
+/* One record for each sample: in the layout of perf script, or as JSON Lines. */
+#include "libcommon/base/clock.h"
+#include "libcommon/base/text.h"
+#include "report/model/names.h"
+#include "report/model/summary.h"
+#include "report/output/json.h"
+#include "report/output/text_cache.h"
+#include "report/output/views.h"
+
+#include <inttypes.h>
+
+static void put_frame_line(struct buffer *out, const struct profile *profile, uint32_t frame,
+			   uint32_t level)
+{
+	const uint64_t addr = profile->frames.data[frame].addr;
+	const struct profile_function *function = profile_frame_function(profile, frame);
+	const struct profile_object *object = profile_frame_object(profile, frame);
+	buffer_printf(out, "%16" PRIx64 " ", addr);
+	text_put_safe(out, profile_text(profile, frame_name(profile, frame, level)));
+	if (function->raw_name && addr >= function->start)
+		buffer_printf(out, "+0x%" PRIx64, addr - function->start);
+	buffer_put_text(out, " (");
+	const str_id where =
+		object->kind == OBJECT_BINARY && object->path ? object->path : object->name;
+	text_put_safe(out, level ? "inlined" : profile_text(profile, where));
+	buffer_put_text(out, ")\n");
+}
+
+static void make_frame_lines(struct buffer *out, const void *profile, uint32_t frame)
+{
+	for (uint32_t level = frame_levels(profile, frame); level--;) {
+		buffer_put_u8(out, '\t');
+		put_frame_line(out, profile, frame, level);
+	}
+}
+
+static void put_sample_line(struct output *output, size_t sample, size_t comm_width)
+{
+	const struct profile *profile = output->selection->profile;
+	const struct profile_samples *samples = &profile->samples;
+	struct buffer *out = &output->text;
+	const char *comm = names_comm(profile, samples->thread[sample]);
+	output_pad(output, comm, comm_width);
+	/* Readers of this layout skip lines that start with '#'. */
+	if (*comm == '#')
+		buffer_printf(out, "\\x%02x", *comm++);
+	text_put_safe(out, comm);
+	buffer_printf(out, " %5d ", (int32_t)profile->threads.data[samples->thread[sample]].tid);
+	if (samples->cpu[sample] != PROFILE_NO_CPU)
+		buffer_printf(out, "[%03u] ", samples->cpu[sample]);
+	buffer_printf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
+		      samples->time_ns[sample] / NS_PER_S,
+		      samples->time_ns[sample] % NS_PER_S / NS_PER_US, samples->period[sample]);
+	text_put_safe(out,
+		      profile_text(profile, profile->events.data[samples->event[sample]].name));
+	buffer_put_text(out, ": ");
+}
+
+void script_text_write(struct output *output)
+{
+	const struct profile *profile = output->selection->profile;
+	const bool has_stacks =
+		output->options.graph != GRAPH_NONE && summary_has_call_graphs(profile);
+	struct buffer *out = &output->text;
+	AUTO_TEXT_CACHE struct text_cache frames = { 0 };
+	selection_for_each(sample, output->selection) {
+		put_sample_line(output, sample, has_stacks ? 0 : 16);
+		buffer_put_u8(out, has_stacks ? '\n' : ' ');
+		const struct profile_stack *node =
+			&profile->stacks.data[profile->samples.stack[sample]];
+		if (has_stacks) {
+			for (; node->depth; node = &profile->stacks.data[node->parent])
+				text_cache_put(&frames, out, make_frame_lines, profile,
+					       node->frame);
+			buffer_put_u8(out, '\n');
+		} else {
+			put_frame_line(out, profile, node->frame, 0);
+		}
+		if (!output_drain(output))
+			break;
+	}
+}
+
+/* Elements of an array, each with a comma after it. */
+static void make_json_frames(struct buffer *out, const void *context, uint32_t frame)
+{
+	const struct profile *profile = context;
+	const struct profile_object *object = profile_frame_object(profile, frame);
+	for (uint32_t level = frame_levels(profile, frame); level--;) {
+		const struct profile_line *line = frame_line(profile, frame, level);
+		buffer_put_u8(out, '{');
+		json_put_text(out, "sym", profile_text(profile, frame_name(profile, frame, level)));
+		json_put_text(out, "dso", profile_text(profile, object->name));
+		json_put_key(out, "addr");
+		buffer_printf(out, "\"0x%" PRIx64 "\"", profile->frames.data[frame].addr);
+		json_put_bool(out, "kernel", object_kind_is_kernel(object->kind));
+		json_put_bool(out, "inlined", level > 0);
+		json_put_text(out, "file",
+			      line && line->file ? profile_text(profile, line->file) : NULL);
+		json_put_uint(out, "line", line ? line->line : 0);
+		buffer_put_text(out, "},");
+	}
+}
+
+static void make_json_thread(struct buffer *out, const void *context, uint32_t index)
+{
+	const struct profile *profile = context;
+	const struct profile_thread *thread = &profile->threads.data[index];
+	buffer_put_u8(out, '{');
+	json_put_text(out, "host", profile_text(profile, profile->inputs.data[thread->input].host));
+	json_put_text(out, "comm", names_comm(profile, index));
+	json_put_uint(out, "pid", thread->pid);
+	json_put_uint(out, "tid", thread->tid);
+	json_put_text(out, "cgroup", thread->cgroup ? profile_text(profile, thread->cgroup) : NULL);
+}
+
+static void put_json_sample(struct buffer *out, const struct profile *profile, size_t sample)
+{
+	const struct profile_samples *samples = &profile->samples;
+	const struct profile_stack *leaf = &profile->stacks.data[samples->stack[sample]];
+	if (samples->cpu[sample] == PROFILE_NO_CPU)
+		json_put_text(out, "cpu", NULL);
+	else
+		json_put_uint(out, "cpu", samples->cpu[sample]);
+	json_put_uint(out, "time_ns", samples->time_ns[sample]);
+	json_put_text(out, "event",
+		      profile_text(profile, profile->events.data[samples->event[sample]].name));
+	json_put_uint(out, "period", samples->period[sample]);
+	json_put_text(out, "sym", profile_text(profile, frame_name(profile, leaf->frame, 0)));
+	json_put_text(out, "dso",
+		      profile_text(profile, profile_frame_object(profile, leaf->frame)->name));
+	json_put_text(out, "stack_end", summary_explain_end(leaf->end)->key);
+}
+
+void script_json_write(struct output *output)
+{
+	const struct profile *profile = output->selection->profile;
+	struct buffer *out = &output->text;
+	AUTO_TEXT_CACHE struct text_cache frames = { 0 }, threads = { 0 };
+	selection_for_each(sample, output->selection) {
+		text_cache_put(&threads, out, make_json_thread, profile,
+			       profile->samples.thread[sample]);
+		put_json_sample(out, profile, sample);
+		if (output->options.graph != GRAPH_NONE) {
+			json_open(out, "stack", '[');
+			const struct profile_stack *node =
+				&profile->stacks.data[profile->samples.stack[sample]];
+			for (; node->depth; node = &profile->stacks.data[node->parent])
+				text_cache_put(&frames, out, make_json_frames, profile,
+					       node->frame);
+			out->data[out->len - 1] = ']';
+		}
+		buffer_put_text(out, "}\n");
+		if (!output_drain(output))
+			break;
+	}
+}
