@@ -1,0 +1,109 @@
+#include "report/symbols/debuginfod.h"
+#include "report/symbols/internal.h"
+#include "report/symbols/module_index.h"
+#include "report/symbols/sources.h"
+
+struct catalog *catalog_create(const struct catalog_options *options)
+{
+	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+	if (options)
+		catalog->options = *options;
+	catalog->sources = sources_create();
+	return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	vec_for_each(image, &catalog->images)
+		image_destroy(*image);
+	vec_for_each(warning, &catalog->warnings) {
+		free(warning->cause);
+		free(warning->remedy);
+	}
+	vec_deinit(&catalog->images);
+	vec_deinit(&catalog->warnings);
+	strpool_deinit(&catalog->said);
+	sources_destroy(catalog->sources);
+	module_index_destroy(catalog->module_index);
+	debuginfod_destroy(catalog->debuginfod);
+	free(catalog);
+}
+
+struct image *catalog_add(struct catalog *catalog, uint32_t input, const struct object_info *info,
+			  const char *kernel_release)
+{
+	struct image *image = image_create(catalog, input, info, kernel_release);
+	vec_push(&catalog->images, image);
+	return image;
+}
+
+struct image *catalog_image(const struct catalog *catalog, uint32_t index)
+{
+	return index < catalog->images.len ? catalog->images.data[index] : NULL;
+}
+
+/* Whoever's text held the address at that time; else the kernel, whose data lies past its text. */
+static struct image *kernel_owner(const struct catalog *catalog, uint32_t input, uint64_t addr,
+				  uint64_t time_ns)
+{
+	struct image *owner = NULL, *kernel = NULL;
+	vec_for_each(each, &catalog->images) {
+		const struct object_info *info = &(*each)->info;
+		if ((*each)->input != input || !object_kind_is_kernel(info->kind))
+			continue;
+		if (info->kind == OBJECT_KERNEL)
+			kernel = *each;
+		else if (addr - info->runtime_addr < info->size && info->loaded_ns <= time_ns &&
+			 (!owner || info->loaded_ns >= owner->info.loaded_ns))
+			owner = *each;
+	}
+	return owner ?: kernel;
+}
+
+static const struct symbol *find_jit_target(struct image *image, uint64_t addr, uint64_t time_ns)
+{
+	struct image_function function;
+	if (!image_find_function(image, addr, time_ns, &function))
+		return NULL;
+	struct symbol *symbol = arena_alloc(&image->arena, sizeof(*symbol));
+	*symbol = (struct symbol){ function.start, function.size, .name = function.name };
+	return symbol;
+}
+
+const struct symbol *catalog_find_target(struct catalog *catalog, uint32_t from, uint64_t addr,
+					 uint64_t time_ns, uint32_t *ret_image)
+{
+	struct image *image = catalog->images.data[from];
+	const struct symbol *symbol = image->info.kind == OBJECT_JIT
+					      ? find_jit_target(image, addr, time_ns)
+					      : image_find_symbol(image, addr);
+	if (!symbol && object_kind_is_kernel(image->info.kind)) {
+		image = kernel_owner(catalog, image->input, addr, time_ns);
+		symbol = image ? image_find_symbol(image, addr) : NULL;
+	}
+	if (symbol)
+		*ret_image = image->index;
+	return symbol;
+}
+
+void catalog_warn(struct catalog *catalog, const struct image *image, const char *remedy,
+		  const char *cause_format, ...)
+{
+	va_list args;
+	va_start(args, cause_format);
+	AUTO_FREE char *cause = xvasprintf(cause_format, args);
+	va_end(args);
+	if (strpool_find(&catalog->said, cause) != NO_ID)
+		return;
+	strpool_add(&catalog->said, cause);
+	vec_push(&catalog->warnings, (struct catalog_warning){ image ? image->index : NO_ID,
+							       TAKE(cause), xstrdup(remedy) });
+}
+
+const struct catalog_warning *catalog_warnings(const struct catalog *catalog, size_t *ret_count)
+{
+	*ret_count = catalog->warnings.len;
+	return catalog->warnings.data;
+}

@@ -1,0 +1,21 @@
+/* The symbols of one process's generated code, which take over each other's addresses in time. */
+#pragma once
+
+#include "libcommon/base/arena.h"
+#include "libcommon/base/kinds.h"
+#include "report/symbols/intervals.h"
+
+/* All zeros is an empty set. */
+struct jit_symbols {
+	VEC(struct jit_symbol) symbols;
+	struct intervals ranges;
+	u32_vec found;
+	struct arena arena;
+};
+
+/* Copies the symbol, its name and its code. */
+void jit_symbols_add(struct jit_symbols *jit, const struct jit_symbol *symbol);
+/* The index of the symbol that held addr at that time, or NO_ID. */
+uint32_t jit_symbols_find(struct jit_symbols *jit, uint64_t addr, uint64_t time_ns);
+bool jit_symbols_depend_on_time(struct jit_symbols *jit, uint64_t addr);
+void jit_symbols_deinit(struct jit_symbols *jit);

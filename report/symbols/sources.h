@@ -1,0 +1,10 @@
+/* The text of source files: what a packed recording carries, and what may be read here. */
+#pragma once
+
+#include "report/symbols/internal.h"
+
+struct sources *sources_create(void);
+void sources_destroy(struct sources *sources);
+
+/* Drops "." and doubled slashes, and cancels "folder/..". In place. */
+void sources_tidy_path(char *path);
