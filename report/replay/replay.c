@@ -3,7 +3,11 @@
 #include "format/layout.h"
 #include "libcommon/base/facts.h"
 #include "report/replay/krec_file.h"
+#include "report/replay/perf_file.h"
+#include "report/replay/perf_header.h"
 #include "report/symbols/demangle.h"
+
+#include <unistd.h>
 
 enum {
 	MAX_WARNINGS = 4096
@@ -38,16 +42,17 @@ void replay_destroy(struct replay *replay)
 }
 
 static struct error *add_source(struct replay *replay, const char *name,
-				const struct source *source)
+				const struct source *source, const char *folder)
 {
 	AUTO_READER struct reader *reader = NULL;
-	struct error *error = reader_open(source, &reader);
+	struct error *error = perf_header_matches(source) ? NULL : reader_open(source, &reader);
 	if (error)
 		return error;
 	struct builder builder;
 	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
 		     source->size);
-	error = krec_file_replay(&builder, reader);
+	error = reader ? krec_file_replay(&builder, reader)
+		       : perf_file_replay(&builder, source, folder);
 	struct error *too_large = builder_finish(&builder);
 	progress_clear(replay->options.catalog.progress);
 	if (error)
@@ -55,11 +60,41 @@ static struct error *add_source(struct replay *replay, const char *name,
 	return error ?: too_large;
 }
 
+static bool folder_has(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	return access(path, F_OK) == 0;
+}
+
+struct error *replay_open_source(const char *path, struct source *ret)
+{
+	if (folder_has(path, "data.0"))
+		return error_format("written by perf record --threads; join its parts with "
+				    "perf inject -i FOLDER -o FILE");
+	AUTO_FREE char *inner = folder_has(path, "data") ? xasprintf("%s/data", path) : NULL;
+	return source_open(inner ?: path, ret);
+}
+
+const char *replay_source_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 struct error *replay_add_file(struct replay *replay, const char *path)
 {
-	const char *name = strcmp(path, "-") == 0 ? "standard input" : path;
+	const char *name = replay_source_name(path);
 	AUTO_SOURCE struct source source = { .fd = -1 };
-	struct error *error = source_open(path, &source) ?: add_source(replay, name, &source);
+	struct error *error = replay_open_source(path, &source);
+	if (!error)
+		error = add_source(replay, name, &source,
+				   folder_has(path, "kcore_dir") ? path : NULL);
+	return error ? error_prefix(error, "%s", name) : NULL;
+}
+
+struct error *replay_add_source(struct replay *replay, const char *name,
+				const struct source *source)
+{
+	struct error *error = add_source(replay, name, source, NULL);
 	return error ? error_prefix(error, "%s", name) : NULL;
 }
 
@@ -67,8 +102,7 @@ struct error *replay_add_memory(struct replay *replay, const char *name, const v
 				size_t size)
 {
 	const struct source source = source_from_memory(bytes, size);
-	struct error *error = add_source(replay, name, &source);
-	return error ? error_prefix(error, "%s", name) : NULL;
+	return replay_add_source(replay, name, &source);
 }
 
 static str_id shown_name(struct replay *replay, const char *raw_name)

@@ -1,6 +1,7 @@
 /* Turns input files, .krec or perf.data, into a profile. */
 #pragma once
 
+#include "format/source.h"
 #include "report/model/profile.h"
 #include "report/symbols/catalog.h"
 
@@ -27,6 +28,14 @@ MUST_USE struct error *replay_add_file(struct replay *replay, const char *path);
 /* Likewise for bytes that outlive the replay. `name` is for messages. */
 MUST_USE struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 					 size_t size);
+/* Likewise for an open source, which stays the caller's. */
+MUST_USE struct error *replay_add_source(struct replay *replay, const char *name,
+					 const struct source *source);
+/* As source_open(), but a folder made by `perf record --kcore` stands for the file in it. */
+MUST_USE struct error *replay_open_source(const char *path, struct source *ret);
+/* What messages call the path. Borrowed. */
+const char *replay_source_name(const char *path);
+
 /* Gives every frame its source lines and inlined frames. It may read debug files: call on need. */
 void replay_add_lines(struct replay *replay);
 

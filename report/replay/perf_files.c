@@ -1,0 +1,249 @@
+#include "report/replay/perf_files.h"
+
+#include "libcommon/base/facts.h"
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/linux/jit_files.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+enum {
+	MAX_PERF_MAP = 1 << 30,
+	LOOKUP_WEIGHT = 16 << 10,
+};
+
+uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap)
+{
+	const struct perf_mapped_file file = {
+		.path = strpool_add(&files->paths, mmap->path),
+		.id = mmap->id,
+		.inode = mmap->inode,
+		.inode_generation = mmap->inode_generation,
+		.is_vdso32 = mmap->end <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0,
+		.object = NO_ID,
+	};
+	const uint64_t numbers[] = { file.path, file.inode, file.inode_generation, mmap->device,
+				     file.is_vdso32 };
+	const uint64_t hash = hashmap_hash_bytes(file.id.bytes, file.id.size,
+						 hashmap_hash_bytes(numbers, sizeof(numbers), 0));
+	const uint32_t index =
+		hashmap_intern(&files->file_by_hash, hash, (uint32_t)files->files.len);
+	if (index == files->files.len) {
+		files->builder->spent += 256 + strlen(mmap->path);
+		vec_push(&files->files, file);
+	}
+	return index;
+}
+
+char *perf_files_cache_path(const struct build_id *id, const char *name)
+{
+	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+	if (id->size < 2 || (!cache && !home))
+		return NULL;
+	const struct build_id_text hex = build_id_format(id);
+	return xasprintf("%s%s/.build-id/%.2s/%s/%s", cache ?: home, cache ? "" : "/.debug",
+			 hex.text, hex.text + 2, name);
+}
+
+int perf_files_open(const char *path)
+{
+	struct stat status;
+	if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return -1;
+	return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+static struct binary *binary_from(int fd)
+{
+	struct binary *binary = NULL;
+	return fd < 0 || error_discard(binary_open(fd, &binary)) ? NULL : binary;
+}
+
+/* Destroys a binary of another build. */
+static struct binary *keep_if_built_as(struct binary *binary, const struct build_id *id)
+{
+	struct object_info info = { 0 };
+	if (!binary)
+		return NULL;
+	binary_describe(binary, &info);
+	if (perf_header_same_id(id, &info.id))
+		return binary;
+	binary_destroy(binary);
+	return NULL;
+}
+
+/* A rebuilt file often gets its predecessor's inode, but not its generation or its age. */
+static bool is_the_mapped_file(const struct perf_files *files, const struct perf_mapped_file *file,
+			       int fd)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0 || status.st_ino != file->inode ||
+	    (files->written_s && status.st_mtime > files->written_s))
+		return false;
+	long generation = 0;
+	return !file->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
+	       (uint32_t)generation == (uint32_t)file->inode_generation;
+}
+
+static void warn_of_paths(struct perf_files *files)
+{
+	if (!files->warned_of_paths)
+		builder_add_note(files->builder, NOTE_BINARY, NO_ID,
+				 "the perf.data lacks build IDs, so binaries were taken from their "
+				 "recorded paths where the inode matches",
+				 "record with --buildid-mmap to rule out a changed binary");
+	files->warned_of_paths = true;
+}
+
+static struct binary *open_without_id(struct perf_files *files, const struct perf_mapped_file *file,
+				      const char *path, bool trusted)
+{
+	int fd = perf_files_open(path);
+	if (fd >= 0 && !trusted && !is_the_mapped_file(files, file, fd))
+		file_close(&fd);
+	struct binary *binary = binary_from(fd);
+	if (binary)
+		warn_of_paths(files);
+	return binary;
+}
+
+static struct binary *open_own_vdso(void)
+{
+	const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct binary *binary = NULL;
+	if (!vdso ||
+	    error_discard(binary_open_memory(
+		    vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize, &binary)))
+		return NULL;
+	return binary;
+}
+
+/* Sets *ret_path, which the caller frees, to where it was found. */
+static struct binary *find_binary(struct perf_files *files, const struct perf_mapped_file *file,
+				  const struct object_info *info, char **ret_path)
+{
+	const bool is_vdso = info->kind == OBJECT_VDSO;
+	const char *symfs = files->builder->options->catalog.symfs;
+	char *paths[] = {
+		symfs ? xasprintf("%s/%s", symfs, info->path) : NULL,
+		info->path[0] == '/' ? xstrdup(info->path) : NULL,
+		perf_files_cache_path(&info->id, is_vdso ? "vdso" : "elf"),
+	};
+	struct binary *binary = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		if (!binary && info->id.size)
+			binary =
+				keep_if_built_as(binary_from(perf_files_open(paths[i])), &info->id);
+		else if (!binary)
+			binary = open_without_id(files, file, paths[i], i == 0);
+		if (binary && !*ret_path)
+			*ret_path = TAKE(paths[i]);
+		free(paths[i]);
+	}
+	if (binary || !is_vdso)
+		return binary;
+	if (info->id.size)
+		return keep_if_built_as(open_own_vdso(), &info->id);
+	return perf_header_is_from_here(files->header) && !file->is_vdso32 ? open_own_vdso() : NULL;
+}
+
+static uint32_t add_missing(struct perf_files *files, const struct object_info *info)
+{
+	const uint32_t object = builder_add_object(files->builder, info);
+	AUTO_FREE char *cause =
+		info->id.size
+			? xasprintf("no %s with build ID %s was found", info->path,
+				    build_id_format(&info->id).text)
+			: xasprintf(
+				  "%s is missing or has changed, and the perf.data has no build ID "
+				  "for it",
+				  info->path);
+	builder_add_note(
+		files->builder, NOTE_BINARY, object, cause,
+		"run krep --pack on the recording's machine, or point --symfs at its files");
+	return object;
+}
+
+static uint32_t add_object(struct perf_files *files, const struct perf_mapped_file *file)
+{
+	struct builder *builder = files->builder;
+	const char *path = strpool_get(&files->paths, file->path);
+	struct object_info info = {
+		.kind = strcmp(path, "[vdso]") == 0 ? OBJECT_VDSO : OBJECT_BINARY,
+		.arch = files->header->arch,
+		.path = path,
+		.id = file->id,
+	};
+	if (!info.id.size)
+		info.id = perf_header_build_id(files->header, file->is_vdso32 ? "[vdso32]" : path);
+	const uint64_t id_hash = hashmap_hash_bytes(info.id.bytes, info.id.size, file->path);
+	uint32_t object = info.id.size ? hashmap_get(&files->object_by_id_hash, id_hash) : NO_ID;
+	if (object != NO_ID)
+		return object;
+	builder->spent += LOOKUP_WEIGHT;
+	AUTO_FREE char *found_at = NULL;
+	struct binary *binary = find_binary(files, file, &info, &found_at);
+	if (binary) {
+		binary_describe(binary, &info);
+		/* perf can note one file in several ways: with and without its generation. */
+		const uint64_t real_hash =
+			hashmap_hash_bytes(info.id.bytes, info.id.size, file->path);
+		object = hashmap_get(&files->object_by_id_hash, real_hash);
+		if (object == NO_ID) {
+			object = builder_add_object(builder, &info);
+			image_adopt_binary(builder_object(builder, object)->image, binary,
+					   found_at ?: path);
+			hashmap_put(&files->object_by_id_hash, real_hash, object);
+		} else {
+			binary_destroy(binary);
+		}
+	} else {
+		object = add_missing(files, &info);
+	}
+	hashmap_put(&files->object_by_id_hash, id_hash, object);
+	return object;
+}
+
+uint32_t perf_files_object(struct perf_files *files, uint32_t file)
+{
+	struct perf_mapped_file *it = &files->files.data[file];
+	if (UNLIKELY(it->object == NO_ID))
+		it->object = add_object(files, it);
+	return it->object;
+}
+
+uint32_t perf_files_add_jit(struct perf_files *files, uint32_t pid)
+{
+	struct builder *builder = files->builder;
+	const struct object_info info = {
+		.kind = OBJECT_JIT, .arch = files->header->arch, .path = "", .pid = pid
+	};
+	const uint32_t object = builder_add_object(builder, &info);
+	const char *symfs = builder->options->catalog.symfs;
+	if (!symfs && !perf_header_is_from_here(files->header))
+		return object;
+	AUTO_FREE char *path = xasprintf("%s/tmp/perf-%u.map", symfs ?: "", pid);
+	AUTO_CLOSE int fd = perf_files_open(path);
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_BUFFER struct buffer name = { 0 };
+	if (fd < 0 || error_discard(file_read_fd(fd, MAX_PERF_MAP, &text)))
+		return object;
+	builder->spent += LOOKUP_WEIGHT + text.len;
+	struct cursor in = cursor_make(text.data, text.len);
+	for (struct jit_symbol symbol; jit_files_next_map_entry(&in, &name, &symbol);)
+		image_add_jit_symbol(builder_object(builder, object)->image, &symbol);
+	return object;
+}
+
+void perf_files_deinit(struct perf_files *files)
+{
+	strpool_deinit(&files->paths);
+	vec_deinit(&files->files);
+	hashmap_deinit(&files->file_by_hash);
+	hashmap_deinit(&files->object_by_id_hash);
+}

@@ -1,0 +1,299 @@
+#include "report/replay/perf_kernel.h"
+
+#include "libcommon/base/facts.h"
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/linux/proc_text.h"
+#include "report/replay/perf_files.h"
+
+#include <elf.h>
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+enum {
+	MAX_KALLSYMS = 256 << 20,
+	MAX_TEXT = 256 << 20,
+	MAX_MODULES = 4096,
+	/* How far a module's first function may lie from the address that perf noted for it. */
+	MODULE_SLACK = 4096,
+};
+
+/* "/lib/modules/.../snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm. */
+static str_id module_name(struct perf_kernel *kernel, const char *path)
+{
+	AUTO_FREE char *name = xstrdup(path[0] == '[' ? path + 1 : text_basename(path));
+	name[strcspn(name, ".]")] = '\0';
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return strpool_add(&kernel->names, name);
+}
+
+void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap)
+{
+	const bool is_proper = text_starts_with(mmap->path, KERNEL_PATH);
+	struct perf_kernel_map map = { .id = mmap->id, .start = mmap->start, .end = mmap->end };
+	if (kernel->loaded || kernel->modules.len >= MAX_MODULES)
+		return;
+	if (!map.id.size)
+		map.id = perf_header_build_id(kernel->header, is_proper ? KERNEL_PATH : mmap->path);
+	if (is_proper) {
+		map.name = strpool_add(&kernel->names, mmap->path + strlen(KERNEL_PATH));
+		kernel->proper = map;
+		kernel->reference_addr = mmap->file_offset;
+	} else if (mmap->path[0] == '[' || mmap->path[0] == '/') {
+		map.name = module_name(kernel, mmap->path);
+		vec_push(&kernel->modules, map);
+	}
+}
+
+/* The address that a kallsyms gives the symbol that perf noted, or 0. */
+static uint64_t reference_in(const struct perf_kernel *kernel, const struct buffer *kallsyms)
+{
+	const char *wanted = strpool_get(&kernel->names, kernel->proper.name);
+	struct cursor in = cursor_make(kallsyms->data, kallsyms->len);
+	for (struct cursor line; *wanted && lines_next(&in, &line);) {
+		const uint64_t addr = lines_number(&line, 16);
+		lines_word(&line);
+		if (span_equals(lines_word(&line), wanted))
+			return addr;
+	}
+	return 0;
+}
+
+static bool read_if_same_boot(const struct perf_kernel *kernel, const char *path,
+			      struct buffer *out)
+{
+	out->len = 0;
+	if (path && kernel->reference_addr && !error_discard(file_read(path, MAX_KALLSYMS, out)) &&
+	    reference_in(kernel, out) == kernel->reference_addr)
+		return true;
+	out->len = 0;
+	return false;
+}
+
+static bool is_running_here(const struct build_id *id)
+{
+	AUTO_BUFFER struct buffer notes = { 0 };
+	if (!id->size || error_discard(file_read("/sys/kernel/notes", MIB, &notes)))
+		return false;
+	const struct build_id running = proc_text_find_build_id(notes.data, notes.len);
+	return perf_header_same_id(id, &running);
+}
+
+/* Returns how far the recorded kernel lay from that of the text. */
+static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
+{
+	if (kernel->given_kallsyms.len) {
+		*text = kernel->given_kallsyms;
+		kernel->given_kallsyms = (struct buffer){ 0 };
+		const uint64_t addr = reference_in(kernel, text);
+		return addr && kernel->reference_addr ? kernel->reference_addr - addr : 0;
+	}
+	AUTO_FREE char *beside =
+		kernel->folder ? xasprintf("%s/kcore_dir/kallsyms", kernel->folder) : NULL;
+	AUTO_CLOSE int fd = perf_files_open(beside);
+	if (fd >= 0 && !error_discard(file_read_fd(fd, MAX_KALLSYMS, text)))
+		return 0;
+	AUTO_FREE char *cached = perf_files_cache_path(&kernel->proper.id, "kallsyms");
+	/* The cached copy may be older than the modules, but is much quicker to read. */
+	if (!kernel->modules.len && read_if_same_boot(kernel, cached, text))
+		return 0;
+	if (is_running_here(&kernel->proper.id) &&
+	    read_if_same_boot(kernel, "/proc/kallsyms", text))
+		return 0;
+	if (!cached || error_discard(file_read(cached, MAX_KALLSYMS, text)))
+		text->len = 0;
+	const uint64_t addr = reference_in(kernel, text);
+	if (addr && kernel->reference_addr)
+		return kernel->reference_addr - addr;
+	text->len = 0;
+	return 0;
+}
+
+static void slide_unit(struct kernel_unit *unit, uint64_t slide)
+{
+	struct symtab moved = { 0 };
+	vec_for_each(symbol, &unit->symtab.symbols) {
+		symbol->start += slide;
+		symtab_add(&moved, symbol);
+	}
+	symtab_freeze(&moved);
+	symtab_deinit(&unit->symtab);
+	unit->symtab = moved;
+	vec_for_each(range, &unit->text.mappings) {
+		range->start += slide;
+		range->end += slide;
+	}
+}
+
+/* Copies a range of code from the kcore of `perf record --kcore`. */
+static void add_code(struct image *image, int kcore, const struct mapping *range)
+{
+	Elf64_Ehdr file;
+	if (kcore < 0 || !file_read_at(kcore, 0, &file, sizeof(file)))
+		return;
+	for (size_t i = 0; i < MIN(file.e_phnum, 16U); i++) {
+		Elf64_Phdr load;
+		if (!file_read_at(kcore, file.e_phoff + i * sizeof(load), &load, sizeof(load)))
+			return;
+		const uint64_t start = MAX(range->start, load.p_vaddr);
+		const uint64_t end = MIN(range->end, load.p_vaddr + load.p_filesz);
+		if (load.p_type != PT_LOAD || start >= end || end - start > MAX_TEXT)
+			continue;
+		AUTO_FREE uint8_t *bytes = xmalloc(end - start);
+		if (file_read_at(kcore, load.p_offset + (start - load.p_vaddr), bytes,
+				 end - start)) {
+			image_add_code(image, start, bytes, end - start);
+			return;
+		}
+	}
+}
+
+/* Takes over the unit. `info` brings what the unit does not know. */
+static void add_unit(struct perf_kernel *kernel, struct kernel_unit *unit, struct object_info info,
+		     int kcore)
+{
+	const uint64_t runtime_addr = info.runtime_addr;
+	kernel_unit_describe(unit, &info);
+	info.runtime_addr = runtime_addr ?: info.runtime_addr;
+	info.arch = kernel->header->arch;
+	const uint32_t object = builder_add_object(kernel->builder, &info);
+	struct image *image = builder_object(kernel->builder, object)->image;
+	vec_for_each(symbol, &unit->symtab.symbols)
+		image_add_symbol(image, symbol);
+	vec_for_each(range, &unit->text.mappings)
+		add_code(image, kcore, range);
+	vec_push(&kernel->units, unit);
+	kernel_space_add(&kernel->space, unit, object);
+}
+
+static struct kernel_unit *nameless_unit(enum object_kind kind, const char *name,
+					 const struct perf_kernel_map *map)
+{
+	struct kernel_unit *unit =
+		kernel_unit_create(kind, name, map->start, map->end - map->start);
+	symtab_deinit(&unit->symtab);
+	unit->symtab = (struct symtab){ 0 };
+	return unit;
+}
+
+/* Takes the unit that is this load of the module out of those parsed, or returns NULL. */
+static struct kernel_unit *take_module(kernel_unit_vec *parsed, const char *name, uint64_t start)
+{
+	vec_for_each(unit, parsed) {
+		if (!*unit || (*unit)->kind != OBJECT_MODULE || strcmp((*unit)->name, name) != 0)
+			continue;
+		vec_for_each(range, &(*unit)->text.mappings)
+			if (range->start - start < MODULE_SLACK)
+				return TAKE(*unit);
+	}
+	return NULL;
+}
+
+static int compare_maps(const void *left, const void *right)
+{
+	const struct perf_kernel_map *a = left, *b = right;
+	return COMPARE(a->start, b->start) ?: COMPARE(a->name, b->name) ?: COMPARE(a->end, b->end);
+}
+
+static void add_modules(struct perf_kernel *kernel, kernel_unit_vec *parsed, int kcore)
+{
+	/* A recorded size can reach over later modules, which then take their part of it. */
+	vec_sort(&kernel->modules, compare_maps);
+	vec_for_each(module, &kernel->modules) {
+		const char *name = strpool_get(&kernel->names, module->name);
+		struct kernel_unit *unit = take_module(parsed, name, module->start);
+		const struct object_info info = { .id = module->id, .runtime_addr = module->start };
+		if (unit)
+			add_unit(kernel, unit, info, kcore);
+		else if (module->start)
+			add_unit(kernel, nameless_unit(OBJECT_MODULE, name, module), info, -1);
+	}
+}
+
+static void add_nameless_kernel(struct perf_kernel *kernel)
+{
+	/* An image counts from _stext, which only on x86 is the same place as _text. */
+	const bool starts_at_stext =
+		kernel->header->arch == ARCH_X86_64 ||
+		strcmp(strpool_get(&kernel->names, kernel->proper.name), "_stext") == 0;
+	const struct object_info info = { .id = starts_at_stext ? kernel->proper.id
+								: (struct build_id){ 0 } };
+	if (kernel->proper.start)
+		add_unit(kernel, nameless_unit(OBJECT_KERNEL, "", &kernel->proper), info, -1);
+	if (!kernel->builder->options->catalog.vmlinux)
+		builder_add_note(
+			kernel->builder, NOTE_KALLSYMS, NO_ID,
+			kernel->proper.id.size
+				? "a perf.data holds no kernel symbols, and this machine "
+				  "does not have those of its kernel"
+				: "a perf.data holds no kernel symbols, and this one has no "
+				  "build ID to find them by",
+			"pass the recording machine's /proc/kallsyms with --kallsyms");
+}
+
+static void load(struct perf_kernel *kernel)
+{
+	struct builder *builder = kernel->builder;
+	kernel->loaded = true;
+	kernel->space.arch = kernel->header->arch;
+	kernel->space.unknown_object = builder_unknown_object(builder, true);
+	if (kernel->proper.id.size)
+		builder_set_fact(builder, FACT_KERNEL_BUILD_ID,
+				 build_id_format(&kernel->proper.id).text);
+	AUTO_BUFFER struct buffer text = { 0 };
+	const uint64_t slide = find_kallsyms(kernel, &text);
+	AUTO_VEC kernel_unit_vec parsed = { 0 };
+	kallsyms_parse(text.data, text.len, false, &parsed);
+	AUTO_FREE char *kcore_path =
+		kernel->folder ? xasprintf("%s/kcore_dir/kcore", kernel->folder) : NULL;
+	AUTO_CLOSE int kcore = perf_files_open(kcore_path);
+	if (parsed.len && parsed.data[0]->kind == OBJECT_KERNEL) {
+		if (slide)
+			slide_unit(parsed.data[0], slide);
+		add_unit(kernel, TAKE(parsed.data[0]),
+			 (struct object_info){ .id = kernel->proper.id }, kcore);
+	} else {
+		add_nameless_kernel(kernel);
+	}
+	add_modules(kernel, &parsed, kcore);
+	vec_for_each(unit, &parsed)
+		kernel_unit_destroy(*unit);
+}
+
+void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
+			 uint64_t time_ns)
+{
+	if (!kernel->loaded)
+		load(kernel);
+	const uint64_t end = ksymbol->runtime_addr + ksymbol->size;
+	if (end <= ksymbol->runtime_addr)
+		return;
+	kernel->builder->spent += 4 * KIB + kernel->space.ranges.mappings.len;
+	if (ksymbol->removed)
+		kernel_space_unmap(&kernel->space, ksymbol->runtime_addr, end);
+	else
+		add_unit(kernel,
+			 kernel_unit_create(ksymbol->kind, ksymbol->name, ksymbol->runtime_addr,
+					    ksymbol->size),
+			 (struct object_info){ .loaded_ns = time_ns }, -1);
+}
+
+size_t perf_kernel_frames(struct perf_kernel *kernel, const struct perf_sample *sample,
+			  struct raw_frame *frames, size_t max)
+{
+	if (UNLIKELY(!kernel->loaded))
+		load(kernel);
+	return kernel_space_frames(&kernel->space, sample, frames, max);
+}
+
+void perf_kernel_deinit(struct perf_kernel *kernel)
+{
+	kernel_space_deinit(&kernel->space);
+	vec_for_each(unit, &kernel->units)
+		kernel_unit_destroy(*unit);
+	vec_deinit(&kernel->units);
+	vec_deinit(&kernel->modules);
+	buffer_deinit(&kernel->given_kallsyms);
+	strpool_deinit(&kernel->names);
+}

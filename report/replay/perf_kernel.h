@@ -1,0 +1,36 @@
+/* The kernel of a perf.data: its objects, and names and code where they provably belong to it. */
+#pragma once
+
+#include "libcommon/linux/kernel_space.h"
+#include "report/replay/builder.h"
+#include "report/replay/perf_header.h"
+
+/* Set the first three members; the rest start as zeros. */
+struct perf_kernel {
+	struct builder *builder;
+	const struct perf_header *header;
+	const char *folder; /* of `perf record --kcore`, or NULL */
+
+	bool loaded;
+	struct strpool names;
+	/* The kernel's own mapping, which is tied to the address of one of its symbols. */
+	struct perf_kernel_map {
+		str_id name;
+		struct build_id id;
+		uint64_t start;
+		uint64_t end;
+	} proper;
+	uint64_t reference_addr;
+	VEC(struct perf_kernel_map) modules;
+	struct buffer given_kallsyms; /* --kallsyms, which the caller reads */
+	kernel_unit_vec units;
+	struct kernel_space space;
+};
+
+void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap);
+void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
+			 uint64_t time_ns);
+/* As kernel_space_frames(). The first call looks for the symbols. */
+size_t perf_kernel_frames(struct perf_kernel *kernel, const struct perf_sample *sample,
+			  struct raw_frame *frames, size_t max);
+void perf_kernel_deinit(struct perf_kernel *kernel);

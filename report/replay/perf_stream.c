@@ -1,0 +1,283 @@
+#include "report/replay/perf_stream.h"
+
+#include "format/layout.h"
+#include "libcommon/linux/order.h"
+
+#include <inttypes.h>
+#include <zstd.h>
+
+enum {
+	BLOCK_SIZE = 512 << 10,
+	/* Past this many, the oldest records are taken to be complete without a round's proof. */
+	MAX_BLOCKS = 1024,
+	/* Copies of one stack compress far better than anything in a .krec file. */
+	EXPANSION_FACTOR = 8,
+};
+
+/* Records are used where they were read, so a block lives until its last one is released. */
+struct block {
+	uint64_t latest_ns; /* of those waiting in it, or 0 */
+	size_t start;	    /* of what is still to be split into records */
+	size_t end;
+	uint8_t bytes[BLOCK_SIZE];
+};
+
+struct perf_stream {
+	const struct source *source;
+	struct perf_header *header;
+	perf_record_handler *handler;
+	void *context;
+	struct perf_stream_result result;
+	bool stopped;
+
+	struct block *outer; /* from the file */
+	uint64_t outer_end;  /* the file offset of its end */
+	struct block *inner; /* decompressed */
+	ZSTD_DStream *zstd;
+	uint64_t expansion_left;
+	VEC(struct block *) waiting;
+	VEC(struct block *) spare;
+
+	struct order order;
+	size_t held; /* records that the last release kept back */
+	uint64_t latest_ns;
+	uint64_t proved_ns; /* the latest time of the round before */
+};
+
+static struct perf_event_header header_of(const uint8_t *record)
+{
+	struct perf_event_header header;
+	memcpy(&header, record, sizeof(header));
+	return header;
+}
+
+static void fail(struct perf_stream *stream, const char *what)
+{
+	const uint64_t offset = stream->outer_end - (stream->outer->end - stream->outer->start);
+	if (!stream->result.fault)
+		stream->result.fault = xasprintf("%s at 0x%" PRIx64, what, offset);
+}
+
+static void deliver(struct perf_stream *stream, const uint8_t *record)
+{
+	const size_t size = header_of(record).size;
+	const uint32_t event = perf_header_find_event(stream->header, record, size);
+	if (event != NO_ID && !stream->stopped)
+		stream->stopped = !stream->handler(stream->context, event, record, size);
+}
+
+static void release(struct perf_stream *stream, uint64_t up_to_ns)
+{
+	size_t count;
+	const struct order_item *items = order_release(&stream->order, up_to_ns, &count);
+	for (size_t i = 0; i < count; i++)
+		deliver(stream, items[i].record);
+	stream->held = stream->order.items.len - count;
+	size_t kept = 0;
+	vec_for_each(block, &stream->waiting) {
+		if ((*block)->latest_ns > up_to_ns)
+			stream->waiting.data[kept++] = *block;
+		else
+			vec_push(&stream->spare, *block);
+	}
+	stream->waiting.len = kept;
+}
+
+static struct block *take_block(struct perf_stream *stream)
+{
+	struct block *block = stream->spare.len ? stream->spare.data[--stream->spare.len]
+						: xmalloc(sizeof(*block));
+	block->latest_ns = block->start = block->end = 0;
+	return block;
+}
+
+/* Moves the unfinished record at a block's end to the start of a fresh one. */
+static void renew(struct perf_stream *stream, struct block **current)
+{
+	if (stream->waiting.len >= MAX_BLOCKS) {
+		uint64_t up_to_ns = 0;
+		for (size_t i = 0; i < MAX_BLOCKS / 2; i++)
+			up_to_ns = MAX(up_to_ns, stream->waiting.data[i]->latest_ns);
+		release(stream, up_to_ns);
+	}
+	struct block *old = *current, *fresh = take_block(stream);
+	fresh->end = old->end - old->start;
+	memcpy(fresh->bytes, old->bytes + old->start, fresh->end);
+	if (old->latest_ns)
+		vec_push(&stream->waiting, old);
+	else
+		vec_push(&stream->spare, old);
+	*current = fresh;
+}
+
+static void take_kernel_record(struct perf_stream *stream, struct block *block,
+			       const uint8_t *record, struct perf_event_header header)
+{
+	const bool known = header.type && header.type <= PERF_RECORD_DEFERRED_CHAIN;
+	const uint32_t event =
+		known ? perf_header_find_event(stream->header, record, header.size) : NO_ID;
+	if (event == NO_ID) {
+		stream->result.skipped++;
+		return;
+	}
+	const struct perf_layout *layout = &stream->header->events.data[event].layout;
+	const uint64_t time_ns = perf_decode_origin(layout, record, header.size).time_ns;
+	if (!time_ns || time_ns == UINT64_MAX) {
+		deliver(stream, record);
+		return;
+	}
+	order_add(&stream->order, time_ns, record);
+	block->latest_ns = MAX(block->latest_ns, time_ns);
+	stream->latest_ns = MAX(stream->latest_ns, time_ns);
+}
+
+/* Each release goes over the records held back, so wait until enough new ones pay for that. */
+static bool worth_sorting(const struct perf_stream *stream)
+{
+	return stream->order.items.len - stream->order.released > stream->held + stream->held / 8;
+}
+
+static void take_record(struct perf_stream *stream, struct block *block, const uint8_t *record)
+{
+	const struct perf_event_header header = header_of(record);
+	if (header.type < PERF_TOOL_FIRST) {
+		take_kernel_record(stream, block, record, header);
+	} else if (header.type == PERF_TOOL_FINISHED_ROUND) {
+		/* Every ring was read since the round before, so nothing older is still to come. */
+		if (worth_sorting(stream))
+			release(stream, stream->proved_ns);
+		stream->proved_ns = stream->latest_ns;
+	} else if (header.type <= PERF_TOOL_LAST_KNOWN) {
+		perf_header_apply(stream->header, cursor_make(record, header.size));
+	} else {
+		stream->result.skipped++;
+	}
+}
+
+/* The block's next whole record, or NULL. */
+static const uint8_t *next_record(struct perf_stream *stream, struct block *block)
+{
+	const size_t left = block->end - block->start;
+	if (left < sizeof(struct perf_event_header) || stream->stopped || stream->result.fault)
+		return NULL;
+	const uint8_t *record = block->bytes + block->start;
+	const size_t size = header_of(record).size;
+	if (size < sizeof(struct perf_event_header)) {
+		fail(stream, "a record without a size");
+		return NULL;
+	}
+	if (size > left)
+		return NULL;
+	block->start += size;
+	return record;
+}
+
+/* All compressed records are one zstd stream, which they cut at any byte. */
+static void take_compressed(struct perf_stream *stream, struct cursor bytes)
+{
+	if (!stream->zstd && !(stream->zstd = ZSTD_createDStream()))
+		alloc_fail();
+	ZSTD_inBuffer input = { bytes.data + bytes.pos, cursor_left(&bytes), 0 };
+	for (bool filled = false;
+	     (input.pos < input.size || filled) && !stream->stopped && !stream->result.fault;) {
+		if (stream->inner->end == BLOCK_SIZE)
+			renew(stream, &stream->inner);
+		struct block *block = stream->inner;
+		ZSTD_outBuffer output = { block->bytes, BLOCK_SIZE, block->end };
+		if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &output, &input)))
+			fail(stream, "compressed data that does not decompress");
+		else if (output.pos - block->end > stream->expansion_left)
+			fail(stream, "compressed data that expands beyond the limit");
+		stream->expansion_left -= output.pos - block->end;
+		block->end = output.pos;
+		filled = output.pos == BLOCK_SIZE;
+		for (const uint8_t *record; (record = next_record(stream, block));)
+			take_record(stream, block, record);
+	}
+}
+
+/* Passes over the bytes that follow some records and that their headers do not count. */
+static void skip_payload(struct perf_stream *stream, uint64_t size)
+{
+	const size_t here = (size_t)MIN(size, stream->outer->end - stream->outer->start);
+	stream->outer->start += here;
+	stream->outer_end += MIN(size - here, stream->header->data_end - stream->outer_end);
+}
+
+static void take_outer_record(struct perf_stream *stream, const uint8_t *record)
+{
+	const struct perf_event_header header = header_of(record);
+	struct cursor body = cursor_make(record + sizeof(header), header.size - sizeof(header));
+	switch (header.type) {
+	case PERF_TOOL_COMPRESSED:
+		take_compressed(stream, body);
+		break;
+	case PERF_TOOL_COMPRESSED2: {
+		const uint64_t size = cursor_u64(&body);
+		take_compressed(stream, cursor_slice(&body, size));
+		break;
+	}
+	case PERF_TOOL_TRACING_DATA:
+		skip_payload(stream, cursor_u32(&body));
+		break;
+	case PERF_TOOL_AUXTRACE:
+		skip_payload(stream, cursor_u64(&body));
+		break;
+	default:
+		take_record(stream, stream->outer, record);
+	}
+}
+
+static void read_blocks(struct perf_stream *stream, struct progress *progress)
+{
+	const uint64_t data_end = stream->header->data_end;
+	while (stream->outer_end < data_end && !stream->stopped && !stream->result.fault) {
+		progress_update(progress, "reading: %" PRIu64 "%%",
+				100 * stream->outer_end / data_end);
+		renew(stream, &stream->outer);
+		struct block *block = stream->outer;
+		const size_t size =
+			(size_t)MIN(BLOCK_SIZE - block->end, data_end - stream->outer_end);
+		if (!source_read(stream->source, stream->outer_end, block->bytes + block->end,
+				 size)) {
+			fail(stream, "bytes that cannot be read");
+			return;
+		}
+		block->end += size;
+		stream->outer_end += size;
+		for (const uint8_t *record; (record = next_record(stream, block));)
+			take_outer_record(stream, record);
+	}
+	if (stream->outer->start < stream->outer->end && !stream->result.fault) {
+		stream->result.is_cut = true;
+		fail(stream, "it stops within a record");
+	}
+}
+
+struct perf_stream_result perf_stream_read(const struct source *source, struct perf_header *header,
+					   perf_record_handler *handler, void *context,
+					   struct progress *progress)
+{
+	struct perf_stream stream = {
+		.source = source,
+		.header = header,
+		.handler = handler,
+		.context = context,
+		.outer_end = header->data_start,
+		.expansion_left = EXPANSION_FACTOR * layout_allowance(source->size),
+	};
+	stream.outer = take_block(&stream);
+	stream.inner = take_block(&stream);
+	read_blocks(&stream, progress);
+	release(&stream, UINT64_MAX);
+
+	vec_for_each(block, &stream.spare)
+		free(*block);
+	vec_deinit(&stream.spare);
+	vec_deinit(&stream.waiting);
+	free(stream.outer);
+	free(stream.inner);
+	ZSTD_freeDStream(stream.zstd);
+	order_deinit(&stream.order);
+	return stream.result;
+}
