@@ -42,6 +42,9 @@ $(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
 	@echo '  CC      $<'
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
+# These build their scripts and style sheets in.
+$(call objects,report/output/svg.c report/output/html.c): $(wildcard report/output/assets/*)
+
 # Everything but the two main functions, for the programs and the tests to link against.
 $(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES))
 $(BUILD)/librecord.a: $(call objects,$(filter-out record/main.c,$(KREC_SOURCES)))

@@ -261,6 +261,8 @@ static void apply_flags(const struct parse *parse)
 	request->replay.catalog.source_dirs = request->source_dirs.data;
 	request->replay.catalog.source_dir_count = request->source_dirs.len;
 	request->no_source = seen[OPT_NO_SOURCE];
+	request->view.annotation =
+		(struct annotation_options){ request->syntax, request->no_source };
 	request->show_bytes = seen[OPT_ASM_RAW];
 	request->with_source = seen[OPT_WITH_SOURCE];
 	request->no_pager = seen[OPT_NO_PAGER];

@@ -2,5 +2,9 @@
 
 const struct exporter exporter_table[] = {
 	{ "folded", folded_write, .takes_base = true, .counts_samples = true },
+	{ "svg", svg_write, .takes_base = true },
+	{ "html", html_write, .needs_lines = true },
+	{ "pprof", pprof_write, .needs_lines = true, .is_binary = true },
+	{ "firefox", firefox_write, .counts_samples = true, .needs_lines = true },
 	{ 0 },
 };

@@ -65,13 +65,11 @@ void heading_put_quality(struct buffer *out, const struct summary *summary)
 {
 	buffer_printf(out, "Lost: %" PRIu64 "; idle: %.1f%%", summary->lost,
 		      cost_percent(summary->idle.weight, summary->event.weight));
-	if (summary->user_stacks) {
-		/* Rounded down: 100.0% means every one. */
-		const uint64_t tenths = summary->complete_user_stacks * 1000 / summary->user_stacks;
-		buffer_printf(out, "; complete user stacks: %.1f%%", (double)tenths / 10);
-	} else if (!summary->has_call_graphs && summary->all_samples) {
+	if (summary->user_stacks)
+		buffer_printf(out, "; complete user stacks: %.1f%%",
+			      heading_complete_percent(summary));
+	else if (!summary->has_call_graphs && summary->all_samples)
 		buffer_put_text(out, "; no call graphs (record with -g)");
-	}
 }
 
 /* Writes the line and empties it. */
@@ -149,4 +147,42 @@ void heading_put_note(struct buffer *out, const struct profile *profile,
 	if (!strstr(cause, name))
 		buffer_printf(out, "%s: ", name);
 	buffer_put_text(out, cause);
+}
+
+double heading_complete_percent(const struct summary *summary)
+{
+	const uint64_t tenths =
+		summary->complete_user_stacks * 1000 / MAX(summary->user_stacks, 1U);
+	return (double)tenths / 10;
+}
+
+const char *heading_put_fact(struct buffer *out, const struct profile *profile,
+			     const struct profile_fact *fact)
+{
+	const char *key = profile_text(profile, fact->key),
+		   *value = profile_text(profile, fact->value);
+	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0)
+		return NULL;
+	uint64_t number = 0;
+	const bool is_number = text_parse_u64(value, &number);
+	struct tm parts;
+	if (strcmp(key, FACT_START_UNIX_NS) == 0 && is_number &&
+	    gmtime_r(&(time_t){ (time_t)(number / NS_PER_S) }, &parts)) {
+		char date[64];
+		buffer_put(out, date, strftime(date, sizeof(date), "%F %T UTC", &parts));
+		return "started";
+	}
+	buffer_put_text(out, strcmp(key, FACT_MEMORY) == 0 && is_number ? text_size(number).text
+									: value);
+	return key;
+}
+
+uint64_t heading_start_unix_ns(const struct profile *profile)
+{
+	uint64_t unix_ns, own_ns;
+	if (!text_parse_u64(profile_fact(profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
+		return 0;
+	if (!text_parse_u64(profile_fact(profile, 0, FACT_START_NS) ?: "", &own_ns))
+		return unix_ns;
+	return unix_ns - own_ns + profile->inputs.data[0].start_ns;
 }

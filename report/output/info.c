@@ -1,5 +1,4 @@
 /* --info: the machine, the events, the code, and what is missing, as text or JSON. */
-#include "libcommon/base/clock.h"
 #include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
 #include "report/output/heading.h"
@@ -86,21 +85,13 @@ PRINTF_LIKE(2, 3) static void put_line(struct buffer *out, const char *format, .
 	buffer_put_u8(out, '\n');
 }
 
-static void put_fact(struct buffer *out, const char *key, const char *value)
+static void put_fact(struct buffer *out, const struct profile *profile,
+		     const struct profile_fact *fact)
 {
-	uint64_t number = 0;
-	const bool is_number = text_parse_u64(value, &number);
-	if (strcmp(key, FACT_START_UNIX_NS) == 0 && is_number) {
-		char date[64] = "";
-		struct tm parts;
-		if (gmtime_r(&(time_t){ (time_t)(number / NS_PER_S) }, &parts))
-			strftime(date, sizeof(date), "%F %T UTC", &parts);
-		put_line(out, "  %-18s %s", "started", date);
-	} else if (strcmp(key, FACT_MEMORY) == 0 && is_number) {
-		put_line(out, "  %-18s %s", key, text_size(number).text);
-	} else if (strcmp(key, FACT_START_NS) != 0 && strcmp(key, FACT_END_NS) != 0) {
-		put_line(out, "  %-18s %s", key, value);
-	}
+	AUTO_BUFFER struct buffer value = { 0 };
+	const char *label = heading_put_fact(&value, profile, fact);
+	if (label)
+		put_line(out, "  %-18s %s", label, buffer_text(&value));
 }
 
 static void put_input(struct buffer *out, const struct profile *profile,
@@ -119,8 +110,7 @@ static void put_input(struct buffer *out, const struct profile *profile,
 	size_t unaffected = 0;
 	vec_for_each(fact, &input->facts)
 		if (!text_starts_with(profile_text(profile, fact->key), FACT_MITIGATION_PREFIX))
-			put_fact(out, profile_text(profile, fact->key),
-				 profile_text(profile, fact->value));
+			put_fact(out, profile, fact);
 	vec_for_each(fact, &input->facts) {
 		const char *key = profile_text(profile, fact->key),
 			   *value = profile_text(profile, fact->value);

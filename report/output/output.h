@@ -2,11 +2,10 @@
 #pragma once
 
 #include "libcommon/base/buffer.h"
+#include "report/annotate/annotation.h"
 #include "report/model/table.h"
 
 #include <stdio.h>
-
-struct catalog;
 
 /* The names are perf's: they say what a graph starts from. */
 enum graph_kind {
@@ -24,6 +23,7 @@ struct view_options {
 	bool show_samples;
 	bool show_period;
 	bool each_event; /* a table for each event, not just the selection's */
+	struct annotation_options annotation;
 	bool color;
 	bool utf8;
 };
