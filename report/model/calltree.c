@@ -3,6 +3,10 @@
 #include "report/model/names.h"
 #include "report/model/table_index.h"
 
+enum {
+	PREFETCH_DISTANCE = 12
+};
+
 /* One of the places in the stack tree that a node stands for. */
 struct position {
 	uint32_t stack; /* a root for CALL_TRUNCATED */
@@ -34,6 +38,15 @@ static uint64_t label_of(const struct profile *profile, struct position at)
 	const uint32_t frame = profile->stacks.data[at.stack].frame;
 	return at.level ? hashmap_pair(CALL_INLINED, frame_name(profile, frame, at.level))
 			: hashmap_pair(CALL_FUNCTION, profile_frame_function(profile, frame)->row);
+}
+
+/* For a pass over positions. gcc deletes calls to a function that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch_ahead(const struct profile *profile,
+								 const position_vec *positions,
+								 const struct position *at)
+{
+	if (positions->data + positions->len - at > PREFETCH_DISTANCE)
+		__builtin_prefetch(&profile->stacks.data[at[PREFETCH_DISTANCE].stack]);
 }
 
 static uint32_t innermost_level(const struct profile *profile, uint32_t stack)
@@ -125,6 +138,7 @@ static void settle_up(struct calltree *tree, struct call_node *node, position_ve
 	const struct profile *profile = tree->profile;
 	const uint64_t label = label_of(profile, positions->data[0]);
 	vec_for_each(at, positions) {
+		prefetch_ahead(profile, positions, at);
 		while (tree->work->fold_recursion && has_caller(profile, *at) &&
 		       label_of(profile, caller_of(profile, *at)) == label) {
 			*at = caller_of(profile, *at);
@@ -212,6 +226,7 @@ static void add_children(struct calltree *tree, uint32_t parent, const position_
 	struct calltree_work *work = tree->work;
 	AUTO_VEC VEC(struct child) children = { 0 };
 	vec_for_each(at, positions) {
+		prefetch_ahead(tree->profile, positions, at);
 		const uint64_t label = label_of(tree->profile, *at);
 		if (label == folded)
 			continue;
@@ -254,8 +269,10 @@ void calltree_expand(struct calltree *tree, uint32_t node)
 	} else if (own.len) {
 		AUTO_VEC position_vec next = { 0 };
 		vec_reserve(&next, own.len);
-		vec_for_each(at, &own)
+		vec_for_each(at, &own) {
+			prefetch_ahead(tree->profile, &own, at);
 			add_successors(tree, *at, &next);
+		}
 		add_children(tree, node, &next,
 			     work->fold_recursion ? label_of(tree->profile, own.data[0])
 						  : no_label);
@@ -320,6 +337,9 @@ static struct calltree *finish_root(struct calltree *tree)
 /* Gives the tree one whole stack. They must come by rank. */
 static void add_stack(struct calltree *tree, const stack_costs *stacks, size_t entry)
 {
+	if (entry + PREFETCH_DISTANCE < stacks->len)
+		__builtin_prefetch(
+			&tree->profile->stacks.data[stacks->data[entry + PREFETCH_DISTANCE].stack]);
 	const struct cost cost = stack_costs_sum(stacks, entry, entry + 1);
 	if (tree->direction == CALLS_UP)
 		start_up_from(tree, stacks->data[entry].stack, cost);

@@ -71,27 +71,40 @@ static double sigmas_between(struct counts row, struct counts others)
 	return sqrt(fmax(split_deviance(row, share) + split_deviance(others, share), 0));
 }
 
-/* The median ratio of the well-sampled rows, or that of the wholes if there are none. */
-static double typical_ratio(const struct counts *rows, size_t count, struct counts whole,
-			    bool shrank)
+static bool is_well_sampled(struct counts row)
 {
-	AUTO_VEC double_vec ratios = { 0 };
-	for (size_t i = 0; i < count; i++)
-		if (rows[i].base + rows[i].new >= MIN_SAMPLES_TO_VOTE && rows[i].base > 0 &&
-		    rows[i].new > 0)
-			vec_push(&ratios, rows[i].new / rows[i].base);
-	if (!ratios.len)
-		return whole.new / whole.base;
-	vec_sort(&ratios, compare_doubles);
-	/* In a tie, something got slower, unless the whole got cheaper. */
-	return ratios.data[(ratios.len - !shrank) / 2];
+	return row.base + row.new >= MIN_SAMPLES_TO_VOTE &&row.base > 0 && row.new > 0;
 }
 
-static bool is_steady(struct counts row, double ratio)
+/*
+ * A made-up row with the median ratio of the well-sampled ones, and with counts that are as noisy
+ * as that median. The whole if no row is well sampled.
+ */
+static struct counts typical_row(const struct counts *rows, size_t count, struct counts whole,
+				 bool shrank)
 {
-	return split_deviance(row, ratio / (1 + ratio)) <= STEADY_SIGMAS * STEADY_SIGMAS ||
-	       (row.new < row.base *ratio *sqrt(MIN_RATIO) &&
-		row.new *sqrt(MIN_RATIO) > row.base *ratio);
+	AUTO_VEC double_vec ratios = { 0 };
+	double variances = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (is_well_sampled(rows[i])) {
+			vec_push(&ratios, rows[i].new / rows[i].base);
+			variances += 1 / (rows[i].base + rows[i].new);
+		}
+	}
+	if (!ratios.len)
+		return whole;
+	vec_sort(&ratios, compare_doubles);
+	/* In a tie, something got slower, unless the whole got cheaper. */
+	const double ratio = ratios.data[(ratios.len - !shrank) / 2], voters = (double)ratios.len;
+	const double sum = voters / variances * fmax(voters / M_PI_2, 1);
+	return (struct counts){ sum / (1 + ratio), sum * ratio / (1 + ratio) };
+}
+
+static bool is_steady(struct counts row, struct counts typical)
+{
+	const double expected = row.base * typical.new / typical.base;
+	return sigmas_between(row, typical) <= STEADY_SIGMAS ||
+	       (row.new < expected *sqrt(MIN_RATIO) && row.new *sqrt(MIN_RATIO) > expected);
 }
 
 /* How much wider than sampling alone explains the rows scatter. */
@@ -99,8 +112,7 @@ static double excess_spread(const struct counts *rows, size_t count, double rati
 {
 	AUTO_VEC double_vec sigmas = { 0 };
 	for (size_t i = 0; i < count; i++)
-		if (rows[i].base + rows[i].new >= MIN_SAMPLES_TO_VOTE && rows[i].base > 0 &&
-		    rows[i].new > 0)
+		if (is_well_sampled(rows[i]))
 			vec_push(&sigmas,
 				 sqrt(fmax(split_deviance(rows[i], ratio / (1 + ratio)), 0)));
 	if (sigmas.len < MIN_ROWS_FOR_SPREAD)
@@ -150,11 +162,11 @@ void diff_judge_rows(struct diff *diff, const struct self_costs *self_costs)
 		selves[i] = counts_of(self_costs[i].sides, unit);
 	const bool shrank = (double)new->whole.weight < 0.97 * (double)base->whole.weight;
 	const bool sees_all = !base->function_kept && !new->function_kept;
-	const double ratio = typical_ratio(selves, sees_all ? count : 0, whole, shrank);
+	const struct counts typical = typical_row(selves, sees_all ? count : 0, whole, shrank);
 
 	struct counts steady = whole;
 	for (size_t i = 0; i < count; i++) {
-		if (!is_steady(selves[i], ratio)) {
+		if (!is_steady(selves[i], typical)) {
 			steady.base -= selves[i].base;
 			steady.new -= selves[i].new;
 		}
@@ -170,7 +182,7 @@ void diff_judge_rows(struct diff *diff, const struct self_costs *self_costs)
 	for (size_t i = 0; i < count; i++) {
 		const struct counts row = counts_of(diff->rows.data[i].cost, unit);
 		struct counts others = steady;
-		if (!has_steady || is_steady(selves[i], ratio))
+		if (!has_steady || is_steady(selves[i], typical))
 			others = (struct counts){ steady.base - selves[i].base,
 						  steady.new - selves[i].new };
 		if (row.base + row.new >= MIN_SAMPLES_TO_TEST) {

@@ -74,9 +74,9 @@ void stack_groups_init(struct stack_groups *groups, const struct selection *sele
 	vec_for_each(end, &ends) {
 		if (next == *end)
 			continue;
-		for (; next < *end; next++)
-			stack_tally_add(&tally, samples->stack[sorted[next]],
-					selection_cost(selection, sorted[next]));
+		stack_tally_add(&tally, samples, selection->filter.weight, sorted + next,
+				*end - next);
+		next = *end;
 		const uint32_t last = sorted[next - 1], first = (uint32_t)groups->stacks.len;
 		stack_tally_drain(&tally, &groups->stacks);
 		const struct place place = { .thread = samples->thread[last],

@@ -47,10 +47,15 @@ static void sum_stacks(struct selection *selection)
 	const struct profile_samples *samples = &selection->profile->samples;
 	CLEANUP(stack_tally_deinit) struct stack_tally tally;
 	stack_tally_init(&tally, &selection->order);
-	for (size_t sample = 0; sample < samples->len; sample++)
-		if (selection_whole_has(selection, sample))
-			stack_tally_add(&tally, samples->stack[sample],
-					selection_cost(selection, sample));
+	for (uint32_t sample = 0; sample < samples->len;) {
+		uint32_t batch[TALLY_BATCH];
+		size_t count = 0;
+		for (; sample < samples->len && count < TALLY_BATCH; sample++) {
+			batch[count] = sample;
+			count += selection_whole_has(selection, sample);
+		}
+		stack_tally_add(&tally, samples, selection->filter.weight, batch, count);
+	}
 	stack_costs *stacks = &selection->stacks;
 	stacks->len = 0;
 	vec_reserve(stacks, selection->order.stacks.len);

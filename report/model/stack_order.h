@@ -24,6 +24,10 @@ void stack_order_init(struct stack_order *order, const struct profile *profile);
 void stack_order_link(struct stack_order *order, const struct profile *profile);
 void stack_order_deinit(struct stack_order *order);
 
+enum {
+	TALLY_BATCH = 256
+};
+
 /* Adds up samples by stack, and gives the sums back by rank. */
 struct stack_tally {
 	const struct stack_order *order;
@@ -33,15 +37,9 @@ struct stack_tally {
 };
 
 void stack_tally_init(struct stack_tally *tally, const struct stack_order *order);
+/* Adds the profile's samples of those indices. */
+void stack_tally_add(struct stack_tally *tally, const struct profile_samples *samples,
+		     enum weight_kind weight, const uint32_t *indices, size_t count);
 /* Appends the sums, and starts again from none. */
 void stack_tally_drain(struct stack_tally *tally, stack_costs *out);
 void stack_tally_deinit(struct stack_tally *tally);
-
-static inline void stack_tally_add(struct stack_tally *tally, uint32_t stack, struct cost cost)
-{
-	const uint32_t rank = tally->order->ranks[stack].first;
-	if (!tally->used_bits[rank / 64])
-		vec_push(&tally->used_words, rank / 64);
-	tally->used_bits[rank / 64] |= UINT64_C(1) << rank % 64;
-	cost_add(&tally->costs[rank], cost);
-}

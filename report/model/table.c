@@ -1,7 +1,7 @@
 #include "report/model/table_index.h"
 
 enum {
-	PREFETCH_DISTANCE = 8
+	PREFETCH_DISTANCE = 12
 };
 
 struct class_state {
@@ -60,7 +60,9 @@ static inline uint32_t row_for(struct walk *walk, uint32_t class, uint32_t frame
 	return LIKELY(row != NO_ID) ? row : add_row(walk, class, frame);
 }
 
-static inline void prefetch_stack(const struct walk *walk, size_t entry)
+/* gcc deletes calls to a function that only prefetches. */
+__attribute__((always_inline)) static inline void prefetch_stack(const struct walk *walk,
+								 size_t entry)
 {
 	const stack_costs *stacks = &walk->table->index->groups.stacks;
 	if (entry + PREFETCH_DISTANCE >= stacks->len)
@@ -69,7 +71,7 @@ static inline void prefetch_stack(const struct walk *walk, size_t entry)
 	const struct profile_stack *node =
 		&walk->nodes[stacks->data[entry + PREFETCH_DISTANCE].stack];
 	__builtin_prefetch(node);
-	__builtin_prefetch(node - 4);
+	__builtin_prefetch(node - 5);
 }
 
 static void add_self(struct walk *walk, uint32_t entry)

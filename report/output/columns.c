@@ -6,7 +6,10 @@
 
 /* A longer cell pushes the rest of its own row along, rather than widening every row. */
 enum {
-	MAX_COLUMN_WIDTH = 48
+	MAX_COLUMN_WIDTH = 48,
+	/* Likewise for the rows after the first screenful. */
+	TOP_ROWS = 40,
+	MAX_LOWER_WIDTH = 24,
 };
 
 void columns_init(struct columns *columns, const struct sort_keys *keys)
@@ -33,9 +36,10 @@ static const char *cell(struct columns *columns, size_t column, const struct pro
 
 void columns_measure(struct columns *columns, const struct profile *profile, struct place place)
 {
+	const size_t limit = columns->rows++ < TOP_ROWS ? MAX_COLUMN_WIDTH : MAX_LOWER_WIDTH;
 	for (size_t i = 0; i + 1 < columns->keys->len; i++) {
 		const size_t width = output_width(cell(columns, i, profile, place));
-		columns->widths[i] = MAX(columns->widths[i], MIN(width, (size_t)MAX_COLUMN_WIDTH));
+		columns->widths[i] = MAX(columns->widths[i], width <= limit ? width : 0);
 	}
 }
 

@@ -6,6 +6,7 @@
 struct columns {
 	const struct sort_keys *keys;
 	size_t widths[SORT_KEYS_MAX];
+	size_t rows; /* measured so far */
 	struct buffer raw, safe;
 };
 

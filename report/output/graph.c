@@ -12,6 +12,7 @@
 enum {
 	/* With --children every caller and callee has a row and a graph of its own. */
 	SHORT_TOTAL_DEPTH = 3,
+	SHORT_CALLER_DEPTH = 32,
 	SHORT_NAME_WIDTH = 100,
 	LINE_WIDTH = 100,
 	MAX_FORKS = 500,
@@ -170,6 +171,8 @@ bool graph_write(struct output *output, struct table *table, const struct table_
 			printer.min_percent = percent * SHORT_MIN_PERCENT_OF_ROW / 100;
 		else if (options->order == COST_TOTAL && sort_keys_have(&table->keys, "sym"))
 			printer.max_depth = SHORT_TOTAL_DEPTH;
+		else if (options->graph == GRAPH_CALLEE)
+			printer.max_depth = SHORT_CALLER_DEPTH;
 	}
 	if (options->graph == GRAPH_NONE || percent < printer.min_percent)
 		return false;

@@ -61,7 +61,7 @@ static void put_figures(struct buffer *out, const struct selection *selection,
 	buffer_printf(out, "<div class=figures><div><b>%s</b>samples</div>",
 		      text_count(selection->selected.samples).text);
 	if (selection->filter.weight == WEIGHT_PERIOD)
-		buffer_printf(out, "<div><b>%s</b>what they stand for</div>",
+		buffer_printf(out, "<div><b>%s</b>in total</div>",
 			      output_weight(selection, selection->selected.weight).text);
 	buffer_printf(out, "<div><b>%s</b>samples lost</div><div><b>%.1f%%</b>idle</div>",
 		      text_count(summary->lost).text,

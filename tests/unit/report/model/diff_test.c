@@ -1,0 +1,178 @@
+#include "libcommon/base/facts.h"
+#include "report/model/diff.h"
+#include "tests/unit/synthetic.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct comparison {
+	struct profile *profiles[DIFF_SIDES];
+	struct selection *selections[DIFF_SIDES];
+	struct table *tables[DIFF_SIDES];
+	struct diff diff;
+};
+
+static void compare(struct comparison *it, struct profile *base, struct profile *new,
+		    enum cost_kind kind)
+{
+	*it = (struct comparison){ .profiles = { base, new } };
+	const struct sort_keys keys = sort_keys_of(SORT_KEYS_DEFAULT);
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		it->selections[side] = selection_create(it->profiles[side], &(struct filter){ 0 });
+		it->tables[side] = table_create(it->selections[side], &keys, kind == COST_TOTAL);
+	}
+	diff_init(&it->diff, it->tables[DIFF_BASE], it->tables[DIFF_NEW], kind);
+}
+
+static void comparison_deinit(struct comparison *it)
+{
+	diff_deinit(&it->diff);
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		table_destroy(it->tables[side]);
+		selection_destroy(it->selections[side]);
+		profile_destroy(it->profiles[side]);
+	}
+}
+
+#define AUTO_COMPARISON CLEANUP(comparison_deinit) struct comparison
+
+static const char *name_at(const struct comparison *it, size_t rank)
+{
+	const struct diff_row *row = &it->diff.rows.data[rank];
+	const struct profile *profile = it->profiles[diff_row_side(row)];
+	return profile_text(
+		profile,
+		profile_frame_function(profile, row->rows[diff_row_side(row)]->place.frame)->name);
+}
+
+static double uniform(uint64_t *seed)
+{
+	return ((double)(unit_random(seed) >> 11) + 0.5) / 0x1p53;
+}
+
+struct workload {
+	size_t functions; /* the nth takes 1/n as long as the first */
+	double samples;	  /* expected in the first */
+	double slowdown;  /* of f1, the second */
+	bool uneven_periods;
+};
+
+/* Samples arrive as a Poisson process. */
+static struct profile *simulate(uint64_t *seed, struct workload workload)
+{
+	struct profile *profile = synthetic_create();
+	const uint32_t thread = synthetic_thread(profile, "app", 1, 1);
+	for (size_t i = 0; i < workload.functions; i++) {
+		AUTO_FREE char *text = xasprintf("main;f%zu", i);
+		struct synthetic_sample sample = { .thread = thread,
+						   .stack = synthetic_stack(profile, text) };
+		double left = workload.samples / (double)(i + 1) *
+			      (i == 1 && workload.slowdown ? workload.slowdown : 1);
+		while ((left += log(uniform(seed))) > 0) {
+			sample.period = workload.uneven_periods && unit_random(seed) % 10 == 0
+						? 30000000
+						: 0;
+			synthetic_add_samples(profile, sample, 1);
+		}
+	}
+	return profile;
+}
+
+TEST(two_runs_of_one_workload_flag_nothing_at_least_19_times_in_20)
+{
+	uint64_t seed = 1;
+	size_t alarms = 0, runs = 0;
+	for (; runs < 400; runs++) {
+		struct workload workload = { (size_t[]){ 2, 5, 30, 200 }[runs % 4],
+					     (double[]){ 30, 300, 1500 }[runs % 3], 0,
+					     runs % 5 == 0 };
+		struct profile *base = simulate(&seed, workload);
+		workload.samples *= runs % 7 ? 1 : 2.5;
+		AUTO_COMPARISON it;
+		compare(&it, base, simulate(&seed, workload), COST_SELF);
+		alarms += it.diff.significant_count > 0;
+	}
+	printf("# figure: %zu of %zu simulated pairs of like runs flag anything\n", alarms, runs);
+	fflush(stdout);
+	ck_assert_uint_le(alarms * 20, runs);
+}
+
+TEST(a_function_that_is_20_percent_slower_ranks_first_and_alone)
+{
+	uint64_t seed = 2;
+	for (size_t run = 0; run < 30; run++) {
+		struct workload workload = { (size_t[]){ 2, 5, 40 }[run % 3], 8000, 0, false };
+		struct profile *base = simulate(&seed, workload);
+		workload.slowdown = 1.2;
+		workload.samples *= run % 2 ? 1 : 1.5;
+		AUTO_COMPARISON it;
+		compare(&it, base, simulate(&seed, workload), COST_SELF);
+		ck_assert_str_eq(name_at(&it, 0), "f1");
+		ck_assert_uint_eq(it.diff.significant_count, 1);
+		ck_assert_double_eq_tol(it.diff.rows.data[0].ratio, 1.2, 0.1);
+	}
+}
+
+TEST(a_function_that_got_faster_ranks_first_too)
+{
+	uint64_t seed = 3;
+	struct profile *base = simulate(&seed, (struct workload){ 2, 8000, 1.3, false });
+	AUTO_COMPARISON it;
+	compare(&it, base, simulate(&seed, (struct workload){ 2, 8000, 0, false }), COST_SELF);
+	ck_assert_str_eq(name_at(&it, 0), "f1");
+	ck_assert(it.diff.rows.data[0].significant && it.diff.rows.data[0].change < 0);
+}
+
+TEST(functions_match_across_suffixes_modules_and_renamed_binaries)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "[xfs]!xfs_read.isra.0", 400);
+	synthetic_add(base, "app-1.0!parse", 300);
+	synthetic_add(base, "libc.so.6!parse", 200);
+	synthetic_add(base, "[kernel]!old", 100);
+	synthetic_add(new, "[kernel]!xfs_read.constprop.3", 399);
+	synthetic_add(new, "[kernel]!xfs_read.cold", 1);
+	synthetic_add(new, "app-1.1!parse", 300);
+	synthetic_add(new, "libc.so.6!parse", 200);
+	synthetic_add(new, "[kernel]!fresh", 150);
+	profile_set_fact(new, 0, FACT_KERNEL, "6.12.0");
+	profile_set_fact(new, 0, FACT_COMMAND_LINE, "not of the machine");
+	AUTO_COMPARISON it;
+	compare(&it, base, new, COST_SELF);
+	ck_assert_uint_eq(it.diff.rows.len, 5);
+	ck_assert_uint_eq(it.diff.significant_count, 2);
+	ck_assert_str_eq(name_at(&it, 0), "fresh");
+	ck_assert_double_eq_tol(it.diff.rows.data[0].change, 15, 1e-9);
+	ck_assert_str_eq(name_at(&it, 1), "old");
+	ck_assert_uint_eq(it.diff.facts.len, 2);
+	ck_assert_str_eq(it.diff.facts.data[0].values[DIFF_NEW], "6.12.0");
+	ck_assert_str_eq(it.diff.facts.data[1].values[DIFF_BASE], "[xfs]");
+	ck_assert_ptr_null(it.diff.facts.data[1].values[DIFF_NEW]);
+}
+
+TEST(total_cost_shows_a_change_that_is_spread_over_callees)
+{
+	struct profile *sides[DIFF_SIDES] = { synthetic_create(), synthetic_create() };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		synthetic_add(sides[side], "steady", 5000);
+		for (size_t i = 0; i < 40; i++) {
+			AUTO_FREE char *text = xasprintf("caller;small%zu", i);
+			synthetic_add(sides[side], text, side == DIFF_NEW ? 45 : 20);
+		}
+	}
+	AUTO_COMPARISON it;
+	compare(&it, sides[DIFF_BASE], sides[DIFF_NEW], COST_TOTAL);
+	ck_assert_str_eq(name_at(&it, 0), "caller");
+	ck_assert_uint_eq(it.diff.significant_count, 1);
+}
+
+TEST(an_empty_side_flags_nothing)
+{
+	struct profile *new = synthetic_create();
+	synthetic_add(new, "spin", 500);
+	AUTO_COMPARISON it;
+	compare(&it, synthetic_create(), new, COST_SELF);
+	ck_assert_uint_eq(it.diff.significant_count, 0);
+	ck_assert_double_eq(it.diff.rows.data[0].percent[DIFF_NEW], 100);
+}
