@@ -7,11 +7,22 @@
 
 #define MAX_MINIDEBUGINFO (128 * MIB)
 
-static void cut_version_suffixes(char *names, size_t size)
+/* Stands after the NUL of a name whose suffix, with one @, was not the default version's. */
+#define OLD_VERSION_MARK '\1'
+#define VERSION_HIDDEN 0x8000
+
+/* True if any name was marked. */
+static bool cut_version_suffixes(char *names, size_t size)
 {
-	for (char *at = names; (at = memchr(at, '@', size - (size_t)(at - names))); at++)
-		if (strcasecmp(at, "@plt") != 0)
-			*at = '\0';
+	bool marked = false;
+	for (char *at = names; (at = memchr(at, '@', size - (size_t)(at - names))); at++) {
+		if (!at[1] || strcasecmp(at, "@plt") == 0)
+			continue;
+		at[0] = '\0';
+		at[1] = at[1] == '@' ? '\0' : OLD_VERSION_MARK;
+		marked |= at[1] == OLD_VERSION_MARK;
+	}
+	return marked;
 }
 
 static struct error *read_table(struct binary *binary, const struct section *entries,
@@ -24,7 +35,7 @@ static struct error *read_table(struct binary *binary, const struct section *ent
 	error = error ?: binary_read_section(binary, entries, MAX_SYMBOL_SECTION, &ret->entries);
 	if (error)
 		return error;
-	cut_version_suffixes(buffer_text(&text), text.len);
+	ret->has_marks = cut_version_suffixes(buffer_text(&text), text.len);
 	ret->names = (const char *)text.data;
 	ret->names_size = text.len;
 	/* Symbols point into the string table, which saves copying each name. */
@@ -125,20 +136,31 @@ static bool convert(const struct binary_layout *layout, const struct elf_symbol 
 	return raw->size || ret->kind == SYMBOL_FUNCTION;
 }
 
-/* The table's names must be in the symtab's arena. */
+static bool is_marked_old(const struct elf_symbols *table, const char *name)
+{
+	const char *end = table->has_marks ? strchr(name, '\0') : NULL;
+	return end && end < table->names + table->names_size && end[1] == OLD_VERSION_MARK;
+}
+
+/* The table's names must be in the symtab's arena. `versions` has 16 bits a symbol, or is empty. */
 static void add_table(const struct binary_layout *layout, const struct elf_symbols *table,
-		      const uint64_t *section_addrs, struct symtab *symtab)
+		      struct cursor versions, const uint64_t *section_addrs, struct symtab *symtab)
 {
 	struct cursor cursor = cursor_make(table->entries.data, table->entries.len);
 	const size_t count = table->entries.len / elf_symbol_size(layout);
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_symbol raw = elf_read_symbol(layout, &cursor);
+		const bool is_hidden = cursor_u16(&versions) & VERSION_HIDDEN;
 		struct symbol symbol;
 		if (!convert(layout, &raw, section_addrs, &symbol))
 			continue;
 		symbol.name = elf_symbols_name(table, &raw);
-		if (*symbol.name && !(raw.type == STT_NOTYPE && is_marker(symbol.name)))
-			vec_push(&symtab->symbols, symbol);
+		if (!*symbol.name || (raw.type == STT_NOTYPE && is_marker(symbol.name)))
+			continue;
+		/* A name kept only for old programs, such as cfree, yields to its aliases. */
+		if (is_hidden || is_marked_old(table, symbol.name))
+			symbol.binding = BINDING_WEAK;
+		vec_push(&symtab->symbols, symbol);
 	}
 }
 
@@ -147,7 +169,7 @@ struct error *binary_read_placed_symbols(struct binary *binary, const uint64_t *
 {
 	struct elf_symbols table;
 	struct error *error = elf_symbols_read(binary, SHT_SYMTAB, &symtab->names, &table);
-	add_table(binary_layout(binary), &table, section_addrs, symtab);
+	add_table(binary_layout(binary), &table, cursor_make(NULL, 0), section_addrs, symtab);
 	buffer_deinit(&table.entries);
 	return error;
 }
@@ -186,8 +208,12 @@ struct error *binary_read_symbols(struct binary *binary, struct symtab *symtab)
 	struct elf_symbols full, dynamic;
 	struct error *error = elf_symbols_read(binary, SHT_SYMTAB, &symtab->names, &full);
 	error = first_of(error, elf_symbols_read(binary, SHT_DYNSYM, &symtab->names, &dynamic));
-	add_table(layout, &full, NULL, symtab);
-	add_table(layout, &dynamic, NULL, symtab);
+	const struct section *section = binary_find_section(binary, ".gnu.version");
+	AUTO_BUFFER struct buffer versions = { 0 };
+	if (section)
+		error_discard(binary_read_section(binary, section, MAX_SYMBOL_SECTION, &versions));
+	add_table(layout, &full, cursor_make(NULL, 0), NULL, symtab);
+	add_table(layout, &dynamic, cursor_make(versions.data, versions.len), NULL, symtab);
 	plt_add_symbols(binary, &dynamic, &full, symtab);
 	if (!full.entries.len)
 		gopclntab_add_symbols(binary, symtab);

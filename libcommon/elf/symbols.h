@@ -10,6 +10,7 @@ struct elf_symbols {
 	struct buffer entries;
 	const char *names; /* without version suffixes; a NUL follows the last */
 	size_t names_size;
+	bool has_marks; /* of names that had the suffix of an old version */
 };
 
 /* The symbol, or zeros if the index is out of range. */

@@ -1,0 +1,266 @@
+/*
+ * One shape of stack frame each time it is run: main -> SHAPE -> ... -> spin, for a fifth of a
+ * second of CPU time.   shapes SHAPE
+ */
+#define _GNU_SOURCE
+#include <alloca.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
+#define KEEP __attribute__((noinline, noipa))
+#endif
+/* After a call, keeps it from becoming a jump. */
+#define USE(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
+
+static volatile sig_atomic_t handled;
+static volatile unsigned state = 1;
+static char other_stack[256 << 10] __attribute__((aligned(16)));
+
+static int has_time_left(void)
+{
+	static clock_t end;
+	end = end ? end : clock() + CLOCKS_PER_SEC / 5;
+	return clock() < end;
+}
+
+static inline __attribute__((always_inline)) void stir(void)
+{
+	for (int i = 0; i < 200000; i++)
+		state = state * state / (state | 1) + 7; /* the hot line */
+}
+
+KEEP static void spin(void)
+{
+	while (has_time_left())
+		stir(); /* the inlined call */
+}
+
+KEEP static void plain(void)
+{
+	spin();
+	USE(0);
+}
+
+KEEP static void handler(int number)
+{
+	spin();
+	handled = number;
+}
+
+KEEP static void interrupted(void)
+{
+	state = 0;
+	while (!handled)
+		state = 0;
+}
+
+KEEP static void start_timer(int flags)
+{
+	sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
+	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_usec = 30000 }, NULL);
+}
+
+KEEP static void in_signal(void)
+{
+	start_timer(0);
+	interrupted();
+	USE(0);
+}
+
+KEEP static void on_signal_stack(void)
+{
+	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
+	start_timer(SA_ONSTACK);
+	interrupted();
+	USE(0);
+}
+
+KEEP static void with_alloca(void)
+{
+	char *bytes = alloca(100 + state);
+	USE(bytes);
+	spin();
+	USE(bytes);
+}
+
+/* With both, gcc reaches the caller's frame through an expression, and clang through rbx. */
+KEEP static void over_aligned(void)
+{
+	char aligned[64] __attribute__((aligned(256)));
+	char *bytes = alloca(100 + state);
+	USE(aligned);
+	USE(bytes);
+	spin();
+	USE(aligned);
+}
+
+KEEP __attribute__((noreturn)) static void never_returns(void)
+{
+	spin();
+	exit(0);
+}
+
+KEEP static void ends_with_a_call(void)
+{
+	never_returns();
+}
+
+KEEP static void through_plt(void)
+{
+	const char *volatile text = "";
+	while (has_time_left())
+		for (int i = 0; i < 100000; i++)
+			state = (unsigned)strlen(text);
+}
+
+KEEP static void in_vdso(void)
+{
+	struct timespec now;
+	while (has_time_left())
+		for (int i = 0; i < 10000; i++)
+			clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+KEEP static void *thread_main(void *unused)
+{
+	spin();
+	USE(0);
+	return unused;
+}
+
+KEEP static void in_thread(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, thread_main, NULL);
+	pthread_join(thread, NULL);
+}
+
+KEEP static int child_main(void *unused)
+{
+	spin();
+	return unused != NULL;
+}
+
+KEEP static void in_clone(void)
+{
+	waitpid(clone(child_main, other_stack + sizeof(other_stack), SIGCHLD, NULL), NULL, 0);
+}
+
+KEEP static void in_context(void)
+{
+	ucontext_t here, there;
+	getcontext(&there);
+	there.uc_stack = (stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) };
+	there.uc_link = &here;
+	makecontext(&there, plain, 0);
+	swapcontext(&here, &there);
+}
+
+KEEP static void descend(int left)
+{
+	char bytes[4000];
+	USE(bytes);
+	if (left)
+		descend(left - 1);
+	else
+		spin();
+	USE(bytes);
+}
+
+KEEP static void too_deep(void)
+{
+	descend(39);
+	USE(0);
+}
+
+#ifdef __x86_64__
+KEEP static void through_jit(void)
+{
+	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
+	static const char code[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(page, code, sizeof(code));
+	((void (*)(void (*)(void)))page)(plain);
+	USE(0);
+}
+
+/* Neither has a size or CFI. The first keeps a frame pointer; the second leaves junk in it. */
+void with_frame(void (*callee)(void)), without_frame(void (*callee)(void));
+__asm__(".text\n"
+	"with_frame: push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret\n"
+	"without_frame: push %rbp; lea -64(%rsp),%rbp; call *%rdi; pop %rbp; ret\n");
+
+KEEP static void through_assembly(void)
+{
+	with_frame(plain);
+	USE(0);
+}
+
+KEEP static void through_frameless_assembly(void)
+{
+	without_frame(plain);
+	USE(0);
+}
+#endif
+
+/* As huge-page loaders do: copies the text to anonymous memory, and moves that into its place. */
+KEEP static void remapped(void)
+{
+	extern char etext[];
+	const uintptr_t page = (uintptr_t)getpagesize();
+	char *start = (char *)((uintptr_t)spin & -page);
+	const size_t size = (size_t)(etext - start + page - 1) & -page;
+	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(copy, start, size);
+	mprotect(copy, size, PROT_READ | PROT_EXEC);
+	if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start ||
+	    mprotect(start, size, PROT_READ | PROT_WRITE | PROT_EXEC) ||
+	    mprotect(start, size, PROT_READ | PROT_EXEC))
+		exit(1);
+	spin();
+	USE(0);
+}
+
+#define SHAPE(name)         \
+	{                   \
+#name, name \
+	}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} shapes[] = {
+	SHAPE(plain),	    SHAPE(in_signal),	     SHAPE(on_signal_stack),
+	SHAPE(with_alloca), SHAPE(over_aligned),     SHAPE(ends_with_a_call),
+	SHAPE(through_plt), SHAPE(in_vdso),	     SHAPE(in_thread),
+	SHAPE(in_clone),    SHAPE(in_context),	     SHAPE(too_deep),
+	SHAPE(remapped),
+#ifdef __x86_64__
+	SHAPE(through_jit), SHAPE(through_assembly), SHAPE(through_frameless_assembly),
+#endif
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
+		if (strcmp(argv[1], shapes[i].name) == 0) {
+			shapes[i].run();
+			return 0;
+		}
+	}
+	return 2;
+}
