@@ -7,7 +7,7 @@
 /* Caches, clock speeds and neighbours move a function by this much from run to run. */
 #define MIN_RATIO 1.07
 /* Rows within this many standard deviations of the typical ratio kept their proportions. */
-#define STEADY_SIGMAS 2.5
+#define STEADY_SIGMAS 3.0
 /* The median of the absolute value of a standard normal variable. */
 #define NORMAL_MEDIAN 0.6745
 

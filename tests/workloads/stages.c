@@ -1,0 +1,45 @@
+/*
+ * A fixed amount of work in four functions, in the ratio 4:3:2:1, with `encode` taking PERCENT of
+ * its usual time. They take turns quickly, so that a busy machine slows them all alike.
+ *   stages ROUNDS [PERCENT]
+ */
+#include <stdlib.h>
+
+static unsigned long state = 1;
+
+/* Each step waits for a multiplication, wherever the loop lies in memory. */
+static inline __attribute__((always_inline)) void churn(unsigned long steps, unsigned long salt)
+{
+	unsigned long value = state;
+	while (steps--) {
+		value = value * value + salt;
+		__asm__ volatile("" : "+r"(value));
+	}
+	state = value;
+}
+
+#define STAGE(name)                                              \
+	__attribute__((noinline)) void name(unsigned long steps) \
+	{                                                        \
+		churn(steps, __LINE__);                          \
+	}
+
+STAGE(parse)
+STAGE(encode)
+STAGE(compress)
+STAGE(checksum)
+
+int main(int argc, char **argv)
+{
+	const unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 1000;
+	const unsigned long percent = argc > 2 ? strtoul(argv[2], NULL, 10) : 100;
+	for (unsigned long round = 0; round < rounds; round++) {
+		/* Uneven rounds do not fall into step with the sampling. */
+		const unsigned long unit = 100 * (20 + round * 7919 % 61);
+		parse(4 * unit);
+		encode(3 * unit * percent / 100);
+		compress(2 * unit);
+		checksum(unit);
+	}
+	return state == 0;
+}
