@@ -6,6 +6,9 @@
 struct builder {
 	struct flame *flame;
 	bool is_diff;
+	/* The main command of each side, if it is one that was renamed, and their joint name. */
+	const char *renamed[DIFF_SIDES];
+	char *joint_name;
 	struct hashmap label_by_name;
 	struct hashmap node_by_parent_and_label;
 };
@@ -99,8 +102,11 @@ static void add_side(struct builder *builder, const struct selection *selection,
 	const uint32_t truncated = intern_label(builder, NAME_TRUNCATED, FLAME_TRUNCATED, false);
 	AUTO_FREE struct trail *trail = xcalloc(1, sizeof(*trail));
 	vec_for_each(group, &groups.groups) {
-		const uint32_t comm = intern_label(
-			builder, names_comm(profile, group->place.thread), FLAME_COMM, false);
+		const char *name = names_comm(profile, group->place.thread);
+		const bool is_renamed =
+			builder->joint_name && strcmp(name, builder->renamed[side]) == 0;
+		const uint32_t comm = intern_label(builder, is_renamed ? builder->joint_name : name,
+						   FLAME_COMM, false);
 		trail->len = 0;
 		for (uint32_t entry = group->first; entry < group->end; entry++) {
 			const uint32_t stack = groups.stacks.data[entry].stack;
@@ -188,11 +194,38 @@ static void sum_and_order(struct flame *flame)
 	}
 }
 
+/* The command with most samples, unless the other side has samples of it too. Else NULL. */
+static const char *lone_main_command(const struct selection *selection,
+				     const struct selection *other)
+{
+	const struct profile *profile = selection->profile;
+	AUTO_FREE size_t *counts = xcalloc(strpool_count(&profile->strings), sizeof(*counts));
+	str_id most = 0;
+	selection_for_each(sample, selection) {
+		const str_id comm = profile->threads.data[profile->samples.thread[sample]].comm;
+		if (++counts[comm] > counts[most])
+			most = comm;
+	}
+	const str_id there = strpool_find(&other->profile->strings, profile_text(profile, most));
+	selection_for_each(sample, other)
+		if (other->profile->threads.data[other->profile->samples.thread[sample]].comm ==
+		    there)
+			return NULL;
+	return most ? profile_text(profile, most) : NULL;
+}
+
 void flame_init(struct flame *flame, const struct selection *selection,
 		const struct selection *base)
 {
 	*flame = (struct flame){ 0 };
 	struct builder builder = { .flame = flame, .is_diff = base };
+	if (base) {
+		builder.renamed[DIFF_BASE] = lone_main_command(base, selection);
+		builder.renamed[DIFF_NEW] = lone_main_command(selection, base);
+	}
+	if (builder.renamed[DIFF_BASE] && builder.renamed[DIFF_NEW])
+		builder.joint_name = xasprintf("%s -> %s", builder.renamed[DIFF_BASE],
+					       builder.renamed[DIFF_NEW]);
 	const uint32_t all = intern_label(&builder, "all", FLAME_ROOT, false);
 	vec_push(&flame->nodes, (struct flame_node){ .parent = NO_ID, .label = all });
 	add_side(&builder, selection, DIFF_NEW);
@@ -200,6 +233,7 @@ void flame_init(struct flame *flame, const struct selection *selection,
 		add_side(&builder, base, DIFF_BASE);
 	hashmap_deinit(&builder.label_by_name);
 	hashmap_deinit(&builder.node_by_parent_and_label);
+	free(builder.joint_name);
 	sum_and_order(flame);
 }
 

@@ -36,7 +36,10 @@ struct flame {
 	u32_vec order;		      /* the nodes depth first, with siblings by name */
 };
 
-/* `base` may be NULL. With one, functions are matched as in a diff. */
+/*
+ * `base` may be NULL. With one, functions are matched as in a diff, and if each side's main command
+ * is missing from the other, the two are taken for one program, "BASE -> NEW".
+ */
 void flame_init(struct flame *flame, const struct selection *selection,
 		const struct selection *base);
 void flame_deinit(struct flame *flame);
