@@ -2,6 +2,8 @@
 
 #include "format/records.h"
 #include "libcommon/base/version.h"
+#include "report/cli/browse.h"
+#include "report/output/annotation.h"
 
 static struct error *load_and_write(struct session *session, unsigned flags, view_fn *write)
 {
@@ -25,6 +27,14 @@ static struct error *run_table(struct session *session)
 			       : has_graphs ? LOAD_INLINES | LOAD_ONLY_FOR_STACKS
 					    : 0;
 	return load_and_write(session, flags, chosen_view(request));
+}
+
+static struct error *run_annotate(struct session *session)
+{
+	const struct request *request = session->request;
+	return session_load(session, 0)
+		       ?: session_open_output(session)
+		       ?: annotation_text_write(&session->output, request->symbol, request->show_bytes);
 }
 
 static struct error *run_script(struct session *session)
@@ -71,6 +81,8 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 	[MODE_REPORT] = { run_table,
 			  { table_text_write, table_json_write, table_csv_write },
 			  true },
+	[MODE_TUI] = { .run = browse_run },
+	[MODE_ANNOTATE] = { .run = run_annotate, .can_browse = true },
 	[MODE_DIFF] = { run_table, { diff_text_write, diff_json_write, diff_csv_write }, true },
 	[MODE_SCRIPT] = { run_script, { script_text_write, script_json_write }, false },
 	[MODE_INFO] = { run_info, { info_text_write, info_json_write }, false },

@@ -1,0 +1,60 @@
+#include "report/cli/browse.h"
+
+#include "report/tui/terminal.h"
+#include "report/tui/tui.h"
+
+static void add_lines(void *context)
+{
+	struct session *session = context;
+	struct replay *replays[] = { session->main.replay, session->base.replay };
+	for (size_t i = 0; i < ARRAY_SIZE(replays) && replays[i]; i++) {
+		replay_add_lines(replays[i]);
+		/* This turns what went wrong with debug files into notes, for the Info view. */
+		replay_profile(replays[i]);
+	}
+}
+
+static void put_info(struct buffer *out, struct selection *selection)
+{
+	AUTO_FREE char *written = NULL;
+	size_t size = 0;
+	struct output output = { .file = open_memstream(&written, &size), .selection = selection };
+	if (!output.file)
+		alloc_fail();
+	info_text_write(&output);
+	output_flush(&output);
+	fclose(output.file);
+	buffer_put(out, written, size);
+	buffer_deinit(&output.text);
+}
+
+struct browser_options browse_options(struct session *session)
+{
+	const struct request *request = session->request;
+	return (struct browser_options){
+		.profile = session->main.selection->profile,
+		.catalog = replay_catalog(session->main.replay),
+		.base = session->base.selection,
+		.filter = &session->main.selection->filter,
+		.keys = request->view.keys,
+		.order = request->view.order,
+		.direction = request->view.graph == GRAPH_CALLER ? CALLS_DOWN : CALLS_UP,
+		.show_counts = request->view.show_samples,
+		.show_bytes = request->show_bytes,
+		.no_color = !session_allows_color(session),
+		.annotation = request->view.annotation,
+		.add_lines = add_lines,
+		.put_info = put_info,
+		.context = session,
+	};
+}
+
+struct error *browse_run(struct session *session)
+{
+	struct error *error = terminal_check() ?: session_load(session, LOAD_SILENTLY);
+	if (error)
+		return error;
+	session->progress.enabled = false;
+	const struct browser_options options = browse_options(session);
+	return tui_run(&options, session->request->symbol);
+}

@@ -1,0 +1,175 @@
+#include "report/output/annotation.h"
+
+#include "libcommon/base/text.h"
+#include "report/output/heading.h"
+
+#include <inttypes.h>
+
+enum {
+	MAX_SPOTS = 5,
+	PERCENT_WIDTH = 8,
+	COUNT_WIDTH = 9,
+	COMMENT_COLUMN = 36,
+};
+
+struct page {
+	struct output *output;
+	const struct annotation *annotation;
+	bool show_bytes;
+	int address_width;
+	int bytes_width;
+	int label_width;
+};
+
+static const char *heat_of(double percent)
+{
+	return percent >= 5 ? "1;31" : percent >= 0.5 ? "33" : "";
+}
+
+static void put_styled(struct output *output, const char *sgr, const char *before, const char *text)
+{
+	output_style(output, sgr);
+	buffer_put_text(&output->text, before);
+	text_put_safe(&output->text, text);
+	output_style(output, "");
+}
+
+static void put_percent(struct output *output, struct cost part, struct cost whole)
+{
+	const double percent = cost_percent(part.weight, whole.weight);
+	output_style(output, heat_of(percent));
+	if (part.samples)
+		buffer_printf(&output->text, "%*.2f%%", PERCENT_WIDTH - 1, percent);
+	else
+		buffer_printf(&output->text, "%*s", PERCENT_WIDTH, "");
+	output_style(output, "");
+}
+
+static void write_summary(struct output *output, const struct annotation *annotation)
+{
+	struct buffer *out = &output->text;
+	put_styled(output, "", "#\n# ", annotation->object_name);
+	put_styled(output, "1", " ", annotation->name);
+	buffer_printf(
+		out, ": self %.2f%% (%" PRIu64 " samples), total %.2f%% (%" PRIu64 " samples)\n",
+		selection_percent(output->selection, annotation->self), annotation->self.samples,
+		selection_percent(output->selection, annotation->total), annotation->total.samples);
+	vec_for_each(note, &annotation->notes) {
+		put_styled(output, "", "# Note: ", *note);
+		buffer_put_u8(out, '\n');
+	}
+	const size_t count = MIN(annotation->spots.len, (size_t)MAX_SPOTS);
+	size_t width = 0;
+	for (size_t i = 0; i < count; i++)
+		width = MAX(width, strlen(annotation->spots.data[i].place));
+	for (size_t i = 0; i < count; i++) {
+		const struct annotation_spot *spot = &annotation->spots.data[i];
+		buffer_put_text(out, i ? "#" : "# Hottest lines:\n#");
+		put_percent(output, spot->self, annotation->self);
+		put_styled(output, "", "  ", spot->place);
+		buffer_printf(out, "%*s", (int)(width - strlen(spot->place)), "");
+		put_styled(output, "", "  ", spot->text);
+		buffer_put_u8(out, '\n');
+	}
+}
+
+static void write_instruction(const struct page *page, const struct annotation_line *line)
+{
+	struct output *output = page->output;
+	struct buffer *out = &output->text;
+	put_percent(output, line->self, page->annotation->self);
+	if (line->self.samples)
+		buffer_printf(out, "%*" PRIu64, COUNT_WIDTH, line->self.samples);
+	else
+		buffer_printf(out, "%*s", COUNT_WIDTH, "");
+	put_percent(output, line->beneath, page->annotation->total);
+	put_styled(output, "35", "", line->patched ? " * " : "   ");
+	buffer_printf(out, "%*" PRIx64 ": ", page->address_width, line->addr);
+	for (size_t i = 0; page->show_bytes && i < line->size; i++)
+		buffer_printf(out, "%02x ", line->bytes[i]);
+	char label[16] = "";
+	if (line->label)
+		snprintf(label, sizeof(label), "L%u:", line->label);
+	buffer_printf(out, "%*s%-*s ", page->show_bytes ? page->bytes_width - 3 * line->size : 0,
+		      "", page->label_width, label);
+	put_styled(output, heat_of(cost_percent(line->self.weight, page->annotation->self.weight)),
+		   "", line->text);
+	if (*line->comment) {
+		buffer_printf(
+			out, "%*s",
+			(int)(COMMENT_COLUMN - MIN(strlen(line->text), (size_t)COMMENT_COLUMN)),
+			"");
+		put_styled(output, "2", " # ", line->comment);
+	}
+}
+
+static void write_other_line(const struct page *page, const struct annotation_line *line)
+{
+	struct output *output = page->output;
+	const int code_column = 2 * PERCENT_WIDTH + COUNT_WIDTH + 3 + page->address_width + 2 +
+				page->bytes_width + page->label_width + 1;
+	buffer_printf(&output->text, "%*s", code_column, "");
+	if (line->kind == LINE_SOURCE) {
+		put_styled(output, "36", "", line->text);
+		put_styled(output, "2", *line->text ? "  // " : "// ", line->comment);
+	} else if (line->kind == LINE_REMARK) {
+		put_styled(output, "35", "^ ", line->text);
+	} else {
+		put_styled(output, line->kind == LINE_PART ? "1" : "35", "", line->text);
+		buffer_put_u8(&output->text, ':');
+	}
+}
+
+static void write_listing(struct output *output, const struct annotation *annotation,
+			  bool show_bytes)
+{
+	struct page page = { output, annotation, show_bytes, (int)strlen("Address"), 0, 0 };
+	bool patched = false;
+	vec_for_each(line, &annotation->lines) {
+		page.address_width =
+			MAX(page.address_width, (67 - __builtin_clzll(line->addr | 1)) / 4);
+		page.bytes_width = MAX(page.bytes_width, show_bytes ? 3 * line->size : 0);
+		patched |= line->patched;
+	}
+	if (annotation->label_count)
+		page.label_width = snprintf(NULL, 0, "L%u:", annotation->label_count);
+	write_summary(output, annotation);
+	buffer_printf(
+		&output->text,
+		"# Self is a share of the function's self cost, Beneath (calls, interrupts) of "
+		"its total.%s\n#\n#   Self  Samples Beneath   Address\n",
+		patched ? " * is patched." : "");
+	vec_for_each(line, &annotation->lines) {
+		if (line->kind == LINE_INSTRUCTION)
+			write_instruction(&page, line);
+		else
+			write_other_line(&page, line);
+		buffer_put_u8(&output->text, '\n');
+		if (!output_drain(output))
+			return;
+	}
+}
+
+struct error *annotation_text_write(struct output *output, const char *name, bool show_bytes)
+{
+	AUTO_VEC subject_list subjects = { 0 };
+	struct error *error = subject_find(output->selection, output->catalog, name, &subjects);
+	for (size_t i = 0; !error && i < subjects.len && !output->errnum; i++) {
+		AUTO_ANNOTATION struct annotation *annotation = NULL;
+		error = annotation_create(output->selection, output->catalog, &subjects.data[i],
+					  &output->options.annotation, &annotation);
+		if (!i && !error)
+			heading_write(output, output->selection, "");
+		if (subjects.len > 1 && (i || !error))
+			buffer_printf(&output->text, "%s# Function %zu of %zu with this name\n",
+				      i ? "\n" : "", i + 1, subjects.len);
+		if (!error) {
+			write_listing(output, annotation, show_bytes);
+		} else if (i) {
+			put_styled(output, "", "# ", error->message);
+			buffer_put_u8(&output->text, '\n');
+			error_destroy(TAKE(error));
+		}
+	}
+	return error;
+}

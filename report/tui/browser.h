@@ -1,0 +1,44 @@
+/* The terminal browser without its terminal: input goes in, and pictures come out. */
+#pragma once
+
+#include "report/annotate/annotation.h"
+#include "report/model/calltree.h"
+#include "report/tui/canvas.h"
+#include "report/tui/keys.h"
+
+/* Everything is borrowed until browser_destroy(). */
+struct browser_options {
+	const struct profile *profile;
+	struct catalog *catalog;
+	struct selection *base; /* to compare with, or NULL; the browser refilters it */
+	const struct filter *filter;
+	struct sort_keys keys;
+	enum cost_kind order;
+	enum call_direction direction; /* what a function's row opens into */
+	bool show_counts;
+	bool show_bytes;
+	bool no_color;
+	struct annotation_options annotation;
+	/* Gives both profiles their lines and inlined frames. Called once, on need. May be NULL. */
+	void (*add_lines)(void *context);
+	/* Appends the text of --info, with names escaped. */
+	void (*put_info)(struct buffer *out, struct selection *selection);
+	void *context;
+};
+
+struct browser;
+
+struct browser *browser_create(const struct browser_options *options);
+void browser_destroy(struct browser *browser);
+/* `redraw` is called before work that may take seconds, when the browser has a message to show. */
+void browser_on_delay(struct browser *browser, void (*redraw)(void *context), void *context);
+/* Shows the annotation of the function with that name. */
+MUST_USE struct error *browser_annotate_name(struct browser *browser, const char *name);
+
+/* Returns false once the user has quit. Positions are those of the last picture. */
+bool browser_handle(struct browser *browser, struct input input);
+/* Draws on a blank canvas of any size. */
+void browser_draw(struct browser *browser, struct canvas *canvas);
+/* Only the footer, with the message; it is all that may be drawn from `redraw`. */
+void browser_draw_delay(struct browser *browser, struct canvas *canvas);
+bool browser_wants_mouse(const struct browser *browser);

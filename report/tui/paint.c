@@ -1,0 +1,89 @@
+#include "report/tui/paint.h"
+
+#include "libcommon/base/text.h"
+
+enum code_kind paint_kind_of_function(const struct profile *profile, uint32_t function)
+{
+	if (function == NO_ID)
+		return CODE_NONE;
+	const enum object_kind kind =
+		profile->objects.data[profile->functions.data[function].object].kind;
+	if (!object_kind_is_kernel(kind))
+		return kind == OBJECT_JIT ? CODE_JIT : CODE_USER;
+	return kind == OBJECT_KERNEL || kind == OBJECT_UNKNOWN_KERNEL ? CODE_KERNEL : CODE_MODULE;
+}
+
+enum style paint_name_style(enum code_kind kind)
+{
+	return kind == CODE_NONE ? STYLE_DIM : (enum style)(STYLE_USER + (int)kind);
+}
+
+enum style paint_heat(double percent)
+{
+	return percent >= 5 ? STYLE_HOT : percent >= 0.5 ? STYLE_WARM : STYLE_PLAIN;
+}
+
+void paint_percent(struct pen *pen, struct cost part, uint64_t whole)
+{
+	const double percent = cost_percent(part.weight, whole);
+	if (part.samples)
+		pen_printf(pen, paint_heat(percent), "%*.2f%%", PERCENT_WIDTH - 1, percent);
+	else
+		pen->x += PERCENT_WIDTH;
+}
+
+void paint_bar(struct pen *pen, double percent, int width)
+{
+	static const char *const eighths[] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	int left = (int)(percent / 100 * width * 8 + 0.5);
+	for (int i = 0; i < width; i++, left -= 8) {
+		const int filled = MIN(MAX(left, 0), 8);
+		pen_text(pen, STYLE_DIM,
+			 canvas_glyph(pen->canvas, eighths[filled], filled >= 4 ? "#" : " "));
+	}
+}
+
+void paint_put_samples(struct buffer *out, uint64_t samples)
+{
+	buffer_printf(out, "%s sample%s", text_count(samples).text, samples == 1 ? "" : "s");
+}
+
+const char *paint_object_name(const struct profile *profile, uint32_t function)
+{
+	if (function == NO_ID)
+		return "";
+	return profile_text(profile,
+			    profile->objects.data[profile->functions.data[function].object].name);
+}
+
+void paint_object(struct pen *pen, const struct profile *profile, uint32_t function, int width)
+{
+	pen_name(pen, paint_name_style(paint_kind_of_function(profile, function)),
+		 paint_object_name(profile, function), width);
+}
+
+void paint_detail(struct canvas *canvas, const char *name, const char *facts)
+{
+	struct pen pen = pen_at(canvas, 0, canvas->height - 1);
+	pen_fill(&pen, STYLE_DIM, canvas_glyph(canvas, "─", "-"), canvas->width);
+	pen.x = 1;
+	pen.end--;
+	if (*name) {
+		const int room = canvas->width - 6 - canvas_measure(canvas, facts);
+		pen_text(&pen, STYLE_PLAIN, " ");
+		pen_name(&pen, STYLE_BOLD, name, MAX(room, canvas->width / 3));
+		pen_text(&pen, STYLE_PLAIN, " ");
+	}
+	if (*facts)
+		pen_printf(&pen, STYLE_PLAIN, " %s ", facts);
+}
+
+void paint_empty(struct canvas *canvas, const struct selection *selection)
+{
+	const char *text = selection->profile->samples.len
+				   ? "No sample passes the filters. u lifts one."
+				   : "This recording has no samples. i shows what is known of it.";
+	const int margin = (canvas->width - canvas_measure(canvas, text)) / 2;
+	struct pen pen = pen_at(canvas, MAX(margin, 0), canvas->height / 2);
+	pen_text(&pen, STYLE_PLAIN, text);
+}

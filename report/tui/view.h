@@ -1,0 +1,119 @@
+/* What the browser and its views share. A new view is one file, and one row of `views`. */
+#pragma once
+
+#include "report/tui/browser.h"
+#include "report/tui/callpath.h"
+#include "report/tui/dialog.h"
+#include "report/tui/paint.h"
+#include "report/tui/zooms.h"
+
+/* What the cursor is on. */
+struct focus {
+	uint32_t function;     /* or NO_ID */
+	uint32_t object;       /* or NO_ID */
+	const char *name;      /* of the function, or of what is inlined in it; or NULL */
+	const char *place_key; /* the sort key that ties it to a thread or a CPU, or NULL */
+	struct place place;
+};
+
+/* A view's state starts as zeros. Hooks that a view has no use for are NULL. */
+struct view {
+	const char *title;
+	size_t state_size;
+	bool fills_width;    /* its picture is as wide as the screen, however little it holds */
+	bool search_filters; /* / narrows the shared filter, rather than looking through the view */
+	/* Builds what it shows from the selection. The hooks from `draw` on come only after it. */
+	void (*load)(struct browser *browser, void *state);
+	/* The selection is about to change: drops all that, and remembers the place. */
+	void (*unload)(void *state);
+	void (*deinit)(void *state);
+	/* The canvas's last row is for details on what the cursor is on. */
+	void (*draw)(struct browser *browser, void *state, struct canvas *canvas);
+	/* Returns false to leave the command to the browser. */
+	bool (*act)(struct browser *browser, void *state, struct command command);
+	/* The position is on the view's own canvas. */
+	void (*click)(struct browser *browser, void *state, struct input input);
+	void (*focus)(struct browser *browser, void *state, struct focus *ret);
+	/* How many rows it takes to show everything. */
+	size_t (*rows)(struct browser *browser, void *state);
+};
+
+extern const struct view view_functions, view_tree, view_flame, view_annotation, view_timeline,
+	view_info, view_diff;
+extern const struct view *const views[VIEW_COUNT];
+
+/* A part of the header or footer that can be clicked. */
+struct button {
+	int y;
+	int from;
+	int to;
+	struct command command;
+};
+
+enum {
+	HEADER_ROWS = 2,
+	FOOTER_ROWS = 1,
+};
+
+struct browser {
+	struct browser_options options;
+	const struct profile *profile;
+	struct zooms zooms;
+	struct selection *selection; /* follows the zooms, as late as possible */
+	struct buffer faults;	     /* of the recording */
+	struct buffer base_faults;
+
+	enum view_id view;
+	enum view_id origin; /* the view before it */
+	void *states[VIEW_COUNT];
+	bool loaded[VIEW_COUNT];
+
+	struct dialog dialog;
+	struct buffer message; /* in the footer until the next key */
+	struct buffer search;
+	VEC(struct button) buttons;
+	struct canvas screen; /* the last picture's size and abilities, without cells */
+	bool vi;
+	bool mouse_released;
+	bool has_lines;
+	bool done;
+	void (*redraw)(void *context);
+	void *redraw_context;
+};
+
+/* Loads the current view if it has to, and returns its state. */
+void *browser_view_state(struct browser *browser);
+/* Has the view loaded again before its next use. */
+void browser_unload(struct browser *browser, enum view_id view);
+void browser_show(struct browser *browser, enum view_id view);
+bool browser_has_view(const struct browser *browser, enum view_id view);
+struct focus browser_focus(struct browser *browser);
+/* Offers the command to the current view, then to commands_perform(). */
+void browser_perform(struct browser *browser, struct command command);
+PRINTF_LIKE(2, 3) void browser_say(struct browser *browser, const char *format, ...);
+/* Shows the error in a window, and frees it. */
+void browser_complain(struct browser *browser, const char *title, struct error *error);
+/* Says what is about to take long. */
+void browser_announce(struct browser *browser, const char *what);
+/* Call before using inlined frames or source lines. */
+void browser_need_lines(struct browser *browser);
+/* Whether the command asks to go to a match of the search, and there is a text to search for. */
+bool browser_seeks(const struct browser *browser, struct command command);
+/* Where such a command leads in a tree, or NO_ID. It tells the user how the search went. */
+uint32_t browser_seek_node(struct browser *browser, struct command command, struct calltree *tree,
+			   struct call_matches *matches);
+
+/* Does what is the same in every view. */
+void commands_perform(struct browser *browser, struct command command);
+void chrome_draw_header(struct browser *browser, struct canvas *canvas);
+void chrome_draw_footer(struct browser *browser, struct canvas *canvas);
+/* Shows that annotation, or changes nothing. */
+MUST_USE struct error *view_annotation_open(struct browser *browser, const struct subject *subject);
+
+static inline void focus_on_function(struct focus *focus, const struct profile *profile,
+				     uint32_t function, const char *name)
+{
+	focus->function = function;
+	focus->object = function == NO_ID ? NO_ID : profile->functions.data[function].object;
+	focus->name = name;
+}
