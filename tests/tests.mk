@@ -27,6 +27,10 @@ $(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) -o $@
 
+$(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c tests/unit/synthetic.c) $(LIBRARIES)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
+
 test: all $(UNIT_TESTS) $(TEST_TOOLS) ## unit, end-to-end and guest tests
 	$(RUN_TESTS) $(UNIT_TESTS) $(E2E_TESTS) $(GUEST_TESTS)
 

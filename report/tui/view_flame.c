@@ -206,7 +206,9 @@ static void draw_box(struct browser *browser, const struct flame *view, struct c
 	pen_name(&pen, style, name, pen.end - pen.x);
 	AUTO_FREE char *share =
 		xasprintf(" %.2f%%", selection_percent(browser->selection, node->total));
-	if (pen.end - pen.x > (int)strlen(share))
+	const bool narrows = node->parent == NO_ID ||
+			     node->total.weight < node_at(view, node->parent)->total.weight;
+	if (narrows && pen.end - pen.x > (int)strlen(share))
 		pen_text(&pen, style, share);
 	pen_text(&pen, style, " ");
 	pen_fill(&pen, style, canvas->colors ? " " : match ? "*" : ".", pen.end);

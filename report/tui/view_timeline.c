@@ -76,6 +76,9 @@ static bool has_idle(const struct selection *selection)
 static void load(struct browser *browser, void *state)
 {
 	struct timeline *view = state;
+	const struct profile_samples *samples = &browser->profile->samples;
+	if (!view->lane_key && samples->len && samples->cpu[0] == PROFILE_NO_CPU)
+		view->lane_key++;
 	view->busy = browser->selection;
 	if (has_idle(browser->selection)) {
 		struct filter filter = browser->selection->filter;

@@ -16,14 +16,6 @@ void unit_register(const char *file, const TTest *test)
 	tcase_add_test(tests, test);
 }
 
-uint64_t unit_random(uint64_t *state)
-{
-	uint64_t z = *state += 0x9e3779b97f4a7c15U;
-	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
-	z = (z ^ z >> 27) * 0x94d049bb133111ebU;
-	return z ^ z >> 31;
-}
-
 int main(void)
 {
 	SRunner *runner = srunner_create(suite);

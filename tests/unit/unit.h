@@ -10,7 +10,13 @@
 
 void unit_register(const char *file, const TTest *test);
 /* A small seeded generator (splitmix64), for property tests. */
-uint64_t unit_random(uint64_t *state);
+static inline uint64_t unit_random(uint64_t *state)
+{
+	uint64_t z = *state += 0x9e3779b97f4a7c15U;
+	z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
+	z = (z ^ z >> 27) * 0x94d049bb133111ebU;
+	return z ^ z >> 31;
+}
 
 #define TEST(name)                                                                  \
 	static void name##_fn(int _i CK_ATTRIBUTE_UNUSED);                          \
