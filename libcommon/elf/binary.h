@@ -35,7 +35,10 @@ struct cfi_section {
 	struct buffer bytes; /* decompressed */
 };
 
-/* Also finds .eh_frame through the program headers. The caller frees ret->bytes. */
+/*
+ * Also finds .eh_frame through the program headers, and makes a Go program's .debug_frame from its
+ * runtime's tables. The caller frees ret->bytes.
+ */
 MUST_USE struct error *binary_read_cfi(struct binary *binary, enum cfi_kind kind,
 				       struct cfi_section *ret);
 /* Whether the range lies in one segment and could be read. */

@@ -1,4 +1,5 @@
 /* Finds a binary's call-frame information. */
+#include "libcommon/elf/gopclntab.h"
 #include "libcommon/elf/sections.h"
 
 #define MAX_CFI_SIZE (128 * MIB)
@@ -64,7 +65,9 @@ struct error *binary_read_cfi(struct binary *binary, enum cfi_kind kind, struct 
 		section.size = layout->eh_frame_hdr.file_size;
 	}
 	*ret = (struct cfi_section){ .elf_vaddr = section.elf_vaddr };
-	if (!section.size)
+	if (kind == CFI_DEBUG_FRAME)
+		gopclntab_write_cfi(binary, &ret->bytes);
+	if (!section.size || ret->bytes.len)
 		return NULL;
 	struct error *error = binary_read_section(binary, &section, MAX_CFI_SIZE, &ret->bytes);
 	if (!named && kind == CFI_EH_FRAME)

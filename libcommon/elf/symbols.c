@@ -2,6 +2,7 @@
 
 #include "libcommon/base/text.h"
 #include "libcommon/elf/decompress.h"
+#include "libcommon/elf/gopclntab.h"
 
 #include <strings.h>
 

@@ -43,5 +43,3 @@ MUST_USE struct error *binary_read_placed_symbols(struct binary *binary,
 /* Adds NAME@plt for each entry. `full` is .symtab, which names the ifuncs of a static program. */
 void plt_add_symbols(struct binary *binary, const struct elf_symbols *dynamic,
 		     const struct elf_symbols *full, struct symtab *symtab);
-/* Adds the functions of Go's own table, which strip leaves in. */
-void gopclntab_add_symbols(struct binary *binary, struct symtab *symtab);

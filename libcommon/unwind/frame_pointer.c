@@ -16,8 +16,7 @@ static bool has_cfi(const struct walk_frame *frame)
 static bool is_confirmed_by_cfi(struct walk *walk, struct walk_frame frame)
 {
 	for (int steps = 0; steps < CONFIRMING_STEPS; steps++) {
-		const bool is_marked_root =
-			frame.rule.kind == RULE_ROOT || frame.rule.kind == RULE_GO;
+		const bool is_marked_root = frame.rule.kind == RULE_ROOT;
 		switch (walk_step_by_cfi(walk, &frame)) {
 		case STEP_TAKEN:
 			continue;
@@ -96,7 +95,7 @@ static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *fra
 	registers_set(&caller.registers, abi->fp, caller_fp);
 	const bool is_chained = caller_fp > fp && caller_fp % abi->word_size == 0;
 	bool confirmed;
-	if (caller.rule.kind == RULE_GO)
+	if (caller.rule.kind == RULE_GO && frame->rule.kind == RULE_GO)
 		confirmed = true;
 	else if (has_cfi(&caller))
 		confirmed = (is_chained && keeps_frame_records(&caller) &&
@@ -175,7 +174,7 @@ void walk_join_fp_chain(struct walk *walk, struct walk_frame *frame, struct unwi
 	 */
 	if (!registers_know(&frame->registers, abi->fp) ||
 	    stack_copy_read(&walk->stack, fp + abi->word_size, &word) ||
-	    (!frame->is_return && has_cfi(frame) && frame->rule.kind != RULE_FROM_FP))
+	    (!frame->is_return && frame->rule.kind != RULE_FROM_FP && frame->rule.cfa_offset))
 		return;
 	size_t index = find_in_chain(walk, fp);
 	for (; index && index < walk->state->fp_chain_len && keeps_frame_records(frame); index++) {

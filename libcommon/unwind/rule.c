@@ -15,22 +15,11 @@ static bool reduce_location(const struct location *location, int32_t *ret_offset
 	return fits(location->offset) && location->offset;
 }
 
-/* Only Go's linker counts a 64-bit stack in fours and spells out the stack pointer's rule. */
-static bool is_from_go(const struct abi *abi, const struct fde *fde, const struct row *row)
+/* Only Go counts x86-64's stack in fours. On arm64 its CFI needs no special care. */
+static bool is_from_go(const struct abi *abi, const struct fde *fde)
 {
-	return abi->word_size == 8 && (int64_t)fde->cie.data_alignment == -4 &&
-	       !fde->cfi->is_eh_frame && row->registers[abi->sp].kind == LOCATION_IS_OFFSET;
-}
-
-/*
- * Go does not mark its outermost functions on x86, but they have shapes of their own. goexit is a
- * no-op, a call and a no-op, and goroutines return to that call; mstart is a call and a return.
- */
-static bool is_go_root(const struct fde *fde, uint64_t elf_vaddr)
-{
-	const uint64_t call_size = 5, within = elf_vaddr - fde->start;
-	return (fde->size == call_size + 2 && within == 0) ||
-	       (fde->size == call_size + 1 && within == call_size - 1);
+	return abi == &abi_x86_64 && (int64_t)fde->cie.data_alignment == -4 &&
+	       !fde->cfi->is_eh_frame;
 }
 
 struct rule rule_from_fde(const struct abi *abi, const struct fde *fde, uint64_t elf_vaddr)
@@ -58,11 +47,8 @@ struct rule rule_from_fde(const struct abi *abi, const struct fde *fde, uint64_t
 		return (struct rule){ .kind = RULE_GENERAL };
 
 	rule.kind = row.cfa_register == abi->sp ? RULE_FROM_SP : RULE_FROM_FP;
-	if (is_from_go(abi, fde, &row)) {
+	if (is_from_go(abi, fde))
 		rule.kind = RULE_GO;
-		if (!abi->has_link_register && is_go_root(fde, elf_vaddr))
-			rule.flags = RULE_STARTS_THREAD;
-	}
 	/* arm64's compilers keep a frame record without basing the CFA on it. */
 	const bool points_at_slot = rule.kind == RULE_FROM_FP
 					    ? (int64_t)rule.cfa_offset + rule.fp_offset == 0

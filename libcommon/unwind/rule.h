@@ -18,7 +18,8 @@ enum rule_flag {
 	RULE_IS_SIGNAL_FRAME = 1,
 	/* The frame pointer points to the caller's, and the return address follows that. */
 	RULE_HAS_FRAME_RECORD = 2,
-	/* Code that starts a thread but has no CFI to say so: a root, if it is returned to. */
+	/* With RULE_NONE: code that starts a thread but has no CFI to say so: a root, if it is
+	 * returned to. */
 	RULE_STARTS_THREAD = 4,
 	/* With RULE_NONE: a function starts at the next byte. */
 	RULE_BEFORE_FUNCTION = 8,

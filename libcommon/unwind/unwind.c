@@ -171,7 +171,7 @@ static enum step apply_go_rule(const struct walk *walk, struct walk_frame *frame
 	const struct abi *abi = walk->abi;
 	struct registers *registers = &frame->registers;
 	struct rule rule = frame->rule;
-	if (frame->is_return && rule.flags & RULE_STARTS_THREAD)
+	if (frame->is_return && registers_know(registers, abi->fp) && !registers->values[abi->fp])
 		return STEP_AT_ROOT;
 	const int64_t slot = (int64_t)rule.return_offset - abi->word_size;
 	const bool has_frame =
@@ -180,7 +180,7 @@ static enum step apply_go_rule(const struct walk *walk, struct walk_frame *frame
 			registers->values[abi->sp] + (uint64_t)(rule.cfa_offset + slot);
 	if (has_frame)
 		rule.fp_offset = (int32_t)slot;
-	else if (frame->is_return)
+	else if (frame->is_return || !rule.cfa_offset)
 		return STEP_NO_CFI;
 	return apply_rule(walk, rule, registers);
 }

@@ -5,10 +5,9 @@
 #include <ctype.h>
 #include <setjmp.h>
 
-/* libiberty declares allocation functions of its own under the names of ours. */
-#define xmemdup libiberty_xmemdup
+/* Keeps out libiberty.h, which declares allocation functions under the names of ours. */
+#define LIBIBERTY_H
 #include <libiberty/demangle.h>
-#undef xmemdup
 
 /* libiberty keeps its work on the stack, some 100 bytes for each byte of a name. */
 #define MAX_MANGLED (16 * KIB)

@@ -2,7 +2,9 @@
  * One shape of stack frame each time it is run: main -> SHAPE -> ... -> spin, for a fifth of a
  * second of CPU time.   shapes SHAPE
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <alloca.h>
 #include <pthread.h>
 #include <sched.h>
