@@ -191,6 +191,8 @@ static void read_chunk(struct reader *reader, const struct chunk_place *place)
 		else if (reader->has_dangling_id && !reader->summary.damage_count)
 			fault = "refers to something that the file does not define";
 	}
+	if (fault && known)
+		reader->summary.damaged_bytes += header->stored_size;
 	if (fault)
 		reader_add_damage(reader, place->offset, known ? 1U << header->type : 0,
 				  "chunk %u (%s) at 0x%" PRIx64 " %s", header->sequence,

@@ -64,7 +64,8 @@ struct reader_summary {
 	struct chunk_totals totals[CHUNK_TYPE_COUNT];
 	struct chunk_totals skipped; /* optional chunks of unknown types */
 	/* These are complete only after reader_read(). */
-	uint64_t damage_count;		   /* not counting a cut */
+	uint64_t damage_count;	/* not counting a cut */
+	uint64_t damaged_bytes; /* of the chunks in `totals` that turned out to be damaged */
 	VEC(struct reader_damage) damages; /* the first hundred, by offset */
 	char *cut;			   /* where the file stops short, or NULL */
 	uint32_t suspect_types;		   /* a bit for each type that may have lost a chunk */

@@ -3,6 +3,7 @@
 #include "format/records.h"
 #include "libcommon/base/version.h"
 #include "report/cli/browse.h"
+#include "report/cli/sharing.h"
 #include "report/output/annotation.h"
 
 static struct error *load_and_write(struct session *session, unsigned flags, view_fn *write)
@@ -87,6 +88,9 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 	[MODE_SCRIPT] = { run_script, { script_text_write, script_json_write }, false },
 	[MODE_INFO] = { run_info, { info_text_write, info_json_write }, false },
 	[MODE_EXPORT] = { .run = run_export },
+	[MODE_VERIFY] = { .run = sharing_verify },
+	[MODE_AUDIT] = { .run = sharing_audit, .has_json = true },
+	[MODE_PACK] = { .run = sharing_pack },
 	[MODE_HELP] = { .run = run_help },
 	[MODE_VERSION] = { .run = run_version },
 };

@@ -8,6 +8,7 @@ struct mode_spec {
 	view_fn *views[TEXT_FORMAT_COUNT]; /* for a mode that prints one; NULL for a format it lacks
 					    */
 	bool can_browse;		   /* the TUI can show it too */
+	bool has_json;			   /* without being a view */
 };
 
 extern const struct mode_spec mode_table[MODE_COUNT];

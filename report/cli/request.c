@@ -34,6 +34,15 @@ static struct error *add_names(struct request *request, name_list *list, const c
 	}
 }
 
+static struct error *add_redactions(struct request *request, const char *value)
+{
+	AUTO_VEC name_list words = { 0 };
+	struct error *error = add_names(request, &words, value);
+	vec_for_each(word, &words)
+		error = error ?: redact_parse(*word, &request->redactions);
+	return error;
+}
+
 static struct error *add_numbers(u32_vec *list, const char *text, uint32_t max)
 {
 	if (!text_parse_ranges(text, max, list))
@@ -211,7 +220,7 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	case OPT_SYMBOLS:
 		return add_names(request, &filter->symbols, value);
 	case OPT_REDACT:
-		return add_names(request, &request->redact, value);
+		return add_redactions(request, value);
 	case OPT_PID:
 	case OPT_TID:
 		return add_numbers(id == OPT_PID ? &filter->pids : &filter->tids, value, 1 << 22);
@@ -309,7 +318,8 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	}
 	if (seen[OPT_JSON] && seen[OPT_CSV])
 		return clash(OPT_JSON, OPT_CSV);
-	if (request->format != FORMAT_TEXT && !mode_table[request->mode].views[request->format])
+	if (request->format != FORMAT_TEXT && !mode_table[request->mode].views[request->format] &&
+	    !(request->format == FORMAT_JSON && mode_table[request->mode].has_json))
 		return clash(chosen, seen[OPT_JSON] ? OPT_JSON : OPT_CSV);
 	const enum option_id text_wish = seen[OPT_JSON]	    ? OPT_JSON
 					 : seen[OPT_CSV]    ? OPT_CSV
@@ -327,12 +337,17 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 static struct error *check(const struct parse *parse)
 {
 	const struct request *request = parse->request;
-	if (request->mode != MODE_PACK && (request->redact.len || request->with_source))
+	if (request->mode != MODE_PACK && (request->redactions || request->with_source))
 		return error_format(
 			"--%s needs --pack",
-			option_name(request->redact.len ? OPT_REDACT : OPT_WITH_SOURCE));
+			option_name(request->redactions ? OPT_REDACT : OPT_WITH_SOURCE));
 	if (request->mode == MODE_PACK && !parse->seen[OPT_OUTPUT])
 		return error_format("--pack needs a file to write: --pack -o OUT");
+	if (request->mode == MODE_PACK && request->files.len > 1)
+		return error_format("--pack takes one file at a time");
+	if (request->with_source && request->redactions & REDACT_CODE)
+		return error_format(
+			"--with-source would add what --redact code removes; leave one out");
 	if (request->mode == MODE_EXPORT && request->base && !request->exporter->takes_base)
 		return error_format("--export %s cannot show a diff; use svg or folded",
 				    request->exporter->name);
@@ -378,7 +393,6 @@ void request_deinit(struct request *request)
 {
 	filter_deinit(&request->filter);
 	vec_deinit(&request->files);
-	vec_deinit(&request->redact);
 	vec_deinit(&request->debug_dirs);
 	vec_deinit(&request->source_dirs);
 	arena_deinit(&request->arena);

@@ -3,6 +3,7 @@
 
 #include "report/annotate/disasm.h"
 #include "report/output/views.h"
+#include "report/pack/redact.h"
 #include "report/replay/replay.h"
 
 enum mode {
@@ -54,7 +55,7 @@ struct request {
 	bool no_source;
 	bool show_bytes;
 
-	name_list redact; /* the words of --redact */
+	unsigned redactions; /* enum redaction */
 	bool with_source;
 
 	enum color_choice color;

@@ -162,8 +162,9 @@ static bool same_file(const char *path, const struct stat *file)
 	       other.st_ino == file->st_ino;
 }
 
-static bool is_an_input(const struct request *request, const char *path)
+bool session_is_input(const struct session *session, const char *path)
 {
+	const struct request *request = session->request;
 	struct stat file;
 	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
 		return false;
@@ -184,7 +185,7 @@ struct error *session_open_output(struct session *session)
 {
 	const struct request *request = session->request;
 	const char *path = request->output_path;
-	if (path && is_an_input(request, path))
+	if (path && session_is_input(session, path))
 		return error_format("%s is an input; name another file for -o", path);
 	const bool on_terminal = !path && isatty(STDOUT_FILENO);
 	if (on_terminal && request->exporter && request->exporter->is_binary)

@@ -37,5 +37,7 @@ MUST_USE struct error *session_load(struct session *session, unsigned flags);
 MUST_USE struct error *session_open_output(struct session *session);
 /* Finishes the output, of which a closed pipe is no failure, and frees everything. */
 MUST_USE struct error *session_finish(struct session *session);
+/* Whether writing to the path would destroy one of the files to be read. */
+bool session_is_input(const struct session *session, const char *path);
 /* Whether the user allows colour on a terminal. */
 bool session_allows_color(const struct session *session);

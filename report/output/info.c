@@ -103,6 +103,11 @@ static void put_input(struct buffer *out, const struct profile *profile,
 	else
 		put_line(out, "  %-18s perf.data", "format");
 	put_line(out, "  %-18s %s", "size", text_size(input->file_size).text);
+	/* The parts that matter, as --json gives them all. */
+	vec_for_each(part, &input->parts)
+		if (part->bytes >= input->file_size / 100)
+			put_line(out, "    %-16s %s", profile_text(profile, part->name),
+				 text_size(part->bytes).text);
 	put_line(out, "  %-18s %s%s", "state", input->finished ? "finished" : "cut short",
 		 input->damaged_chunks ? ", damaged" : "");
 	put_line(out, "  %-18s %s", "duration",
@@ -262,6 +267,10 @@ static void put_json_inputs(struct buffer *out, const struct profile *profile)
 		json_put_uint(out, "samples", input->sample_count);
 		json_put_uint(out, "start_ns", input->start_ns);
 		json_put_uint(out, "end_ns", input->end_ns);
+		json_open(out, "bytes", '{');
+		vec_for_each(part, &input->parts)
+			json_put_uint(out, profile_text(profile, part->name), part->bytes);
+		json_close(out, '}');
 		json_open(out, "facts", '{');
 		vec_for_each(fact, &input->facts)
 			json_put_text(out, profile_text(profile, fact->key),

@@ -161,6 +161,11 @@ bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
 	return true;
 }
 
+const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t index)
+{
+	return &image->recorded.jit.symbols.data[index];
+}
+
 bool image_depends_on_time(struct image *image, uint64_t addr)
 {
 	return jit_symbols_depend_on_time(&image->recorded.jit, addr);

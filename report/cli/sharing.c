@@ -1,0 +1,171 @@
+#include "report/cli/sharing.h"
+
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "report/pack/audit_view.h"
+#include "report/pack/pack.h"
+#include "report/pack/verify.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct error *file_check(struct session *session, const char *name,
+				 const struct source *source, struct buffer *out);
+
+/* A file that cannot be read at all does not keep the others from being checked. */
+static struct error *check_each_file(struct session *session, file_check *check)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	vec_for_each(path, &session->request->files) {
+		const char *name = replay_source_name(*path);
+		AUTO_SOURCE struct source source = { .fd = -1 };
+		struct error *error = replay_open_source(*path, &source);
+		error = error ? error_prefix(error, "%s", name)
+			      : check(session, name, &source, &text);
+		if (error) {
+			text_diagnose("%s", error->message);
+			error_destroy(error);
+			session->status = EXIT_FAILURE;
+		}
+	}
+	struct error *error = text.len ? session_open_output(session) : NULL;
+	if (!error)
+		buffer_put(&session->output.text, text.data, text.len);
+	return error;
+}
+
+static struct error *verify_one(struct session *session, const char *name,
+				const struct source *source, struct buffer *out)
+{
+	bool intact = false;
+	struct error *error = verify_source(name, source, &session->progress, out, &intact);
+	if (!intact)
+		session->status = EXIT_FAILURE;
+	return error;
+}
+
+struct error *sharing_verify(struct session *session)
+{
+	return check_each_file(session, verify_one);
+}
+
+static struct error *audit_one(struct session *session, const char *name,
+			       const struct source *source, struct buffer *out)
+{
+	AUTO_AUDIT struct audit audit = { 0 };
+	struct error *error = audit_source(name, source, &session->progress, &audit);
+	if (!error)
+		(session->request->format == FORMAT_JSON ? audit_put_json
+							 : audit_put_text)(out, name, &audit);
+	return error;
+}
+
+struct error *sharing_audit(struct session *session)
+{
+	return check_each_file(session, audit_one);
+}
+
+/* Returns 0 or an errno. */
+static int copy_out(const struct source *packed, int fd)
+{
+	AUTO_FREE uint8_t *block = xmalloc(MIB);
+	int errnum = 0;
+	for (uint64_t at = 0; at < packed->size && !errnum; at += MIB) {
+		const size_t size = (size_t)MIN(packed->size - at, MIB);
+		errnum = source_read(packed, at, block, size) ? file_write_all(fd, block, size)
+							      : EIO;
+	}
+	return errnum;
+}
+
+/* A regular file is replaced whole or not at all. Returns 0 or an errno. */
+static int save(const struct source *packed, const char *path)
+{
+	struct stat status;
+	if (!path)
+		return copy_out(packed, STDOUT_FILENO);
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+		AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+		return fd < 0 ? errno : copy_out(packed, fd);
+	}
+	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
+	const int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+	int errnum = copy_out(packed, fd);
+	if ((close(fd) < 0 || (!errnum && rename(draft, path) < 0)) && !errnum)
+		errnum = errno;
+	if (errnum)
+		unlink(draft);
+	return errnum;
+}
+
+static void put_result(struct buffer *out, const struct request *request,
+		       const struct pack_result *result, uint64_t all_samples)
+{
+	buffer_printf(out, "Packed %s", text_count(result->samples).text);
+	if (result->samples != all_samples)
+		buffer_printf(out, " of %s", text_count(all_samples).text);
+	buffer_printf(out, " samples, with line numbers for %s functions.\n",
+		      text_count(result->functions_with_lines).text);
+	if (request->with_source && !result->source_lines)
+		buffer_put_text(out,
+				"No source text was found; see --debug-dir and --source-dir.\n");
+	if (result->unclean_functions)
+		buffer_printf(
+			out, "Dropped the code of %s kernel functions, which may show addresses.\n",
+			text_count(result->unclean_functions).text);
+}
+
+static struct error *pack_loaded(struct session *session, struct buffer *report)
+{
+	const struct request *request = session->request;
+	const struct pack_options options = { request->redactions, request->with_source,
+					      &session->progress };
+	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", MFD_CLOEXEC) };
+	if (packed.fd < 0)
+		return error_errno(errno, "cannot make a temporary file");
+	struct pack_result result;
+	struct error *error =
+		pack_write(session->main.selection, replay_catalog(session->main.replay), &options,
+			   packed.fd, &result);
+	if (error)
+		return error;
+	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
+	const char *name = request->output_path ?: "standard output";
+	AUTO_AUDIT struct audit audit = { 0 };
+	error = audit_source(name, &packed, &session->progress, &audit);
+	if (error)
+		return error;
+	const int errnum = save(&packed, request->output_path);
+	if (errnum)
+		return error_errno(errnum, "cannot write %s", name);
+	put_result(report, request, &result, session->main.selection->profile->samples.len);
+	audit_put_text(report, name, &audit);
+	return NULL;
+}
+
+struct error *sharing_pack(struct session *session)
+{
+	const struct request *request = session->request;
+	const char *path = request->output_path;
+	if (!path && isatty(STDOUT_FILENO))
+		return error_format("a recording is binary; name a file with -o");
+	if (session_is_input(session, path ?: "/dev/stdout"))
+		return error_format("%s is the input; name another file for -o",
+				    path ?: "standard output");
+	struct error *error = session_load(session, LOAD_ALL_EVENTS);
+	if (error)
+		return error;
+	if (!session->main.selection->selected.samples &&
+	    session->main.selection->profile->samples.len)
+		return error_format("nothing to pack: no sample passes the filters");
+	AUTO_BUFFER struct buffer report = { 0 };
+	error = pack_loaded(session, &report);
+	if (!error && !request->quiet)
+		fputs(buffer_text(&report), path ? stdout : stderr);
+	return error;
+}

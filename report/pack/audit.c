@@ -1,0 +1,173 @@
+#include "report/pack/audit.h"
+
+#include "format/reader.h"
+#include "libcommon/base/facts.h"
+#include "report/pack/rebase.h"
+#include "report/pack/redact.h"
+#include "report/replay/perf_header.h"
+
+struct auditor {
+	struct audit *audit;
+	VEC(enum object_kind) kinds;
+	bool claims_rebase;
+};
+
+void audit_add_text(struct audit *audit, enum disclosure kind, const char *text)
+{
+	struct finding *finding = &audit->findings[kind];
+	if (strpool_add(&finding->texts, text) > finding->count) {
+		finding->count++;
+		finding->bytes += strlen(text);
+	}
+}
+
+static void add_bytes(void *context, enum disclosure kind, uint64_t bytes)
+{
+	struct finding *finding = &((struct auditor *)context)->audit->findings[kind];
+	finding->count++;
+	finding->bytes += bytes;
+}
+
+static void add_text(void *context, enum disclosure kind, const char *text, bool discloses)
+{
+	if (discloses)
+		audit_add_text(((struct auditor *)context)->audit, kind, text);
+}
+
+static void on_fact(void *context, const char *key, const char *value)
+{
+	add_text(context, DISCLOSES_HOST, value, strcmp(key, FACT_HOST) == 0);
+	add_text(context, DISCLOSES_COMMAND_LINE, value, strcmp(key, FACT_COMMAND_LINE) == 0);
+	if (strcmp(key, FACT_REDACTED) == 0)
+		((struct auditor *)context)->claims_rebase =
+			redact_parse_fact(value) & REDACT_KASLR;
+}
+
+static void on_object(void *context, const struct object_info *info)
+{
+	struct auditor *auditor = context;
+	vec_push(&auditor->kinds, info->kind);
+	add_text(context, DISCLOSES_PATHS, info->path, redact_path_discloses(info->path));
+	const bool is_rebased = auditor->claims_rebase &&
+				(info->kind != OBJECT_KERNEL ||
+				 info->runtime_addr >> 16 == rebase_kernel_base(info->arch) >> 16);
+	if (object_kind_is_kernel(info->kind) && info->runtime_addr && !is_rebased)
+		add_bytes(context, DISCLOSES_KERNEL_LAYOUT, sizeof(uint64_t));
+}
+
+static void on_note(void *context, const struct record_note *note)
+{
+	add_text(context, DISCLOSES_PATHS, note->cause, redact_name_has_path(note->cause));
+}
+
+static void on_thread(void *context, const struct record_thread *thread)
+{
+	add_text(context, DISCLOSES_COMMS, thread->comm,
+		 thread->kind != THREAD_IDLE && redact_comm_discloses(thread->comm));
+	add_text(context, DISCLOSES_PATHS, thread->cgroup, redact_cgroup_discloses(thread->cgroup));
+}
+
+static void add_kernel_addr(struct auditor *auditor, uint32_t object, uint64_t addr)
+{
+	if (object != NO_ID && object_kind_is_kernel(auditor->kinds.data[object]) && addr &&
+	    !auditor->claims_rebase)
+		add_bytes(auditor, DISCLOSES_KERNEL_LAYOUT, sizeof(addr));
+}
+
+static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
+{
+	add_kernel_addr(context, object, symbol->start);
+}
+
+static void on_frame(void *context, const struct raw_frame *frame)
+{
+	add_kernel_addr(context, frame->object, frame->offset);
+}
+
+static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbol *symbol)
+{
+	(void)object;
+	add_text(context, DISCLOSES_PATHS, symbol->name, redact_name_has_path(symbol->name));
+	if (symbol->code)
+		add_bytes(context, DISCLOSES_CODE, symbol->size);
+}
+
+static void on_code(void *context, uint32_t object, uint64_t addr, const uint8_t *bytes,
+		    size_t size)
+{
+	(void)addr, (void)bytes;
+	if (plan_is_own_code(((struct auditor *)context)->kinds.data[object]))
+		add_bytes(context, DISCLOSES_CODE, size);
+}
+
+static void on_lines(void *context, uint32_t object, const struct record_lines *lines)
+{
+	(void)object;
+	for (size_t i = 0; i < lines->depth; i++)
+		add_text(context, DISCLOSES_PATHS, lines->chain[i].file,
+			 redact_path_discloses(lines->chain[i].file));
+}
+
+static void on_source(void *context, const char *file, uint32_t line, const char *text)
+{
+	(void)line;
+	add_text(context, DISCLOSES_PATHS, file, redact_path_discloses(file));
+	add_bytes(context, DISCLOSES_SOURCE, strlen(text));
+}
+
+static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
+{
+	add_bytes(context, DISCLOSES_RAW_STACKS, raw->user.stack_size);
+	return true;
+}
+
+static struct error *audit_krec(const struct source *source, struct progress *progress,
+				struct audit *audit)
+{
+	static const struct reader_visitor visitor = {
+		.fact = on_fact,
+		.object = on_object,
+		.note = on_note,
+		.thread = on_thread,
+		.symbol = on_symbol,
+		.jit_symbol = on_jit_symbol,
+		.code = on_code,
+		.lines = on_lines,
+		.source = on_source,
+		.frame = on_frame,
+		.raw_sample = on_raw_sample,
+	};
+	struct auditor auditor = { .audit = audit };
+	AUTO_READER struct reader *reader = NULL;
+	struct error *error = reader_open(source, &reader);
+	if (error)
+		return error;
+	error = reader_read(reader, &visitor, &auditor, progress);
+	const struct reader_summary *summary = reader_summary(reader);
+	uint64_t whole_bytes = FILE_HEADER_SIZE;
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
+		whole_bytes += summary->totals[type].stored_bytes;
+	/* What cannot be read here, someone else may yet read. */
+	struct finding *unread = &audit->findings[DISCLOSES_UNREAD];
+	unread->bytes = source->size - MIN(whole_bytes, source->size) + summary->damaged_bytes;
+	unread->count = summary->damage_count + summary->skipped.chunks ?: unread->bytes > 0;
+	vec_deinit(&auditor.kinds);
+	return error;
+}
+
+struct error *audit_source(const char *name, const struct source *source, struct progress *progress,
+			   struct audit *ret)
+{
+	*ret = (struct audit){ .file_size = source->size,
+			       .is_perf_data = perf_header_matches(source) };
+	struct error *error = ret->is_perf_data ? audit_perf_data(source, progress, ret)
+						: audit_krec(source, progress, ret);
+	progress_clear(progress);
+	return error ? error_prefix(error, "%s", name) : NULL;
+}
+
+void audit_deinit(struct audit *audit)
+{
+	for (enum disclosure kind = 0; kind < DISCLOSURE_COUNT; kind++)
+		strpool_deinit(&audit->findings[kind].texts);
+}

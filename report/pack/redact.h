@@ -1,0 +1,54 @@
+/* What --redact removes, and how it does so for text. Kernel addresses are in rebase.h. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/error.h"
+#include "report/model/profile.h"
+
+enum redaction {
+	REDACT_HOST = 1 << 0,
+	REDACT_PATHS = 1 << 1,
+	REDACT_COMMS = 1 << 2,
+	REDACT_CODE = 1 << 3,
+	REDACT_KASLR = 1 << 4,
+	REDACT_ALL = (1 << 5) - 1,
+};
+
+/* Adds the redactions that one word of --redact stands for. */
+MUST_USE struct error *redact_parse(const char *word, unsigned *redactions);
+/* The redactions that a FACT_REDACTED names. Accepts NULL. */
+unsigned redact_parse_fact(const char *words);
+void redact_put_words(struct buffer *out, unsigned redactions);
+
+/* Set the first two members; the rest start as zeros. The profile has one input. */
+struct redactor {
+	const struct profile *profile;
+	unsigned redactions;
+
+	struct hashmap comm_numbers;
+	struct hashmap cgroup_numbers;
+	struct hashmap program_numbers;
+	struct strpool texts;
+	struct hashmap short_by_full_path;
+	struct hashmap uses_by_base_name;
+	struct buffer scratch;
+};
+
+/* Each gives the text to store, which lasts as long as the redactor and the argument. */
+const char *redact_comm(struct redactor *redactor, const struct profile_thread *thread);
+const char *redact_cgroup(struct redactor *redactor, const struct profile_thread *thread);
+const char *redact_object_path(struct redactor *redactor, const struct profile_object *object);
+/* Different files keep different names. */
+const char *redact_source_path(struct redactor *redactor, const char *path);
+/* Of a function or an event. JITs put paths in names, and breakpoints addresses. */
+const char *redact_name(struct redactor *redactor, const char *name);
+bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
+/* Notes are free text, which may hold anything. */
+bool redact_keeps_note_text(const struct redactor *redactor);
+void redactor_deinit(struct redactor *redactor);
+
+/* For audits: whether the text has what the functions above would remove. */
+bool redact_comm_discloses(const char *comm);
+bool redact_cgroup_discloses(const char *cgroup);
+bool redact_path_discloses(const char *path);
+bool redact_name_has_path(const char *name);

@@ -1,0 +1,11 @@
+/* Checks every byte of a file, without naming or unwinding anything. */
+#pragma once
+
+#include "format/source.h"
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/progress.h"
+
+/* Appends a line for each fault and one for the verdict. The error starts with `name`. */
+MUST_USE struct error *verify_source(const char *name, const struct source *source,
+				     struct progress *progress, struct buffer *out,
+				     bool *ret_intact);
