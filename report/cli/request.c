@@ -278,7 +278,8 @@ static void apply_flags(const struct parse *parse)
 	request->quiet = seen[OPT_QUIET];
 	if (request->output_path && strcmp(request->output_path, "-") == 0)
 		request->output_path = NULL;
-	if (!request->files.len)
+	request->file_is_default = !request->files.len;
+	if (request->file_is_default)
 		vec_push(&request->files, DEFAULT_FILE);
 }
 

@@ -39,6 +39,7 @@ enum color_choice {
 struct request {
 	enum mode mode;
 	enum text_format format;
+	bool file_is_default;
 	name_list files;    /* at least one */
 	const char *base;   /* --diff */
 	const char *symbol; /* --annotate */

@@ -119,6 +119,12 @@ static struct error *load(struct session *session, struct loaded *loaded, const 
 		if (strcmp(paths[i], "-") == 0 && isatty(STDIN_FILENO))
 			return error_format("standard input is a terminal; pipe a recording in, or "
 					    "name a file");
+		if (request->file_is_default && loaded == &session->main &&
+		    access(paths[i], F_OK) != 0)
+			return error_format("there is no %s here; %s", paths[i],
+					    access("perf.data", F_OK) == 0
+						    ? "to read perf's file, run: krep perf.data"
+						    : "name a file, or record one with krec");
 		struct error *error = replay_add_file(loaded->replay, paths[i]);
 		if (error)
 			return error;

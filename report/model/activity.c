@@ -28,9 +28,17 @@ static bool span_of(const struct activity *activity, const struct selection *sel
 	const struct profile *profile = selection->profile;
 	const struct profile_samples *samples = &profile->samples;
 	const uint32_t input = profile->threads.data[samples->thread[sample]].input;
-	const uint64_t time_ns = samples->time_ns[sample] - profile->inputs.data[input].start_ns;
+	uint64_t end_ns = samples->time_ns[sample];
+	if (selection->clipped_waits) {
+		uint64_t from_ns, to_ns;
+		filter_time_range(&selection->filter, &profile->inputs.data[input], &from_ns,
+				  &to_ns);
+		end_ns = MIN(end_ns, to_ns);
+	}
+	const uint64_t time_ns = end_ns - profile->inputs.data[input].start_ns;
 	const bool is_wait = profile->events.data[samples->event[sample]].unit == UNIT_OFF_CPU_NS;
-	const uint64_t wait_ns = is_wait ? MIN(samples->period[sample], time_ns) : 0;
+	const uint64_t wait_ns =
+		is_wait ? MIN((selection->clipped_waits ?: samples->period)[sample], time_ns) : 0;
 	const uint64_t limit_ns = activity->bucket_ns * activity->bucket_count;
 	if (time_ns < activity->from_ns)
 		return false;

@@ -225,6 +225,7 @@ static void add_children(struct calltree *tree, uint32_t parent, const position_
 {
 	struct calltree_work *work = tree->work;
 	AUTO_VEC VEC(struct child) children = { 0 };
+	vec_reserve(&children, 1);
 	vec_for_each(at, positions) {
 		prefetch_ahead(tree->profile, positions, at);
 		const uint64_t label = label_of(tree->profile, *at);

@@ -77,6 +77,8 @@ static void add_side(struct diff *diff, enum diff_side side, struct strpool *nam
 	AUTO_FREE bool *shared = find_shared_objects(table->selection->profile,
 						     diff->tables[!side]->selection->profile);
 	AUTO_BUFFER struct buffer name = { 0 };
+	vec_reserve(selves, table->rows.len);
+	vec_reserve(&diff->rows, table->rows.len);
 	vec_for_each(from, &table->rows) {
 		name.len = 0;
 		buffer_put_u8(&name, '\n');

@@ -17,18 +17,21 @@ enum code_space {
 /* All zeros keeps every sample of the first event. An empty list keeps everything. */
 struct filter {
 	uint32_t event;
-	bool all_events;
 	enum weight_kind weight;
+	bool all_events;
 	bool wildcards; /* a '*' in a name stands for any text */
 
 	/* Sample filters: percentages are of what these keep. */
+	bool no_idle;
 	name_list comms;
 	name_list cgroups; /* a path (with all below it), a shortened name, or a container's ID */
 	u32_vec pids;
 	u32_vec tids;
 	u32_vec cpus;
-	bool no_idle;
-	/* From each input's start_ns, half-open. A to_ns of 0 is the end. */
+	/*
+	 * From each input's start_ns, half-open. A to_ns of 0 is the end. If the one event is
+	 * off-CPU time, a wait counts for the part of it that is in the range.
+	 */
 	uint64_t from_ns;
 	uint64_t to_ns;
 

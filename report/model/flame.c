@@ -64,6 +64,7 @@ static uint32_t *label_frames(struct builder *builder, const struct profile *pro
 			      u32_vec *labels)
 {
 	uint32_t *first_label = xcalloc(profile->frames.len + 1, sizeof(uint32_t));
+	vec_reserve(labels, profile->frames.len);
 	for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
 		const enum flame_kind kind = kind_of(profile_frame_object(profile, frame)->kind);
 		for (uint32_t level = 0; level < frame_levels(profile, frame); level++)

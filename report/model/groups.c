@@ -74,7 +74,7 @@ void stack_groups_init(struct stack_groups *groups, const struct selection *sele
 	vec_for_each(end, &ends) {
 		if (next == *end)
 			continue;
-		stack_tally_add(&tally, samples, selection->filter.weight, sorted + next,
+		stack_tally_add(&tally, samples->stack, selection->weights, sorted + next,
 				*end - next);
 		next = *end;
 		const uint32_t last = sorted[next - 1], first = (uint32_t)groups->stacks.len;

@@ -1,5 +1,28 @@
 #include "report/model/selection.h"
 
+/* How much of the wait that a sample ends lies in the range. */
+static uint64_t overlap_ns(const struct profile_samples *samples, size_t sample, uint64_t from_ns,
+			   uint64_t to_ns)
+{
+	const uint64_t end_ns = samples->time_ns[sample];
+	const uint64_t before_ns = from_ns ? end_ns - MIN(from_ns, end_ns) : UINT64_MAX;
+	const uint64_t len_ns = MIN(samples->period[sample], before_ns),
+		       after_ns = end_ns - MIN(to_ns, end_ns);
+	return len_ns - MIN(after_ns, len_ns);
+}
+
+static void choose_weights(struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct filter *filter = &selection->filter;
+	free(TAKE(selection->clipped_waits));
+	if ((filter->from_ns || filter->to_ns) && !filter->all_events &&
+	    filter->event < profile->events.len &&
+	    profile->events.data[filter->event].unit == UNIT_OFF_CPU_NS)
+		selection->clipped_waits = xcalloc(profile->samples.len, sizeof(uint64_t));
+	selection->weights = filter->weight == WEIGHT_SAMPLES ? NULL : selection->clipped_waits ?: profile->samples.period;
+}
+
 static void mark_samples(struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
@@ -20,10 +43,16 @@ static void mark_samples(struct selection *selection)
 		filter_time_range(filter, input, &from_ns, &to_ns);
 		const size_t end = input->first_sample + input->sample_count;
 		for (size_t i = input->first_sample; i < end; i++) {
+			bool in_range = samples->time_ns[i] >= from_ns &&
+					(samples->time_ns[i] < to_ns || to_ns == UINT64_MAX);
+			if (selection->clipped_waits) {
+				selection->clipped_waits[i] =
+					overlap_ns(samples, i, from_ns, to_ns);
+				in_range = selection->clipped_waits[i] > 0;
+			}
 			const bool kept =
+				in_range &&
 				(filter->all_events || samples->event[i] == filter->event) &&
-				samples->time_ns[i] >= from_ns &&
-				samples->time_ns[i] <= to_ns - (to_ns != UINT64_MAX) &&
 				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
 			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
 		}
@@ -54,7 +83,7 @@ static void sum_stacks(struct selection *selection)
 			batch[count] = sample;
 			count += selection_whole_has(selection, sample);
 		}
-		stack_tally_add(&tally, samples, selection->filter.weight, batch, count);
+		stack_tally_add(&tally, samples->stack, selection->weights, batch, count);
 	}
 	stack_costs *stacks = &selection->stacks;
 	stacks->len = 0;
@@ -84,6 +113,7 @@ void selection_refilter(struct selection *selection, const struct filter *filter
 	const struct filter copy = filter_copy(filter);
 	filter_deinit(&selection->filter);
 	selection->filter = copy;
+	choose_weights(selection);
 	mark_samples(selection);
 	mark_functions(selection);
 	sum_stacks(selection);
@@ -97,6 +127,7 @@ void selection_destroy(struct selection *selection)
 	vec_deinit(&selection->stacks);
 	stack_order_deinit(&selection->order);
 	free(selection->sample_bits);
+	free(selection->clipped_waits);
 	free(selection->function_kept);
 	free(selection);
 }

@@ -12,8 +12,10 @@ struct selection {
 	stack_costs stacks;	       /* of `whole`, by rank */
 
 	struct stack_order order;
-	uint64_t *sample_bits; /* of `whole` */
-	bool *function_kept;   /* NULL without code filters */
+	const uint64_t *weights; /* by sample; NULL if samples are counted */
+	uint64_t *clipped_waits; /* by sample: the part within the time range, or NULL */
+	uint64_t *sample_bits;	 /* of `whole` */
+	bool *function_kept;	 /* NULL without code filters */
 };
 
 struct selection *selection_create(const struct profile *profile, const struct filter *filter);
@@ -56,8 +58,7 @@ static inline bool selection_has(const struct selection *selection, size_t sampl
 
 static inline struct cost selection_cost(const struct selection *selection, size_t sample)
 {
-	const bool by_period = selection->filter.weight == WEIGHT_PERIOD;
-	return (struct cost){ by_period ? selection->profile->samples.period[sample] : 1, 1 };
+	return (struct cost){ selection->weights ? selection->weights[sample] : 1, 1 };
 }
 
 static inline double selection_percent(const struct selection *selection, struct cost cost)

@@ -76,19 +76,17 @@ void stack_tally_init(struct stack_tally *tally, const struct stack_order *order
 }
 
 /* In batches and passes, so that the cache misses of many samples overlap. */
-void stack_tally_add(struct stack_tally *tally, const struct profile_samples *samples,
-		     enum weight_kind weight, const uint32_t *indices, size_t count)
+void stack_tally_add(struct stack_tally *tally, const uint32_t *sample_stacks,
+		     const uint64_t *weights, const uint32_t *indices, size_t count)
 {
 	for (size_t len; count; indices += len, count -= len) {
 		uint32_t ranks[TALLY_BATCH];
 		len = MIN(count, (size_t)TALLY_BATCH);
 		for (size_t i = 0; i < len; i++)
-			ranks[i] = tally->order->ranks[samples->stack[indices[i]]].first;
+			ranks[i] = tally->order->ranks[sample_stacks[indices[i]]].first;
 		for (size_t i = 0; i < len; i++)
 			cost_add(&tally->costs[ranks[i]],
-				 (struct cost){
-					 weight == WEIGHT_PERIOD ? samples->period[indices[i]] : 1,
-					 1 });
+				 (struct cost){ weights ? weights[indices[i]] : 1, 1 });
 		for (size_t i = 0; i < len; i++) {
 			if (!tally->used_bits[ranks[i] / 64])
 				vec_push(&tally->used_words, ranks[i] / 64);

@@ -37,9 +37,9 @@ struct stack_tally {
 };
 
 void stack_tally_init(struct stack_tally *tally, const struct stack_order *order);
-/* Adds the profile's samples of those indices. */
-void stack_tally_add(struct stack_tally *tally, const struct profile_samples *samples,
-		     enum weight_kind weight, const uint32_t *indices, size_t count);
+/* Adds the samples of those indices. Without `weights`, which is by sample, each weighs 1. */
+void stack_tally_add(struct stack_tally *tally, const uint32_t *sample_stacks,
+		     const uint64_t *weights, const uint32_t *indices, size_t count);
 /* Appends the sums, and starts again from none. */
 void stack_tally_drain(struct stack_tally *tally, stack_costs *out);
 void stack_tally_deinit(struct stack_tally *tally);

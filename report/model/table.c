@@ -188,6 +188,8 @@ struct table *table_create(struct selection *selection, const struct sort_keys *
 	*table = (struct table){
 		.selection = selection, .keys = *keys, .has_totals = with_totals, .index = index
 	};
+	vec_reserve(&table->rows, index->class_count);
+	vec_reserve(&index->rows, index->class_count);
 	add_rows(table);
 	table_sort(table, COST_SELF);
 	return table;

@@ -253,7 +253,8 @@ static void put_samples(struct output *output, struct thread_tables *tables, con
 	json_put_key(out, "weight");
 	buffer_put_text(out, by_period ? "[" : "null");
 	for (size_t i = 0; by_period && i < list->len; i++)
-		(is_time ? put_ms : json_put_uint)(out, NULL, samples->period[list->data[i]]);
+		(is_time ? put_ms : json_put_uint)(
+			out, NULL, selection_cost(output->selection, list->data[i]).weight);
 	buffer_put_text(out, by_period ? "]" : "");
 	json_put_text(out, "weightType", is_time ? "tracing-ms" : "samples");
 	json_put_uint(out, "length", list->len);

@@ -33,6 +33,7 @@ void folded_write(struct output *output)
 	uint64_t left_over[DIFF_SIDES] = { 0 };
 	AUTO_TEXT_CACHE struct text_cache frames = { 0 };
 	AUTO_BUFFER struct buffer path = { 0 };
+	vec_reserve(&path, 4 * KIB);
 	AUTO_VEC u64_vec path_len_at_depth = { 0 };
 	for (size_t i = 1; i < flame.order.len && output_drain(output); i++) {
 		const struct flame_node *node = &flame.nodes.data[flame.order.data[i]];

@@ -87,6 +87,8 @@ test_failures_get_one_line_and_their_exit_status() {
     assert_status 1 krep "$file"
     assert_eq "$(wc -l <err) $(wc -c <out)" '1 0' "$file"
   done
+  assert_status 1 krep
+  assert_has err 'no profile.krec here; name a file'
   assert_status 2 krep --sort nonsense
   assert_status 1 krep --event cycles:k "$SHARED/one.krec"
   assert_has err 'choose from: cpu-clock'

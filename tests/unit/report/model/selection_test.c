@@ -184,6 +184,16 @@ TEST(a_wait_is_spread_over_its_time_and_clipped_to_the_range)
 		      20 * NS_PER_MS, 3);
 	assert_buckets(activity.sum, (uint64_t[]){ 4, 3, 0 }, 3);
 	activity_deinit(&activity);
+
+	selection_refilter(selection, &(struct filter){ .event = event,
+							.from_ns = 7 * NS_PER_MS,
+							.to_ns = 10 * NS_PER_MS });
+	ck_assert_uint_eq(selection->whole.weight, 3 * NS_PER_MS);
+	activity_init(&activity, selection, sort_keys_of("tid").keys[0], 0, 16 * NS_PER_MS, 4);
+	assert_buckets(activity.sum, (uint64_t[]){ 0, 1, 2, 0 }, 4);
+	activity_deinit(&activity);
+	selection_refilter(selection, &(struct filter){ .event = event, .to_ns = 5 * NS_PER_MS });
+	ck_assert_uint_eq(selection->whole.samples, 0);
 	selection_destroy(selection);
 	profile_destroy(profile);
 }

@@ -38,8 +38,8 @@ static void check_against_brute_force(const struct table *table)
 				cost_add(&self,
 					 (struct cost){ profile->samples.period[sample], 1 });
 		}
-		ck_assert_mem_eq(&row->self, &self, sizeof(self));
-		ck_assert_mem_eq(&row->total, &total, sizeof(total));
+		ck_assert(row->self.weight == self.weight && row->self.samples == self.samples);
+		ck_assert(row->total.weight == total.weight && row->total.samples == total.samples);
 		ck_assert(row == table->rows.data || row[-1].self.weight >= row->self.weight);
 		all_self += self.weight;
 	}
