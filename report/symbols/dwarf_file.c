@@ -10,21 +10,19 @@
 
 #define MAX_NESTING 512
 
-struct inlined_call {
+/* A function, or a call that was inlined. */
+struct scope {
 	Dwarf_Die die;
-	uint32_t caller;	  /* the call that it lies in, or NO_ID */
-	struct source_line place; /* its function, and where it is called; NULLs until needed */
-};
-
-struct function {
-	Dwarf_Die die;
+	uint32_t caller;	  /* the scope that a call lies in; NO_ID for a function */
+	struct source_line place; /* a call's function, and where it is made; NULLs until needed */
 	bool has_calls;
-	struct intervals call_ranges;
+	struct intervals call_ranges; /* of the calls directly in it */
 };
 
-/* Compilers put nearly all functions at the top of a unit or a namespace, and are quick to find. */
+/* gcc defines nearly all functions at the top of a unit, and other compilers in its namespaces. */
 enum thoroughness {
 	SEARCHED_NOTHING,
+	SEARCHED_TOP,
 	SEARCHED_NAMESPACES,
 	SEARCHED_EVERYTHING,
 };
@@ -36,6 +34,7 @@ struct unit {
 	struct line_table lines;
 	enum thoroughness searched;
 	struct intervals function_ranges;
+	VEC(Dwarf_Die) namespaces; /* at the top */
 };
 
 struct dwarf_file {
@@ -46,8 +45,7 @@ struct dwarf_file {
 	struct intervals unit_ranges;
 	bool has_all_units;
 	bool has_missed_split_unit;
-	VEC(struct function) functions;
-	VEC(struct inlined_call) calls; /* each after the call that it lies in */
+	VEC(struct scope) scopes;
 	struct strpool paths;
 	VEC(struct source_line) chain;
 };
@@ -64,7 +62,7 @@ static bool add_ranges(const struct dwarf_file *file, Dwarf_Die *die, struct int
 		       size_t id)
 {
 	const size_t before = ranges->items.len;
-	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+	if (!dwarf_hasattr(die, DW_AT_ranges) && !dwarf_hasattr(die, DW_AT_low_pc))
 		return false;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
@@ -194,50 +192,63 @@ static void index_functions(struct dwarf_file *file, struct unit *unit, Dwarf_Di
 	for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
 		const int tag = dwarf_tag(&die);
 		if (tag == DW_TAG_subprogram &&
-		    add_ranges(file, &die, &unit->function_ranges, file->functions.len))
-			vec_push(&file->functions, (struct function){ .die = die });
-		if (depth < MAX_NESTING && may_hold_functions(tag, unit->searched))
+		    add_ranges(file, &die, &unit->function_ranges, file->scopes.len))
+			vec_push(&file->scopes, (struct scope){ die, .caller = NO_ID });
+		if (depth == MAX_NESTING || !may_hold_functions(tag, unit->searched))
+			continue;
+		if (unit->searched == SEARCHED_TOP)
+			vec_push(&unit->namespaces, die);
+		else
 			index_functions(file, unit, &die, depth + 1);
 	}
 }
 
-static void index_calls(struct dwarf_file *file, struct function *function, Dwarf_Die *parent,
-			uint32_t caller, unsigned depth)
+static uint32_t find_function(struct dwarf_file *file, struct unit *unit, uint64_t elf_vaddr)
+{
+	for (;;) {
+		const uint32_t id = intervals_lowest(&unit->function_ranges, elf_vaddr);
+		if (id != NO_ID || unit->searched == SEARCHED_EVERYTHING)
+			return id;
+		if (++unit->searched != SEARCHED_NAMESPACES) {
+			index_functions(file, unit, &unit->die, 0);
+			continue;
+		}
+		vec_for_each(die, &unit->namespaces)
+			index_functions(file, unit, die, 1);
+	}
+}
+
+static void index_calls(struct dwarf_file *file, uint32_t caller, Dwarf_Die parent, unsigned depth)
 {
 	Dwarf_Die die;
-	for (int end = depth == MAX_NESTING || dwarf_child(parent, &die); !end;
-	     end = dwarf_siblingof(&die, &die)) {
+	for (int end = dwarf_child(&parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
 		const int tag = dwarf_tag(&die);
-		if (tag == DW_TAG_inlined_subroutine) {
-			const uint32_t id = (uint32_t)file->calls.len;
-			add_ranges(file, &die, &function->call_ranges, id);
-			vec_push(&file->calls, (struct inlined_call){ die, .caller = caller });
-			index_calls(file, function, &die, id, depth + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block) {
-			index_calls(file, function, &die, caller, depth + 1);
-		}
+		const bool is_block = tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+				      tag == DW_TAG_catch_block;
+		if (is_block && depth < MAX_NESTING)
+			index_calls(file, caller, die, depth + 1);
+		else if (tag == DW_TAG_inlined_subroutine &&
+			 add_ranges(file, &die, &file->scopes.data[caller].call_ranges,
+				    file->scopes.len))
+			vec_push(&file->scopes, (struct scope){ die, .caller = caller });
 	}
 }
 
-/* The innermost inlined call at the address, or NO_ID. */
-static uint32_t find_call(struct dwarf_file *file, struct unit *unit, uint64_t elf_vaddr)
+/* The innermost scope at the address, or NO_ID. */
+static uint32_t find_scope(struct dwarf_file *file, struct unit *unit, uint64_t elf_vaddr)
 {
-	uint32_t id;
-	while ((id = intervals_lowest(&unit->function_ranges, elf_vaddr)) == NO_ID) {
-		if (unit->searched == SEARCHED_EVERYTHING)
-			return NO_ID;
-		unit->searched++;
-		index_functions(file, unit, &unit->die, 0);
+	uint32_t id = NO_ID, inner = find_function(file, unit, elf_vaddr);
+	for (unsigned depth = 0; inner != NO_ID && depth < MAX_NESTING; depth++) {
+		id = inner;
+		if (!file->scopes.data[id].has_calls)
+			index_calls(file, id, file->scopes.data[id].die, 0);
+		file->scopes.data[id].has_calls = true;
+		inner = intervals_highest(&file->scopes.data[id].call_ranges, elf_vaddr);
 	}
-	struct function *function = &file->functions.data[id];
-	if (!function->has_calls)
-		index_calls(file, function, &function->die, NO_ID, 0);
-	function->has_calls = true;
-	return intervals_highest(&function->call_ranges, elf_vaddr);
+	return id;
 }
 
-static void describe_call(struct dwarf_file *file, struct unit *unit, struct inlined_call *call)
+static void describe_call(struct dwarf_file *file, struct unit *unit, struct scope *call)
 {
 	Dwarf_Die *die = &call->die;
 	const char *name =
@@ -263,8 +274,9 @@ size_t dwarf_file_find_lines(struct dwarf_file *file, uint64_t elf_vaddr,
 			"", line_table_path(&unit->lines, row->file, &file->paths), row->line
 		};
 	file->chain.len = 0;
-	for (uint32_t id = find_call(file, unit, elf_vaddr); id != NO_ID;) {
-		struct inlined_call *call = &file->calls.data[id];
+	for (uint32_t id = find_scope(file, unit, elf_vaddr);
+	     id != NO_ID && file->scopes.data[id].caller != NO_ID;) {
+		struct scope *call = &file->scopes.data[id];
 		if (!call->place.function)
 			describe_call(file, unit, call);
 		level.function = call->place.function;
@@ -331,12 +343,12 @@ void dwarf_file_destroy(struct dwarf_file *file)
 	vec_for_each(unit, &file->units) {
 		line_table_deinit(&unit->lines);
 		intervals_deinit(&unit->function_ranges);
+		vec_deinit(&unit->namespaces);
 	}
-	vec_for_each(function, &file->functions)
-		intervals_deinit(&function->call_ranges);
+	vec_for_each(scope, &file->scopes)
+		intervals_deinit(&scope->call_ranges);
 	vec_deinit(&file->units);
-	vec_deinit(&file->functions);
-	vec_deinit(&file->calls);
+	vec_deinit(&file->scopes);
 	vec_deinit(&file->chain);
 	hashmap_deinit(&file->unit_by_offset);
 	intervals_deinit(&file->unit_ranges);
