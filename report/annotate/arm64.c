@@ -111,6 +111,11 @@ static bool decode_atomic(uint32_t word, struct instruction *out)
 
 static bool decode_fixed(uint32_t word, struct instruction *out)
 {
+	if (word <= UINT16_MAX) {
+		snprintf(out->mnemonic, sizeof(out->mnemonic), "udf");
+		snprintf(out->operands, sizeof(out->operands), "#%u", word);
+		return true;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
 		if (fixed[i].word == word) {
 			snprintf(out->mnemonic, sizeof(out->mnemonic), "%s", fixed[i].mnemonic);

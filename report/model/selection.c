@@ -92,6 +92,11 @@ static void sum_stacks(struct selection *selection)
 
 	selection->whole =
 		stacks->len ? stack_costs_sum(stacks, 0, stacks->len) : (struct cost){ 0 };
+}
+
+static void sum_selected(struct selection *selection)
+{
+	const stack_costs *stacks = &selection->stacks;
 	selection->selected = selection->function_kept ? (struct cost){ 0 } : selection->whole;
 	for (size_t i = 0; selection->function_kept && i < stacks->len; i++)
 		if (selection_keeps_stack(selection, stacks->data[i].stack))
@@ -111,12 +116,18 @@ struct selection *selection_create(const struct profile *profile, const struct f
 void selection_refilter(struct selection *selection, const struct filter *filter)
 {
 	const struct filter copy = filter_copy(filter);
+	const size_t bits_size = (selection->profile->samples.len / 64 + 1) * sizeof(uint64_t);
+	AUTO_FREE uint64_t *earlier_bits = xmemdup(selection->sample_bits, bits_size);
+	const bool weighs_alike = selection->stacks.len && selection->filter.weight == copy.weight;
 	filter_deinit(&selection->filter);
 	selection->filter = copy;
 	choose_weights(selection);
 	mark_samples(selection);
 	mark_functions(selection);
-	sum_stacks(selection);
+	/* A change of the code filters alone leaves the sums as they are. */
+	if (!weighs_alike || memcmp(earlier_bits, selection->sample_bits, bits_size) != 0)
+		sum_stacks(selection);
+	sum_selected(selection);
 }
 
 void selection_destroy(struct selection *selection)

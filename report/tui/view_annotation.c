@@ -186,6 +186,7 @@ static void follow(struct browser *browser, struct code *view)
 		browser_say(browser, "This is no call or jump with a known target.");
 		return;
 	}
+	browser->search.len = 0;
 	vec_push(&view->trail, here);
 }
 

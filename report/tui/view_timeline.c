@@ -14,8 +14,9 @@ static const char *const lane_keys[] = { "cpu", "tid", "pid", "comm" };
 
 struct timeline {
 	size_t lane_key;
-	struct selection *own;	      /* the browser's without idle time, or NULL */
-	const struct selection *busy; /* that one, unless it is empty; else the browser's */
+	/* The browser's, borrowed but for sample_bits, which leave out all that is not drawn. */
+	struct selection busy;
+	bool hides_idle;
 	struct activity activity;
 	int width; /* that the activity was made for; 0 if there is none */
 	struct list lanes;
@@ -56,7 +57,7 @@ static void measure(struct browser *browser, struct timeline *view, int width)
 	const uint64_t count = (span_ns + bucket_ns - 1) / bucket_ns;
 	if (view->width)
 		activity_deinit(&view->activity);
-	activity_init(&view->activity, view->busy, lane_key(view), from_ns,
+	activity_init(&view->activity, &view->busy, lane_key(view), from_ns,
 		      from_ns + count * bucket_ns, count);
 	view->width = MAX(width, 1);
 	view->column = MIN(view->column, view->activity.bucket_count - 1);
@@ -64,29 +65,34 @@ static void measure(struct browser *browser, struct timeline *view, int width)
 	view->marked = view->dragging = false;
 }
 
-static bool has_idle(const struct selection *selection)
+/* A clock samples an idle CPU as often as a busy one, which would make every lane full. */
+static void choose_samples(struct timeline *view, const struct selection *selection)
 {
-	vec_for_each(thread, &selection->profile->threads)
-		if (thread->kind == THREAD_IDLE)
-			return !selection->filter.no_idle;
-	return false;
+	const struct profile *profile = selection->profile;
+	const size_t words = profile->samples.len / 64 + 1;
+	uint64_t *bits[2] = { xcalloc(words, sizeof(uint64_t)), xcalloc(words, sizeof(uint64_t)) };
+	bool seen[2] = { false, false };
+	selection_for_each(sample, selection) {
+		const bool idle =
+			profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE;
+		bits[idle][sample / 64] |= UINT64_C(1) << sample % 64;
+		seen[idle] = true;
+	}
+	const bool only_idle = !seen[false];
+	view->hides_idle = seen[true] && !only_idle;
+	view->busy = *selection;
+	view->busy.function_kept = NULL;
+	view->busy.sample_bits = bits[only_idle];
+	free(bits[!only_idle]);
 }
 
-/* A clock samples an idle CPU as often as a busy one, which would make every lane full. */
 static void load(struct browser *browser, void *state)
 {
 	struct timeline *view = state;
 	const struct profile_samples *samples = &browser->profile->samples;
 	if (!view->lane_key && samples->len && samples->cpu[0] == PROFILE_NO_CPU)
 		view->lane_key++;
-	view->busy = browser->selection;
-	if (has_idle(browser->selection)) {
-		struct filter filter = browser->selection->filter;
-		filter.no_idle = true;
-		view->own = selection_create(browser->profile, &filter);
-		if (view->own->selected.samples)
-			view->busy = view->own;
-	}
+	choose_samples(view, browser->selection);
 	measure(browser, view, browser->screen.width);
 }
 
@@ -94,7 +100,7 @@ static void unload(void *state)
 {
 	struct timeline *view = state;
 	activity_deinit(&view->activity);
-	selection_destroy(TAKE(view->own));
+	free(TAKE(view->busy.sample_bits));
 	view->width = 0;
 }
 
@@ -149,8 +155,7 @@ static void draw_sum(const struct timeline *view, struct canvas *canvas)
 	for (int row = 0; row < SUM_ROWS; row++) {
 		struct pen pen = pen_at(canvas, 1, SUM_ROWS - row);
 		if (!row)
-			pen_text(&pen, STYLE_PLAIN,
-				 view->busy == view->own ? "all but idle" : "all");
+			pen_text(&pen, STYLE_PLAIN, view->hides_idle ? "all but idle" : "all");
 		if (!row && view->activity.lanes_left_out)
 			pen_printf(&pen, STYLE_DIM, " (+%zu)", view->activity.lanes_left_out);
 		draw_bars(view, &pen, view->activity.sum, peak, row, SUM_ROWS);
@@ -160,7 +165,7 @@ static void draw_sum(const struct timeline *view, struct canvas *canvas)
 /* The function with most samples in the cell under the cursor, or NO_ID. */
 static uint32_t hottest_at_cursor(const struct timeline *view)
 {
-	const struct profile *profile = view->busy->profile;
+	const struct profile *profile = view->busy.profile;
 	const struct profile_samples *samples = &profile->samples;
 	const struct sort_key *key = lane_key(view);
 	if (!view->activity.lanes.len)
@@ -183,10 +188,10 @@ static uint32_t hottest_at_cursor(const struct timeline *view)
 			const struct place place = { samples->thread[i],
 						     profile->stacks.data[samples->stack[i]].frame,
 						     samples->cpu[i] };
-			if (!selection_has(view->busy, i) || key->value(profile, place) != lane)
+			if (!selection_has(&view->busy, i) || key->value(profile, place) != lane)
 				continue;
 			const uint32_t row = profile_frame_function(profile, place.frame)->row;
-			weights[row] += selection_cost(view->busy, i).weight;
+			weights[row] += selection_cost(&view->busy, i).weight;
 			if (best == NO_ID || weights[row] > weights[best])
 				best = row;
 		}
@@ -203,7 +208,7 @@ static void chosen_columns(const struct timeline *view, size_t *ret_first, size_
 
 static void draw_detail(const struct timeline *view, struct canvas *canvas)
 {
-	const struct profile *profile = view->busy->profile;
+	const struct profile *profile = view->busy.profile;
 	AUTO_BUFFER struct buffer range = { 0 };
 	AUTO_BUFFER struct buffer facts = { 0 };
 	size_t first, end;
