@@ -65,7 +65,7 @@ static size_t open_size(const struct chunk_stream *stream)
 static int compression_level(const struct writer *writer, enum chunk_type type)
 {
 	if (writer->effort == WRITER_SMALL)
-		return 16;
+		return type == CHUNK_CODE ? 11 : 16;
 	return type == CHUNK_SYMBOLS ? 6 : 3;
 }
 

@@ -46,8 +46,8 @@ test-guest: all $(TEST_TOOLS) ## tests on real kernels under QEMU alone
 test-full: all $(TEST_TOOLS) ## tests that need heavy extras: a JVM, Go, Rust, Chromium
 	$(RUN_TESTS) $(FULL_TESTS)
 
-test-sanitize: | $(AFTER_SETUP) ## unit tests under ASan, LSan and UBSan
-	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' test-unit
+test-sanitize: | $(AFTER_SETUP) ## unit tests and the fuzzers' seeds under ASan, LSan and UBSan
+	@$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' test-unit fuzz-replay
 
 C_FILES = $(sort $(shell find libcommon format record report tests -name '*.[ch]' -o -name '*.cc'))
 SHELL_FILES = $(sort $(shell grep -rlE '^(#!.*(/|env )(ba)?sh$$|# shellcheck shell)' \

@@ -134,7 +134,7 @@ static void find_user_frames(struct perf_file *file, const struct perf_event_att
 		unwind_fp_chain(&sample->user, &space, result);
 		if (result->count == sample->user.fp_chain_len &&
 		    sample->kernel_chain_len + result->count ==
-			    (attr->sample_max_stack ?: DEFAULT_MAX_CHAIN))
+			    (size_t)(attr->sample_max_stack ?: DEFAULT_MAX_CHAIN))
 			result->end = END_DEPTH_LIMIT;
 	}
 	if (!sample->in_kernel) {

@@ -94,8 +94,8 @@ static void warn_of_paths(struct perf_files *files)
 {
 	if (!files->warned_of_paths)
 		builder_add_note(files->builder, NOTE_BINARY, NO_ID,
-				 "the perf.data lacks build IDs, so binaries were taken from their "
-				 "recorded paths where the inode matches",
+				 "binaries for which the perf.data has no build ID were taken from "
+				 "their recorded paths, by inode",
 				 "record with --buildid-mmap to rule out a changed binary");
 	files->warned_of_paths = true;
 }

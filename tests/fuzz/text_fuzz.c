@@ -1,0 +1,115 @@
+/* What the kernel and JITs write: the first byte picks a parser for the rest. */
+#include "libcommon/linux/jit_files.h"
+#include "libcommon/linux/kernel_space.h"
+#include "libcommon/linux/proc_text.h"
+#include "report/symbols/jit_symbols.h"
+#include "tests/fuzz/fuzz.h"
+
+static void parse_kallsyms(struct cursor in)
+{
+	AUTO_VEC kernel_unit_vec units = { 0 };
+	kallsyms_parse(in.data, in.size, in.size % 4 == 0, &units);
+	struct kernel_space space = { .arch = ARCH_X86_64 };
+	for (uint32_t i = 0; i < units.len; i++)
+		kernel_space_add(&space, units.data[i], i + 1);
+	vec_for_each(unit, &units) {
+		struct object_info info = { 0 };
+		kernel_unit_describe(*unit, &info);
+		struct raw_frame frame;
+		const struct perf_sample sample = { .ip = info.runtime_addr, .in_kernel = true };
+		kernel_space_frames(&space, &sample, &frame, 1);
+	}
+	kernel_space_deinit(&space);
+	vec_for_each(unit, &units)
+		kernel_unit_destroy(*unit);
+}
+
+static void parse_modules(struct cursor in)
+{
+	for (struct module_entry module; proc_text_next_module(&in, &module);)
+		if (!memchr(module.name, 0, sizeof(module.name)))
+			abort();
+}
+
+static void parse_maps(struct cursor in)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct address_space space = { 0 };
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);)
+		address_space_map(&space, (struct mapping){ mmap.start, mmap.end, mmap.file_offset,
+							    jit_files_is_dump_path(mmap.path) });
+	address_space_deinit(&space);
+}
+
+static void parse_notes(struct cursor in)
+{
+	if (proc_text_find_build_id(in.data, in.size).size > BUILD_ID_MAX)
+		abort();
+}
+
+static void look_up_and_free(struct jit_symbols *jit)
+{
+	vec_for_each(symbol, &jit->symbols)
+		jit_symbols_find(jit, symbol->start, symbol->since_ns);
+	jit_symbols_deinit(jit);
+}
+
+static void parse_perf_map(struct cursor in)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	struct jit_symbols jit = { 0 };
+	for (struct jit_symbol symbol; jit_files_next_map_entry(&in, &name, &symbol);)
+		jit_symbols_add(&jit, &symbol);
+	look_up_and_free(&jit);
+}
+
+static void parse_jitdump(struct cursor in)
+{
+	struct jitdump_state state = { 0 };
+	struct jit_symbols jit = { 0 };
+	uint64_t moved_from;
+	for (struct jit_symbol symbol;
+	     jit_files_next_dump_entry(&in, &state, &symbol, &moved_from);)
+		if (!moved_from)
+			jit_symbols_add(&jit, &symbol);
+	look_up_and_free(&jit);
+}
+
+/* The layout comes first, so that every combination of fields is tried. */
+static void parse_perf_record(struct cursor in)
+{
+	const uint8_t flags = cursor_u8(&in);
+	struct perf_layout layout = { .arch = flags % ARCH_COUNT,
+				      .sample_id_all = flags & 4,
+				      .build_id = flags & 8 };
+	layout.sample_type = cursor_u32(&in);
+	layout.read_format = cursor_u8(&in);
+	layout.branch_sample_type = cursor_u32(&in);
+	layout.regs_user_mask = cursor_u64(&in);
+	layout.regs_intr_mask = cursor_u8(&in);
+	struct perf_sample sample;
+	struct perf_sideband sideband;
+	const uint8_t *record = in.data + in.pos;
+	const size_t size = cursor_left(&in);
+	perf_decode_origin(&layout, record, size);
+	if (perf_decode_sample(&layout, record, size, &sample)) {
+		hashmap_hash_bytes(sample.user.stack, sample.user.stack_size, 0);
+		hashmap_hash_bytes(sample.user.fp_chain, 8 * sample.user.fp_chain_len, 0);
+		hashmap_hash_bytes(sample.kernel_chain, 8 * sample.kernel_chain_len, 0);
+		hashmap_hash_bytes(sample.raw, sample.raw_size, 0);
+	}
+	if (perf_decode_sideband(&layout, record, size, &sideband) &&
+	    sideband.type == PERF_RECORD_MMAP2 && strlen(sideband.mmap.path) >= size)
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static void (*const parsers[])(struct cursor) = {
+		parse_kallsyms, parse_modules, parse_maps,	  parse_notes,
+		parse_perf_map, parse_jitdump, parse_perf_record,
+	};
+	if (size)
+		parsers[data[0] % ARRAY_SIZE(parsers)](cursor_make(data + 1, size - 1));
+	return 0;
+}

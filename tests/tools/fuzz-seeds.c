@@ -1,0 +1,240 @@
+/* Writes the fuzzers' binary seeds into FOLDER/{file,chunks,text}.   fuzz-seeds FOLDER BINARY */
+#include "format/layout.h"
+#include "format/writer.h"
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/elf/binary.h"
+#include "report/replay/perf_header.h"
+
+#include <fcntl.h>
+#include <zstd.h>
+
+#define KERNEL UINT64_C(0xffffffff9a000000)
+#define LOADED UINT64_C(0x400000)
+
+static void check(struct error *error)
+{
+	if (error) {
+		text_diagnose("%s", error->message);
+		exit(1);
+	}
+}
+
+static int create(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	return open(path, O_RDWR | O_CREAT | O_TRUNC, 0644);
+}
+
+static void save(const char *folder, const char *name, const struct buffer *bytes)
+{
+	AUTO_CLOSE int fd = create(folder, name);
+	if (file_write_all(fd, bytes->data, bytes->len))
+		check(error_format("cannot write %s/%s", folder, name));
+}
+
+/* Returns the offset of a place in its code. */
+static uint64_t put_binary(struct writer *writer, const char *path)
+{
+	struct binary *binary;
+	struct object_info info = { .kind = OBJECT_BINARY, .path = "/no/such/binary" };
+	struct cfi_section cfi = { 0 };
+	struct symtab symtab = { 0 };
+	check(binary_open(open(path, O_RDONLY), &binary));
+	check(binary_read_cfi(binary, CFI_EH_FRAME, &cfi) ?: binary_read_symbols(binary, &symtab));
+	binary_describe(binary, &info);
+	const uint32_t object = writer_put_object(writer, &info);
+	writer_put_cfi(writer, object, CFI_EH_FRAME, cfi.elf_vaddr, cfi.bytes.data, cfi.bytes.len);
+	uint64_t place = 0;
+	uint8_t code[256];
+	vec_for_each(symbol, &symtab.symbols) {
+		if (symbol->size > sizeof(code) || strcmp(symbol->name, "h") != 0 ||
+		    !binary_read(binary, symbol->start, code, symbol->size))
+			continue;
+		const struct source_line chain[] = { { "_Z1fv", "/a.h", 1 }, { "", "/a.c", 2 } };
+		writer_put_symbol(writer, object, symbol);
+		writer_put_code(writer, object, symbol->start, code, symbol->size);
+		writer_put_lines(writer, object,
+				 &(struct record_lines){ symbol->start, 9, chain, 2 });
+		place = symbol->start;
+	}
+	buffer_deinit(&cfi.bytes);
+	symtab_deinit(&symtab);
+	binary_destroy(binary);
+	return place;
+}
+
+static void put_recording(struct writer *writer, const char *binary)
+{
+	static const uint8_t code[] = "\x0f\x1f\x44\0\0\xe8\x16\0\0\0\x48\xc7\xc7\0\0\0\x9a\xc3";
+	const uint64_t place = put_binary(writer, binary);
+	writer_put_object(writer, &(struct object_info){ OBJECT_KERNEL, ARCH_X86_64,
+							 .runtime_addr = KERNEL, .size = 64 });
+	writer_put_object(writer, &(struct object_info){ OBJECT_JIT, ARCH_ARM64 });
+	writer_put_symbol(writer, 1, &(struct symbol){ KERNEL, 18, "vfs_read" });
+	writer_put_symbol(writer, 1, &(struct symbol){ KERNEL + 32, 8, "vfs_read.cold" });
+	writer_put_code(writer, 1, KERNEL, code, 18);
+	writer_put_poke(writer, 1, &(struct text_poke){ 2, KERNEL, code, code + 5, 5 });
+	writer_put_jit_symbol(writer, 2,
+			      &(struct jit_symbol){ 16, 16, 0, false, "old /a.js", code });
+	writer_put_jit_symbol(writer, 2, &(struct jit_symbol){ 16, 8, 2, false, "new" });
+	writer_put_source(writer, "/a.h", 1, "return;");
+	writer_put_fact(writer, "kcore", "full");
+	writer_put_note(writer, &(struct record_note){ "binary", 0, "cause", "remedy" });
+	writer_put_count(writer, COUNTER_LOST, 1, 1);
+	writer_put_event(writer, &(struct record_event){ "cpu-clock", UNIT_CPU_NS, 999 });
+	writer_put_exit(writer, writer_put_process(writer, &(struct record_process){ 7, 1 }), 9);
+	writer_put_thread(writer, &(struct record_thread){ THREAD_TASK, 0, 7, "comm", "/group" });
+	const struct mapping text = { LOADED, 2 * LOADED, 0, 0 };
+	writer_put_maps(writer, &(struct record_maps){ 0, 0, &text, 1 });
+	const struct raw_frame frames[] = {
+		{ KERNEL, 1 },		{ KERNEL + 10, 1, true }, { 20, 2 },
+		{ place + 1, 0, true }, { place + 2, 0, true },	  { place + 1, 0, true }
+	};
+	for (uint32_t i = 0; i < ARRAY_SIZE(frames); i++)
+		writer_put_sample(
+			writer, &(struct record_sample){ i, 1,
+							 .stack = writer_intern_stack(
+								 writer, i % 2 + 1, frames + i / 2,
+								 ARRAY_SIZE(frames) - i) });
+	const uint64_t regs[] = { 0x7010, 0x7000, LOADED + place };
+	const uint64_t stack[] = { LOADED + place + 1, LOADED + place + 9, 0x7020,
+				   LOADED + place + 9 };
+	for (uint64_t i = 0; i < 2; i++)
+		writer_put_raw_sample(writer, &(struct record_raw_sample){
+						      { 8 + i, 1 },
+						      0,
+						      2,
+						      0x7000,
+						      { ARCH_X86_64, 0x1c0, (const uint8_t *)regs,
+							(const uint8_t *)stack, sizeof(stack), i,
+							(const uint8_t *)stack, 2 } });
+}
+
+/* In the form that tests/fuzz/chunks_fuzz.c takes. */
+static void unwrap(const struct buffer *file, struct buffer *out)
+{
+	struct chunk_header header;
+	for (size_t at = FILE_HEADER_SIZE;
+	     at < file->len && layout_decode_chunk_header(file->data + at, &header);
+	     at += CHUNK_HEADER_SIZE + header.stored_size) {
+		buffer_put_u8(out, (uint8_t)header.type);
+		buffer_put_uint(out, header.first_id, 2);
+		buffer_put_uint(out, header.count, 2);
+		buffer_put_uint(out, header.decoded_size, 2);
+		ZSTD_decompress(buffer_extend(out, header.decoded_size), header.decoded_size,
+				file->data + at + CHUNK_HEADER_SIZE, header.stored_size);
+	}
+}
+
+static void put_record(struct buffer *out, uint32_t type, uint16_t misc, const void *body,
+		       size_t size, const char *text)
+{
+	const size_t text_size = text ? (strlen(text) + 8) / 8 * 8 : 0;
+	buffer_put(out, &(struct perf_event_header){ type, misc, (uint16_t)(8 + size + text_size) },
+		   8);
+	buffer_put(out, body, size);
+	strncpy((char *)buffer_extend(out, text_size), text ?: "", text_size);
+}
+
+#define PUT_RECORD(out, type, misc, text, ...)                   \
+	put_record(out, type, misc, (uint64_t[]){ __VA_ARGS__ }, \
+		   sizeof((uint64_t[]){ __VA_ARGS__ }), text)
+
+static void put_perf_records(struct buffer *out)
+{
+	const uint64_t task = UINT64_C(7) << 32 | 7, child = UINT64_C(7) << 32 | 8;
+	PUT_RECORD(out, PERF_TOOL_FEATURE, 0, "x86_64", 6);
+	PUT_RECORD(out, PERF_TOOL_BUILD_ID, 2, "/no/such/binary", 1, 2, 3, 4);
+	PUT_RECORD(out, PERF_RECORD_MMAP, 1, "[kernel.kallsyms]_text", 0, KERNEL, 4096, KERNEL);
+	PUT_RECORD(out, PERF_RECORD_MMAP, 1, "/xfs.ko", 0, KERNEL + 8192, 4096, 0);
+	PUT_RECORD(out, PERF_RECORD_KSYMBOL, 0, "bpf_prog", KERNEL + 4096, UINT64_C(1) << 32 | 64);
+	PUT_RECORD(out, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, "comm", task);
+	PUT_RECORD(out, PERF_RECORD_MMAP2, 2, "/no/such/binary", task, LOADED, 4096, 0, 1, 2, 3, 5);
+	PUT_RECORD(out, PERF_RECORD_MMAP, 2, "//anon", task, 2 * LOADED, 4096, 0);
+	PUT_RECORD(out, PERF_RECORD_FORK, 0, NULL, child, child, 2);
+	PUT_RECORD(out, PERF_RECORD_SAMPLE, 1, NULL, KERNEL, task, 5, 6, PERF_CONTEXT_KERNEL,
+		   KERNEL, KERNEL + 4100, PERF_CONTEXT_USER, LOADED, 2 * LOADED + 8, 0, 0);
+	PUT_RECORD(out, PERF_TOOL_FINISHED_ROUND, 0, NULL, 0);
+	PUT_RECORD(out, PERF_RECORD_SAMPLE, 2, NULL, LOADED, task, 4, 0, 2, 0x7000, 0x7000, LOADED,
+		   16, 0x7010, LOADED + 8, 16);
+	PUT_RECORD(out, PERF_RECORD_LOST, 0, NULL, 1, 3);
+	PUT_RECORD(out, PERF_RECORD_EXIT, 0, NULL, child, child, 9);
+}
+
+static void save_perf_files(const char *folder)
+{
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = 0x1c0,
+	};
+	AUTO_BUFFER struct buffer records = { 0 };
+	AUTO_BUFFER struct buffer file = { 0 };
+	put_perf_records(&records);
+	uint8_t packed[2048];
+	buffer_put(&file, "PERFILE2\x10\0\0\0\0\0\0", 16);
+	put_record(&file, PERF_TOOL_ATTR, 0, &attr, sizeof(attr), NULL);
+	put_record(&file, PERF_TOOL_COMPRESSED, 0, packed,
+		   ZSTD_compress(packed, sizeof(packed), records.data, records.len, 1), NULL);
+	save(folder, "file/perf_pipe", &file);
+
+	const uint64_t entry = sizeof(attr) + 16, end = 104 + entry + records.len;
+	const uint64_t header[12] = {
+		104, entry, 104, entry, 104 + entry, records.len, 0, 0, 1 << 3
+	};
+	file.len = 8;
+	buffer_put(&file, header, sizeof(header));
+	buffer_put(&file, &attr, sizeof(attr));
+	buffer_put(&file, (uint64_t[]){ 8, 8 }, 16);
+	buffer_put(&file, records.data, records.len);
+	buffer_put(&file, (uint64_t[]){ end + 16, 8 }, 16);
+	buffer_put(&file, "\4\0\0\0box", 8);
+	save(folder, "file/perf_file", &file);
+
+	file.len = 0;
+	buffer_put(&file, "\6\1\x27\x30\0\0\0\0\0\0\0\xc0\1\0\0\0\0\0\0\0", 20);
+	PUT_RECORD(&file, PERF_RECORD_SAMPLE, 2, NULL, 1, 2, 3, 1, 4, 2, 5, 6, 7, 8, 9, 8);
+	save(folder, "text/perf_record", &file);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3)
+		return 2;
+	AUTO_CLOSE int fd = create(argv[1], "file/krec");
+	struct writer *writer = writer_create(fd, WRITER_FAST);
+	put_recording(writer, argv[2]);
+	check(writer_finish(writer));
+	AUTO_BUFFER struct buffer file = { 0 };
+	AUTO_BUFFER struct buffer seed = { 0 };
+	vec_resize(&file, writer_bytes_written(writer));
+	writer_destroy(writer);
+	if (!file_read_at(fd, 0, file.data, file.len))
+		return 1;
+	unwrap(&file, &seed);
+	save(argv[1], "chunks/krec", &seed);
+	save_perf_files(argv[1]);
+
+	const uint64_t jitdump[] = { UINT64_C(1) << 32 | 0x4a695444,
+				     UINT64_C(62) << 32 | 40,
+				     0,
+				     1,
+				     0,
+				     UINT64_C(64) << 32,
+				     2,
+				     0,
+				     16,
+				     16,
+				     4,
+				     0,
+				     'f' };
+	seed.len = 0;
+	buffer_put_u8(&seed, 5);
+	buffer_put(&seed, jitdump, sizeof(jitdump));
+	save(argv[1], "text/jitdump", &seed);
+	return 0;
+}
