@@ -33,8 +33,6 @@ int main(int argc, char **argv)
 	struct error *error = request_parse(&request, argc, argv, is_interactive());
 	if (error)
 		return fail(error, EXIT_USAGE);
-	if (!mode_table[request.mode].run)
-		return fail(error_format("this build lacks that mode"), EXIT_USAGE);
 
 	struct session session;
 	session_init(&session, &request);

@@ -16,7 +16,7 @@ const struct option_spec krep_options[] = {
 	{ .help = "Input and output:" },
 	{ OPT_INPUT, 'i', "input", "FILE", "read FILE, like an operand" },
 	{ OPT_OUTPUT, 'o', "output", "FILE", "write to FILE, not to standard output" },
-	{ OPT_JSON, 0, "json", NULL, "JSON, for tables, --diff, --info and --script" },
+	{ OPT_JSON, 0, "json", NULL, "JSON, for tables, --diff, --info, --audit and --script" },
 	{ OPT_CSV, 0, "csv", NULL, "CSV, for tables and --diff" },
 
 	{ .help = "Tables and graphs:" },

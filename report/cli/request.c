@@ -165,7 +165,7 @@ static struct error *apply_choice(struct request *request, enum option_id id, co
 	if (id == OPT_WEIGHT)
 		request->filter.weight = choice;
 	else if (id == OPT_SYNTAX)
-		request->syntax = choice;
+		request->view.annotation.syntax = choice;
 	else
 		request->color = choice;
 	return error;
@@ -269,9 +269,7 @@ static void apply_flags(const struct parse *parse)
 	request->replay.catalog.debug_dir_count = request->debug_dirs.len;
 	request->replay.catalog.source_dirs = request->source_dirs.data;
 	request->replay.catalog.source_dir_count = request->source_dirs.len;
-	request->no_source = seen[OPT_NO_SOURCE];
-	request->view.annotation =
-		(struct annotation_options){ request->syntax, request->no_source };
+	request->view.annotation.no_source = seen[OPT_NO_SOURCE];
 	request->show_bytes = seen[OPT_ASM_RAW];
 	request->with_source = seen[OPT_WITH_SOURCE];
 	request->no_pager = seen[OPT_NO_PAGER];

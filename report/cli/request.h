@@ -1,7 +1,6 @@
 /* What krep's command line asks for. */
 #pragma once
 
-#include "report/annotate/disasm.h"
 #include "report/output/views.h"
 #include "report/pack/redact.h"
 #include "report/replay/replay.h"
@@ -52,9 +51,7 @@ struct request {
 	struct view_options view; /* without `color` and `utf8` */
 	struct replay_options replay;
 
-	enum syntax syntax;
-	bool no_source;
-	bool show_bytes;
+	bool show_bytes; /* of instructions */
 
 	unsigned redactions; /* enum redaction */
 	bool with_source;

@@ -149,7 +149,7 @@ void diff_judge_rows(struct diff *diff, const struct self_costs *self_costs)
 	const struct selection *base = diff->tables[DIFF_BASE]->selection,
 			       *new = diff->tables[DIFF_NEW]->selection;
 	diff->scale = 1;
-	if (!self_costs || !base->whole.weight || !new->whole.weight) {
+	if (!diff->rows.data || !base->whole.weight || !new->whole.weight) {
 		set_changes(diff);
 		return;
 	}

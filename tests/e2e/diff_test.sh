@@ -29,10 +29,10 @@ test_a_function_made_20_percent_slower_ranks_first_across_builds() {
 
 test_like_runs_flag_nothing_at_least_19_times_in_20() {
   local run alarms=0
-  record 0.krec "$SHARED/stages" 2500
   for run in $(seq 40); do
-    record "$run.krec" "$SHARED/stages" 2500
-    krep --diff "$((run - 1)).krec" "$run.krec" --json >diff.json
+    record "a$run.krec" "$SHARED/stages" 1500
+    record "b$run.krec" "$SHARED/stages" 1500
+    krep --diff "a$run.krec" "b$run.krec" --json >diff.json
     [ "$(jq '[.rows[] | select(.significant)] | length' diff.json)" -eq 0 ] || alarms=$((alarms + 1))
   done
   figure "$alarms of 40 pairs of like runs flag anything"
