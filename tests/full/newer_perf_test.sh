@@ -2,7 +2,7 @@
 # The perf.data tests again, with perf 6.12 from Debian's backports, which is unpacked, not installed.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-folder=${BUILD:-$here/../../build}/perf-backport
+folder=$(realpath -m "${BUILD:-$here/../../build}/perf-backport")
 
 fetch() {
   mkdir -p "$folder/lists/partial" && cd "$folder" || return
@@ -12,11 +12,15 @@ fetch() {
   local own=(-qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null
     -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
   apt-get "${own[@]}" update && apt-get "${own[@]}" download linux-perf/bookworm-backports &&
-    dpkg-deb -x linux-perf_*.deb .
+    apt-get -qq download libtraceevent1 || return
+  local package
+  for package in *.deb; do dpkg-deb -x "$package" .; done
 }
 
+LD_LIBRARY_PATH=$folder/usr/lib/$(gcc -dumpmachine)
+export LD_LIBRARY_PATH
 if ! { [ -x "$folder/usr/bin/perf" ] || (fetch) >&2; } || ! "$folder/usr/bin/perf" --version >&2; then
   echo 'ok - perf from bookworm-backports # SKIP it cannot be fetched or run'
   exit
 fi
-PERF=$(cd "$folder" && pwd)/usr/bin/perf exec "$here/../e2e/perf_data_test.sh"
+PERF=$folder/usr/bin/perf exec "$here/../e2e/perf_data_test.sh"
