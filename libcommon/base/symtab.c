@@ -1,6 +1,7 @@
 #include "libcommon/base/symtab.h"
 
 #include "libcommon/base/radix.h"
+#include "libcommon/base/text.h"
 
 void symtab_add(struct symtab *symtab, const struct symbol *symbol)
 {
@@ -19,6 +20,10 @@ static int compare_symbols(const void *left, const void *right)
 	int order = COMPARE(!*a->name, !*b->name);
 	order = order ?: COMPARE(a->kind, b->kind);
 	order = order ?: COMPARE(a->unsized, b->unsized);
+	/* Linux names each array of retpolines, and its first member is the thunk for rax. */
+	order = order
+			?: COMPARE(text_ends_with(a->name, "_thunk_array"),
+				   text_ends_with(b->name, "_thunk_array"));
 	order = order ?: COMPARE(b->binding, a->binding);
 	order = order ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
 	order = order ?: COMPARE(strlen(b->name), strlen(a->name));

@@ -65,7 +65,6 @@ static void draw_event(struct browser *browser, struct pen *pen)
 	if (profile->events.len > 1)
 		pen_printf(pen, STYLE_DIM, " %u/%zu", event + 1, profile->events.len);
 	add_button(browser, pen, 0, ACTION_NEXT_EVENT, 0);
-	pen_text(pen, STYLE_PLAIN, ", ");
 }
 
 static void draw_breadcrumb(struct browser *browser, struct pen *pen)
@@ -81,11 +80,11 @@ static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 	text.len = 0;
 	paint_put_samples(&text, browser->selection->whole.samples);
 	/* The filters matter more than the count. */
-	const int room = pen->end - pen->x - (int)text.len - all;
-	if (!all || room > 0 || browser->profile->events.len > 1)
+	if (!all || pen->end - pen->x - all >= MAX_EVENT_WIDTH / 2 ||
+	    browser->profile->events.len > 1)
 		draw_event(browser, pen);
-	if (!all || pen->end - pen->x - (int)text.len >= all * 2 / 3)
-		pen_text(pen, STYLE_PLAIN, buffer_text(&text));
+	if (!all || pen->end - pen->x - all >= (int)text.len + 2)
+		pen_printf(pen, STYLE_PLAIN, "%s%s", pen->x > 1 ? ", " : "", buffer_text(&text));
 
 	const int limit = crumb_limit(widths, pen->end - pen->x);
 	for (enum zoom_kind kind = 0; kind < ZOOM_KIND_COUNT; kind++) {

@@ -43,6 +43,8 @@ static const struct {
 	{ IN_KERNEL, KERNEL + 0x400, "uncaptured", NULL, 16 },
 	{ IN_KERNEL, KERNEL + 0x500, "twin", CODE("\xc3") },
 	{ IN_KERNEL, KERNEL + 0x600, "helper.isra.0", CODE("\xc3") },
+	{ IN_KERNEL, KERNEL + 0x800, "__x86_indirect_thunk_array", CODE("\xff\xe0") },
+	{ IN_KERNEL, KERNEL + 0x800, "__x86_indirect_thunk_rax", CODE("\xff\xe0") },
 	{ IN_XFS, XFS, "xfs_read",
 	  CODE("\xff\xc9"	      /* 00 dec %ecx */
 	       "\x75\xfc"	      /* 02 jne 00 */

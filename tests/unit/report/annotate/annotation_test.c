@@ -120,6 +120,7 @@ TEST(names_that_lead_nowhere_or_to_several_places_are_explained)
 		{ SMALL_WHOLE, "fput", "--dsos xfs", "error: fput is in .kernel., which --dsos" },
 		{ SMALL_WHOLE, "vfs_raed", "", "error: .*did you mean 'vfs_read'" },
 		{ SMALL_WHOLE, "helper", "", "^# .kernel. helper.isra.0" },
+		{ SMALL_WHOLE, "__x86_indirect_thunk_rax", "", "jmpq? \\*%rax" },
 		{ SMALL_WHOLE, "", "", "error: .*empty" },
 		{ SMALL_EMPTY, "fput", "", "error: no function is called 'fput'" },
 		{ SMALL_CUT, "uncaptured", "", "error: no code .*cut off" },
