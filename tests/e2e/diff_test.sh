@@ -8,7 +8,7 @@ record() { krec -q -g -e cpu-clock:u -F 10000 -o "$@"; }
 setup() {
   need_recording
   gcc -O2 -g -o stages "$WORKLOADS/stages.c"
-  gcc -O1 -no-pie -o rebuilt "$WORKLOADS/stages.c"
+  gcc -O2 -no-pie -o rebuilt "$WORKLOADS/stages.c"
   record base.krec ./stages 30000
   record slow.krec ./rebuilt 30000 120
 }

@@ -7,21 +7,21 @@
 
 static unsigned long state = 1;
 
-/* Each step waits for a multiplication, wherever the loop lies in memory. */
+/* A long chain of dependent operations takes the same time wherever it lies in memory. */
 static inline __attribute__((always_inline)) void churn(unsigned long steps, unsigned long salt)
 {
 	unsigned long value = state;
 	while (steps--) {
-		value = value * value + salt;
+		value = value * value % 1000000007 + salt;
 		__asm__ volatile("" : "+r"(value));
 	}
 	state = value;
 }
 
-#define STAGE(name)                                              \
-	__attribute__((noinline)) void name(unsigned long steps) \
-	{                                                        \
-		churn(steps, __LINE__);                          \
+#define STAGE(name)                                                           \
+	__attribute__((noinline, aligned(64))) void name(unsigned long steps) \
+	{                                                                     \
+		churn(steps, __LINE__);                                       \
 	}
 
 STAGE(parse)
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 	const unsigned long percent = argc > 2 ? strtoul(argv[2], NULL, 10) : 100;
 	for (unsigned long round = 0; round < rounds; round++) {
 		/* Uneven rounds do not fall into step with the sampling. */
-		const unsigned long unit = 100 * (20 + round * 7919 % 61);
+		const unsigned long unit = 100 * (6 + round * 7919 % 19);
 		parse(4 * unit);
 		encode(3 * unit * percent / 100);
 		compress(2 * unit);
