@@ -13,6 +13,7 @@
 enum {
 	DEFAULT = -1,
 	ESCAPE_DELAY_MS = 40,
+	MAX_CLICKS = 16,
 };
 
 struct look {
@@ -86,6 +87,7 @@ struct terminal {
 	bool utf8;
 	bool colors;
 	bool mouse;
+	VEC(struct input) clicks; /* not yet read, newest first */
 };
 
 /* What a signal handler needs to put the terminal back, since it can call nothing in curses. */
@@ -209,6 +211,7 @@ void terminal_close(struct terminal *terminal)
 	rescue.armed = false;
 	if (terminal->keyboard != stdin)
 		fclose(terminal->keyboard);
+	vec_deinit(&terminal->clicks);
 	free(terminal);
 }
 
@@ -248,17 +251,25 @@ void terminal_set_mouse(struct terminal *terminal, bool wanted)
 	terminal->mouse = wanted;
 }
 
-static struct input read_mouse(void)
+/* Events that arrive together, as those of a tap do, come as one key and newest first. */
+static void read_mouse(struct terminal *terminal)
 {
-	MEVENT event;
-	if (getmouse(&event) != OK)
-		return (struct input){ 0 };
-	const uint32_t key = event.bstate & BUTTON4_PRESSED    ? PRESS_WHEEL_UP
-			     : event.bstate & BUTTON5_PRESSED  ? PRESS_WHEEL_DOWN
-			     : event.bstate & BUTTON1_PRESSED  ? PRESS_MOUSE
-			     : event.bstate & BUTTON1_RELEASED ? PRESS_MOUSE_RELEASE
-							       : 0;
-	return (struct input){ key, event.x, event.y };
+	for (MEVENT event; terminal->clicks.len < MAX_CLICKS && getmouse(&event) == OK;) {
+		const uint32_t key = event.bstate & BUTTON4_PRESSED    ? PRESS_WHEEL_UP
+				     : event.bstate & BUTTON5_PRESSED  ? PRESS_WHEEL_DOWN
+				     : event.bstate & BUTTON1_PRESSED  ? PRESS_MOUSE
+				     : event.bstate & BUTTON1_RELEASED ? PRESS_MOUSE_RELEASE
+								       : 0;
+		vec_push(&terminal->clicks, (struct input){ key, event.x, event.y });
+	}
+}
+
+static enum terminal_event take_click(struct terminal *terminal, struct input *ret)
+{
+	if (!terminal->clicks.len)
+		return TERMINAL_IDLE;
+	*ret = terminal->clicks.data[--terminal->clicks.len];
+	return TERMINAL_INPUT;
 }
 
 static bool has_hung_up(const struct terminal *terminal)
@@ -269,6 +280,8 @@ static bool has_hung_up(const struct terminal *terminal)
 
 enum terminal_event terminal_read(struct terminal *terminal, bool wait, struct input *ret)
 {
+	if (terminal->clicks.len)
+		return take_click(terminal, ret);
 	wint_t code;
 	nodelay(stdscr, !wait);
 	errno = 0;
@@ -281,9 +294,9 @@ enum terminal_event terminal_read(struct terminal *terminal, bool wait, struct i
 	else if (status == OK)
 		ret->key = code == '\r' ? PRESS_ENTER : code == '\b' ? PRESS_BACKSPACE : code;
 	else if (code == KEY_MOUSE)
-		*ret = read_mouse();
+		read_mouse(terminal);
 	for (size_t i = 0; i < ARRAY_SIZE(special_keys) && status != OK; i++)
 		if (special_keys[i].code == code)
 			ret->key = special_keys[i].key;
-	return ret->key ? TERMINAL_INPUT : TERMINAL_IDLE;
+	return ret->key ? TERMINAL_INPUT : take_click(terminal, ret);
 }
