@@ -1,0 +1,138 @@
+#include "record/events/probe.h"
+
+#include "libcommon/base/file.h"
+#include "record/machine.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+void probe_complete_attr(struct perf_event_attr *attr)
+{
+	attr->size = sizeof(*attr);
+	attr->disabled = 1;
+	attr->sample_type |= PROBE_ORIGIN_FIELDS;
+	attr->sample_id_all = 1;
+	/* PMUs that interrupt by NMI take few other clocks, and jitdump files use this one. */
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.exclude_kernel = 1,
+					.exclude_hv = 1,
+					.watermark = 1,
+					.wakeup_watermark = wakeup_bytes };
+	probe_complete_attr(&attr);
+	return attr;
+}
+
+int probe_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
+{
+	/* The kernel writes to the attributes when it finds them too large. */
+	struct perf_event_attr copy = *attr;
+	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+static int try_open(const struct perf_event_attr *attr, int pid, int cpu)
+{
+	AUTO_CLOSE int fd = probe_open(attr, pid, cpu, 0);
+	return fd < 0 ? errno : 0;
+}
+
+int probe_event(const struct perf_event_attr *attr, int cpu)
+{
+	return try_open(attr, 0, cpu);
+}
+
+/* Whether a dummy event opens after an assignment to one of its fields. */
+#define WORKS_WITH(assignment)                                      \
+	({                                                          \
+		struct perf_event_attr attr_ = probe_dummy_attr(0); \
+		attr_.assignment;                                   \
+		!probe_event(&attr_, -1);                           \
+	})
+
+struct error *probe_features(struct perf_features *ret)
+{
+	*ret = (struct perf_features){
+		.paranoid = file_read_int("/proc/sys/kernel/perf_event_paranoid", 2),
+		.max_rate_hz = (uint64_t)file_read_int(
+			"/proc/sys/kernel/perf_event_max_sample_rate", 1000),
+		.max_chain = (uint32_t)file_read_int("/proc/sys/kernel/perf_event_max_stack", 127),
+	};
+	const struct perf_event_attr dummy = probe_dummy_attr(0);
+	const int errnum = probe_event(&dummy, -1);
+	if (errnum == EACCES || errnum == EPERM)
+		return probe_refusal(ret, "recording");
+	if (errnum == ENOSYS)
+		return error_format(
+			"perf_event_open is missing: the kernel lacks CONFIG_PERF_EVENTS, "
+			"or a sandbox hides it; record on the host");
+	if (errnum)
+		return error_errno(errnum, "perf_event_open (krec needs Linux 4.18 or later)");
+	ret->kernel_samples = WORKS_WITH(exclude_kernel = 0);
+	ret->cpu_wide = !try_open(&dummy, -1, MAX(sched_getcpu(), 0));
+	ret->context_switch = WORKS_WITH(context_switch = 1);
+	ret->ksymbol = WORKS_WITH(ksymbol = 1);
+	ret->text_poke = WORKS_WITH(text_poke = 1);
+	ret->cgroup = WORKS_WITH(sample_type |= PERF_SAMPLE_CGROUP);
+	ret->build_id = WORKS_WITH(build_id = 1);
+	ret->lost_count = WORKS_WITH(read_format = PERF_FORMAT_LOST);
+	return NULL;
+}
+
+struct error *probe_refusal(const struct perf_features *features, const char *what)
+{
+	if (geteuid() == 0 || machine_has_capability(CAP_PERFMON))
+		return error_format(
+			"%s is refused (kernel.perf_event_paranoid is %" PRId64 "); in a "
+			"container, add CAP_PERFMON and let seccomp pass perf_event_open, "
+			"or record on the host; else see the kernel's lockdown mode",
+			what, features->paranoid);
+	return error_format("%s needs CAP_PERFMON (kernel.perf_event_paranoid is %" PRId64
+			    "); run it with sudo",
+			    what, features->paranoid);
+}
+
+static const char *explain_breakpoint(int errnum)
+{
+	if (errnum == ENOSPC)
+		return "the CPU's debug registers are all in use; ask for fewer breakpoints";
+	return "the kernel refuses this breakpoint; align the address to the length, use rw rather "
+	       "than r on x86, and for x choose a function that kprobes may probe";
+}
+
+struct error *probe_explain(const struct perf_features *features, const char *name,
+			    const struct perf_event_attr *attr, int errnum)
+{
+	AUTO_FREE char *what = xasprintf("event \"%s\"", name);
+	if (errnum == EACCES || errnum == EPERM)
+		return probe_refusal(features, what);
+	if (errnum == EMFILE || errnum == ENFILE)
+		return error_format("%s: out of file descriptors; raise the limit (ulimit -n), or "
+				    "sample fewer threads or CPUs (-C)",
+				    what);
+	if (attr->type == PERF_TYPE_BREAKPOINT && errnum != ENOENT)
+		return error_format("%s: %s", what, explain_breakpoint(errnum));
+	if (attr->precise_ip && (errnum == EOPNOTSUPP || errnum == EINVAL))
+		return error_format("%s: this CPU cannot sample it that precisely; use :P for the "
+				    "most it can",
+				    what);
+	if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == EINVAL || errnum == ENODEV)
+		return error_format(
+			"%s: this machine cannot sample it (virtual machines often have no "
+			"PMU); see krec --list, or use cpu-clock",
+			what);
+	if (errnum == EBUSY)
+		return error_format("%s: another program holds the PMU; end it, or use cpu-clock",
+				    what);
+	return error_errno(errnum, "%s", what);
+}

@@ -1,0 +1,169 @@
+#include "record/events/sources.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/unwind/unwind.h"
+#include "record/events/tracefs.h"
+
+enum {
+	GUESSED_RATE_HZ = 4000
+};
+
+struct module_tracepoints sources_find_module_tracepoints(const char *tracefs_dir,
+							  const struct perf_features *features)
+{
+	const struct module_tracepoints found = {
+		tracefs_find_id(tracefs_dir, "module", "module_load"),
+		tracefs_find_id(tracefs_dir, "module", "module_free"),
+		tracefs_find_field(tracefs_dir, "module", "module_load", "name"),
+		tracefs_find_field(tracefs_dir, "module", "module_free", "name"),
+	};
+	if (features->cpu_wide && found.load_id != NO_ID && found.free_id != NO_ID &&
+	    found.load_name_offset != NO_ID && found.free_name_offset != NO_ID)
+		return found;
+	return (struct module_tracepoints){ NO_ID, NO_ID, NO_ID, NO_ID };
+}
+
+/* The event's fixed period, or 0 if it is sampled at a rate. */
+static uint64_t period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
+{
+	if (spec->period || spec->frequency_hz)
+		return spec->period;
+	const bool counts_each =
+		spec->attr.type == PERF_TYPE_TRACEPOINT || spec->attr.type == PERF_TYPE_BREAKPOINT;
+	return sampling->period ?: counts_each && !sampling->frequency_hz;
+}
+
+void sources_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
+			    struct plan_input *input)
+{
+	input->event_count = 0;
+	input->fixed_rate_hz = sampling->off_cpu ? 2 * PLAN_OFF_CPU_RATE_HZ : 0;
+	vec_for_each(spec, specs) {
+		const uint64_t period = period_of(sampling, spec);
+		if (period && spec->unit == UNIT_CPU_NS)
+			input->fixed_rate_hz += MIN(NS_PER_S / period, input->max_rate_hz);
+		else if (period)
+			input->fixed_rate_hz += GUESSED_RATE_HZ;
+		else if (spec->frequency_hz)
+			input->fixed_rate_hz += MIN(spec->frequency_hz, input->max_rate_hz);
+		else
+			input->event_count++;
+	}
+}
+
+/* Adds what a sample holds. With a period, the attributes must have it already. */
+static void complete_sampling_attr(const struct sources_input *input, struct perf_event_attr *attr)
+{
+	probe_complete_attr(attr);
+	/*
+	 * Asked for its period, a software event samples every occurrence, whatever the period.
+	 * ADDR then fills that word, so that all samples keep one layout.
+	 */
+	const bool has_period = attr->freq || attr->sample_period == 1;
+	attr->sample_type |= PERF_SAMPLE_IP | (has_period ? PERF_SAMPLE_PERIOD : PERF_SAMPLE_ADDR);
+	if (input->sampling->call_graph != CALL_GRAPH_NONE)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = !input->features->kernel_samples;
+	if (input->plan->stack_size) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = unwind_regs_mask(arch_of_host());
+		attr->sample_stack_user = input->plan->stack_size;
+	}
+	if (input->features->cgroup)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	if (input->features->lost_count)
+		attr->read_format = PERF_FORMAT_LOST;
+}
+
+static void add_sampling_source(const struct sources_input *input, struct source source,
+				source_vec *out)
+{
+	complete_sampling_attr(input, &source.attr);
+	source.period =
+		source.attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : source.attr.sample_period;
+	vec_push(out, source);
+}
+
+static void add_user_events(const struct sources_input *input, source_vec *out)
+{
+	vec_for_each(spec, input->specs) {
+		struct source source = { .role = SOURCE_SAMPLES,
+					 .attr = spec->attr,
+					 .name = spec->name,
+					 .event = (uint32_t)(spec - input->specs->data),
+					 .cpus = &spec->cpus };
+		const uint64_t period = period_of(input->sampling, spec);
+		const uint64_t rate_hz = spec->frequency_hz ?: input->plan->rate_hz;
+		source.attr.freq = !period;
+		source.attr.sample_period = period ?: MIN(rate_hz, input->features->max_rate_hz);
+		add_sampling_source(input, source, out);
+	}
+}
+
+/*
+ * One source for each period, of which one is enabled at a time: a new period would not reach the
+ * copies that children inherit. They are primes, so as not to beat with a cycle of threads.
+ */
+static void add_off_cpu_sources(const struct sources_input *input, source_vec *out)
+{
+	static const uint64_t periods[] = { 1, 7, 61, 509 };
+	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
+		const struct source source = { .role = SOURCE_SLEEPS,
+					       .attr = { .type = PERF_TYPE_SOFTWARE,
+							 .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+							 .sample_period = periods[i] },
+					       .name = "off-cpu",
+					       .event = (uint32_t)input->specs->len };
+		add_sampling_source(input, source, out);
+	}
+	struct source switches = { .role = SOURCE_SWITCHES,
+				   .attr = probe_dummy_attr(0),
+				   .name = "off-cpu" };
+	switches.attr.context_switch = 1;
+	vec_push(out, switches);
+}
+
+static void add_kernel_sources(const struct sources_input *input, source_vec *out)
+{
+	struct source source = { .role = SOURCE_KERNEL,
+				 .attr = probe_dummy_attr(0),
+				 .name = "kernel changes" };
+	source.attr.ksymbol = input->features->ksymbol;
+	source.attr.text_poke = input->features->text_poke;
+	vec_push(out, source);
+	if (input->modules->load_id == NO_ID)
+		return;
+	source.attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+						.config = input->modules->load_id,
+						.sample_period = 1,
+						.sample_type = PERF_SAMPLE_RAW };
+	probe_complete_attr(&source.attr);
+	vec_push(out, source);
+	source.attr.config = input->modules->free_id;
+	vec_push(out, source);
+}
+
+void sources_make(const struct sources_input *input, source_vec *out)
+{
+	struct source sideband = { .role = SOURCE_SIDEBAND,
+				   .attr = probe_dummy_attr(0),
+				   .name = "mappings" };
+	/* mmap2 alone turns nothing on. */
+	sideband.attr.mmap = sideband.attr.mmap2 = 1;
+	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
+	sideband.attr.build_id = input->features->build_id;
+	sideband.attr.cgroup = input->features->cgroup;
+	vec_push(out, sideband);
+	if (input->features->cpu_wide && input->features->kernel_samples)
+		add_kernel_sources(input, out);
+	add_user_events(input, out);
+	if (input->sampling->off_cpu)
+		add_off_cpu_sources(input, out);
+}
+
+struct perf_layout sources_layout(const struct sources_input *input)
+{
+	struct perf_event_attr attr = { .freq = 1, .build_id = input->features->build_id };
+	complete_sampling_attr(input, &attr);
+	return perf_layout_of(&attr, arch_of_host());
+}

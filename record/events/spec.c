@@ -1,0 +1,268 @@
+#include "record/events/spec.h"
+
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/linux/lines.h"
+#include "record/events/names.h"
+#include "record/events/pmu.h"
+#include "record/events/tracefs.h"
+#include "record/folder.h"
+
+#include <linux/hw_breakpoint.h>
+
+static bool consists_of(const char *text, const char *letters)
+{
+	return *text && !text[strspn(text, letters)];
+}
+
+#define MODIFIERS "ukhpP"
+
+static struct error *apply_modifiers(const char *letters, struct event_spec *spec)
+{
+	if (!letters || !*letters)
+		return NULL;
+	if (!consists_of(letters, MODIFIERS))
+		return error_format("unknown modifier in \"%s\"; use u (user), k (kernel), or p to "
+				    "ppp and P (precise)",
+				    letters);
+	spec->levels_given = strpbrk(letters, "ukh");
+	if (spec->levels_given) {
+		spec->attr.exclude_user = !strchr(letters, 'u');
+		spec->attr.exclude_kernel = !strchr(letters, 'k');
+		spec->attr.exclude_hv = !strchr(letters, 'h');
+	}
+	spec->max_precision = strchr(letters, 'P');
+	uint32_t precision = 0;
+	for (const char *letter = letters; *letter; letter++)
+		precision += *letter == 'p';
+	if (precision > 3)
+		return error_format("ppp is the most precise there is");
+	spec->attr.precise_ip = (spec->max_precision ? 3 : precision) & 3;
+	return NULL;
+}
+
+static struct error *find_kernel_symbol(const char *kallsyms, const char *name, uint64_t *ret)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct error *error = file_read(kallsyms, 256 * MIB, &text);
+	if (error)
+		return error;
+	size_t matches = 0;
+	struct cursor in = cursor_make(text.data, text.len);
+	for (struct cursor line; lines_next(&in, &line);) {
+		const uint64_t addr = lines_number(&line, 16);
+		lines_word(&line);
+		if (span_equals(lines_word(&line), name) && (!matches || addr != *ret)) {
+			*ret = addr;
+			matches++;
+		}
+	}
+	if (matches != 1)
+		return error_format(
+			"the kernel has %s symbol \"%s\"; give an address such as 0x1000",
+			matches ? "more than one" : "no", name);
+	return *ret ? NULL
+		    : error_format("the address of %s is hidden; run krec with sudo, with "
+				   "kernel.kptr_restrict below 2",
+				   name);
+}
+
+static struct error *parse_address(const char *kallsyms, char *text, uint64_t *ret)
+{
+	const char *base = strsep(&text, "+");
+	uint64_t offset = 0;
+	if (text && !text_parse_u64(text, &offset))
+		return error_format("the offset \"%s\" is not a number", text);
+	struct error *error =
+		text_parse_u64(base, ret) ? NULL : find_kernel_symbol(kallsyms, base, ret);
+	*ret += offset;
+	return error;
+}
+
+/* ADDR[/LEN][:rwx][:MODIFIERS] */
+static struct error *parse_breakpoint(const struct event_sources *sources, char *text,
+				      struct event_spec *spec)
+{
+	char *place = strsep(&text, ":");
+	const char *access = "rw";
+	if (text && *text && strchr("rwx", *text))
+		access = strsep(&text, ":");
+	if (!consists_of(access, "rw") && strcmp(access, "x") != 0)
+		return error_format("the access \"%s\" is not r, w, rw or x", access);
+	spec->attr.type = PERF_TYPE_BREAKPOINT;
+	spec->attr.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
+			     (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
+			     (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+	char *address = strsep(&place, "/");
+	uint64_t addr = 0, len = *access == 'x' && arch_of_host() != ARCH_ARM64 ? 8 : 4;
+	if (place && (!text_parse_u64(place, &len) || !len || len > 8 || (len & (len - 1))))
+		return error_format("the length \"%s\" is not 1, 2, 4 or 8", place);
+	struct error *error = parse_address(sources->kallsyms, address, &addr);
+	while (!place && *access != 'x' && addr % len)
+		len /= 2;
+	spec->attr.bp_addr = addr;
+	spec->attr.bp_len = len;
+	return error ?: apply_modifiers(text, spec);
+}
+
+static bool apply_named_event(const char *name, struct event_spec *spec)
+{
+	struct named_event event;
+	for (size_t i = 0; event_names_get(i, &event); i++) {
+		if (strcasecmp(name, event.name) == 0 ||
+		    (event.alias && strcasecmp(name, event.alias) == 0)) {
+			spec->attr.type = event.type;
+			spec->attr.config = event.config;
+			return true;
+		}
+	}
+	if (name[0] != 'r' || strlen(name) > 19)
+		return false;
+	struct cursor code = cursor_make(name + 1, strlen(name + 1));
+	const uint64_t config = lines_number(&code, 16);
+	if (code.failed || cursor_left(&code))
+		return false;
+	spec->attr.type = PERF_TYPE_RAW;
+	spec->attr.config = config;
+	return true;
+}
+
+static struct error *unknown_event(const char *name)
+{
+	struct named_event events[2];
+	struct nearest nearest = { .wanted = name };
+	/* Two slots in turn, so that the best name so far stays where it is. */
+	for (size_t i = 0, slot = 0; event_names_get(i, &events[slot]); i++) {
+		text_offer_nearest(&nearest, events[slot].name);
+		slot ^= nearest.best == events[slot].name;
+	}
+	if (nearest.best)
+		return error_format("no such event; did you mean %s?", nearest.best);
+	return error_format("no such event; krec --list shows what this machine has");
+}
+
+/* `pmu` is NULL where the terms follow an event's name, as in cycles/period=1000/. */
+static struct error *apply_term(const struct event_sources *sources, const char *pmu, char *text,
+				struct event_spec *spec)
+{
+	const char *term = strsep(&text, "="), *value = text;
+	const bool is_period = strcmp(term, "period") == 0;
+	if (is_period || strcmp(term, "freq") == 0) {
+		uint64_t *rate = is_period ? &spec->period : &spec->frequency_hz;
+		spec->period = spec->frequency_hz = 0;
+		return value && text_parse_u64(value, rate) && *rate && *rate <= INT64_MAX
+			       ? NULL
+			       : error_format("%s needs a number above 0", term);
+	}
+	if (strcmp(term, "name") == 0 && value && *value) {
+		free(spec->name);
+		spec->name = xstrdup(value);
+		return NULL;
+	}
+	if (!*term)
+		return NULL;
+	return pmu ? pmu_apply_term(sources->pmu_dir, pmu, term, value, spec)
+		   : error_format("unknown term \"%s\"; use period=, freq= or name=", term);
+}
+
+static struct error *parse_tracepoint(const struct event_sources *sources, const char *system,
+				      const char *name, struct event_spec *spec)
+{
+	if (!sources->tracefs_dir)
+		return error_format("tracepoints need tracefs, which only root can read; run krec "
+				    "with sudo");
+	spec->attr.type = PERF_TYPE_TRACEPOINT;
+	spec->attr.config = tracefs_find_id(sources->tracefs_dir, system, name);
+	if (spec->attr.config != NO_ID)
+		return NULL;
+	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", sources->tracefs_dir, system);
+	struct nearest nearest = { .wanted = name };
+	vec_for_each(candidate, &names)
+		text_offer_nearest(&nearest, *candidate);
+	if (nearest.best)
+		return error_format("no such tracepoint; did you mean %s:%s?", system,
+				    nearest.best);
+	return error_format("no such tracepoint; krec --list shows what this machine has");
+}
+
+/* NAME[:MODIFIERS] or SYSTEM:TRACEPOINT[:MODIFIERS] */
+static struct error *parse_name(const struct event_sources *sources, char *text,
+				struct event_spec *spec)
+{
+	const char *name = strsep(&text, ":");
+	if (apply_named_event(name, spec))
+		return apply_modifiers(text, spec);
+	AUTO_FREE char *pmu = pmu_find_event(sources->pmu_dir, name);
+	struct error *error;
+	if (pmu && pmu_select(sources->pmu_dir, pmu, spec))
+		error = pmu_apply_term(sources->pmu_dir, pmu, name, NULL, spec);
+	else if (text && *text && !consists_of(text, MODIFIERS))
+		error = parse_tracepoint(sources, name, strsep(&text, ":"), spec);
+	else
+		error = unknown_event(name);
+	return error ?: apply_modifiers(text, spec);
+}
+
+static struct error *parse_event(const struct event_sources *sources, char *text,
+				 struct event_spec *spec)
+{
+	if (strpbrk(text, "{}"))
+		return error_format(
+			"krec has no event groups; list the events with commas between");
+	if (text_starts_with(text, "mem:"))
+		return parse_breakpoint(sources, text + 4, spec);
+	char *head = strsep(&text, "/");
+	char *terms = strsep(&text, "/");
+	if (terms && !text)
+		return error_format("the terms need a closing slash, as in cpu/event=0x3c/");
+	const char *pmu = terms && pmu_select(sources->pmu_dir, head, spec) ? head : NULL;
+	struct error *error = pmu ? NULL : parse_name(sources, head, spec);
+	for (char *term; !error && (term = strsep(&terms, ","));)
+		error = apply_term(sources, pmu, term, spec);
+	return error ?: apply_modifiers(text && *text == ':' ? text + 1 : text, spec);
+}
+
+/* Commas between a PMU's slashes belong to its terms. A breakpoint's slash stands alone. */
+static size_t event_length(const char *text)
+{
+	const bool has_terms = !text_starts_with(text, "mem:");
+	size_t len = 0;
+	for (bool inside = false; text[len] && (inside || text[len] != ','); len++)
+		inside ^= has_terms && text[len] == '/';
+	return len;
+}
+
+struct error *event_spec_parse(const struct event_sources *sources, const char *text,
+			       event_spec_vec *out)
+{
+	for (;; text++) {
+		const size_t len = event_length(text);
+		AUTO_FREE char *copy = xstrndup(text, len);
+		struct event_spec spec = { .name = xstrdup(copy) };
+		struct error *error = parse_event(sources, copy, &spec);
+		if (error) {
+			event_spec_deinit(&spec);
+			return error_prefix(error, "event \"%.*s\"", (int)len, text);
+		}
+		if (spec.attr.type == PERF_TYPE_SOFTWARE &&
+		    spec.attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+			spec.unit = UNIT_CPU_NS;
+		vec_push(out, spec);
+		text += len;
+		if (!*text)
+			return NULL;
+	}
+}
+
+void event_spec_deinit(struct event_spec *spec)
+{
+	free(TAKE(spec->name));
+	vec_deinit(&spec->cpus);
+}
+
+void event_specs_deinit(event_spec_vec *specs)
+{
+	vec_for_each(spec, specs)
+		event_spec_deinit(spec);
+	vec_deinit(specs);
+}

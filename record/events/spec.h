@@ -1,0 +1,38 @@
+/* Events as users name them, turned into what perf_event_open takes. */
+#pragma once
+
+#include "libcommon/base/error.h"
+#include "libcommon/base/kinds.h"
+#include "libcommon/base/vec.h"
+
+#include <linux/perf_event.h>
+
+/* Where to look names up. Tests point these at folders of their own. */
+struct event_sources {
+	const char *pmu_dir;	 /* PMU_DIR */
+	const char *tracefs_dir; /* or NULL */
+	const char *kallsyms;
+};
+
+#define PMU_DIR "/sys/bus/event_source/devices"
+
+struct event_spec {
+	char *name;
+	/* type, config, the breakpoint, exclude_* and precise_ip; the rest is zero. */
+	struct perf_event_attr attr;
+	enum event_unit unit;
+	/* From freq= or period=, which overrule -F and -c. */
+	uint64_t frequency_hz;
+	uint64_t period;
+	bool levels_given;  /* by :u or :k */
+	bool max_precision; /* :P asks for as much as there is */
+	u32_vec cpus;	    /* those that its PMU serves; empty for all */
+};
+
+typedef VEC(struct event_spec) event_spec_vec;
+
+/* Appends the events of a list with commas between. */
+MUST_USE struct error *event_spec_parse(const struct event_sources *sources, const char *text,
+					event_spec_vec *out);
+void event_spec_deinit(struct event_spec *spec);
+void event_specs_deinit(event_spec_vec *specs);

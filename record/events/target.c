@@ -1,0 +1,103 @@
+#include "record/events/target.h"
+
+#include "libcommon/base/file.h"
+#include "record/folder.h"
+#include "record/user/cgroups.h"
+#include "record/user/proc.h"
+
+static bool contains(const u32_vec *sorted, uint32_t value)
+{
+	return sorted->len &&
+	       bsearch(&value, sorted->data, sorted->len, sizeof(value), vec_compare_u32);
+}
+
+static void add_sorted(u32_vec *sorted, uint32_t value)
+{
+	if (!contains(sorted, value)) {
+		vec_push(sorted, value);
+		vec_sort(sorted, vec_compare_u32);
+	}
+}
+
+/* Adds the process of a thread. As in perf, -p also takes any thread's ID. */
+static struct error *add_process_of(uint32_t tid, const char *what, u32_vec *pids)
+{
+	struct proc_status status;
+	if (!proc_read_status(tid, &status) || !proc_is_running(&status))
+		return error_format("there is no %s %u; see ps -eL", what, tid);
+	add_sorted(pids, status.pid);
+	return NULL;
+}
+
+bool target_refresh(struct target *target, const struct target_settings *settings)
+{
+	AUTO_VEC u32_vec whole = { 0 };
+	vec_for_each(pid, &settings->pids)
+		error_discard(add_process_of(*pid, "process", &whole));
+	AUTO_VEC u32_vec before = target->sideband_tids;
+	target->sideband_tids = (u32_vec){ 0 };
+	target->sampled_tids.len = 0;
+	bool has_new = false;
+	vec_for_each(pid, &target->pids) {
+		AUTO_VEC u32_vec tids = { 0 };
+		folder_list_numbers(&tids, "/proc/%u/task", *pid);
+		vec_for_each(tid, &tids) {
+			has_new |= !contains(&before, *tid);
+			vec_push(&target->sideband_tids, *tid);
+			if (contains(&whole, *pid) || contains(&settings->tids, *tid))
+				vec_push(&target->sampled_tids, *tid);
+		}
+	}
+	vec_sort(&target->sideband_tids, vec_compare_u32);
+	return has_new;
+}
+
+struct error *target_init(struct target *target, const struct target_settings *settings,
+			  const struct perf_features *features, uint32_t command_pid)
+{
+	*target = (struct target){ .cgroup_fd = -1 };
+	if (settings_samples_command(settings)) {
+		target->on_exec = true;
+		vec_push(&target->sampled_tids, command_pid);
+		vec_push(&target->sideband_tids, command_pid);
+		return NULL;
+	}
+	if (!proc_is_ours())
+		return error_format("/proc does not show krec's PID namespace; mount one that does "
+				    "(unshare --mount-proc)");
+	if (!settings_attaches(settings)) {
+		target->cpu_wide = true;
+		if (!features->cpu_wide)
+			return probe_refusal(features, settings->cgroup	    ? "-G"
+						       : settings->all_cpus ? "-a"
+									    : "-C");
+		return settings->cgroup ? cgroups_open(settings->cgroup, &target->cgroup_fd) : NULL;
+	}
+	struct error *error = NULL;
+	vec_for_each(pid, &settings->pids)
+		error = error ?: add_process_of(*pid, "process", &target->pids);
+	vec_for_each(tid, &settings->tids)
+		error = error ?: add_process_of(*tid, "thread", &target->pids);
+	target_refresh(target, settings);
+	return error;
+}
+
+void target_deinit(struct target *target)
+{
+	file_close(&target->cgroup_fd);
+	vec_deinit(&target->sampled_tids);
+	vec_deinit(&target->sideband_tids);
+	vec_deinit(&target->pids);
+}
+
+bool target_is_alive(const struct target_settings *settings)
+{
+	struct proc_status status;
+	vec_for_each(pid, &settings->pids)
+		if (proc_read_status(*pid, &status) && proc_is_running(&status))
+			return true;
+	vec_for_each(tid, &settings->tids)
+		if (proc_read_status(*tid, &status) && status.state != 'Z' && status.state != 'X')
+			return true;
+	return false;
+}

@@ -1,0 +1,27 @@
+/* Whom the events are opened on: some threads, or whole CPUs. */
+#pragma once
+
+#include "record/events/probe.h"
+#include "record/settings.h"
+
+struct target {
+	/* Events are opened on each CPU for everyone, or for the cgroup. */
+	bool cpu_wide;
+	/* They are, although only the threads of -p and -t are wanted. */
+	bool filtered;
+	bool on_exec; /* the one thread is COMMAND, which has yet to call exec */
+	int cgroup_fd;
+	u32_vec sampled_tids;
+	u32_vec sideband_tids; /* all threads of their processes, since any of them can map code */
+	u32_vec pids;	       /* those processes */
+};
+
+/* Call target_deinit() also after an error. */
+MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
+				   const struct perf_features *features, uint32_t command_pid);
+void target_deinit(struct target *target);
+
+/* Lists the threads of -p and -t again, and says whether there are new ones. */
+bool target_refresh(struct target *target, const struct target_settings *settings);
+/* Whether anything that -p or -t named still runs. */
+bool target_is_alive(const struct target_settings *settings);

@@ -1,0 +1,50 @@
+#include "record/events/tracefs.h"
+
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "record/machine.h"
+
+#include <sys/mount.h>
+
+void tracefs_init(struct tracefs *tracefs)
+{
+	static const char *const usual[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+	*tracefs = (struct tracefs){ .mount_fd = -1 };
+	for (size_t i = 0; i < ARRAY_SIZE(usual) && !tracefs->dir; i++)
+		if (machine_inode("%s/events", usual[i]))
+			tracefs->dir = xstrdup(usual[i]);
+	if (tracefs->dir)
+		return;
+	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		tracefs->mount_fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	if (tracefs->mount_fd >= 0)
+		tracefs->dir = xasprintf("/proc/self/fd/%d", tracefs->mount_fd);
+}
+
+void tracefs_deinit(struct tracefs *tracefs)
+{
+	free(TAKE(tracefs->dir));
+	file_close(&tracefs->mount_fd);
+}
+
+uint32_t tracefs_find_id(const char *dir, const char *system, const char *name)
+{
+	AUTO_FREE char *text = dir ? file_read_line("%s/events/%s/%s/id", dir, system, name) : NULL;
+	uint64_t id;
+	return text && text_parse_u64(text, &id) ? (uint32_t)id : NO_ID;
+}
+
+uint32_t tracefs_find_field(const char *dir, const char *system, const char *name,
+			    const char *field)
+{
+	if (!dir)
+		return NO_ID;
+	AUTO_FREE char *path = xasprintf("%s/events/%s/%s/format", dir, system, name);
+	AUTO_FREE char *wanted = xasprintf(" %s;\toffset:", field);
+	AUTO_BUFFER struct buffer format = { 0 };
+	if (error_discard(file_read(path, MIB, &format)))
+		return NO_ID;
+	const char *found = strstr(buffer_text(&format), wanted);
+	return found ? (uint32_t)strtoul(found + strlen(wanted), NULL, 10) : NO_ID;
+}

@@ -1,0 +1,18 @@
+/* The entries of a folder in /proc or /sys. A folder that cannot be read has none. */
+#pragma once
+
+#include "libcommon/base/vec.h"
+
+struct folder {
+	char **data;
+	size_t len;
+	size_t cap;
+};
+
+/* The names, sorted, without those that start with a dot. */
+PRINTF_LIKE(1, 2) struct folder folder_list(const char *path_format, ...);
+void folder_deinit(struct folder *folder);
+#define AUTO_FOLDER CLEANUP(folder_deinit)
+
+/* Appends the names that are numbers, such as PIDs, in rising order. */
+PRINTF_LIKE(2, 3) void folder_list_numbers(u32_vec *out, const char *path_format, ...);

@@ -1,0 +1,55 @@
+#include "record/kernel/kcore.h"
+
+#include "libcommon/base/file.h"
+#include "libcommon/base/kinds.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+struct kcore {
+	int fd;
+	VEC(struct segment) segments;
+};
+
+struct error *kcore_open(const char *path, struct kcore **ret)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 && errno == ENOENT)
+		return error_format("this kernel has no %s", path);
+	if (fd < 0)
+		return error_format(
+			"%s is closed to krec (it needs CAP_SYS_RAWIO, and no lockdown)", path);
+	Elf64_Ehdr header;
+	if (!file_read_at(fd, 0, &header, sizeof(header)) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return error_format("%s is masked, as containers do", path);
+	struct kcore *kcore = *ret = xcalloc(1, sizeof(*kcore));
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		Elf64_Phdr load;
+		if (file_read_at(fd, header.e_phoff + i * sizeof(load), &load, sizeof(load)) &&
+		    load.p_type == PT_LOAD)
+			vec_push(&kcore->segments, (struct segment){ load.p_offset, load.p_vaddr,
+								     load.p_filesz, true });
+	}
+	kcore->fd = fd;
+	fd = -1;
+	return NULL;
+}
+
+void kcore_close(struct kcore *kcore)
+{
+	if (!kcore)
+		return;
+	file_close(&kcore->fd);
+	vec_deinit(&kcore->segments);
+	free(kcore);
+}
+
+bool kcore_read(const struct kcore *kcore, uint64_t runtime_addr, void *out, size_t size)
+{
+	uint64_t file_offset;
+	return segments_to_offset(kcore->segments.data, kcore->segments.len, runtime_addr,
+				  &file_offset) &&
+	       file_read_at(kcore->fd, file_offset, out, size);
+}

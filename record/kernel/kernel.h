@@ -1,0 +1,35 @@
+/* The kernel's code at the moment being processed, as objects. For the main thread. */
+#pragma once
+
+#include "libcommon/linux/kernel_space.h"
+#include "record/kernel/watch.h"
+#include "record/notes.h"
+#include "record/objects.h"
+#include "record/settings.h"
+
+/* Set the first five members; the rest start as zeros. */
+struct kernel {
+	struct objects *objects;
+	struct notes *notes;
+	enum kcore_mode mode;
+	/* Sees each change to text that has been captured. */
+	void (*on_poke)(void *context, uint32_t serial, const struct text_poke *poke);
+	void *context;
+
+	struct kcore *kcore; /* or NULL */
+	struct kernel_space space;
+	VEC(struct mapping) init_code; /* of modules loaded since the start */
+	bool pokes_are_reported;
+};
+
+/* Opens /proc/kcore if the mode needs it, or notes why not. */
+void kernel_open(struct kernel *kernel);
+/* Reads what is there at the start. Call it once changes are being watched. */
+void kernel_load(struct kernel *kernel);
+void kernel_deinit(struct kernel *kernel);
+
+/* Takes the code out of the change. */
+void kernel_apply_change(struct kernel *kernel, struct kernel_change *change);
+void kernel_apply_poke(struct kernel *kernel, const struct perf_poke *record, uint64_t time_ns);
+/* Unless every poke was reported, reads the captured text again to find what has changed. */
+void kernel_find_unreported_pokes(struct kernel *kernel);

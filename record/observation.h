@@ -1,0 +1,47 @@
+/* A sample as krec has worked it out, ready for any recording. Objects are given by serial. */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "libcommon/base/cursor.h"
+#include "libcommon/linux/tasks.h"
+
+struct observed_thread {
+	uint64_t key; /* the same for the same thread, name and cgroup */
+	uint64_t process_start_ns;
+	uint32_t process_serial;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t tid;
+	enum thread_kind kind;
+	char comm[TASK_COMM_SIZE];
+	const char *cgroup;
+};
+
+/* Pointers are borrowed. */
+struct observation {
+	uint64_t time_ns;
+	uint64_t period;
+	uint32_t event;
+	uint32_t cpu;
+	struct observed_thread thread;
+
+	enum stack_end end;
+	const struct raw_frame *frames; /* leaf first; the kernel's alone if is_raw */
+	size_t frame_count;
+	/* After those come this many that are not stored, but whose code is wanted. */
+	size_t hint_count;
+
+	/* The process's mappings. Always there if is_raw, and otherwise when they have changed. */
+	const struct mapping *mappings;
+	size_t mapping_count;
+
+	bool is_raw;
+	uint64_t stack_addr;
+	struct user_state user;
+};
+
+/* Appends a copy that holds no pointers, for this process to read back. Its size is a multiple
+ * of 8. */
+void observation_pack(const struct observation *observation, struct buffer *out);
+/* The result points into the input, which must be aligned to 8 bytes. */
+struct observation observation_unpack(struct cursor *in);

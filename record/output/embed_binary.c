@@ -1,0 +1,128 @@
+/* Stores the symbols, code and CFI of a user binary. */
+#include "record/output/embed_parts.h"
+#include "record/references.h"
+#include "record/user/binary.h"
+
+#define MAX_FUNCTION_SIZE (4 * MIB)
+
+struct pass {
+	struct embed *embed;
+	struct embedded *embedded;
+	struct user_binary *binary;
+	const struct symtab *symtab;
+	VEC(struct code_range) to_read;
+	const struct symbol *scanned; /* the function whose references are being followed */
+};
+
+static void want_code(struct pass *pass, const struct symbol *function, bool is_leaf)
+{
+	struct embed *embed = pass->embed;
+	const uint32_t flags = hashmap_get(&pass->embedded->done, function->start);
+	if (embed->options.settings->embed != EMBED_CODE || (flags != NO_ID && flags & DONE_CODE) ||
+	    function->size > MAX_FUNCTION_SIZE ||
+	    !embed_charge_code(embed, function->size, is_leaf))
+		return;
+	embed_claim(pass->embedded, function->start, DONE_CODE);
+	vec_push(&pass->to_read, (struct code_range){ function->start, function->size });
+}
+
+static void add_function_at(struct pass *pass, uint64_t elf_vaddr, bool is_leaf)
+{
+	struct symbol nameless = { .name = "" };
+	const struct symbol *function = symtab_find(pass->symtab, elf_vaddr);
+	if (!function || function->kind != SYMBOL_FUNCTION) {
+		struct unwind_table *table = user_binary_table(pass->binary);
+		if (!table ||
+		    !unwind_table_find_function(table, elf_vaddr, &nameless.start, &nameless.size))
+			return;
+		function = &nameless;
+	}
+	const uint32_t flags = hashmap_get(&pass->embedded->done, function->start);
+	if (flags != NO_ID && flags & DONE_CODE)
+		return;
+	embed_put_symbol(pass->embed, pass->embedded, function);
+	want_code(pass, function, is_leaf);
+	const struct symbol *hot = pass->embed->options.settings->embed == EMBED_CODE
+					   ? references_find_hot_part(pass->symtab, function)
+					   : NULL;
+	if (hot) {
+		embed_put_symbol(pass->embed, pass->embedded, hot);
+		want_code(pass, hot, false);
+	}
+}
+
+static void follow_reference(void *context, uint64_t target)
+{
+	struct pass *pass = context;
+	const struct symbol *symbol = symtab_find(pass->symtab, target);
+	if (!symbol)
+		return;
+	embed_put_symbol(pass->embed, pass->embedded, symbol);
+	if (pass->scanned && references_is_cold_part(symbol, pass->scanned))
+		want_code(pass, symbol, false);
+}
+
+/* Reading some code can ask for more: the cold parts of its functions. */
+static void store_code(struct pass *pass)
+{
+	struct embed *embed = pass->embed;
+	while (pass->to_read.len) {
+		AUTO_FREE struct code_range *ranges = pass->to_read.data;
+		const size_t count = pass->to_read.len;
+		memset(&pass->to_read, 0, sizeof(pass->to_read));
+		user_binary_read(pass->binary, ranges, count, &embed->bytes);
+		for (size_t i = 0, at = 0; i < count; at += ranges[i++].size) {
+			const struct code_range range = ranges[i];
+			if (!range.size || !embed_has_room(embed, range.size))
+				continue;
+			writer_put_code(embed->options.writer, pass->embedded->id, range.elf_vaddr,
+					embed->bytes.data + at, range.size);
+			pass->scanned = symtab_find(pass->symtab, range.elf_vaddr);
+			references_scan(pass->embedded->object->info.arch, range.elf_vaddr,
+					embed->bytes.data + at, range.size, follow_reference, pass);
+		}
+	}
+}
+
+static void store_for_unwinding(struct pass *pass)
+{
+	struct embed *embed = pass->embed;
+	const struct unwind_table *table = user_binary_table(pass->binary);
+	for (enum cfi_kind kind = CFI_EH_FRAME; table && kind <= CFI_DEBUG_FRAME; kind++) {
+		const struct cfi_section *section = unwind_table_section(table, kind);
+		if (section->bytes.len && embed_has_room(embed, section->bytes.len))
+			writer_put_cfi(embed->options.writer, pass->embedded->id, kind,
+				       section->elf_vaddr, section->bytes.data, section->bytes.len);
+	}
+	if (!pass->symtab ||
+	    !embed_has_room(embed, pass->symtab->names.total_size + 8 * pass->symtab->symbols.len))
+		return;
+	vec_for_each(symbol, &pass->symtab->symbols)
+		if (symbol->kind == SYMBOL_FUNCTION)
+			embed_put_symbol(embed, pass->embedded, symbol);
+}
+
+void embed_flush_binary(struct embed *embed, struct embedded *embedded)
+{
+	const struct object *object = embedded->object;
+	const bool is_first_raw = embed->options.is_raw && !embedded->is_started;
+	if (!is_first_raw && !embedded->wanted.len)
+		return;
+	struct pass pass = { .embed = embed, .embedded = embedded, .binary = object->binary };
+	/* The vdso exists on no other machine, so it has no other way to be named. */
+	if (embed->options.settings->embed != EMBED_NONE || object->info.kind == OBJECT_VDSO)
+		pass.symtab = user_binary_symbols(object->binary);
+	if (is_first_raw)
+		store_for_unwinding(&pass);
+	for (size_t i = 0; pass.symtab && i < embedded->wanted.len; i++) {
+		uint64_t elf_vaddr;
+		if (segments_to_vaddr(object->info.segments, object->info.segment_count,
+				      embedded->wanted.data[i].addr, &elf_vaddr))
+			add_function_at(&pass, elf_vaddr, embedded->wanted.data[i].is_leaf);
+	}
+	store_code(&pass);
+	if (object->binary->failure)
+		notes_add(embed->options.notes, NOTE_BINARY, object->serial,
+			  "give krep a sound copy with --symfs", "cannot read all of %s: %s",
+			  object->info.path, object->binary->failure);
+}

@@ -1,0 +1,112 @@
+/* Stores the symbols and captured text of the kernel, a module, a BPF program or a trampoline. */
+#include "record/output/embed_parts.h"
+#include "record/references.h"
+
+#define PIECE_SIZE (64 * KIB)
+
+/* These are all stored at once. Variables and padding are stored where something refers to them. */
+static bool is_listed(const struct symbol *symbol)
+{
+	return symbol->kind == SYMBOL_FUNCTION && !kallsyms_is_padding(symbol->name);
+}
+
+static void put_unlisted(struct embed *embed, struct embedded *embedded,
+			 const struct symbol *symbol)
+{
+	if (!is_listed(symbol))
+		embed_put_symbol(embed, embedded, symbol);
+}
+
+struct scan {
+	struct embed *embed;
+	struct embedded *from;	       /* or NULL */
+	const struct symbol *function; /* or NULL */
+	const struct symbol *cold_part;
+};
+
+static void follow_reference(void *context, uint64_t target)
+{
+	struct scan *scan = context;
+	const struct kernel_space *space = &scan->embed->options.kernel->space;
+	const uint32_t owner = kernel_space_find(space, target);
+	/* A variable lies outside all text. It is the module's own, or the kernel's. */
+	const uint32_t candidates[] = { scan->from ? scan->from->object->serial : NO_ID, owner,
+					space->kernel ? space->units.data[0].object : NO_ID };
+	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++) {
+		const struct object *object =
+			objects_find(scan->embed->options.objects, candidates[i]);
+		const struct symbol *symbol =
+			object ? symtab_find(&object->kernel->unit->symtab, target) : NULL;
+		if (!symbol)
+			continue;
+		put_unlisted(scan->embed, embed_get(scan->embed, object->serial), symbol);
+		if (!i && scan->function && references_is_cold_part(symbol, scan->function))
+			scan->cold_part = symbol;
+		return;
+	}
+}
+
+void embed_kernel_references(struct embed *embed, uint64_t addr, const uint8_t *code, size_t size)
+{
+	references_scan(arch_of_host(), addr, code, size, follow_reference,
+			&(struct scan){ .embed = embed });
+}
+
+/* Returns the function's cold part, if the code jumps to one. */
+static const struct symbol *store_range(struct embed *embed, struct embedded *embedded,
+					uint64_t addr, size_t size, const struct symbol *function)
+{
+	vec_reserve(&embed->bytes, size);
+	if (!kernel_code_read(embedded->object->kernel, addr, embed->bytes.data, size) ||
+	    !embed_has_room(embed, size))
+		return NULL;
+	writer_put_code(embed->options.writer, embedded->id, addr, embed->bytes.data, size);
+	struct scan scan = { embed, embedded, function, NULL };
+	references_scan(arch_of_host(), addr, embed->bytes.data, size, follow_reference, &scan);
+	return scan.cold_part;
+}
+
+static void store_function(struct embed *embed, struct embedded *embedded,
+			   const struct symbol *function)
+{
+	while (function && embed_claim(embedded, function->start, DONE_CODE))
+		function = store_range(embed, embedded, function->start, function->size, function);
+}
+
+/* Page by page where a piece has a hole, such as a page that was freed after boot. */
+static void store_all_text(struct embed *embed, struct embedded *embedded)
+{
+	const struct kernel_code *code = embedded->object->kernel;
+	vec_for_each(range, &code->unit->text.mappings) {
+		for (uint64_t at = range->start, end; at < range->end; at = end) {
+			end = MIN((at | (PIECE_SIZE - 1)) + 1, range->end);
+			vec_reserve(&embed->bytes, PIECE_SIZE);
+			if (!kernel_code_read(code, at, embed->bytes.data, end - at))
+				end = MIN((at | 4095) + 1, range->end);
+			store_range(embed, embedded, at, end - at, NULL);
+		}
+	}
+}
+
+void embed_flush_kernel(struct embed *embed, struct embedded *embedded)
+{
+	const struct symtab *symtab = &embedded->object->kernel->unit->symtab;
+	const enum kcore_mode mode = embed->options.settings->kcore;
+	if (!embedded->is_started) {
+		vec_for_each(symbol, &symtab->symbols)
+			if (is_listed(symbol))
+				writer_put_symbol(embed->options.writer, embedded->id, symbol);
+		if (mode == KCORE_FULL)
+			store_all_text(embed, embedded);
+	}
+	vec_for_each(wanted, &embedded->wanted) {
+		const struct symbol *function = symtab_find(symtab, wanted->addr);
+		if (!function)
+			continue;
+		put_unlisted(embed, embedded, function);
+		if (mode == KCORE_SAMPLED && embed->options.kernel->kcore) {
+			store_function(embed, embedded, function);
+			store_function(embed, embedded, references_find_hot_part(symtab, function));
+		}
+	}
+}

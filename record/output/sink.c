@@ -1,0 +1,273 @@
+#include "record/output/sink.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_PENDING (8 * MIB)
+/* Of --max-size, what the last sample and the file's end may need, beside a raw stack. */
+#define END_RESERVE (16 * KIB)
+
+/* Past this many, threads and hints are forgotten, and defined again if they come back. */
+enum {
+	MAX_REMEMBERED = 1 << 17
+};
+
+struct sink_process {
+	uint32_t serial;
+	uint32_t id;
+	uint32_t maps;
+	uint64_t maps_hash;
+};
+
+struct sink {
+	const struct sink_context *context;
+	struct writer *writer;
+	struct embed *embed;
+	struct sink_totals totals;
+	size_t notes_written;
+
+	VEC(struct sink_process) processes;
+	struct hashmap process_by_serial;
+	struct hashmap thread_by_key;
+	struct hashmap hinted;
+	VEC(struct mapping) mappings;
+	struct raw_frame frames[STACK_MAX_DEPTH];
+};
+
+static bool is_raw(const struct sink *sink)
+{
+	return sink->context->settings->sampling.call_graph == CALL_GRAPH_DWARF;
+}
+
+struct sink *sink_create(const struct sink_context *context, int fd)
+{
+	struct sink *sink = xcalloc(1, sizeof(*sink));
+	sink->context = context;
+	sink->writer = writer_create(fd, WRITER_FAST);
+	sink->embed = embed_create(&(struct embed_options){
+		sink->writer, context->objects, context->kernel, &context->settings->capture,
+		context->notes, is_raw(sink) });
+	vec_for_each(fact, &context->facts)
+		writer_put_fact(sink->writer, fact->key, fact->value);
+	vec_for_each(event, &context->events)
+		writer_put_event(sink->writer, event);
+	return sink;
+}
+
+void sink_destroy(struct sink *sink)
+{
+	if (!sink)
+		return;
+	embed_destroy(sink->embed);
+	writer_destroy(sink->writer);
+	vec_deinit(&sink->processes);
+	hashmap_deinit(&sink->process_by_serial);
+	hashmap_deinit(&sink->thread_by_key);
+	hashmap_deinit(&sink->hinted);
+	vec_deinit(&sink->mappings);
+	free(sink);
+}
+
+static void put_time(struct sink *sink, const char *key, uint64_t time_ns)
+{
+	char text[24];
+	snprintf(text, sizeof(text), "%" PRIu64, time_ns);
+	writer_put_fact(sink->writer, key, text);
+}
+
+void sink_set_start(struct sink *sink, uint64_t time_ns)
+{
+	put_time(sink, FACT_START_NS, time_ns);
+	put_time(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
+}
+
+static struct sink_process *get_process(struct sink *sink, const struct observed_thread *thread)
+{
+	const uint32_t fresh = (uint32_t)sink->processes.len;
+	const uint32_t index =
+		hashmap_intern(&sink->process_by_serial, thread->process_serial, fresh);
+	if (index == fresh) {
+		const struct record_process record = { thread->pid, thread->parent_pid,
+						       thread->process_start_ns };
+		vec_push(&sink->processes,
+			 (struct sink_process){ .serial = thread->process_serial,
+						.id = writer_put_process(sink->writer, &record),
+						.maps = NO_ID });
+	}
+	return &sink->processes.data[index];
+}
+
+void sink_add_exit(struct sink *sink, uint32_t process_serial, uint64_t time_ns)
+{
+	const uint32_t index = hashmap_get(&sink->process_by_serial, process_serial);
+	if (index == NO_ID)
+		return;
+	writer_put_exit(sink->writer, sink->processes.data[index].id, time_ns);
+	sink->processes.data[index] = sink->processes.data[--sink->processes.len];
+	hashmap_put(&sink->process_by_serial, sink->processes.data[index].serial, index);
+	hashmap_remove(&sink->process_by_serial, process_serial);
+}
+
+static uint32_t get_thread(struct sink *sink, const struct observed_thread *thread)
+{
+	uint32_t id = hashmap_get(&sink->thread_by_key, thread->key);
+	if (LIKELY(id != NO_ID))
+		return id;
+	if (sink->thread_by_key.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->thread_by_key);
+	id = writer_put_thread(
+		sink->writer, &(struct record_thread){ thread->kind, get_process(sink, thread)->id,
+						       thread->tid, thread->comm, thread->cgroup });
+	hashmap_put(&sink->thread_by_key, thread->key, id);
+	return id;
+}
+
+static uint32_t get_maps(struct sink *sink, const struct observation *observation)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0; i < observation->mapping_count; i++)
+		hash = hashmap_hash_bytes(&observation->mappings[i],
+					  offsetof(struct mapping, object) + sizeof(uint32_t),
+					  hash);
+	struct sink_process *process = get_process(sink, &observation->thread);
+	if (process->maps != NO_ID && process->maps_hash == hash)
+		return process->maps;
+	vec_resize(&sink->mappings, observation->mapping_count);
+	for (size_t i = 0; i < observation->mapping_count; i++) {
+		sink->mappings.data[i] = observation->mappings[i];
+		sink->mappings.data[i].object =
+			embed_object(sink->embed, observation->mappings[i].object);
+	}
+	process->maps_hash = hash;
+	return process->maps = writer_put_maps(
+		       sink->writer,
+		       &(struct record_maps){ process->id, observation->time_ns,
+					      sink->mappings.data, sink->mappings.len });
+}
+
+static uint32_t get_stack(struct sink *sink, const struct observation *observation)
+{
+	const size_t count = observation->frame_count + observation->hint_count;
+	for (uint32_t i = 0, serial = NO_ID, id = NO_ID; i < count; i++) {
+		sink->frames[i] = observation->frames[i];
+		if (sink->frames[i].object != serial)
+			id = embed_object(sink->embed, serial = sink->frames[i].object);
+		sink->frames[i].object = id;
+	}
+	const uint32_t stack = writer_intern_stack(sink->writer, observation->end, sink->frames,
+						   observation->frame_count);
+	size_t fresh_count;
+	const struct raw_frame *fresh = writer_new_frames(sink->writer, &fresh_count);
+	for (size_t i = 0; i < fresh_count; i++)
+		embed_frame(sink->embed, &fresh[i]);
+
+	if (sink->hinted.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->hinted);
+	for (size_t i = observation->frame_count; i < count; i++) {
+		const size_t known = sink->hinted.len;
+		hashmap_intern(&sink->hinted,
+			       sink->frames[i].offset ^ (uint64_t)sink->frames[i].object << 48, 0);
+		if (sink->hinted.len > known)
+			embed_frame(sink->embed, &sink->frames[i]);
+	}
+	return stack;
+}
+
+void sink_add_sample(struct sink *sink, const struct observation *observation)
+{
+	const struct record_sample sample = { .time_ns = observation->time_ns,
+					      .period = observation->period,
+					      .event = observation->event,
+					      .thread = get_thread(sink, &observation->thread),
+					      .cpu = observation->cpu,
+					      .stack = get_stack(sink, observation) };
+	sink->totals.samples++;
+	if (observation->is_raw) {
+		const struct record_raw_sample raw = { sample, get_maps(sink, observation),
+						       embed_object(sink->embed,
+								    SERIAL_UNKNOWN_USER),
+						       observation->stack_addr, observation->user };
+		writer_put_raw_sample(sink->writer, &raw);
+		sink->totals.raw_samples++;
+		return;
+	}
+	if (observation->mapping_count)
+		get_maps(sink, observation);
+	writer_put_sample(sink->writer, &sample);
+	sink->totals.ends[observation->end]++;
+}
+
+void sink_add_count(struct sink *sink, enum counter counter, uint64_t time_ns, uint64_t count)
+{
+	writer_put_count(sink->writer, counter, time_ns, count);
+	sink->totals.counters[counter] += count;
+}
+
+void sink_add_poke(struct sink *sink, uint32_t serial, const struct text_poke *poke)
+{
+	embed_poke(sink->embed, serial, poke);
+}
+
+static void put_notes(struct sink *sink)
+{
+	for (; sink->notes_written < sink->context->notes->notes.len; sink->notes_written++) {
+		const struct note *note = &sink->context->notes->notes.data[sink->notes_written];
+		const uint32_t object = embed_find_object(sink->embed, note->object);
+		/* A note on something that this recording does not hold would only disclose it. */
+		if (object != NO_ID || note->object == NO_ID)
+			writer_put_note(sink->writer,
+					&(struct record_note){ note->topic, object, note->cause,
+							       note->remedy });
+	}
+}
+
+void sink_forget_object(struct sink *sink, uint32_t serial)
+{
+	embed_close(sink->embed, serial);
+	put_notes(sink);
+	embed_forget(sink->embed, serial);
+}
+
+/* What --max-size leaves once all that has gathered is written. */
+static int64_t room_left(const struct sink *sink)
+{
+	const uint64_t limit = sink->context->settings->capture.max_size;
+	const uint64_t used = writer_bytes_written(sink->writer) +
+			      writer_bytes_pending(sink->writer) +
+			      embed_bytes_pending(sink->embed) + END_RESERVE +
+			      (is_raw(sink) ? MAX_STACK_SIZE : 0);
+	return limit ? (int64_t)(limit - used) : INT64_MAX;
+}
+
+bool sink_needs_flush(const struct sink *sink)
+{
+	return writer_bytes_pending(sink->writer) > MAX_PENDING || room_left(sink) < 0;
+}
+
+bool sink_is_full(const struct sink *sink)
+{
+	return room_left(sink) < (int64_t)(4 * KIB);
+}
+
+struct error *sink_flush(struct sink *sink)
+{
+	embed_flush(sink->embed, false);
+	put_notes(sink);
+	return writer_flush(sink->writer);
+}
+
+struct error *sink_finish(struct sink *sink, uint64_t end_ns)
+{
+	embed_flush(sink->embed, true);
+	put_notes(sink);
+	put_time(sink, FACT_END_NS, end_ns);
+	return writer_finish(sink->writer);
+}
+
+struct sink_totals sink_totals(const struct sink *sink)
+{
+	struct sink_totals totals = sink->totals;
+	totals.file_size = writer_bytes_written(sink->writer);
+	totals.user_code_size = embed_user_code_size(sink->embed);
+	return totals;
+}

@@ -1,0 +1,266 @@
+#include "record/recorder.h"
+
+#include "libcommon/base/clock.h"
+#include "record/folder.h"
+#include "record/user/proc.h"
+
+/* A program that runs again and again is not loaded each time. */
+#define OBJECT_LINGER_NS (10 * NS_PER_S)
+
+/* With more than this, they do not linger: each holds a descriptor. */
+enum {
+	MANY_OBJECTS = 2048
+};
+
+static void forward_poke(void *context, uint32_t serial, const struct text_poke *poke)
+{
+	destination_add_poke(context, serial, poke);
+}
+
+static void forward_sample(void *context, const struct observation *observation)
+{
+	destination_add_sample(context, observation);
+}
+
+void recorder_init(struct recorder *recorder, const struct recorder_input *input)
+{
+	const struct settings *settings = input->settings;
+	const struct perf_features *features = input->sampler->features;
+	const bool trusted = settings_samples_command(&settings->target);
+	const bool embeds_code = settings->capture.embed == EMBED_CODE;
+	*recorder = (struct recorder){ .input = *input, .end_ns = UINT64_MAX };
+	objects_init(&recorder->objects);
+	recorder->kernel = (struct kernel){
+		.objects = &recorder->objects,
+		.notes = input->notes,
+		.mode = settings->capture.kcore,
+		.on_poke = forward_poke,
+		.context = input->destination,
+		.space = { .arch = arch_of_host(), .unknown_object = SERIAL_UNKNOWN_KERNEL },
+		/* arm64 takes the request, but reports none. */
+		.pokes_are_reported =
+			features->text_poke && features->cpu_wide && arch_of_host() == ARCH_X86_64,
+	};
+	if (features->kernel_samples)
+		kernel_open(&recorder->kernel);
+	recorder->tracker.files = (struct files){ .objects = &recorder->objects,
+						  .notes = input->notes,
+						  .guard = &recorder->guard,
+						  .pins = input->pins,
+						  .trusted = trusted,
+						  .proc_is_foreign = !proc_is_ours() };
+	recorder->tracker.jits = (struct jit_context){ .guard = &recorder->guard,
+						       .trusted = trusted,
+						       .keeps_code = embeds_code };
+	recorder->resolver = resolver_create(&(struct resolver_options){
+		&recorder->tracker, &recorder->kernel, settings->sampling.call_graph, embeds_code,
+		features->max_chain });
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+	off_cpu_destroy(TAKE(recorder->off_cpu));
+	resolver_destroy(TAKE(recorder->resolver));
+	tracker_deinit(&recorder->tracker);
+	kernel_deinit(&recorder->kernel);
+	objects_deinit(&recorder->objects);
+	guard_deinit(&recorder->guard);
+}
+
+void recorder_read_state(struct recorder *recorder)
+{
+	const struct target *target = recorder->input.sampler->target;
+	struct tracker *tracker = &recorder->tracker;
+	if (recorder->input.sampler->features->kernel_samples)
+		kernel_load(&recorder->kernel);
+	AUTO_VEC u32_vec everyone = { 0 };
+	if (target->cpu_wide && !target->filtered)
+		folder_list_numbers(&everyone, "/proc");
+	vec_for_each(pid, target->pids.len ? &target->pids : &everyone)
+		tracker_scan(tracker, *pid);
+	if (target->on_exec)
+		tasks_get(&tracker->tasks, target->sampled_tids.data[0],
+			  target->sampled_tids.data[0]);
+	vec_for_each(tid, &target->sampled_tids) {
+		struct task *task = tasks_find(&tracker->tasks, *tid);
+		if (task)
+			task->selected = true;
+	}
+	vec_for_each(pid, &recorder->input.settings->target.pids) {
+		const struct task *task = tasks_find(&tracker->tasks, *pid);
+		if (task)
+			task->process->selected = true;
+	}
+}
+
+/* Only CPU-wide events for -p or -t deliver samples that are not wanted. */
+static bool is_wanted(const struct recorder *recorder, uint32_t tid)
+{
+	if (!recorder->input.sampler->target->filtered)
+		return true;
+	const struct task *task = tasks_find(&recorder->tracker.tasks, tid);
+	return task && (task->selected || task->process->selected);
+}
+
+/* Whether events that are opened now would see the thread. */
+static bool is_covered(struct recorder *recorder, const struct task *task)
+{
+	const struct target_settings *target = &recorder->input.settings->target;
+	if (settings_attaches(target))
+		return task->selected || task->process->selected;
+	if (target->cgroup)
+		return cgroups_holds(recorder->input.sampler->target->cgroup_fd,
+				     cgroups_find(&recorder->tracker.cgroups, 0,
+						  task->process->serial, task->tid));
+	return target->all_cpus && !target->cpus.len;
+}
+
+void recorder_start(struct recorder *recorder, uint64_t start_ns)
+{
+	const struct sampler *sampler = recorder->input.sampler;
+	if (!recorder->input.settings->sampling.off_cpu)
+		return;
+	recorder->off_cpu = off_cpu_create(&(struct off_cpu_options){
+		.resolver = recorder->resolver,
+		.tracker = &recorder->tracker,
+		.kernel = &recorder->kernel,
+		.event = (uint32_t)recorder->input.destination->context->events.len - 1,
+		.stack_size = sampler->plan.stack_size,
+		.emit = forward_sample,
+		.context = recorder->input.destination });
+	const struct tasks *tasks = &recorder->tracker.tasks;
+	for (size_t i = 0, count = tasks->tasks.len; i < count; i++)
+		if (is_covered(recorder, tasks->tasks.data[i]))
+			off_cpu_add_blocked(recorder->off_cpu, tasks->tasks.data[i], start_ns);
+}
+
+static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
+{
+	const struct sampler *sampler = recorder->input.sampler;
+	const struct perf_event_header *record = queue_entry_record(entry);
+	struct perf_sample sample;
+	if (!perf_decode_sample(&sampler->layout, record, record->size, &sample))
+		return;
+	const struct source *source = sampler_find_source(sampler, sample.origin.id);
+	if (!source || sample.origin.time_ns > recorder->end_ns ||
+	    !is_wanted(recorder, sample.origin.tid) ||
+	    (source->role == SOURCE_SLEEPS && !sample.origin.tid))
+		return;
+	sample.origin.cpu = entry->cpu;
+	struct observation observation;
+	resolver_observe(recorder->resolver, resolver_find_task(recorder->resolver, &sample.origin),
+			 &sample, entry->flags & ENTRY_SHED, &observation);
+	observation.event = source->event;
+	observation.period = source->period ?: sample.period;
+	if (source->role == SOURCE_SLEEPS)
+		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
+	else
+		destination_add_sample(recorder->input.destination, &observation);
+}
+
+static void process_loss(struct recorder *recorder, const struct queue_entry *entry,
+			 const struct perf_sideband *record)
+{
+	const bool is_sideband = entry->flags & ENTRY_SIDEBAND_RING;
+	destination_add_count(recorder->input.destination,
+			      is_sideband ? COUNTER_LOST_SIDEBAND : COUNTER_LOST,
+			      record->origin.time_ns, record->lost);
+	if (is_sideband || record->type != PERF_RECORD_LOST)
+		return;
+	recorder->reported_lost += record->lost;
+	if (recorder->off_cpu)
+		off_cpu_note_loss(recorder->off_cpu, entry->cpu, record->lost);
+}
+
+static void process_sideband(struct recorder *recorder, const struct queue_entry *entry)
+{
+	const struct perf_event_header *header = queue_entry_record(entry);
+	struct perf_sideband record;
+	if (!perf_decode_sideband(&recorder->input.sampler->layout, header, header->size, &record))
+		return;
+	record.origin.cpu = entry->cpu;
+	switch (record.type) {
+	case PERF_RECORD_SWITCH:
+		if (record.origin.time_ns <= recorder->end_ns)
+			off_cpu_switch(recorder->off_cpu, &record,
+				       is_wanted(recorder, record.origin.tid));
+		break;
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+		process_loss(recorder, entry, &record);
+		break;
+	case PERF_RECORD_THROTTLE:
+		destination_add_count(recorder->input.destination, COUNTER_THROTTLED,
+				      record.origin.time_ns, 1);
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		kernel_apply_poke(&recorder->kernel, &record.poke, record.origin.time_ns);
+		break;
+	default:
+		tracker_apply(&recorder->tracker, &record);
+	}
+}
+
+void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct queue_entry *entry = batch->items[i].record;
+		const struct perf_event_header *record = queue_entry_record(entry);
+		if (record->type == PERF_RECORD_SAMPLE) {
+			process_sample(recorder, entry);
+		} else if (record->type == RECORD_SIDEBAND_GAP) {
+			tracker_note_gap(&recorder->tracker, batch->items[i].time_ns);
+		} else if (record->type == RECORD_KERNEL_CHANGE) {
+			struct kernel_change *change;
+			memcpy(&change, record + 1, sizeof(change));
+			kernel_apply_change(&recorder->kernel, change);
+			kernel_change_destroy(change);
+		} else {
+			process_sideband(recorder, entry);
+		}
+	}
+	if (recorder->off_cpu && batch->complete_ns < recorder->end_ns)
+		sampler_set_sleep_period(recorder->input.sampler,
+					 off_cpu_tick(recorder->off_cpu, batch->complete_ns));
+}
+
+static void forward_exit(void *context, const struct process *process)
+{
+	destination_add_exit(context, process->serial, process->end_ns);
+}
+
+static void forget_object(void *context, const struct object *object)
+{
+	destination_forget_object(context, object->serial);
+}
+
+void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
+{
+	struct destination *destination = recorder->input.destination;
+	vec_for_each(object, &recorder->objects.all)
+		if ((*object)->jit && (*object)->used_ns + NS_PER_S > (*object)->jit->read_ns)
+			jit_update((*object)->jit);
+	tracker_collect(&recorder->tracker, now_ns, forward_exit, destination);
+	const uint64_t keep_ns =
+		recorder->input.settings->last_ns +
+		(recorder->objects.all.len > MANY_OBJECTS ? NS_PER_S : OBJECT_LINGER_NS);
+	objects_collect(&recorder->objects, now_ns - MIN(now_ns, keep_ns), forget_object,
+			destination);
+}
+
+void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
+{
+	struct destination *destination = recorder->input.destination;
+	if (recorder->off_cpu)
+		off_cpu_settle(recorder->off_cpu, end_ns);
+	kernel_find_unreported_pokes(&recorder->kernel);
+	if (!is_last)
+		return;
+	/* A loss is reported only with the next record that fits, and there may be none. */
+	const uint64_t lost = sampler_count_lost(recorder->input.sampler);
+	destination_add_count(destination, COUNTER_LOST, end_ns,
+			      lost - MIN(lost, recorder->reported_lost));
+	vec_for_each(process, &recorder->tracker.tasks.processes)
+		if ((*process)->end_ns)
+			forward_exit(destination, *process);
+}

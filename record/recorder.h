@@ -1,0 +1,41 @@
+/* Works through the records, in time order: keeps the machine's state, and observes the samples. */
+#pragma once
+
+#include "record/events/sampler.h"
+#include "record/off_cpu.h"
+#include "record/output/destination.h"
+
+/* Borrowed until recorder_deinit(). */
+struct recorder_input {
+	const struct settings *settings;
+	struct sampler *sampler;
+	struct pins *pins;
+	struct notes *notes;
+	struct destination *destination;
+};
+
+/* All zeros may be passed to recorder_deinit(). For the main thread. */
+struct recorder {
+	struct recorder_input input;
+	struct objects objects;
+	struct guard guard;
+	struct kernel kernel;
+	struct tracker tracker;
+	struct resolver *resolver;
+	struct off_cpu *off_cpu; /* or NULL */
+	uint64_t reported_lost;	 /* by records in the sample rings */
+	uint64_t end_ns;	 /* later samples are not wanted */
+};
+
+void recorder_init(struct recorder *recorder, const struct recorder_input *input);
+void recorder_deinit(struct recorder *recorder);
+
+/* Reads the kernel's symbols and the running processes. Call it once their changes are recorded. */
+void recorder_read_state(struct recorder *recorder);
+/* Finds the threads that are blocked already. Call it once their switches are recorded. */
+void recorder_start(struct recorder *recorder, uint64_t start_ns);
+void recorder_process(struct recorder *recorder, const struct queue_batch *batch);
+/* Reads what JITs have written, and frees what ended long enough before now_ns. */
+void recorder_tidy(struct recorder *recorder, uint64_t now_ns);
+/* Brings out what is still open at end_ns, before a recording is finished. */
+void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last);

@@ -1,0 +1,42 @@
+/* One perf ring buffer, read in place. For one reader at a time. */
+#pragma once
+
+#include "libcommon/base/compiler.h"
+
+#include <linux/perf_event.h>
+
+struct ring {
+	int fd; /* events write here through PERF_EVENT_IOC_SET_OUTPUT */
+	uint32_t cpu;
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	uint64_t size; /* a power of two */
+	uint64_t head; /* these two during a pass */
+	uint64_t tail;
+};
+
+/*
+ * The ring belongs to a dummy event on krec itself, so it outlives the tasks that write to it and
+ * its CPU's going offline. Returns 0 or an errno.
+ */
+MUST_USE int ring_init(struct ring *ring, uint32_t cpu, uint64_t size, uint32_t wakeup_bytes);
+/* Accepts a ring of all zeros. */
+void ring_deinit(struct ring *ring);
+
+bool ring_is_empty(const struct ring *ring);
+/* Starts a pass over what the ring holds now, and returns how many bytes that is. */
+uint64_t ring_begin(struct ring *ring);
+/* The header of the pass's next record. False at its end. */
+bool ring_peek(struct ring *ring, struct perf_event_header *ret);
+/* Copies part of that record, which may wrap around the ring's end. */
+void ring_copy(const struct ring *ring, size_t offset, void *out, size_t size);
+void ring_skip(struct ring *ring, size_t record_size);
+/* Gives the kernel back the room of the records skipped. */
+void ring_end(struct ring *ring);
+
+/* The 8 bytes at an aligned offset in the record. */
+static inline uint64_t ring_word(const struct ring *ring, size_t offset)
+{
+	return *(const uint64_t *)(const void *)(ring->data +
+						 ((ring->tail + offset) & (ring->size - 1)));
+}

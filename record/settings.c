@@ -1,0 +1,317 @@
+#include "record/settings.h"
+
+#include "libcommon/base/options.h"
+#include "libcommon/base/text.h"
+
+#include <unistd.h>
+
+enum option_id {
+	OPT_ALL_CPUS,
+	OPT_PID,
+	OPT_TID,
+	OPT_CPU,
+	OPT_CGROUP,
+	OPT_EVENT,
+	OPT_FREQ,
+	OPT_COUNT,
+	OPT_MMAP_PAGES,
+	OPT_G,
+	OPT_CALL_GRAPH,
+	OPT_OFF_CPU,
+	OPT_OUTPUT,
+	OPT_DURATION,
+	OPT_MAX_SIZE,
+	OPT_LAST,
+	OPT_KCORE,
+	OPT_EMBED,
+	OPT_LIST,
+	OPT_QUIET,
+	OPT_VERBOSE,
+	OPT_HELP,
+	OPT_VERSION,
+};
+
+static const struct option_spec specs[] = {
+	{ .help = "What to sample (default: COMMAND and its children):" },
+	{ OPT_ALL_CPUS, 'a', "all-cpus", NULL, "the whole system" },
+	{ OPT_PID, 'p', "pid", "PIDS", "running processes, with their later threads and children" },
+	{ OPT_TID, 't', "tid", "TIDS", "running threads, and those that they start" },
+	{ OPT_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8" },
+	{ OPT_CGROUP, 'G', "cgroup", "CGROUP", "a cgroup and those below it" },
+	{ .help = "How to sample:" },
+	{ OPT_EVENT, 'e', "event", "EVENTS", "see --list (default: cycles, else cpu-clock)" },
+	{ OPT_FREQ, 'F', "freq", "HZ",
+	  "samples a second on each CPU, or max (default: 999, less on large machines)" },
+	{ OPT_COUNT, 'c', "count", "PERIOD", "one sample for this many events" },
+	{ OPT_MMAP_PAGES, 'm', "mmap-pages", "PAGES",
+	  "each CPU's ring, in pages or as a size such as 8M" },
+	{ OPT_G, 'g', NULL, NULL, "record call graphs: --call-graph live" },
+	{ OPT_CALL_GRAPH, 0, "call-graph", "MODE",
+	  "live[,SIZE] unwinds now and stores no stack memory; dwarf[,SIZE] stores raw stacks for "
+	  "krep to unwind; fp follows frame pointers" },
+	{ OPT_OFF_CPU, 0, "off-cpu", NULL,
+	  "also record where threads block, and for how long; implies -g" },
+	{ .help = "What to write:" },
+	{ OPT_OUTPUT, 'o', "output", "FILE",
+	  "default profile.krec; - is standard output; an existing file is kept as FILE.old" },
+	{ OPT_DURATION, 0, "duration", "SECONDS", "stop after this long" },
+	{ OPT_MAX_SIZE, 0, "max-size", "SIZE",
+	  "stop before the file passes this size, such as 10M" },
+	{ OPT_LAST, 0, "last", "SECONDS",
+	  "keep only the last SECONDS, in memory, and write them on SIGUSR2 and at exit" },
+	{ OPT_KCORE, 0, "kcore", "MODE", "kernel code to store: sampled (default), full or none" },
+	{ OPT_EMBED, 0, "embed", "MODE",
+	  "what to store of user binaries: code[,BUDGET] (default, 32M), symbols or none" },
+	{ .help = "Other:" },
+	{ OPT_LIST, 0, "list", NULL,
+	  "list this machine's events; a word after it narrows the list" },
+	{ OPT_QUIET, 'q', "quiet", NULL, "print nothing but errors" },
+	{ OPT_VERBOSE, 'v', "verbose", NULL, "also print how the events and rings were set up" },
+	{ OPT_HELP, 'h', "help", NULL, "print this help" },
+	{ OPT_VERSION, 'V', "version", NULL, "print the program and format versions" },
+};
+
+static const char *const call_graph_names[] = { "none", "live", "dwarf", "fp", NULL };
+static const char *const kcore_names[] = { "sampled", "full", "none", NULL };
+static const char *const embed_names[] = { "code", "symbols", "none", NULL };
+
+const char *settings_call_graph_name(enum call_graph mode)
+{
+	return call_graph_names[mode];
+}
+
+const char *settings_kcore_name(enum kcore_mode mode)
+{
+	return kcore_names[mode];
+}
+
+const char *settings_embed_name(enum embed_mode mode)
+{
+	return embed_names[mode];
+}
+
+const char *settings_target_name(const struct target_settings *target)
+{
+	if (settings_attaches(target))
+		return target->pids.len ? "process" : "thread";
+	if (target->cgroup)
+		return "cgroup";
+	if (target->cpus.len)
+		return "cpu";
+	return target->all_cpus ? "system" : "command";
+}
+
+/* The index of the name that `value` starts with, up to a comma, or NO_ID. */
+static uint32_t find_name(const char *const *names, const char *value)
+{
+	const size_t len = strcspn(value, ",");
+	for (uint32_t i = 0; names[i]; i++)
+		if (strlen(names[i]) == len && strncmp(names[i], value, len) == 0)
+			return i;
+	return NO_ID;
+}
+
+static struct error *expected(const char *value, const char *what)
+{
+	return error_format("\"%s\" is not %s", value, what);
+}
+
+static struct error *parse_call_graph(struct sampling_settings *sampling, const char *value)
+{
+	const uint32_t mode = find_name(call_graph_names, value);
+	if (mode == NO_ID)
+		return expected(value, "live, dwarf or fp");
+	sampling->call_graph = mode;
+	sampling->stack_size = 0;
+	const char *comma = strchr(value, ',');
+	if (!comma)
+		return NULL;
+	if (!settings_copies_stacks(sampling))
+		return error_format("only live and dwarf take a stack size");
+	uint64_t size;
+	if (!text_parse_size(comma + 1, &size) || !size || size > 64 * KIB)
+		return expected(comma + 1, "a stack size from 8 to 65528 bytes");
+	sampling->stack_size = (uint32_t)MIN((size + 7) / 8 * 8, (uint64_t)MAX_STACK_SIZE);
+	return NULL;
+}
+
+static struct error *parse_embed(struct capture_settings *capture, const char *value)
+{
+	const uint32_t mode = find_name(embed_names, value);
+	const char *comma = strchr(value, ',');
+	if (mode == NO_ID ||
+	    (comma && (mode != EMBED_CODE || !text_parse_size(comma + 1, &capture->code_budget))))
+		return expected(value, "code, code,BUDGET (such as code,64M), symbols or none");
+	capture->embed = mode;
+	return NULL;
+}
+
+static struct error *parse_kcore(struct capture_settings *capture, const char *value)
+{
+	const uint32_t mode = find_name(kcore_names, value);
+	if (mode == NO_ID || strchr(value, ','))
+		return expected(value, "sampled, full or none");
+	capture->kcore = mode;
+	return NULL;
+}
+
+static struct error *parse_ring_size(const char *value, uint64_t *ret)
+{
+	const uint64_t page_size = (uint64_t)getpagesize();
+	uint64_t size;
+	if (text_parse_u64(value, &size))
+		size = MIN(size, UINT32_MAX) * page_size;
+	else if (!text_parse_size(value, &size))
+		size = 0;
+	if (!size || size > 1024 * MIB)
+		return expected(value, "a number of pages, or a size such as 8M, of at most 1G");
+	for (*ret = page_size; *ret < size;)
+		*ret *= 2;
+	return NULL;
+}
+
+static struct error *parse_ids(const char *value, uint32_t min, uint32_t max, const char *what,
+			       u32_vec *ids)
+{
+	if (!text_parse_ranges(value, max, ids))
+		return expected(value, what);
+	vec_sort(ids, vec_compare_u32);
+	size_t kept = 0;
+	vec_for_each(id, ids)
+		if (!kept || ids->data[kept - 1] != *id)
+			ids->data[kept++] = *id;
+	ids->len = kept;
+	return ids->data[0] < min ? expected(value, what) : NULL;
+}
+
+static struct error *parse_positive(bool (*parse)(const char *, uint64_t *), const char *value,
+				    const char *what, uint64_t *ret)
+{
+	return parse(value, ret) && *ret && *ret <= INT64_MAX ? NULL : expected(value, what);
+}
+
+static struct error *apply_with_value(struct settings *settings, int id, const char *value)
+{
+	enum {
+		MAX_PID = 1 << 22
+	};
+	struct sampling_settings *sampling = &settings->sampling;
+	switch (id) {
+	case OPT_PID:
+		return parse_ids(value, 1, MAX_PID, "a list of process IDs",
+				 &settings->target.pids);
+	case OPT_TID:
+		return parse_ids(value, 1, MAX_PID, "a list of thread IDs", &settings->target.tids);
+	case OPT_CPU:
+		return parse_ids(value, 0, MAX_CPU, "a list of CPUs such as 0-3,8",
+				 &settings->target.cpus);
+	case OPT_CGROUP:
+		settings->target.cgroup = value;
+		return NULL;
+	case OPT_EVENT:
+		vec_push(&sampling->events, value);
+		return NULL;
+	case OPT_FREQ:
+		sampling->frequency_hz = UINT64_MAX;
+		return strcmp(value, "max") == 0
+			       ? NULL
+			       : parse_positive(text_parse_u64, value, "a rate above 0, or max",
+						&sampling->frequency_hz);
+	case OPT_COUNT:
+		return parse_positive(text_parse_u64, value, "a number above 0", &sampling->period);
+	case OPT_MMAP_PAGES:
+		return parse_ring_size(value, &sampling->ring_size);
+	case OPT_CALL_GRAPH:
+		return parse_call_graph(sampling, value);
+	case OPT_OUTPUT:
+		settings->output = value;
+		return *value ? NULL : expected(value, "a file name");
+	case OPT_DURATION:
+	case OPT_LAST:
+		return parse_positive(text_parse_duration, value, "a time such as 10, 0.5 or 5m",
+				      id == OPT_LAST ? &settings->last_ns : &settings->duration_ns);
+	case OPT_MAX_SIZE:
+		return parse_positive(text_parse_size, value, "a size such as 10M",
+				      &settings->capture.max_size);
+	case OPT_KCORE:
+		return parse_kcore(&settings->capture, value);
+	default:
+		return parse_embed(&settings->capture, value);
+	}
+}
+
+static struct error *apply(void *context, int id, const char *value)
+{
+	struct settings *settings = context;
+	if (value)
+		return apply_with_value(settings, id, value);
+	settings->target.all_cpus |= id == OPT_ALL_CPUS;
+	settings->sampling.off_cpu |= id == OPT_OFF_CPU;
+	settings->quiet |= id == OPT_QUIET;
+	settings->verbose |= id == OPT_VERBOSE;
+	if ((id == OPT_G || id == OPT_OFF_CPU) && settings->sampling.call_graph == CALL_GRAPH_NONE)
+		settings->sampling.call_graph = CALL_GRAPH_LIVE;
+	if (id == OPT_LIST)
+		settings->action = ACTION_LIST;
+	if (id == OPT_HELP || id == OPT_VERSION)
+		settings->action = id == OPT_HELP ? ACTION_HELP : ACTION_VERSION;
+	return NULL;
+}
+
+static struct error *check_combination(const struct settings *settings)
+{
+	const struct target_settings *target = &settings->target;
+	if (settings_samples_command(target) && !settings->command)
+		return error_format("nothing to record; give a COMMAND, or -a, -p, -t, -C or -G "
+				    "(see --help)");
+	if (settings_attaches(target) && (target->all_cpus || target->cgroup))
+		return error_format("-p and -t cannot go with -a or -G; choose one");
+	if (settings->sampling.frequency_hz && settings->sampling.period)
+		return error_format("-F and -c both set the rate; choose one");
+	if (settings->last_ns && settings->capture.max_size)
+		return error_format("--last cannot go with --max-size; shorten --last instead");
+	if (settings->last_ns && strcmp(settings->output, "-") == 0)
+		return error_format("--last writes several files; give -o a file name");
+	return NULL;
+}
+
+struct error *settings_parse(struct settings *settings, int argc, char **argv)
+{
+	*settings = (struct settings){ .output = "profile.krec",
+				       .capture.code_budget = 32 * MIB,
+				       .argv = argv };
+	const struct option_parser parser = { .specs = specs,
+					      .count = ARRAY_SIZE(specs),
+					      .stop_at_operand = true,
+					      .apply = apply,
+					      .context = settings };
+	int next;
+	struct error *error = options_parse(&parser, argc, argv, &next);
+	if (error)
+		return error;
+	settings->command = next < argc ? argv + next : NULL;
+	return settings->action == ACTION_RECORD ? check_combination(settings) : NULL;
+}
+
+void settings_deinit(struct settings *settings)
+{
+	vec_deinit(&settings->target.pids);
+	vec_deinit(&settings->target.tids);
+	vec_deinit(&settings->target.cpus);
+	vec_deinit(&settings->sampling.events);
+}
+
+void settings_print_help(FILE *out)
+{
+	fputs("Usage: krec [OPTIONS] [--] [COMMAND...]\n"
+	      "Records a profile that krep can read on any other machine.\n"
+	      "\n"
+	      "  krec -g ./program         a command and its children\n"
+	      "  krec -a -g sleep 10       the whole system, for ten seconds\n"
+	      "  krec -g -p 1234           a running process, until it ends or Ctrl-C\n",
+	      out);
+	options_print_help(out, specs, ARRAY_SIZE(specs));
+	fputs("\nExit status: COMMAND's; 0 if something else ended the recording; 125 if krec\n"
+	      "failed; 126 or 127 if COMMAND could not run.\n",
+	      out);
+}

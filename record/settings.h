@@ -1,0 +1,104 @@
+/* krec's command line. */
+#pragma once
+
+#include "libcommon/base/error.h"
+#include "libcommon/base/vec.h"
+
+#include <stdio.h>
+
+enum call_graph {
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_LIVE,
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_FP
+};
+enum kcore_mode {
+	KCORE_SAMPLED,
+	KCORE_FULL,
+	KCORE_NONE
+};
+enum embed_mode {
+	EMBED_CODE,
+	EMBED_SYMBOLS,
+	EMBED_NONE
+};
+enum action {
+	ACTION_RECORD,
+	ACTION_LIST,
+	ACTION_HELP,
+	ACTION_VERSION
+};
+
+enum {
+	MAX_CPU = 8191,
+	MAX_STACK_SIZE = 65528, /* the most that the kernel copies */
+};
+
+/* Whom to sample. With none of these, COMMAND and its children. */
+struct target_settings {
+	bool all_cpus;
+	u32_vec pids;
+	u32_vec tids;
+	u32_vec cpus;
+	const char *cgroup;
+};
+
+/* Zero leaves a number to krec. */
+struct sampling_settings {
+	VEC(const char *) events; /* each a list, as typed */
+	uint64_t frequency_hz;
+	uint64_t period;
+	uint64_t ring_size;
+	enum call_graph call_graph;
+	uint32_t stack_size;
+	bool off_cpu;
+};
+
+struct capture_settings {
+	enum kcore_mode kcore;
+	enum embed_mode embed;
+	uint64_t code_budget; /* bytes of user code, before compression */
+	uint64_t max_size;    /* of the file, or 0 */
+};
+
+/* Strings are borrowed from argv. */
+struct settings {
+	enum action action;
+	struct target_settings target;
+	struct sampling_settings sampling;
+	struct capture_settings capture;
+	const char *output;
+	uint64_t duration_ns;
+	uint64_t last_ns;
+	bool quiet;
+	bool verbose;
+	char **argv;
+	char **command; /* the end of argv, or NULL */
+};
+
+/* Call settings_deinit() also after an error. */
+MUST_USE struct error *settings_parse(struct settings *settings, int argc, char **argv);
+void settings_deinit(struct settings *settings);
+void settings_print_help(FILE *out);
+
+/* The words of the command line, as they are also stored in a recording. */
+const char *settings_call_graph_name(enum call_graph mode);
+const char *settings_kcore_name(enum kcore_mode mode);
+const char *settings_embed_name(enum embed_mode mode);
+const char *settings_target_name(const struct target_settings *target);
+
+static inline bool settings_attaches(const struct target_settings *target)
+{
+	return target->pids.len || target->tids.len;
+}
+
+static inline bool settings_samples_command(const struct target_settings *target)
+{
+	return !target->all_cpus && !target->cpus.len && !target->cgroup &&
+	       !settings_attaches(target);
+}
+
+static inline bool settings_copies_stacks(const struct sampling_settings *sampling)
+{
+	return sampling->call_graph == CALL_GRAPH_LIVE || sampling->call_graph == CALL_GRAPH_DWARF;
+}

@@ -1,0 +1,19 @@
+/* The signals that steer a recording. There is one set of them for the process. */
+#pragma once
+
+#include "libcommon/base/error.h"
+
+/*
+ * SIGINT, SIGTERM and SIGHUP ask for the end; the third of them ends krec at once, for when the
+ * output is stuck. SIGPIPE and SIGXFSZ become write errors.
+ */
+MUST_USE struct error *signals_install(void);
+/* Readable after any of them, and after SIGCHLD, until signals_take() is called. */
+int signals_fd(void);
+
+struct signals {
+	bool stop;
+	bool dump; /* SIGUSR2 came since the last call */
+};
+
+struct signals signals_take(void);

@@ -1,0 +1,134 @@
+#include "record/summary.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/text.h"
+
+#include <inttypes.h>
+
+enum {
+	NOTES_SHOWN_PER_TOPIC = 3
+};
+
+void summary_print_setup(const struct session *session)
+{
+	const struct sampler *sampler = &session->sampler;
+	vec_for_each(event, &session->sink_context.events) {
+		if (event->frequency_hz)
+			text_diagnose("event %s at %" PRIu64 " Hz", event->name,
+				      event->frequency_hz);
+		else
+			text_diagnose("event %s with period %" PRIu64, event->name, event->period);
+	}
+	size_t descriptors = 0;
+	vec_for_each(cpu, &sampler->cpus)
+		descriptors += cpu->events.len;
+	text_diagnose("%zu descriptors on %zu CPUs, %s", descriptors, sampler->cpus.len,
+		      session->target.filtered	 ? "CPU-wide and filtered"
+		      : session->target.cpu_wide ? "CPU-wide"
+						 : "on each thread");
+	text_diagnose(
+		"rings of %s for each CPU's samples, %s locked in all; stack copies of %u bytes",
+		text_size(sampler->plan.sample_ring_size).text,
+		text_size(sampler->ring_memory).text, sampler->plan.stack_size);
+}
+
+void summary_show_status(const struct session *session, struct progress *progress)
+{
+	const struct destination *destination = &session->destination;
+	progress_update(progress, "krec: %.1f s, %s samples, %s lost, %s; Ctrl-C finishes",
+			(double)(machine_now_ns() - destination->start_ns) / NS_PER_S,
+			text_count(destination->samples).text, text_count(destination->lost).text,
+			destination->sink ? text_size(sink_totals(destination->sink).file_size).text
+					  : "SIGUSR2 writes a file");
+}
+
+void summary_print_notes(const struct notes *notes, size_t *said)
+{
+	size_t hidden = 0;
+	for (const size_t first = *said; *said < notes->notes.len; ++*said) {
+		const struct note *note = &notes->notes.data[*said];
+		size_t same_topic = 0;
+		for (size_t i = first; i < *said; i++)
+			same_topic += strcmp(notes->notes.data[i].topic, note->topic) == 0;
+		if (same_topic < NOTES_SHOWN_PER_TOPIC)
+			text_diagnose("%s%s%s", note->cause, *note->remedy ? "; " : "",
+				      note->remedy);
+		else
+			hidden++;
+	}
+	if (hidden)
+		text_diagnose("%zu more such notes; krep --info lists them", hidden);
+}
+
+static void print_totals(const struct recording *recording)
+{
+	const struct sink_totals *totals = &recording->totals;
+	AUTO_BUFFER struct buffer line = { 0 };
+	buffer_printf(&line, "wrote %s: %s, %s samples in %.1f s, %s lost",
+		      output_file_is_stdout(recording->path) ? "to standard output"
+							     : recording->path,
+		      text_size(totals->file_size).text, text_count(totals->samples).text,
+		      (double)recording->duration_ns / NS_PER_S,
+		      text_count(totals->counters[COUNTER_LOST] + totals->counters[COUNTER_DROPPED])
+			      .text);
+	const uint64_t user_stacks =
+		totals->samples - totals->raw_samples - totals->ends[END_NO_USER];
+	if (totals->raw_samples)
+		buffer_printf(&line, ", %s raw stacks for krep to unwind",
+			      text_count(totals->raw_samples).text);
+	else if (totals->ends[END_FRAME_POINTER])
+		buffer_printf(&line, ", user stacks by frame pointer");
+	else if (user_stacks)
+		buffer_printf(&line, ", %.1f%% of user stacks complete",
+			      (double)(1000 * totals->ends[END_COMPLETE] / user_stacks) / 10);
+	text_diagnose("%s", buffer_text(&line));
+}
+
+static void print_trouble(const struct sink_totals *totals)
+{
+	if (!totals->samples)
+		text_diagnose("nothing was sampled; record for longer, raise the rate (-F), or use "
+			      "--off-cpu "
+			      "for a program that mostly waits");
+	if (totals->counters[COUNTER_LOST])
+		text_diagnose("a ring was full; lower the rate (-F), or enlarge the rings (-m)");
+	if (totals->counters[COUNTER_DROPPED] || totals->ends[END_SHED])
+		text_diagnose("krec fell behind: %s samples have no user stack and %s were "
+			      "dropped; lower "
+			      "the rate (-F)",
+			      text_count(totals->ends[END_SHED]).text,
+			      text_count(totals->counters[COUNTER_DROPPED]).text);
+	if (totals->counters[COUNTER_LOST_SIDEBAND])
+		text_diagnose(
+			"%s mapping and task records were lost, so some samples have no names",
+			text_count(totals->counters[COUNTER_LOST_SIDEBAND]).text);
+	if (totals->counters[COUNTER_THROTTLED])
+		text_diagnose(
+			"the kernel throttled sampling %s times; lower the rate (-F), or raise the "
+			"period (-c)",
+			text_count(totals->counters[COUNTER_THROTTLED]).text);
+}
+
+static void print_disclosure(const struct session *session, const struct sink_totals *totals)
+{
+	const struct kernel *kernel = &session->recorder.kernel;
+	AUTO_BUFFER struct buffer line = { 0 };
+	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
+	if (totals->user_code_size)
+		buffer_printf(&line, ", %s of user code", text_size(totals->user_code_size).text);
+	if (session->features.kernel_samples)
+		buffer_printf(&line, ", kernel %s",
+			      kernel->kcore ? "code and addresses" : "addresses");
+	buffer_printf(&line, totals->raw_samples
+				     ? ", and RAW STACK MEMORY, which krep --pack removes"
+				     : ", and no stack memory (see krep --audit)");
+	text_diagnose("%s", buffer_text(&line));
+}
+
+void summary_print(const struct session *session, const struct recording *recording, size_t *said)
+{
+	print_totals(recording);
+	print_trouble(&recording->totals);
+	summary_print_notes(&session->notes, said);
+	print_disclosure(session, &recording->totals);
+}

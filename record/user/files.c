@@ -1,0 +1,209 @@
+#include "record/user/files.h"
+
+#include "libcommon/base/text.h"
+#include "record/machine.h"
+#include "record/user/binary.h"
+
+#define DELETED " (deleted)"
+/* For symbols and unwind tables. */
+#define BINARY_MEMORY_BUDGET (256 * MIB)
+
+enum {
+	MAX_FAILURES = 8
+};
+
+uint32_t files_intern(struct files *files, uint64_t key, const struct perf_mmap *mmap,
+		      uint64_t mapped_ns)
+{
+	uint32_t id = hashmap_get(&files->file_by_key, key);
+	if (id != NO_ID)
+		return id;
+	if (files->free_slots.len) {
+		id = files->free_slots.data[--files->free_slots.len];
+	} else {
+		id = (uint32_t)files->files.len;
+		vec_resize(&files->files, id + 1U);
+	}
+	struct mapped_file *file = &files->files.data[id];
+	*file = (struct mapped_file){ .key = key, .mmap = *mmap, .mapped_ns = mapped_ns };
+	const size_t len = strlen(mmap->path);
+	file->mmap.path = xstrndup(
+		mmap->path, text_ends_with(mmap->path, DELETED) ? len - strlen(DELETED) : len);
+	hashmap_put(&files->file_by_key, key, id);
+	return id;
+}
+
+/* Copies under another name are other objects, so that each is reported under its own. */
+static uint64_t identity_key(const struct mapped_file *file, uint64_t content)
+{
+	const char *name = text_basename(file->mmap.path);
+	return hashmap_hash_bytes(name, strlen(name), content);
+}
+
+static struct object *find_object(const struct files *files, uint64_t key)
+{
+	return objects_find(files->objects, hashmap_get(&files->serial_by_identity, key));
+}
+
+/* The object for a file that has been opened, or NULL if reading it hangs. */
+static struct object *adopt(struct files *files, const struct mapped_file *file,
+			    struct locate_job *job)
+{
+	const uint64_t file_key = identity_key(file, job->file_key);
+	struct object *object = find_object(files, file_key);
+	if (object)
+		return object;
+	struct object_info info = { 0 };
+	struct user_binary *binary = user_binary_create(TAKE(job->binary), files->guard, &info);
+	if (!binary)
+		return NULL;
+	/* The size tells a stripped copy from the whole one. */
+	const uint64_t content_key =
+		identity_key(file, hashmap_hash_bytes(info.id.bytes, info.id.size, job->file_size));
+	object = info.id.size ? find_object(files, content_key) : NULL;
+	if (!object) {
+		info.kind = strcmp(file->mmap.path, "[vdso]") ? OBJECT_BINARY : OBJECT_VDSO;
+		info.path = file->mmap.path;
+		object = objects_add(files->objects, &info);
+		object->binary = TAKE(binary);
+	}
+	user_binary_destroy(binary);
+	hashmap_put(&files->serial_by_identity, file_key, object->serial);
+	hashmap_put(&files->serial_by_identity, content_key, object->serial);
+	return object;
+}
+
+static struct object *add_unreadable(struct files *files, const struct mapped_file *file,
+				     const char *why)
+{
+	const struct perf_mmap *mmap = &file->mmap;
+	const uint64_t key =
+		identity_key(file, hashmap_hash_bytes(mmap->id.bytes, mmap->id.size, mmap->inode));
+	struct object *object = find_object(files, key);
+	if (object)
+		return object;
+	object = objects_add(
+		files->objects,
+		&(struct object_info){ .kind = OBJECT_BINARY, .path = mmap->path, .id = mmap->id });
+	hashmap_put(&files->serial_by_identity, key, object->serial);
+	if (why)
+		notes_add(files->notes, NOTE_BINARY, object->serial,
+			  "record as root while the file exists, or give krep a copy with --symfs",
+			  "cannot read %s: %s", mmap->path, why);
+	return object;
+}
+
+static struct object *open_file(struct files *files, struct mapped_file *file, uint32_t pid,
+				const struct mapping *mapping)
+{
+	/* The kernel's own pages, such as [vsyscall] and [uprobes]. */
+	if (file->mmap.path[0] != '/' && strcmp(file->mmap.path, "[vdso]") != 0)
+		return add_unreadable(files, file, NULL);
+	struct locate_job *job = xcalloc(1, sizeof(*job));
+	job->mmap = file->mmap;
+	job->mmap.path = xstrdup(file->mmap.path);
+	job->mmap.pid = files->proc_is_foreign ? 0 : pid;
+	job->mmap.start = mapping->start;
+	job->mmap.end = mapping->end;
+	job->mapped_unix_ns = file->mapped_ns ? machine_to_unix_ns(file->mapped_ns) : 0;
+	job->pinned_fd = pins_take(files->pins, file->key);
+	job->trusted = files->trusted;
+	job->stuck = files->stuck;
+	if (!guard_run(files->guard, locate_run, job)) {
+		if (job->device && files->stuck.count < MAX_STUCK_DEVICES)
+			files->stuck.devices[files->stuck.count++] = job->device;
+		file->failures = MAX_FAILURES;
+		return add_unreadable(files, file, "its file system does not answer");
+	}
+	file->holds_jit_code = job->is_not_elf && text_starts_with(file->mmap.path, "/memfd:");
+	const bool was_opened = job->binary;
+	struct object *object = was_opened ? adopt(files, file, job) : NULL;
+	if (!object && !file->holds_jit_code)
+		object = add_unreadable(
+			files, file, was_opened ? "its file system does not answer" : job->failure);
+	locate_job_destroy(job);
+	return object;
+}
+
+struct object *files_resolve(struct files *files, uint32_t pid, const struct mapping *mapping)
+{
+	struct mapped_file *file = &files->files.data[mapping->object];
+	if (LIKELY(file->object && file->object->binary) || file->holds_jit_code)
+		return file->object;
+	/* Another process that maps it may still be there to lead to it. */
+	if (!file->object || (file->failed_pid != pid && file->failures < MAX_FAILURES)) {
+		file->failed_pid = pid;
+		file->failures++;
+		file->object = open_file(files, file, pid, mapping);
+		files->resolved++;
+		if (file->object)
+			file->object->in_use = true;
+	}
+	return file->object;
+}
+
+static int compare_by_use(const void *left, const void *right)
+{
+	const struct object *a = *(struct object *const *)left, *b = *(struct object *const *)right;
+	return COMPARE(b->used_ns, a->used_ns) ?: COMPARE(a->serial, b->serial);
+}
+
+/* The most recently sampled binaries keep their tables; so do the first few, however large. */
+static void limit_memory(struct files *files)
+{
+	AUTO_VEC VEC(struct object *) loaded = { 0 };
+	vec_for_each(object, &files->objects->all)
+		if ((*object)->binary)
+			vec_push(&loaded, *object);
+	vec_sort(&loaded, compare_by_use);
+	size_t total = 0;
+	for (size_t i = 0; i < loaded.len; i++) {
+		total += user_binary_memory(loaded.data[i]->binary);
+		if (total > BINARY_MEMORY_BUDGET && i >= 4)
+			user_binary_shrink(loaded.data[i]->binary);
+	}
+}
+
+static void forget_collected_objects(struct files *files)
+{
+	AUTO_VEC u64_vec stale = { 0 };
+	hashmap_for_each(slot, &files->serial_by_identity)
+		if (!objects_find(files->objects, slot->value))
+			vec_push(&stale, (uint64_t)slot->key);
+	vec_for_each(key, &stale)
+		hashmap_remove(&files->serial_by_identity, *key);
+}
+
+void files_collect(struct files *files, const struct tasks *tasks)
+{
+	vec_for_each(process, &tasks->processes)
+		vec_for_each(mapping, &(*process)->maps->space.mappings)
+			if (mapping->object != MAPPING_ANONYMOUS)
+				files->files.data[mapping->object].is_mapped = true;
+	vec_for_each(object, &files->objects->all)
+		if ((*object)->info.kind == OBJECT_BINARY || (*object)->info.kind == OBJECT_VDSO)
+			(*object)->in_use = false;
+	vec_for_each(file, &files->files) {
+		if (file->is_mapped && file->object)
+			file->object->in_use = true;
+		if (!file->is_mapped && file->mmap.path) {
+			hashmap_remove(&files->file_by_key, file->key);
+			pins_forget(files->pins, file->key);
+			free((char *)TAKE(file->mmap.path));
+			vec_push(&files->free_slots, (uint32_t)(file - files->files.data));
+		}
+		file->is_mapped = false;
+	}
+	forget_collected_objects(files);
+	limit_memory(files);
+}
+
+void files_deinit(struct files *files)
+{
+	vec_for_each(file, &files->files)
+		free((char *)file->mmap.path);
+	vec_deinit(&files->files);
+	vec_deinit(&files->free_slots);
+	hashmap_deinit(&files->file_by_key);
+	hashmap_deinit(&files->serial_by_identity);
+}

@@ -1,0 +1,49 @@
+/*
+ * The files that processes have mapped, and the object behind each. A file is opened when a sample
+ * first needs it, and each binary is loaded once for all processes. For the main thread.
+ */
+#pragma once
+
+#include "libcommon/linux/tasks.h"
+#include "record/notes.h"
+#include "record/objects.h"
+#include "record/user/guard.h"
+#include "record/user/locate.h"
+#include "record/user/pins.h"
+
+struct mapped_file {
+	uint64_t key;
+	struct perf_mmap mmap; /* as first seen; the path is owned, and NULL in a free slot */
+	uint64_t mapped_ns;    /* 0 if it was found in /proc */
+	struct object *object; /* NULL until a sample needs it */
+	bool holds_jit_code;   /* a memfd that is no ELF file */
+	uint32_t failed_pid;   /* through which it could not be opened */
+	uint32_t failures;
+	bool is_mapped;
+};
+
+/* Set the first five members; the rest start as zeros. */
+struct files {
+	struct objects *objects;
+	struct notes *notes;
+	struct guard *guard;
+	struct pins *pins;
+	bool trusted; /* as in struct locate_job */
+
+	VEC(struct mapped_file) files;
+	u32_vec free_slots;
+	struct hashmap file_by_key;
+	struct hashmap serial_by_identity;
+	struct stuck_devices stuck;
+	uint32_t resolved; /* rises whenever a file gets its object */
+	bool proc_is_foreign;
+};
+
+/* The ID of a mapping's file, for mapping.object. mapped_ns is 0 for one found in /proc. */
+uint32_t files_intern(struct files *files, uint64_t key, const struct perf_mmap *mmap,
+		      uint64_t mapped_ns);
+/* The object of a process's mapping, opened on first need. NULL if it holds JIT code. */
+struct object *files_resolve(struct files *files, uint32_t pid, const struct mapping *mapping);
+/* Forgets the files that no process maps, and keeps the binaries within their memory budget. */
+void files_collect(struct files *files, const struct tasks *tasks);
+void files_deinit(struct files *files);

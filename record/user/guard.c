@@ -1,0 +1,95 @@
+#include "record/user/guard.h"
+
+#include "libcommon/base/alloc.h"
+#include "libcommon/base/clock.h"
+#include "record/thread.h"
+
+#include <errno.h>
+#include <semaphore.h>
+
+#define CHECK_INTERVAL_NS (250 * NS_PER_MS)
+
+enum {
+	/* Counted in checks rather than by the clock, which also runs while krec is stopped. */
+	MAX_IDLE_CHECKS = 8,
+	MAX_CHECKS = 120,
+	MAX_ABANDONED = 64,
+};
+
+struct guard_worker {
+	struct thread thread;
+	sem_t start;
+	sem_t done;
+	void (*run)(void *job); /* NULL ends the thread */
+	void *job;
+};
+
+static void serve(void *context)
+{
+	struct guard_worker *worker = context;
+	for (;;) {
+		while (sem_wait(&worker->start))
+			continue;
+		if (!worker->run)
+			return;
+		worker->run(worker->job);
+		sem_post(&worker->done);
+	}
+}
+
+static struct guard_worker *start_worker(void)
+{
+	struct guard_worker *worker = xcalloc(1, sizeof(*worker));
+	sem_init(&worker->start, 0, 0);
+	sem_init(&worker->done, 0, 0);
+	if (error_discard(thread_start(&worker->thread, "krec-files", serve, worker)))
+		free(TAKE(worker));
+	return worker;
+}
+
+/* A job that uses the CPU is slow, not stuck. */
+static bool wait_for_job(struct guard_worker *worker)
+{
+	uint64_t last_cpu_ns = 0;
+	for (int checks = 0, idle = 0; checks < MAX_CHECKS && idle < MAX_IDLE_CHECKS; checks++) {
+		const struct timespec deadline =
+			clock_from_ns(clock_read_ns(CLOCK_REALTIME) + CHECK_INTERVAL_NS);
+		do {
+			if (sem_timedwait(&worker->done, &deadline) == 0)
+				return true;
+		} while (errno == EINTR);
+		clockid_t clock;
+		const uint64_t cpu_ns = pthread_getcpuclockid(worker->thread.handle, &clock)
+						? 0
+						: clock_read_ns(clock);
+		idle = cpu_ns == last_cpu_ns ? idle + 1 : 0;
+		last_cpu_ns = cpu_ns;
+	}
+	return false;
+}
+
+bool guard_run(struct guard *guard, void (*run)(void *job), void *job)
+{
+	if (!guard->worker && guard->abandoned < MAX_ABANDONED)
+		guard->worker = start_worker();
+	if (!guard->worker)
+		return false;
+	guard->worker->run = run;
+	guard->worker->job = job;
+	sem_post(&guard->worker->start);
+	if (wait_for_job(guard->worker))
+		return true;
+	pthread_detach(TAKE(guard->worker)->thread.handle);
+	guard->abandoned++;
+	return false;
+}
+
+void guard_deinit(struct guard *guard)
+{
+	if (!guard->worker)
+		return;
+	guard->worker->run = NULL;
+	sem_post(&guard->worker->start);
+	thread_join(&guard->worker->thread);
+	free(TAKE(guard->worker));
+}

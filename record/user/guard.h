@@ -1,0 +1,20 @@
+/*
+ * Runs work that can block for ever, on another user's files or memory, on a thread that krec can
+ * walk away from. For the main thread.
+ */
+#pragma once
+
+#include "libcommon/base/compiler.h"
+
+/* All zeros is ready for use. */
+struct guard {
+	struct guard_worker *worker;
+	uint32_t abandoned;
+};
+
+/*
+ * Waits for run(job), and returns false if it made no progress for two seconds. The job may then
+ * wake at any time: it must be on the heap, and neither it nor what it uses may be touched again.
+ */
+MUST_USE bool guard_run(struct guard *guard, void (*run)(void *job), void *job);
+void guard_deinit(struct guard *guard);

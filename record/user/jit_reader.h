@@ -1,0 +1,37 @@
+/*
+ * Reads what one process's JIT has added to its perf map or its jitdump file, from inside the
+ * process's namespaces. The files are another user's, so run it through a guard.
+ */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+
+struct jit_reader {
+	uint32_t pid;
+	uint64_t start_unix_ns; /* of the process, or 0; an older map is a namesake's */
+	char *dump_path;	/* NULL to read the perf map */
+	bool trusted;		/* the process is krec's own workload */
+
+	/* Results. New bytes are appended to `bytes`, from which the caller removes what it parses.
+	 */
+	struct buffer bytes;
+	bool restarted; /* the file was rewritten, and `bytes` is its start; the caller clears it */
+	bool has_more;
+	bool found;
+	const char *refusal; /* why a file that is there was not read, or NULL */
+
+	bool knows_process;
+	uint32_t namespace_pid;
+	uint32_t uid;
+	int tmp_fd;
+	int fd;
+	uint64_t offset;
+	uint64_t tail_hash; /* of the bytes before offset */
+};
+
+struct jit_reader *jit_reader_create(uint32_t pid, uint64_t start_unix_ns, bool trusted);
+void jit_reader_destroy(struct jit_reader *reader);
+/* Turns to a jitdump file, which has exact times and the code. */
+void jit_reader_use_dump(struct jit_reader *reader, const char *path);
+/* Takes a struct jit_reader. */
+void jit_reader_run(void *reader);

@@ -1,0 +1,41 @@
+/*
+ * Opens the very file that a process mapped. A path does not identify a file, and krec may be
+ * root among other users' files: each candidate must prove to be the one. Call through a guard.
+ */
+#pragma once
+
+#include "libcommon/elf/binary.h"
+#include "libcommon/linux/perf_record.h"
+
+#include <stdatomic.h>
+
+enum {
+	MAX_STUCK_DEVICES = 16
+};
+
+/* File systems that have stopped answering. */
+struct stuck_devices {
+	uint64_t devices[MAX_STUCK_DEVICES];
+	size_t count;
+};
+
+struct locate_job {
+	/* pid is a process that has it mapped at [start, end), or 0. The job owns the path. */
+	struct perf_mmap mmap;
+	uint64_t mapped_unix_ns; /* 0 if unknown */
+	int pinned_fd;		 /* or -1; the job closes it */
+	/* The workload is krec's own, so its files need no proof that they are readable to it. */
+	bool trusted;
+	struct stuck_devices stuck;
+
+	atomic_uint_fast64_t device; /* of the file being opened, also while the job runs */
+	struct binary *binary;	     /* the result, or NULL */
+	char *failure;		     /* or else why not */
+	bool is_not_elf;
+	uint64_t file_size;
+	uint64_t file_key; /* the same for the same unchanged file */
+};
+
+/* Takes a struct locate_job. */
+void locate_run(void *job);
+void locate_job_destroy(struct locate_job *job);

@@ -1,0 +1,351 @@
+#include "record/user/tracker.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/linux/proc_text.h"
+#include "record/folder.h"
+#include "record/machine.h"
+#include "record/user/proc.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* Samples can trail a thread's exit record. */
+#define EXIT_GRACE_NS NS_PER_S
+#define SWEEP_INTERVAL_NS (10 * NS_PER_S)
+
+/*
+ * process->maps_read_ns is the time from which its maps are right. Below this one, they must be
+ * read from /proc: nothing announced the process, or records were lost since.
+ */
+static uint64_t trusted_from(const struct tracker *tracker)
+{
+	return MAX(tracker->gap_start_ns, 1U);
+}
+
+static struct object *jit_of(struct tracker *tracker, struct process *process)
+{
+	struct object *object = objects_find(tracker->files.objects, process->jit_tag);
+	if (LIKELY(object))
+		return object;
+	const struct object_info info = { .kind = OBJECT_JIT, .path = "", .pid = process->pid };
+	object = objects_add(tracker->files.objects, &info);
+	object->jit = jit_create(&tracker->jits, process->pid,
+				 process->start_ns ? machine_to_unix_ns(process->start_ns) : 0);
+	process->jit_tag = object->serial;
+	tracker->files.resolved++;
+	return object;
+}
+
+/* key_ns is the time of the record, or that which a whole scan shares. */
+static void add_mapping(struct tracker *tracker, struct process *process,
+			const struct perf_mmap *mmap, uint64_t key_ns, bool is_record)
+{
+	struct mapping mapping = { mmap->start, mmap->end, mmap->file_offset, MAPPING_ANONYMOUS };
+	if (!tasks_path_is_anonymous(mmap->path)) {
+		/* Each ABI has one vdso, and only a 32-bit one lies below 4 GB. */
+		const bool is_vdso = strcmp(mmap->path, "[vdso]") == 0;
+		const uint64_t key = pins_key(mmap, is_vdso ? mmap->start > UINT32_MAX : key_ns);
+		if (!is_record)
+			pins_request(tracker->files.pins, key, mmap);
+		mapping.object = files_intern(&tracker->files, key, mmap, is_record ? key_ns : 0);
+		mapping.offset = is_vdso ? 0 : mapping.offset;
+	}
+	tasks_map(process, mapping);
+	if (jit_files_is_dump_path(mmap->path)) {
+		struct jit *jit = jit_of(tracker, process)->jit;
+		if (jit->reader)
+			jit_reader_use_dump(jit->reader,
+					    tracker->files.files.data[mapping.object].mmap.path);
+		jit_update(jit);
+	}
+}
+
+struct maps_job {
+	uint32_t pid;
+	struct buffer text;
+	struct proc_stat stat;
+	uint64_t
+		code_offset; /* in the executable, of stat.code_start; set only if that has moved */
+	bool code_has_moved;
+};
+
+static void find_moved_code(struct maps_job *job)
+{
+	AUTO_CLOSE int link = proc_open_link("/proc/%u/exe", job->pid);
+	const int fd = link < 0 ? -1 : proc_reopen_regular(link);
+	struct binary *binary;
+	if (fd < 0 || error_discard(binary_open(fd, &binary)))
+		return;
+	struct object_info info = { 0 };
+	binary_describe(binary, &info);
+	for (size_t i = 0; i < info.segment_count && !job->code_has_moved; i++) {
+		job->code_has_moved = info.segments[i].executable;
+		job->code_offset = info.segments[i].file_offset;
+	}
+	binary_destroy(binary);
+}
+
+static bool holds_program(const struct perf_mmap *mmap, const struct proc_stat *stat)
+{
+	return mmap->executable && mmap->start < stat->code_end && mmap->end > stat->code_start;
+}
+
+static void read_maps(void *argument)
+{
+	struct maps_job *job = argument;
+	proc_read_maps(job->pid, &job->text);
+	if (!job->text.len || !proc_read_stat(job->pid, &job->stat))
+		return;
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(job->text.data, job->text.len);
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
+		if (mmap.start >= job->stat.code_end)
+			break;
+		if (holds_program(&mmap, &job->stat) && tasks_path_is_anonymous(mmap.path)) {
+			find_moved_code(job);
+			break;
+		}
+	}
+}
+
+/*
+ * Text that was copied to huge pages shows as anonymous. The executable's other segments lie
+ * around it, and the nearest of them says which file it is.
+ */
+static void map_moved_code(struct tracker *tracker, struct process *process,
+			   const struct maps_job *job)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(job->text.data, job->text.len);
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
+		if (mmap.end <= job->stat.code_start || tasks_path_is_anonymous(mmap.path))
+			continue;
+		mmap.pid = process->pid;
+		const uint64_t key = pins_key(&mmap, tracker->gap_start_ns);
+		pins_request(tracker->files.pins, key, &mmap);
+		process->maps->program = (struct mapping){ 0 };
+		const struct mapping program = { job->stat.code_start, job->stat.code_end,
+						 job->code_offset,
+						 files_intern(&tracker->files, key, &mmap, 0) };
+		tasks_map(process, program);
+		process->maps->program = program;
+		return;
+	}
+}
+
+static void install_maps(struct tracker *tracker, struct process *process,
+			 const struct maps_job *job)
+{
+	tasks_clear_maps(process);
+	process->in_exec = false;
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(job->text.data, job->text.len);
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
+		mmap.pid = process->pid;
+		if (mmap.executable)
+			add_mapping(tracker, process, &mmap, tracker->gap_start_ns, false);
+	}
+	const struct mapping *program =
+		address_space_find(&process->maps->space, job->stat.code_start);
+	if (job->code_has_moved)
+		map_moved_code(tracker, process, job);
+	else if (program)
+		process->maps->program = *program;
+}
+
+/* Whether every file that /proc shows is where the records put it. */
+static bool maps_agree(const struct tracker *tracker, const struct process *process,
+		       const struct maps_job *job)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(job->text.data, job->text.len);
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
+		if (!mmap.executable || mmap.path[0] == '[')
+			continue;
+		const struct mapping *known = address_space_find(&process->maps->space, mmap.start);
+		if (!known || known->end < mmap.end)
+			return false;
+		if (known->object == MAPPING_ANONYMOUS
+			    ? !tasks_path_is_anonymous(mmap.path)
+			    : !text_starts_with(
+				      mmap.path,
+				      tracker->files.files.data[known->object].mmap.path) ||
+				      known->offset + (mmap.start - known->start) !=
+					      mmap.file_offset)
+			return false;
+	}
+	return true;
+}
+
+/* With is_scan, no sample is older than the reading. */
+static void read_process(struct tracker *tracker, struct process *process, bool is_scan)
+{
+	process->maps_read_ns = UINT64_MAX;
+	if (tracker->files.proc_is_foreign)
+		return;
+	struct maps_job *job = xcalloc(1, sizeof(*job));
+	job->pid = process->pid;
+	if (!guard_run(tracker->files.guard, read_maps, job))
+		return;
+	if (!is_scan && job->text.len && maps_agree(tracker, process, job)) {
+		process->maps_read_ns = trusted_from(tracker);
+	} else if (job->text.len) {
+		install_maps(tracker, process, job);
+		process->maps_read_ns = is_scan ? trusted_from(tracker) : machine_now_ns();
+	}
+	buffer_deinit(&job->text);
+	free(job);
+}
+
+static void read_comm(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	char comm[TASK_COMM_SIZE];
+	if (!tracker->files.proc_is_foreign && proc_read_comm(tid, comm))
+		tasks_comm(&tracker->tasks, &(struct perf_comm){ pid, tid, false, comm }, 0);
+}
+
+void tracker_scan(struct tracker *tracker, uint32_t pid)
+{
+	struct proc_status status;
+	if (!proc_read_status(pid, &status) || !proc_is_running(&status))
+		return;
+	struct process *process = tasks_get(&tracker->tasks, pid, pid)->process;
+	process->parent_pid = status.parent_pid;
+	AUTO_VEC u32_vec tids = { 0 };
+	if (status.threads > 1)
+		folder_list_numbers(&tids, "/proc/%u/task", pid);
+	else
+		vec_push(&tids, pid);
+	vec_for_each(tid, &tids)
+		read_comm(tracker, pid, *tid);
+	if (status.has_memory || status.threads > 1)
+		read_process(tracker, process, true);
+	else
+		process->maps_read_ns = trusted_from(tracker);
+}
+
+void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
+{
+	struct tasks *tasks = &tracker->tasks;
+	const uint64_t time_ns = record->origin.time_ns;
+	/* PID 0 is the idle task, or any task outside krec's PID namespace. */
+	if (record->type == PERF_RECORD_MMAP2 && record->mmap.pid && record->mmap.executable) {
+		struct task *task = tasks_get(tasks, record->mmap.pid, record->mmap.tid);
+		add_mapping(tracker, task->process, &record->mmap, time_ns, true);
+	} else if (record->type == PERF_RECORD_COMM && record->comm.pid) {
+		tasks_comm(tasks, &record->comm, time_ns);
+		if (record->comm.is_exec && time_ns > tracker->gap_end_ns)
+			tasks_find(tasks, record->comm.tid)->process->maps_read_ns =
+				trusted_from(tracker);
+	} else if (record->type == PERF_RECORD_FORK && record->task.pid) {
+		tasks_fork(tasks, &record->task, time_ns);
+	} else if (record->type == PERF_RECORD_EXIT && record->task.pid) {
+		tasks_exit(tasks, &record->task, time_ns);
+	} else if (record->type == PERF_RECORD_CGROUP) {
+		cgroups_add(&tracker->cgroups, record->cgroup.id, record->cgroup.path);
+	}
+}
+
+void tracker_note_gap(struct tracker *tracker, uint64_t time_ns)
+{
+	tracker->gap_start_ns = MAX(time_ns, tracker->gap_start_ns + 2);
+	tracker->gap_end_ns = machine_now_ns();
+}
+
+struct task *tracker_get(struct tracker *tracker, uint32_t pid, uint32_t tid)
+{
+	struct task *task = tasks_get(&tracker->tasks, pid, tid);
+	const bool is_stale = task->process->maps_read_ns < trusted_from(tracker);
+	if (UNLIKELY(is_stale))
+		read_process(tracker, task->process, false);
+	if (UNLIKELY(is_stale || (!task->comm[0] && task->tag == NO_ID))) {
+		read_comm(tracker, pid, tid);
+		task->tag = 0; /* tried */
+	}
+	return task;
+}
+
+bool tracker_maps_are_known(const struct process *process, uint64_t time_ns)
+{
+	return time_ns >= process->maps_read_ns;
+}
+
+struct object *tracker_resolve(struct tracker *tracker, struct process *process,
+			       struct mapping *mapping)
+{
+	struct object *object = mapping->object == MAPPING_ANONYMOUS
+					? NULL
+					: files_resolve(&tracker->files, process->pid, mapping);
+	if (LIKELY(object))
+		return object;
+	mapping->offset = mapping->start;
+	const bool is_first = process->jit_tag == NO_ID;
+	object = jit_of(tracker, process);
+	/* At once, while the process is there to show where its files are. */
+	if (is_first)
+		jit_update(object->jit);
+	return object;
+}
+
+struct object *tracker_peek(struct tracker *tracker, struct process *process,
+			    struct mapping *mapping)
+{
+	const struct mapped_file *file = mapping->object == MAPPING_ANONYMOUS
+						 ? NULL
+						 : &tracker->files.files.data[mapping->object];
+	if (file && !file->holds_jit_code)
+		return file->object;
+	mapping->offset = mapping->start;
+	return objects_find(tracker->files.objects, process->jit_tag);
+}
+
+/* Ends the threads whose exit record was lost, or they would stay for ever. */
+static void sweep(struct tracker *tracker)
+{
+	tracker->swept_ns = machine_now_ns();
+	for (size_t i = 0; i < tracker->tasks.tasks.len; i++) {
+		const struct task *task = tracker->tasks.tasks.data[i];
+		if (!task->exit_ns && (pid_t)task->tid > 0 && kill((pid_t)task->tid, 0) &&
+		    errno == ESRCH)
+			tasks_exit(
+				&tracker->tasks,
+				&(struct perf_task){ .pid = task->process->pid, .tid = task->tid },
+				tracker->swept_ns);
+	}
+}
+
+struct collection {
+	struct tracker *tracker;
+	void (*on_process)(void *context, const struct process *process);
+	void *context;
+};
+
+static void release_process(void *context, const struct process *process)
+{
+	const struct collection *collection = context;
+	struct object *jit = objects_find(collection->tracker->files.objects, process->jit_tag);
+	if (jit)
+		jit->in_use = false;
+	collection->on_process(collection->context, process);
+}
+
+void tracker_collect(struct tracker *tracker, uint64_t now_ns,
+		     void (*on_process)(void *context, const struct process *process),
+		     void *context)
+{
+	if (tracker->gap_end_ns && now_ns > tracker->swept_ns + SWEEP_INTERVAL_NS)
+		sweep(tracker);
+	struct collection collection = { tracker, on_process, context };
+	tasks_collect(&tracker->tasks, now_ns - MIN(now_ns, EXIT_GRACE_NS), release_process,
+		      &collection);
+	files_collect(&tracker->files, &tracker->tasks);
+}
+
+void tracker_deinit(struct tracker *tracker)
+{
+	files_deinit(&tracker->files);
+	tasks_deinit(&tracker->tasks);
+	cgroups_deinit(&tracker->cgroups);
+}

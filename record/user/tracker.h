@@ -1,0 +1,46 @@
+/*
+ * What runs in user space at the moment being processed: threads, their mappings and the objects
+ * behind those. It follows the kernel's records, and reads /proc for what they miss.
+ */
+#pragma once
+
+#include "libcommon/unwind/unwind.h"
+#include "record/user/cgroups.h"
+#include "record/user/files.h"
+#include "record/user/jit.h"
+
+/* Set `files` as its header says, and `jits`; the rest start as zeros. For the main thread. */
+struct tracker {
+	struct files files;
+	struct jit_context jits;
+	struct tasks tasks;
+	struct cgroups cgroups;
+	/* Records may be missing between these times. Both are 0 until some are. */
+	uint64_t gap_start_ns;
+	uint64_t gap_end_ns;
+	uint64_t swept_ns;
+};
+
+/* Reads a process that was running before the recording. Call it once records are being written. */
+void tracker_scan(struct tracker *tracker, uint32_t pid);
+/* Applies a mapping, task or cgroup record. */
+void tracker_apply(struct tracker *tracker, const struct perf_sideband *record);
+/* From this time until now, such records may have been lost. */
+void tracker_note_gap(struct tracker *tracker, uint64_t time_ns);
+
+/* The sampled thread. If records of it may be missing, it is read again from /proc. */
+struct task *tracker_get(struct tracker *tracker, uint32_t pid, uint32_t tid);
+/* Whether the process's maps can be trusted for a sample of this time. */
+bool tracker_maps_are_known(const struct process *process, uint64_t time_ns);
+/* The object behind a mapping of the process, opened on first need. Corrects mapping->offset. */
+struct object *tracker_resolve(struct tracker *tracker, struct process *process,
+			       struct mapping *mapping);
+/* Likewise, but NULL if no sample has needed it yet. */
+struct object *tracker_peek(struct tracker *tracker, struct process *process,
+			    struct mapping *mapping);
+
+/* Forgets what ended well before now_ns. `on_process` sees each process before it goes. */
+void tracker_collect(struct tracker *tracker, uint64_t now_ns,
+		     void (*on_process)(void *context, const struct process *process),
+		     void *context);
+void tracker_deinit(struct tracker *tracker);
