@@ -73,6 +73,7 @@ struct error *builder_finish(struct builder *builder)
 
 	vec_deinit(&builder->objects);
 	vec_deinit(&builder->frames);
+	vec_deinit(&builder->frame_is_root);
 	hashmap_deinit(&builder->frame_by_hash);
 	hashmap_deinit(&builder->function_by_hash);
 	hashmap_deinit(&builder->frame_by_stand_in_and_function);

@@ -17,7 +17,6 @@ struct built_object {
 
 struct built_frame {
 	struct raw_frame raw;
-	bool is_root;	      /* a thread starts in its function */
 	bool depends_on_time; /* it stands in for its JIT function until builder_finish() */
 };
 
@@ -44,6 +43,7 @@ struct builder {
 
 	VEC(struct built_object) objects;
 	VEC(struct built_frame) frames;
+	VEC(bool) frame_is_root; /* a thread starts in its function */
 	struct hashmap frame_by_hash;
 	struct hashmap function_by_hash;
 	struct hashmap frame_by_stand_in_and_function;

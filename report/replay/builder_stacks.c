@@ -7,6 +7,7 @@
 
 /* Keys are hashes: of two things that collide, the later takes the next key. */
 #define NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
+#define HASHED_KEY (UINT64_C(1) << 63)
 
 static uint64_t first_key(uint64_t addr, uint32_t object, uint32_t extra)
 {
@@ -107,9 +108,11 @@ static bool is_root_name(const char *name)
 		"runtime.mstart",
 		"runtime.rt0_go",
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+	for (size_t i = 0; *name && i < ARRAY_SIZE(roots); i++) {
+		if (name[0] != roots[i][0] || name[1] != roots[i][1])
+			continue;
 		const size_t len = strlen(roots[i]);
-		if (name[0] == roots[i][0] && strncmp(name, roots[i], len) == 0 &&
+		if (strncmp(name, roots[i], len) == 0 &&
 		    (!name[len] || strcmp(name + len, ".abi0") == 0))
 			return true;
 	}
@@ -119,6 +122,8 @@ static bool is_root_name(const char *name)
 static uint32_t add_frame(struct builder *builder, struct built_frame built, uint64_t addr,
 			  uint32_t function)
 {
+	const str_id name = builder->profile->functions.data[function].raw_name;
+	vec_push(&builder->frame_is_root, is_root_name(profile_text(builder->profile, name)));
 	vec_push(&builder->frames, built);
 	vec_push(&builder->profile->frames, (struct profile_frame){
 						    .addr = addr,
@@ -138,8 +143,6 @@ static uint32_t name_frame(struct builder *builder, struct raw_frame frame)
 	const uint32_t function = find_function(builder, frame, addr, UINT64_MAX);
 	const struct built_frame built = {
 		.raw = frame,
-		.is_root = is_root_name(
-			profile_text(profile, profile->functions.data[function].raw_name)),
 		.depends_on_time = profile->objects.data[frame.object].kind == OBJECT_JIT &&
 				   image_depends_on_time(image, addr - frame.is_return),
 	};
@@ -156,13 +159,17 @@ uint32_t builder_frame(struct builder *builder, struct raw_frame frame)
 {
 	if (UNLIKELY(frame.object == NO_ID))
 		frame = (struct raw_frame){ .object = builder_unknown_object(builder, false) };
-	for (uint64_t key = first_key(frame.offset, frame.object, frame.is_return);;
-	     key += NEXT_KEY) {
+	/* Nearly every frame fits in a key, which spares the cache miss of comparing it. */
+	const uint64_t low = frame.offset + (UINT64_C(1) << 39);
+	const bool fits = !(low >> 40) && !(frame.object >> 22);
+	uint64_t key = fits ? (uint64_t)frame.object << 41 | low << 1 | frame.is_return
+			    : first_key(frame.offset, frame.object, frame.is_return) | HASHED_KEY;
+	for (;; key = (key + NEXT_KEY) | HASHED_KEY) {
 		const uint32_t fresh = (uint32_t)builder->profile->frames.len;
 		const uint32_t index = hashmap_intern(&builder->frame_by_hash, key, fresh);
 		if (index == fresh)
 			return name_frame(builder, frame);
-		if (frames_equal(&built_frame(builder, index)->raw, &frame))
+		if (fits || frames_equal(&built_frame(builder, index)->raw, &frame))
 			return index;
 	}
 }
@@ -175,7 +182,7 @@ uint32_t builder_call(struct builder *builder, uint32_t parent, uint32_t frame)
 		return parent;
 	/* A frame-pointer chain does not say if it is whole. main's caller often has no name. */
 	if (above.end == END_FRAME_POINTER && above.depth <= 1 &&
-	    built_frame(builder, frame)->is_root)
+	    builder->frame_is_root.data[frame - builder->first_frame])
 		parent = above.depth ? profile_intern_stack(profile, END_COMPLETE, above.frame)
 				     : END_COMPLETE;
 	return profile_intern_stack(profile, parent, frame);

@@ -139,7 +139,10 @@ static void find_user_frames(struct perf_file *file, const struct perf_event_att
 	}
 	if (!sample->in_kernel) {
 		/* With a precise event, the IP is more exact than the registers. */
-		if (attr->sample_type & PERF_SAMPLE_IP || !result->count)
+		uint64_t leaf = sample->user_ip;
+		if (!has_stack && result->count)
+			memcpy(&leaf, sample->user.fp_chain, sizeof(leaf));
+		if (!result->count || (attr->sample_type & PERF_SAMPLE_IP && leaf != sample->ip))
 			result->frames[0] = frame_at(file, &space, sample->ip);
 		result->count = MAX(result->count, (size_t)1);
 		process->in_exec = false;

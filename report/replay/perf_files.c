@@ -157,7 +157,7 @@ static uint32_t add_missing(struct perf_files *files, const struct object_info *
 	const uint32_t object = builder_add_object(files->builder, info);
 	AUTO_FREE char *cause =
 		info->id.size
-			? xasprintf("no %s with build ID %s was found", info->path,
+			? xasprintf("%s with build ID %s was not found", info->path,
 				    build_id_format(&info->id).text)
 			: xasprintf(
 				  "%s is missing or has changed, and the perf.data has no build ID "

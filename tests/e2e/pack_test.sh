@@ -59,7 +59,7 @@ test_a_packed_file_shows_lines_inlines_and_source_without_debug_files() {
   assert_has packed ';main;guard;stir_\[i\]'
   krep --stdio --annotate guard "$SHARED/packed.krec" >listing
   assert_has listing 'the hot line'
-  assert_has listing 'call +clock'
+  assert_has listing 'callq? +clock'
 }
 
 test_a_filter_drops_what_only_other_samples_needed() {

@@ -17,9 +17,9 @@ END
 
 # How many of the sampled kernel addresses the file holds as numbers.
 real_addresses_in() {
-  "$ROOT/tests/tools/read-krec" addresses "$1" | grep '^ffff' >addresses
+  "$ROOT/tests/tools/read-krec" addresses "$1" | grep '^ffff' >held
   krep --script --no-inline "$SHARED/real.krec" | awk '$1 ~ /^ffff/ { print $1 }' | sort -u |
-    grep -cFxf addresses || true
+    grep -cFxf held || true
 }
 
 test_no_host_name_path_or_real_address_is_left() {
@@ -33,7 +33,7 @@ test_no_host_name_path_or_real_address_is_left() {
   # One boot in 480 puts the kernel at its link address, and a few more overlap it by chance.
   [ "$(awk '$3 == "_stext" { print substr($1, 9, 2) }' "$SHARED/kallsyms")" != 81 ] || return 0
   assert_true "$before > 100 && $after < $before / 50"
-  assert_lacks addresses '^ffffffffc'
+  assert_lacks held '^ffffffffc'
 }
 
 test_a_module_annotates_as_before_with_no_real_address_in_its_operands() {
@@ -41,7 +41,7 @@ test_a_module_annotates_as_before_with_no_real_address_in_its_operands() {
   name=$(krep --stdio -g none --dsos brd "$SHARED/real.krec" | awk '/\[k\]/ && !n++ { print $NF }')
   for file in real clean; do
     krep --stdio --annotate "$name" "$SHARED/$file.krec" >"$file"
-    grep -oE '(call|jmp) +[a-z_][a-z_0-9.]*' "$file" >"$file.calls"
+    grep -oE '(call|jmp)q? +[a-z_][a-z_0-9.]*' "$file" >"$file.calls"
   done
   diff real.calls clean.calls
   assert_lacks clean 'ffffffffc|-0x3f[0-9a-f]{6}'
