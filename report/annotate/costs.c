@@ -66,7 +66,7 @@ static void gather_bunches(struct counter_state *state)
 		const uint32_t bunch =
 			hashmap_intern(&by_stack_and_era, hashmap_pair(stack, (uint32_t)era),
 				       (uint32_t)state->bunches.len);
-		if (bunch == state->bunches.len)
+		if (bunch >= state->bunches.len)
 			vec_push(&state->bunches,
 				 (struct bunch){ .stack = stack, .time_ns = samples->time_ns[i] });
 		cost_add(&state->bunches.data[bunch].cost, selection_cost(draft->selection, i));
@@ -97,7 +97,7 @@ static void count_call(struct counter_state *state, uint32_t instruction, uint32
 	const uint32_t call =
 		hashmap_intern(&state->call_by_pair, hashmap_pair(instruction, function),
 			       (uint32_t)state->calls.len);
-	if (call == state->calls.len)
+	if (call >= state->calls.len)
 		vec_push(&state->calls, (struct call){ instruction, function, 0 });
 	state->calls.data[call].weight += weight;
 }

@@ -168,6 +168,7 @@ void layout_lines(struct draft *draft, bool with_source)
 {
 	struct annotation *result = draft->result;
 	struct layout layout = { .draft = draft, .result = result };
+	vec_reserve(&layout.line_of, draft->instructions.len);
 	name_targets(&layout);
 	vec_for_each(it, &draft->instructions) {
 		if (!is_shown(draft, it)) {

@@ -41,7 +41,7 @@ static struct version version_of(const struct draft *draft, uint32_t part, bool 
 	const struct buffer *bytes = &draft->parts.data[part].bytes;
 	struct version version = { .part = part, .is_file = is_file };
 	version.unsure = xcalloc(bytes->len, 1);
-	buffer_put(&version.bytes, bytes->data, bytes->len);
+	memcpy(buffer_extend(&version.bytes, bytes->len), bytes->data, bytes->len);
 	return version;
 }
 
