@@ -18,7 +18,7 @@ test_a_module_is_split_out_and_annotates_also_after_packing() {
   assert_has table '\[brd\] +\[k\] brd_submit_bio'
   krep --pack --redact kaslr -o packed.krec "$SHARED/folder"
   for file in "$SHARED/folder" packed.krec; do
-    krep --stdio --annotate brd_submit_bio "$file" | grep -oE 'callq? +[a-z_][a-z_0-9.]*' \
+    krep --stdio --annotate brd_submit_bio "$file" | grep -oE '(call|jmp)q? +[a-z_][a-z_0-9.]*' \
       >"$(basename "$file").calls"
   done
   assert_has folder.calls bio_endio
