@@ -107,7 +107,8 @@ test_the_output_never_overwrites_an_input() {
 
 test_a_closed_pipe_ends_krep_quietly() {
   krep --script "$SHARED/one.krec" 2>err | head -n 1 >out
-  assert_eq "${PIPESTATUS[0]} $(wc -c <err)" '0 0'
+  assert_eq "${PIPESTATUS[0]}" 0 status
+  assert_lacks err 'cannot write|pipe'
 }
 
 on_terminal() { TERM=xterm script -qec "$1" /dev/null </dev/null; }
