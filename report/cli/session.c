@@ -31,6 +31,12 @@ static void show_note(const struct profile *profile, const struct profile_input 
 		      note->remedy ? "; " : "", profile_text(profile, note->remedy));
 }
 
+/* A fallback is plain from the event's name, and an annotation says why it lacks code. */
+static bool shows_itself(const char *topic)
+{
+	return strcmp(topic, NOTE_EVENT) == 0 || strcmp(topic, NOTE_KERNEL_TEXT) == 0;
+}
+
 /* Those that are new since the last call: of damage first. */
 static void show_notes(const struct session *session, struct loaded *loaded)
 {
@@ -43,9 +49,8 @@ static void show_notes(const struct session *session, struct loaded *loaded)
 			     i < input->notes.len; i++) {
 				const char *topic =
 					profile_text(profile, input->notes.data[i].topic);
-				/* A fallback to another event is plain from the event's name. */
 				const bool is_damage = strcmp(topic, NOTE_DAMAGE) == 0;
-				if (is_damage == !pass && strcmp(topic, NOTE_EVENT) != 0 &&
+				if (is_damage == !pass && !shows_itself(topic) &&
 				    count++ < MAX_NOTES_SHOWN)
 					show_note(profile, input, &input->notes.data[i]);
 			}

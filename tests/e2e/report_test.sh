@@ -23,6 +23,7 @@ test_rows_have_perfs_shape_and_the_workloads_proportions() {
   assert_near "$(percent_of out ' parse$')" 40 5 parse
   assert_near "$(percent_of out ' checksum$')" 10 4 checksum
   assert_has out '`- [0-9.]+% main <- '
+  assert_lacks err 'kernel code'
 }
 
 test_children_sorts_by_total_cost_and_shows_callees_with_inlined_frames() {
