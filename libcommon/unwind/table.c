@@ -137,8 +137,12 @@ static struct rule compute_rule(struct unwind_table *table, uint64_t file_offset
 		return rule;
 	if (find_fde(table, elf_vaddr, &fde))
 		return rule_from_fde(table->abi, &fde, elf_vaddr);
-	if (find_fde(table, elf_vaddr + 1, &fde))
+	if (find_fde(table, elf_vaddr + 1, &fde)) {
+		/* Not every signal trampoline's CFI covers the byte before it, as it should. */
+		if (fde.cie.is_signal_frame)
+			return rule_from_fde(table->abi, &fde, elf_vaddr + 1);
 		rule.flags |= RULE_BEFORE_FUNCTION;
+	}
 	if (table->entry_vaddr && elf_vaddr - table->entry_vaddr < MAX_ENTRY_CODE &&
 	    !find_fde(table, table->entry_vaddr, &fde))
 		rule.flags |= RULE_STARTS_THREAD;
@@ -167,9 +171,11 @@ bool unwind_table_row(struct unwind_table *table, uint64_t file_offset, struct r
 {
 	uint64_t elf_vaddr;
 	struct fde fde;
-	return segments_to_vaddr(table->segments.data, table->segments.len, file_offset,
-				 &elf_vaddr) &&
-	       find_fde_unlocked(table, elf_vaddr, &fde) && row_compute(&fde, elf_vaddr, ret);
+	if (!segments_to_vaddr(table->segments.data, table->segments.len, file_offset, &elf_vaddr))
+		return false;
+	return (find_fde_unlocked(table, elf_vaddr, &fde) ||
+		(find_fde_unlocked(table, ++elf_vaddr, &fde) && fde.cie.is_signal_frame)) &&
+	       row_compute(&fde, elf_vaddr, ret);
 }
 
 uint64_t unwind_table_serial(const struct unwind_table *table)

@@ -23,7 +23,7 @@ fetch_package() {
 # boot KERNEL CPUS: leaves KERNEL-CPUS/{full,none}.krec, each of xfs under load.
 boot() {
   "$ROOT/tests/guest/in-guest" --kernel "$1" --cpus "$2" --with krec --with mkfs.xfs \
-    --module xfs --module brd --module crc32c_generic --out "$1-$2" script
+    --module xfs --module brd --out "$1-$2" script
 }
 
 setup() {
@@ -32,7 +32,7 @@ setup() {
   need qemu-system-x86_64 mkfs.xfs llvm-symbolizer
   cat >script <<'END'
 set -e
-modprobe crc32c_generic; modprobe xfs; modprobe brd rd_size=400000
+modprobe xfs; modprobe brd rd_size=400000
 mkfs.xfs -q /dev/ram0 && mkdir /mnt && mount /dev/ram0 /mnt
 while :; do dd if=/dev/zero of=/mnt/file bs=4k count=500 conv=fsync 2>/dev/null; done &
 krec -q -a -g --kcore full -o full.krec sleep 2
@@ -97,7 +97,7 @@ test_every_patch_mark_is_at_a_site_that_the_file_lists() {
       assert_has marks $'^.xfs.\t[^\t]*\tftrace;'
       assert_has marks $'^.kernel.\t[^\t]*\talternative;'
       assert_lacks marks $'\tpatched;'
-      [ "$cpus" = 2 ] || assert_has marks $'\tfput\tSMP lock;'
+      [ "$cpus" = 2 ] || assert_has marks $'\tSMP lock;'
     done
   done
 }

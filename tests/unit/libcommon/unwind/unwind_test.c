@@ -198,6 +198,18 @@ TEST(an_entry_point_without_cfi_and_a_planted_return_address_are_roots)
 	}
 }
 
+TEST(a_signal_trampoline_whose_cfi_omits_the_byte_before_it_is_no_root)
+{
+	struct scene scene = start_scene(ARCH_X86_64, LEAF, JUNK);
+	const uint32_t cie_offset = (uint32_t)scene.cfi.len;
+	const uint8_t cie[] = { 10, 0, 0, 0, 255, 255, 255, 255, 1, 'S', 0, 1, 0x78, 16 };
+	buffer_put(&scene.cfi, cie, sizeof(cie));
+	FUNCTION(&scene, BARE, DW_CFA_def_cfa, 7, 8, DW_CFA_offset + 16, 1);
+	memcpy(scene.cfi.data + cie_offset + sizeof(cie) + 4, &cie_offset, sizeof(cie_offset));
+	push(&scene, WORDS(BARE, LEAF, ROOT + CALL));
+	expect(&scene, END_COMPLETE, WORDS(LEAF, BARE, LEAF, ROOT + CALL));
+}
+
 TEST(each_way_of_failing_has_its_own_end)
 {
 	struct scene scene = start_scene(ARCH_X86_64, LEAF, JUNK);

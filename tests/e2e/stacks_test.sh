@@ -1,0 +1,175 @@
+#!/usr/bin/env bash
+# Every shape of frame, compiler and linker gives the true stack, unwound live and offline alike.
+# shellcheck source=tests/lib.sh
+. "$(dirname "$0")/../lib.sh"
+
+setup() {
+  need_recording
+  need clang ld.lld mold
+  build gcc gcc
+  build clang clang
+}
+
+# build NAME COMPILER [FLAG]...
+build() { "$2" -O2 -fomit-frame-pointer -pthread "$WORKLOADS/shapes.c" "${@:3}" -o "$1"; }
+
+need_x86_64() { [ "$(uname -m)" = x86_64 ] || skip "is for x86-64"; }
+
+# profile MODE PROGRAM SHAPE: writes `folded`, with nothing but the recording to go by.
+profile() {
+  krec -q -F 1999 --call-graph "$1" -o run.krec "$2" "$3"
+  krep --symfs /nonexistent --no-inline --export=folded run.krec >folded
+}
+
+# expect PROGRAM SHAPE STACK [LEAF]: all samples in LEAF have a stack that STACK matches.
+expect() {
+  local mode leaf=";${4:-spin}"
+  for mode in live dwarf; do
+    profile "$mode" "$1" "$2"
+    grep -aE "$leaf [0-9]+$" folded >in-leaf || fail "$1 $2, $mode: $(cat folded)"
+    [ "$(folded_count in-leaf "^[^;]*;$3$leaf\$")" = "$(folded_count in-leaf .)" ] ||
+      fail "$1 $2, $mode: not all are $3: $(cat in-leaf)"
+  done
+}
+
+# Two frames of the C library's lie between _start and main, and one of them may have no name.
+ANY='[^;]*'
+MAIN="_start;__libc_start_main$ANY;$ANY;main"
+
+expect_of_both_compilers() {
+  expect "$SHARED/gcc" "$@"
+  expect "$SHARED/clang" "$@"
+}
+
+test_every_linker_and_kind_of_executable_gives_the_same_stack() {
+  local linker kind
+  gcc -O2 -fomit-frame-pointer -fPIE -c "$WORKLOADS/shapes.c"
+  for linker in bfd lld mold; do
+    for kind in -pie -no-pie -static -static-pie; do
+      gcc -pthread -fuse-ld=$linker $kind shapes.o -o "$linker$kind"
+      expect "./$linker$kind" plain "$MAIN;plain"
+    done
+  done
+}
+
+test_a_call_through_the_plt_has_its_name_and_its_caller() {
+  local flags
+  need_x86_64
+  gcc -O2 -fomit-frame-pointer -fPIE -fcf-protection -c "$WORKLOADS/shapes.c"
+  for flags in -fuse-ld=bfd -Wl,-z,ibtplt -Wl,-z,now -static -fuse-ld=lld \
+    '-fuse-ld=lld -Wl,-z,force-ibt' -fuse-ld=mold; do
+    # shellcheck disable=SC2086
+    gcc -pthread $flags shapes.o -o program 2>/dev/null
+    expect ./program through_plt "$MAIN;through_plt" 'strlen@plt'
+  done
+}
+
+test_a_signal_handler_leads_to_the_interrupted_function() {
+  expect_of_both_compilers in_signal "$MAIN;in_signal;interrupted;$ANY;handler"
+}
+
+test_a_handler_on_its_own_stack_ends_at_the_interrupted_function() {
+  expect "$SHARED/gcc" on_signal_stack "[[]truncated[]];interrupted;$ANY;handler"
+}
+
+test_alloca_and_over_aligned_frames_have_their_true_caller() {
+  expect_of_both_compilers with_alloca "$MAIN;with_alloca"
+  expect_of_both_compilers over_aligned "$MAIN;over_aligned"
+}
+
+test_a_call_as_the_last_instruction_has_its_true_caller() {
+  expect_of_both_compilers ends_with_a_call "$MAIN;ends_with_a_call;never_returns"
+}
+
+test_threads_clones_and_contexts_reach_their_own_roots() {
+  local whole='[^[;][^;]*'
+  expect "$SHARED/gcc" in_thread "$whole;$ANY;thread_main"
+  expect "$SHARED/gcc" in_clone "$whole;child_main"
+  expect "$SHARED/gcc" in_context "$whole;plain"
+}
+
+test_the_dynamic_linker_reaches_its_root_before_main() {
+  # shellcheck disable=SC2016
+  krec -q -g -F 4999 -o run.krec sh -c 'for i in $(seq 200); do env true; done'
+  # In the kernel, a thread may be waiting for the very page that its stack is in.
+  krep --symfs /nonexistent --export=folded run.krec | grep -v '_.k.' >folded
+  assert_true "$(folded_count folded ';ld-linux') >= 50" "samples in the dynamic linker"
+  assert_true "$(folded_share folded 'truncated' ';ld-linux[^;]*;ld-linux') < 2" "truncated"
+}
+
+test_debug_frame_serves_where_there_is_no_eh_frame() {
+  build gcc gcc -g -fno-asynchronous-unwind-tables
+  expect ./gcc with_alloca "$MAIN;with_alloca"
+  build clang clang -g -gz=zlib -fno-asynchronous-unwind-tables
+  expect ./clang plain "$MAIN;plain"
+}
+
+test_a_debug_file_brings_the_cfi_that_a_raw_recording_lacked() {
+  build program gcc -g -fno-asynchronous-unwind-tables
+  mkdir debug
+  objcopy --only-keep-debug program debug/program.debug
+  strip -g program
+  profile dwarf ./program plain
+  assert_eq "$(folded_share folded 'truncated.;spin$' ';spin$')" 100.000 "truncated without it"
+  krep --symfs /nonexistent --debug-dir debug --no-inline --export=folded run.krec >folded
+  assert_eq "$(folded_share folded ";$MAIN;plain;spin\$" ';spin$')" 100.000 "whole with it"
+}
+
+test_eh_frame_is_found_without_its_header_or_without_sections() {
+  build no-header gcc -Wl,--no-eh-frame-hdr
+  expect ./no-header plain "$MAIN;plain"
+  sed 's/KEEP static void \(spin\|plain\)/KEEP void \1/' "$WORKLOADS/shapes.c" >exported.c
+  gcc -O2 -rdynamic -pthread exported.c -o no-sections
+  llvm-objcopy --strip-sections no-sections
+  expect ./no-sections plain "$MAIN;plain"
+}
+
+test_frame_pointers_serve_where_there_is_no_cfi() {
+  build program gcc -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-shrink-wrap
+  expect ./program with_alloca "$MAIN;with_alloca"
+}
+
+test_generated_code_and_assembly_are_crossed_by_frame_pointer() {
+  need_x86_64
+  expect_of_both_compilers through_jit "$MAIN;through_jit;$ANY;plain"
+  expect_of_both_compilers through_assembly "$MAIN;through_assembly;with_frame;plain"
+}
+
+test_code_with_neither_cfi_nor_frame_pointer_ends_the_stack() {
+  need_x86_64
+  expect "$SHARED/gcc" through_frameless_assembly '[[]truncated[]];without_frame;plain'
+}
+
+test_a_stack_deeper_than_the_copy_is_marked_counted_and_explained() {
+  expect "$SHARED/gcc" too_deep '[[]truncated[]](;descend)+'
+  krep --info --json run.krec | jq -e '.complete_user_stacks < .user_stacks / 2'
+  krep --info run.krec >info.txt
+  assert_has info.txt 'deeper than'
+}
+
+test_frame_pointers_continue_a_stack_past_the_copy() {
+  need_x86_64
+  build program gcc -fno-omit-frame-pointer
+  # The C library keeps no frame pointer, so the chain proves nothing beyond main's caller.
+  expect ./program too_deep "[[]truncated[]];$ANY;main;too_deep$(printf ';descend%.0s' {1..40})"
+}
+
+test_a_32_bit_process_is_unwound_by_its_own_abi() {
+  need_x86_64
+  build program gcc -m32 -idirafter /usr/include/x86_64-linux-gnu
+  ./program plain || skip "this kernel does not run 32-bit programs"
+  expect ./program over_aligned "$MAIN;over_aligned"
+  expect ./program through_plt "$MAIN;through_plt" 'strlen@plt'
+  expect ./program in_signal "$MAIN;in_signal;interrupted;$ANY;handler"
+}
+
+test_the_vdso_leads_back_to_main() {
+  profile live "$SHARED/gcc" in_vdso
+  assert_true "$(folded_share folded ";$MAIN;in_vdso;$ANY;" 'clock_gettime;') > 99" "whole"
+}
+
+test_text_remapped_in_place_stays_the_executables() {
+  expect "$SHARED/gcc" remapped "$MAIN;remapped"
+}
+
+run_tests
