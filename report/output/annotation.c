@@ -50,10 +50,12 @@ static void write_summary(struct output *output, const struct annotation *annota
 	struct buffer *out = &output->text;
 	put_styled(output, "", "#\n# ", annotation->object_name);
 	put_styled(output, "1", " ", annotation->name);
-	buffer_printf(
-		out, ": self %.2f%% (%" PRIu64 " samples), total %.2f%% (%" PRIu64 " samples)\n",
-		selection_percent(output->selection, annotation->self), annotation->self.samples,
-		selection_percent(output->selection, annotation->total), annotation->total.samples);
+	buffer_printf(out,
+		      ": self %.2f%% (%" PRIu64 " sample%s), total %.2f%% (%" PRIu64 " sample%s)\n",
+		      selection_percent(output->selection, annotation->self),
+		      annotation->self.samples, annotation->self.samples == 1 ? "" : "s",
+		      selection_percent(output->selection, annotation->total),
+		      annotation->total.samples, annotation->total.samples == 1 ? "" : "s");
 	vec_for_each(note, &annotation->notes) {
 		put_styled(output, "", "# Note: ", *note);
 		buffer_put_u8(out, '\n');
