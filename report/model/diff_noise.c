@@ -8,6 +8,8 @@
 #define MIN_RATIO 1.07
 /* Rows within this many standard deviations of the typical ratio kept their proportions. */
 #define STEADY_SIGMAS 3.0
+/* Rows that scatter by more than this many times their sampling noise really differ. */
+#define MAX_SPREAD 1.5
 /* The median of the absolute value of a standard normal variable. */
 #define NORMAL_MEDIAN 0.6745
 
@@ -118,7 +120,7 @@ static double excess_spread(const struct counts *rows, size_t count, double rati
 	if (sigmas.len < MIN_ROWS_FOR_SPREAD)
 		return 1;
 	vec_sort(&sigmas, compare_doubles);
-	return fmax(sigmas.data[sigmas.len / 2] / NORMAL_MEDIAN, 1);
+	return fmin(fmax(sigmas.data[sigmas.len / 2] / NORMAL_MEDIAN, 1), MAX_SPREAD);
 }
 
 static void flag_rows(struct diff *diff, size_t tested)

@@ -167,6 +167,19 @@ TEST(total_cost_shows_a_change_that_is_spread_over_callees)
 	ck_assert_uint_eq(it.diff.significant_count, 1);
 }
 
+TEST(when_most_functions_change_that_is_not_taken_for_noise)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	for (size_t i = 0; i < 11; i++) {
+		AUTO_FREE char *name = xasprintf("f%zu", i);
+		synthetic_add(base, name, 1000);
+		synthetic_add(new, name, (size_t)(1000 * pow(1.5, (double)i - 5)));
+	}
+	AUTO_COMPARISON it;
+	compare(&it, base, new, COST_SELF);
+	ck_assert_uint_eq(it.diff.significant_count, 10);
+}
+
 TEST(an_empty_side_flags_nothing)
 {
 	struct profile *new = synthetic_create();
