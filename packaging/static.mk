@@ -1,0 +1,15 @@
+# One krec that needs nothing from the machine it is copied to: build/static/ARCH/krec.
+
+.PHONY: static static-amd64 static-arm64
+
+TRIPLET_amd64 := x86_64-linux-gnu
+TRIPLET_arm64 := aarch64-linux-gnu
+
+static: static-amd64 static-arm64 ## build/static/{amd64,arm64}/krec, without dependencies
+
+static-amd64 static-arm64: static-%: | $(AFTER_SETUP)
+	@sysroot=$$(packaging/sysroot $*) && $(MAKE) BUILD=$(BUILD)/static/$* \
+		CC=$(TRIPLET_$*)-gcc AR=$(TRIPLET_$*)-ar CPPFLAGS="-isystem $$sysroot/usr/include" \
+		CFLAGS='-O2 -ffunction-sections -fdata-sections' \
+		LDFLAGS="-static -s -Wl,--gc-sections -L$$sysroot/archives" \
+		KREC_LIBS='-lelf -lzstd -llzma -lz -pthread' $(BUILD)/static/$*/krec
