@@ -21,6 +21,7 @@ enum {
 /* What the bytes of a site were for some of the time. */
 struct form {
 	const uint8_t *bytes;
+	uint64_t since_ns; /* when it first came into force */
 	uint32_t first_instruction;
 	uint32_t instruction_count;
 	bool in_time_range;
@@ -46,6 +47,7 @@ struct draft_instruction {
 	uint32_t part;
 	uint32_t site; /* or NO_ID */
 	uint32_t form;
+	uint64_t time_ns;   /* when it was in force: a trampoline may not have existed before */
 	const char *remark; /* for a line of its own after this one, or NULL */
 };
 
@@ -89,7 +91,7 @@ void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes
 			uint64_t addr, draft_instructions *out);
 /* Appends "name" or "name+0x10", or returns false. `ret` may be NULL; data has no object. */
 bool listing_put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
-			struct subject *ret);
+			uint64_t time_ns, struct subject *ret);
 /* Appends the instruction's text with a direct target by name or address. */
 void listing_put_text(struct buffer *out, const struct draft *draft,
 		      const struct draft_instruction *instruction, struct subject *ret_callee);

@@ -14,19 +14,19 @@ static void put_offset(struct buffer *out, uint64_t offset)
 }
 
 bool listing_put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
-			struct subject *ret)
+			uint64_t time_ns, struct subject *ret)
 {
 	struct subject found = { .object = draft->result->subject.object };
 	const struct symbol *symbol = NULL;
 	if (draft->object->kind != OBJECT_JIT)
-		symbol = catalog_find_target(draft->catalog, found.object, addr, draft->time_ns,
+		symbol = catalog_find_target(draft->catalog, found.object, addr, time_ns,
 					     &found.object);
 	if (symbol) {
 		found.code =
 			(struct image_function){ symbol->start, symbol->size, symbol->name, NO_ID };
 	} else {
 		found.object = draft->result->subject.object;
-		if (!image_find_function(draft->image, addr, draft->time_ns, &found.code))
+		if (!image_find_function(draft->image, addr, time_ns, &found.code))
 			return false;
 	}
 	subject_put_name(out, draft->profile, &found);
@@ -41,7 +41,7 @@ void listing_put_text(struct buffer *out, const struct draft *draft,
 {
 	buffer_put_text(out, instruction->line.text);
 	if (instruction->target_kind == TARGET_CODE &&
-	    !listing_put_symbol(out, draft, instruction->target, ret_callee))
+	    !listing_put_symbol(out, draft, instruction->target, instruction->time_ns, ret_callee))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 }
 
@@ -50,13 +50,14 @@ static void put_comment(struct buffer *out, const struct draft *draft,
 			const struct instruction *instruction)
 {
 	if (instruction->target_kind == TARGET_DATA &&
-	    !listing_put_symbol(out, draft, instruction->target, NULL))
+	    !listing_put_symbol(out, draft, instruction->target, draft->time_ns, NULL))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 	if (!object_kind_is_kernel(draft->object->kind))
 		return;
 	for (size_t i = 0; i < instruction->constant_count && !out->len; i++)
 		if (instruction->constants[i].value >> 63)
-			listing_put_symbol(out, draft, instruction->constants[i].value, NULL);
+			listing_put_symbol(out, draft, instruction->constants[i].value,
+					   draft->time_ns, NULL);
 }
 
 static struct draft_instruction *push_instruction(const struct draft *draft, uint32_t part,
@@ -73,6 +74,7 @@ static struct draft_instruction *push_instruction(const struct draft *draft, uin
 				   .callee = NO_ID,
 				   .size = size },
 			 .part = part,
+			 .time_ns = draft->time_ns,
 			 .site = NO_ID });
 	struct draft_instruction *pushed = &out->data[out->len - 1];
 	memcpy(pushed->line.bytes, bytes, size);

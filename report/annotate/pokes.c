@@ -105,7 +105,8 @@ static bool poke_site(struct draft *draft, struct site *site, const struct text_
 	if (form == MAX_FORMS)
 		return false;
 	if (form == site->forms.len)
-		vec_push(&site->forms, (struct form){ .bytes = copy_bytes(draft, bytes, size) });
+		vec_push(&site->forms, (struct form){ .bytes = copy_bytes(draft, bytes, size),
+						      .since_ns = poke->time_ns });
 	if (form != last.form)
 		vec_push(&site->changes,
 			 (struct form_change){ MAX(poke->time_ns, last.time_ns), form });
@@ -179,6 +180,7 @@ static void decode_later_forms(struct draft *draft, uint32_t index, uint32_t par
 			struct draft_instruction *it = &out->data[out->len - 1];
 			it->site = index;
 			it->form = i;
+			it->time_ns = form->since_ns;
 			absorb_leftover(draft, site, form, it);
 			addr += it->line.size;
 		}

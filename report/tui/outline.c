@@ -90,6 +90,7 @@ static void append_opened(struct outline *outline, struct outline_row first,
 static void open_row(struct outline *outline, size_t index, struct opening opening)
 {
 	AUTO_VEC outline_rows fresh = { 0 };
+	vec_reserve(&fresh, 1);
 	append_opened(outline, outline->rows.data[index], &opening, &fresh);
 	vec_splice(&outline->rows, index, end_of_subtree(outline, index) - index, fresh.len);
 	memcpy(outline->rows.data + index, fresh.data, fresh.len * sizeof(*fresh.data));

@@ -68,12 +68,12 @@ test_a_user_finds_the_hot_module_function_its_callers_and_its_code_and_narrows_t
   press q
   expect "[├└]─. $caller"
 
-  # In vfs_read most of the cost is beneath one indirect call.
+  # In vfs_read every read passes through one call.
   press u Enter / vfs_read Enter g a
   expect 'Beneath.* vfs_read '
-  press / '> xfs_file_read_iter' Enter Enter
+  press / rw_verify_area Enter Enter
   expect '^─ from vfs_read'
-  expect '\[xfs\] xfs_file_read_iter '
+  expect '\[kernel\] rw_verify_area '
   press Left
   expect 'Beneath.* vfs_read '
   press 5 Right Space Right Right Right Enter 1
@@ -102,7 +102,7 @@ test_annotate_opens_the_function_with_the_percentages_of_stdio() {
   expect 'vfs_read  self'
   press P
   expect 'Saved as'
-  assert_has krep-1.txt '% .*call.*xfs_file_read_iter'
+  assert_has krep-1.txt '% .*call.*rw_verify_area'
   diff <(grep -E '^ +[0-9.]+%' krep-1.txt | awk '{ print $1 }') \
     <(krep --annotate vfs_read "$RECORDING" | awk '/^ +[0-9.]+%/ { print $1 }')
 }
