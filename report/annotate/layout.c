@@ -34,6 +34,13 @@ static uint32_t local_target(const struct draft *draft, const struct draft_instr
 	return draft_instruction_at(draft, it->target, from_ns);
 }
 
+/* Whoever follows a call to one of these wants what the stacks show beyond it. */
+static bool is_stub(const struct subject *subject)
+{
+	return strstr(subject->code.name, "_indirect_") ||
+	       text_ends_with(subject->code.name, "@plt");
+}
+
 /* Leaves instruction numbers in target_line. */
 static void name_targets(struct layout *layout)
 {
@@ -63,7 +70,7 @@ static void name_targets(struct layout *layout)
 					      it->target - target->addr);
 		}
 		it->line.text = draft_keep(draft, &layout->text);
-		if (callee.object != NO_ID && it->line.callee == NO_ID)
+		if (callee.object != NO_ID && (it->line.callee == NO_ID || !is_stub(&callee)))
 			it->line.callee = draft_add_callee(draft, callee, it->target);
 	}
 }

@@ -154,8 +154,9 @@ static bool start_colors(void)
 		return false;
 	/* A direct-colour terminal takes numbers past 7 for RGB values. */
 	const bool rich = COLORS == 256;
-	for (short style = 1; style < STYLE_COUNT; style++)
-		init_pair(style, rich ? looks[style].foreground : looks[style].basic_foreground,
+	for (int style = 1; style < STYLE_COUNT; style++)
+		init_pair((short)style,
+			  rich ? looks[style].foreground : looks[style].basic_foreground,
 			  rich ? looks[style].background : looks[style].basic_background);
 	return true;
 }

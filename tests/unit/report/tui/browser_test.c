@@ -365,7 +365,7 @@ TEST(entering_and_leaving_the_annotation_of_fput_a_thousand_times_is_clean)
 
 static struct input random_input(uint64_t *seed, const struct canvas *canvas)
 {
-	size_t count = 0;
+	size_t count = 1;
 	while (bindings[count].keys[0])
 		count++;
 	const struct binding *binding = &bindings[unit_random(seed) % count];
