@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# The static krec records on the other architecture, and this machine's krep reads the result.
+# shellcheck source=tests/guest/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+setup() {
+  need qemu-system-x86_64 qemu-system-aarch64
+  local arch=arm64
+  [ "$HOST_ARCH" = amd64 ] || arch=amd64
+  guest_cc "$arch" deep
+  # arm64 reports no pokes, so the tracer's patch can only be found by reading the text again.
+  cat >script <<'SCRIPT'
+set -e
+cat >/tmp/work <<'END'
+deep 2 10
+dd if=/dev/zero of=/dev/null bs=1 count=60000
+sleep 1
+echo vfs_read >/sys/kernel/tracing/set_ftrace_filter
+echo function >/sys/kernel/tracing/current_tracer
+END
+krec -g -F 199 -o live.krec sh /tmp/work
+SCRIPT
+  in_guest "$arch" --timeout 900 --with ./deep --out . script
+  rm deep
+}
+
+test_it_is_named_and_unwound() {
+  krep --export folded --no-inline "$SHARED/live.krec" >folded
+  share=$(folded_share folded '^deep;_start;.*;main;run;(descend;)+.*compare;heavy' ';heavy')
+  assert_true "$share >= 99.9"
+  assert_has folded 'vfs_read_\[k\]'
+  krep --info "$SHARED/live.krec" >info
+  [ "$HOST_ARCH" != amd64 ] || assert_has info '\bcycles\b'
+}
+
+test_it_is_annotated_with_the_text_that_changed_flagged() {
+  krep --annotate heavy "$SHARED/live.krec" >listing
+  assert_has listing '(eor|xor)'
+  krep --annotate vfs_read "$SHARED/live.krec" >listing
+  assert_has listing 'changed'
+}
+
+run_tests

@@ -1,0 +1,186 @@
+#include "libcommon/base/buffer.h"
+#include "record/events/probe.h"
+#include "record/machine.h"
+#include "record/rings/drain.h"
+#include "tests/unit/unit.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum {
+	CPUS = 256,
+	RING_SIZE = 32768,
+	STACK_ROOM = 4096,
+	STALE = 0xee
+};
+
+static const struct perf_layout layout = {
+	.arch = ARCH_X86_64,
+	.sample_type = PROBE_ORIGIN_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD |
+		       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+		       PERF_SAMPLE_CGROUP,
+	.regs_user_mask = 0x180,
+	.sample_id_all = true,
+};
+
+static struct cpu_rings cpus[CPUS];
+static struct queue *queue;
+static struct drain *drain;
+
+static struct ring make_ring(uint32_t cpu, int fd)
+{
+	return (struct ring){ .fd = fd,
+			      .cpu = cpu,
+			      .control = xcalloc(1, sizeof(struct perf_event_mmap_page)),
+			      .data = xcalloc(1, RING_SIZE),
+			      .size = RING_SIZE };
+}
+
+/* With `busy`, the drain threads find their rings readable all the time. */
+static void start(size_t budget, bool busy)
+{
+	const int fd = eventfd(busy, 0);
+	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
+		cpus[cpu] = (struct cpu_rings){ make_ring(cpu, fd), make_ring(cpu, fd) };
+	queue = queue_create(budget);
+	assert_ok(drain_create(&(struct drain_options){ cpus, CPUS, &layout, queue }, &drain));
+}
+
+static void stop(void)
+{
+	drain_destroy(drain);
+	queue_destroy(queue);
+}
+
+/* As the kernel does. False if the ring is full. */
+static bool produce(struct ring *ring, uint32_t type, const struct buffer *body)
+{
+	const struct perf_event_header header = { type, PERF_RECORD_MISC_USER, 8 + body->len };
+	const uint64_t head = ring->control->data_head;
+	if (head + header.size - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE) >
+	    RING_SIZE)
+		return false;
+	for (size_t i = 0; i < header.size; i += 8)
+		memcpy((uint8_t *)ring->data + (head + i) % RING_SIZE,
+		       i ? body->data + i - 8 : (const void *)&header, 8);
+	__atomic_store_n(&ring->control->data_head, head + header.size, __ATOMIC_RELEASE);
+	return true;
+}
+
+/* The number is its IP and its cgroup, and gives the length and contents of its stack. */
+static bool produce_sample(uint32_t cpu, uint64_t time_ns, uint64_t number)
+{
+	AUTO_BUFFER struct buffer body = { 0 };
+	const uint64_t used = number % (STACK_ROOM + 1);
+	const uint64_t words[] = {
+		1, number, 7,	      time_ns, 1, 1, PERF_CONTEXT_USER, PERF_SAMPLE_REGS_ABI_64,
+		0, 0,	   STACK_ROOM
+	};
+	buffer_put(&body, words, sizeof(words));
+	memset(buffer_extend(&body, used), (int)(number % 100), used);
+	memset(buffer_extend(&body, STACK_ROOM - used), STALE, STACK_ROOM - used);
+	buffer_put_uint(&body, used, 8);
+	buffer_put_uint(&body, number, 8);
+	return produce(&cpus[cpu].samples, PERF_RECORD_SAMPLE, &body);
+}
+
+static struct perf_sample decode(const struct order_item *item)
+{
+	const struct perf_event_header *record = queue_entry_record(item->record);
+	struct perf_sample sample;
+	ck_assert(perf_decode_sample(&layout, record, record->size, &sample));
+	return sample;
+}
+
+static uint64_t check_batch(uint64_t next)
+{
+	const struct queue_batch batch = queue_take(queue);
+	for (size_t i = 0; i < batch.count; i++, next++) {
+		const struct perf_sample sample = decode(&batch.items[i]);
+		const size_t used = next % (STACK_ROOM + 1);
+		ck_assert(sample.ip == next && sample.cgroup_id == next &&
+			  sample.user.stack_size == used &&
+			  sample.user.stack_filled == (used == STACK_ROOM) &&
+			  !memchr(sample.user.stack, STALE, used) &&
+			  (!used || sample.user.stack[used - 1] == next % 100));
+	}
+	return next;
+}
+
+TEST(samples_of_256_rings_come_out_whole_and_in_time_order)
+{
+	start(QUEUE_BUDGET, true);
+	/* Ahead of the clock, so that however slow this thread is, no sample counts as late. */
+	const uint64_t first_ns = machine_now_ns() + UINT64_C(1000000000000);
+	uint64_t seed = 7, next = 0;
+	for (uint64_t number = 0; number < 12000; number++) {
+		const uint32_t cpu = unit_random(&seed) % CPUS;
+		while (!produce_sample(cpu, first_ns + number, number))
+			usleep(100);
+		if (number % 1000 == 0)
+			next = check_batch(next);
+	}
+	ck_assert_uint_eq(next, 0);
+	drain_finish(drain);
+	ck_assert_uint_eq(check_batch(next), 12000);
+	ck_assert_uint_eq(drain_take_dropped(drain), 0);
+	stop();
+}
+
+TEST(memory_stays_flat_while_the_consumer_keeps_up)
+{
+	start(QUEUE_BUDGET, false);
+	uint64_t number = 0, next = 0;
+	for (int round = 0; round < 40; round++) {
+		for (uint32_t i = 0; i < 4 * CPUS; i++, number++)
+			ck_assert(produce_sample(i * 37 % CPUS, 1 + number, number));
+		drain_now(drain);
+		next = check_batch(next);
+	}
+	ck_assert_uint_eq(next, number);
+	ck_assert_uint_le(queue_peak_memory(queue), 16 * MIB);
+	stop();
+}
+
+TEST(behind_it_sheds_stacks_first_then_drops_samples_and_counts_all)
+{
+	const size_t budget = 16 * MIB;
+	start(budget, false);
+	uint64_t produced = 0;
+	for (int round = 0; round < 80; round++) {
+		for (uint32_t i = 0; i < 4 * CPUS; i++)
+			ck_assert(produce_sample(i % CPUS, ++produced, STACK_ROOM));
+		drain_now(drain);
+	}
+	ck_assert_uint_le(queue_peak_memory(queue), budget);
+	const struct queue_batch batch = queue_take(queue);
+	size_t shed = 0;
+	for (size_t i = 0; i < batch.count; i++)
+		shed += (((const struct queue_entry *)batch.items[i].record)->flags & ENTRY_SHED) !=
+			0;
+	const uint64_t dropped = drain_take_dropped(drain);
+	ck_assert(shed > 0 && dropped > 0);
+	ck_assert_uint_eq(decode(&batch.items[0]).user.stack_size, STACK_ROOM);
+	ck_assert_uint_eq(decode(&batch.items[batch.count - 1]).user.stack_size, 0);
+	ck_assert_uint_eq(batch.count + dropped, produced);
+	stop();
+}
+
+TEST(a_full_sideband_ring_marks_a_gap_before_the_kernel_reports_one)
+{
+	start(QUEUE_BUDGET, false);
+	uint64_t time_ns = 0;
+	for (bool fits = true; fits;) {
+		AUTO_BUFFER struct buffer body = { 0 };
+		const uint64_t words[] = { 0, 0, 0, 0, ++time_ns, 1 };
+		buffer_put(&body, words, sizeof(words));
+		fits = produce(&cpus[3].sideband, PERF_RECORD_FORK, &body);
+	}
+	drain_now(drain);
+	const struct queue_batch batch = queue_take(queue);
+	ck_assert_uint_eq(batch.count, time_ns);
+	ck_assert_uint_eq(queue_entry_record(batch.items[batch.count - 1].record)->type,
+			  RECORD_SIDEBAND_GAP);
+	ck_assert_uint_eq(batch.items[batch.count - 1].time_ns, time_ns - 1);
+	stop();
+}
