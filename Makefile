@@ -1,4 +1,6 @@
-# `make help` lists the targets. CC, CFLAGS, CPPFLAGS, LDFLAGS, PREFIX and DESTDIR are honoured.
+# Builds build/krec and build/krep. `make help` lists the other targets, which packaging/*.mk and
+# tests/tests.mk define. CC, CFLAGS, CPPFLAGS, LDFLAGS, PREFIX and DESTDIR are honoured; BUILD names
+# another build folder, and WERROR=1 makes warnings errors.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -64,9 +66,12 @@ clean: ## remove everything built
 	rm -rf $(BUILD)
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 		awk -F'|' '{ printf "%-15s %s\n", $$1, $$2 }'
+	@echo
+	@echo 'Variables: CC CFLAGS CPPFLAGS LDFLAGS PREFIX DESTDIR BUILD WERROR=1'
 
+include packaging/packaging.mk
 include packaging/static.mk
 include tests/tests.mk
 

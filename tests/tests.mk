@@ -32,6 +32,9 @@ $(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c tests/uni
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
 
+# Guests of the other architecture run its static krec, and the packaging tests look at both.
+test test-e2e test-guest test-full: static
+
 test: all $(UNIT_TESTS) $(TEST_TOOLS) ## unit, end-to-end and guest tests
 	$(RUN_TESTS) $(UNIT_TESTS) $(E2E_TESTS) $(GUEST_TESTS)
 

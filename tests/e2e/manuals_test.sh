@@ -56,11 +56,14 @@ test_bash_offers_the_values_that_krep_takes() {
   complete_bash krec -a -e cycles : u -o file slee | grep -qx sleep
 }
 
-test_kreps_manual_formats_without_warnings() {
+test_the_manuals_format_without_warnings() {
   need man
-  MANWIDTH=80 man --warnings -l "$ROOT/packaging/man/krep.1" >out 2>err
-  assert_has out 'report on a profile'
-  assert_eq "$(cat err)" ''
+  local page
+  for page in krec.1 krep.1 krec.5; do
+    MANWIDTH=80 man --warnings -l "$ROOT/packaging/man/$page" >out 2>err
+    assert_has out "${page%.*} - .* profile"
+    assert_eq "$(cat err)" '' "$page"
+  done
 }
 
 run_tests
