@@ -1,10 +1,15 @@
 #include "record/thread.h"
 
+#include "libcommon/base/alloc.h"
 #include "libcommon/base/clock.h"
 
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#define STACK_SIZE (4 * MIB)
+#define GUARD_SIZE (64 * KIB)
 
 static void *enter(void *argument)
 {
@@ -16,10 +21,18 @@ static void *enter(void *argument)
 struct error *thread_start(struct thread *thread, const char *name, void (*run)(void *context),
 			   void *context)
 {
-	*thread = (struct thread){ .run = run, .context = context };
+	/*
+	 * The kernel copies a sampled stack until it meets a hole. Without one above their own, the
+	 * threads that drain the rings would fill them with 64 KB for each sample of themselves.
+	 */
+	uint8_t *stack = mmap(NULL, STACK_SIZE + 2 * GUARD_SIZE, PROT_NONE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+	if (stack == MAP_FAILED || mprotect(stack + GUARD_SIZE, STACK_SIZE, PROT_READ | PROT_WRITE))
+		alloc_fail();
+	*thread = (struct thread){ .run = run, .context = context, .stack = stack };
 	pthread_attr_t attributes;
 	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, MIB);
+	pthread_attr_setstack(&attributes, stack + GUARD_SIZE, STACK_SIZE);
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -33,11 +46,18 @@ struct error *thread_start(struct thread *thread, const char *name, void (*run)(
 	return NULL;
 }
 
+static void release(struct thread *thread)
+{
+	if (thread->stack)
+		munmap(TAKE(thread->stack), STACK_SIZE + 2 * GUARD_SIZE);
+	thread->running = false;
+}
+
 void thread_join(struct thread *thread)
 {
 	if (thread->running)
 		pthread_join(thread->handle, NULL);
-	thread->running = false;
+	release(thread);
 }
 
 bool thread_join_briefly(struct thread *thread)
@@ -46,7 +66,7 @@ bool thread_join_briefly(struct thread *thread)
 		clock_from_ns(clock_read_ns(CLOCK_REALTIME) + 200 * NS_PER_MS);
 	if (thread->running && pthread_timedjoin_np(thread->handle, NULL, &deadline))
 		return false;
-	thread->running = false;
+	release(thread);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 struct thread {
 	pthread_t handle;
 	bool running;
+	void *stack;
 	void (*run)(void *context);
 	void *context;
 };

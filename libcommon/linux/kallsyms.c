@@ -28,6 +28,8 @@ struct parser {
 	struct hashmap unit_by_module;
 	uint64_t stext;
 	uint64_t etext;
+	uint64_t sinittext;
+	uint64_t einittext;
 };
 
 static struct kernel_unit *create_empty(enum object_kind kind, struct span name)
@@ -114,6 +116,10 @@ static void parse_line(struct parser *parser, struct cursor *line, bool skip_ker
 		parser->stext = addr;
 	if (!unit && span_equals(name, "_etext"))
 		parser->etext = addr;
+	if (!unit && span_equals(name, "_sinittext"))
+		parser->sinittext = addr;
+	if (!unit && span_equals(name, "_einittext"))
+		parser->einittext = addr;
 	vec_push(&parser->entries,
 		 (struct entry){ addr, name.text, (uint16_t)name.len, type.text[0], unit });
 }
@@ -166,8 +172,11 @@ static void add_symbol(struct parser *parser, const struct entry *entry, uint64_
 	memcpy(name, entry->name, entry->name_len);
 	name[entry->name_len] = '\0';
 	const char type = (char)(entry->type | 0x20);
-	const bool outside_text = !entry->unit && (entry->addr < parser->stext ||
-						   (parser->etext && entry->addr >= parser->etext));
+	const bool is_boot_code =
+		entry->addr >= parser->sinittext && entry->addr < parser->einittext;
+	const bool outside_text =
+		!entry->unit && !is_boot_code &&
+		(entry->addr < parser->stext || (parser->etext && entry->addr >= parser->etext));
 	const bool is_code =
 		(type == 't' || type == 'w') && !outside_text && !is_section_mark(name);
 	struct symbol symbol = {
@@ -211,11 +220,15 @@ static void set_kernel_text(struct parser *parser)
 	uint64_t end = parser->etext;
 	if (!end)
 		vec_for_each(symbol, &kernel->symtab.symbols)
-			if (symbol->kind == SYMBOL_FUNCTION)
+			if (symbol->kind == SYMBOL_FUNCTION &&
+			    (!parser->sinittext || symbol->start < parser->sinittext))
 				end = symbol->start + symbol->size;
-	if (parser->stext)
-		address_space_map(&kernel->text,
-				  (struct mapping){ parser->stext, end, parser->stext, 0 });
+	if (!parser->stext)
+		return;
+	kernel->boot_text =
+		(struct mapping){ parser->sinittext, parser->sinittext ? parser->einittext : 0,
+				  parser->sinittext, 0 };
+	address_space_map(&kernel->text, (struct mapping){ parser->stext, end, parser->stext, 0 });
 }
 
 void kallsyms_parse(const void *text, size_t size, bool skip_kernel, kernel_unit_vec *out)

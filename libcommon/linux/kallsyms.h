@@ -14,6 +14,8 @@ struct kernel_unit {
 	 * A last function, whose size nothing tells, is taken to end with its page.
 	 */
 	struct address_space text;
+	/* The kernel's boot code: still on the first CPU's idle stack, but its memory is freed. */
+	struct mapping boot_text;
 };
 
 typedef VEC(struct kernel_unit *) kernel_unit_vec;

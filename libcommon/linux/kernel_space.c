@@ -21,6 +21,9 @@ void kernel_space_add(struct kernel_space *space, const struct kernel_unit *unit
 	vec_for_each(range, &unit->text.mappings)
 		address_space_map(&space->ranges, (struct mapping){ range->start, range->end,
 								    range->start, object });
+	struct mapping boot_text = unit->boot_text;
+	boot_text.object = object;
+	address_space_map(&space->ranges, boot_text);
 	const size_t index = vec_upper_bound(&space->units, object, object);
 	vec_splice(&space->units, index, 0, 1);
 	space->units.data[index] = (struct kernel_place){ object, unit };

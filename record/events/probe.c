@@ -91,6 +91,12 @@ struct error *probe_features(struct perf_features *ret)
 
 struct error *probe_refusal(const struct perf_features *features, const char *what)
 {
+	/* Debian's own level, which some of its kernels lift only for CAP_SYS_ADMIN. */
+	if (geteuid() && machine_has_capability(CAP_PERFMON) && features->paranoid >= 3)
+		return error_format("%s needs CAP_SYS_ADMIN on this kernel while "
+				    "kernel.perf_event_paranoid is %" PRId64
+				    "; set it to 2, or run krec with sudo",
+				    what, features->paranoid);
 	if (geteuid() == 0 || machine_has_capability(CAP_PERFMON))
 		return error_format(
 			"%s is refused (kernel.perf_event_paranoid is %" PRId64 "); in a "

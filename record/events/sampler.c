@@ -206,6 +206,10 @@ static struct error *open_source(struct sampler *sampler, size_t index, const st
 			cpu->generation = 0; /* offline */
 			return NULL;
 		}
+		if (errnum == ENOENT && in_cgroup)
+			return error_format("-G: the perf_event controller does not serve that "
+					    "cgroup; on cgroup v2, enable any controller in the "
+					    "root's cgroup.subtree_control");
 		if (errnum && source->role == SOURCE_KERNEL &&
 		    source->attr.type == PERF_TYPE_TRACEPOINT) {
 			sampler->modules.load_id = NO_ID;

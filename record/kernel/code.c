@@ -101,6 +101,9 @@ void kernel_code_capture(struct kernel_code *code, const struct kcore *kcore, ui
 			 uint64_t size)
 {
 	const uint64_t first = runtime_addr & ~(PAGE_BYTES - 1);
+	/* Boot code has a name, but its memory has been freed and may now hold anyone's data. */
+	if (!address_space_find(&code->unit->text, runtime_addr))
+		return;
 	for (uint64_t at = first; kcore && at - first < runtime_addr - first + size;
 	     at += PAGE_BYTES) {
 		if (hashmap_get(&code->page_by_addr, at) != NO_ID)

@@ -12,8 +12,10 @@ nobody=/usr/local/bin/$nobody
 sysctl() { echo "$2" >"/proc/sys/kernel/$1"; }
 
 try paranoid3 $nobody krec -o paranoid3.krec true
-try perfmon $nobody --inh-caps +perfmon --ambient-caps +perfmon krec -a -g -o perfmon.krec deep 0.5 3
+perfmon="$nobody --inh-caps +perfmon --ambient-caps +perfmon"
+try perfmon3 $perfmon krec -o perfmon3.krec true
 sysctl perf_event_paranoid 2
+try perfmon $perfmon krec -a -g -o perfmon.krec deep 0.5 3
 try paranoid2 $nobody krec -g -o paranoid2.krec deep 0.5 3
 try paranoid2-all $nobody krec -a -o paranoid2-all.krec true
 try memlock sh -c "ulimit -l 0; exec $nobody krec -g -o memlock.krec deep 0.5 3"
@@ -34,8 +36,8 @@ cat >/tmp/hotplug <<'END'
 for program in deep deep2; do
   echo 1 >/sys/devices/system/cpu/cpu1/online
   # Until krec has opened its events on that CPU again.
-  ls -l /proc/$PPID/fd >/tmp/before
-  for i in $(seq 20); do sleep 0.2; ls -l /proc/$PPID/fd | cmp -s - /tmp/before || break; done
+  ls -l /proc/$PPID/fd >/tmp/before 2>&1
+  for i in $(seq 20); do sleep 0.2; ls -l /proc/$PPID/fd 2>&1 | cmp -s - /tmp/before || break; done
   taskset 2 $program 1 3
   echo 0 >/sys/devices/system/cpu/cpu1/online
 done
@@ -45,6 +47,7 @@ cp /usr/local/bin/deep /usr/local/bin/deep2
 try hotplug krec -a -g -F 199 -o hotplug.krec sh /tmp/hotplug
 
 mount -t cgroup2 none /sys/fs/cgroup
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 container=docker-0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef.scope
 mkdir -p /sys/fs/cgroup/system.slice/$container
 inside="echo \$\$ >/sys/fs/cgroup/system.slice/$container/cgroup.procs; exec deep 1 3"
@@ -101,6 +104,8 @@ test_debians_default_refuses_with_the_remedy_and_leaves_no_file() {
 }
 
 test_cap_perfmon_alone_records_the_system_and_says_what_it_cannot_read() {
+  ran perfmon3 125
+  assert_has err 'needs CAP_SYS_ADMIN on this kernel.*set it to 2'
   ran perfmon 0
   assert_has folded "$WHOLE_DEEP"
   assert_has err 'kernel functions have no names.*CAP_SYSLOG'

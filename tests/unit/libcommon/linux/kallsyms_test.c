@@ -16,6 +16,9 @@ static const char listing[] = "0000000000001000 A fixed_percpu_data\n"
 			      "ffffffff81000400 T _etext\n"
 			      "ffffffff82000000 D jiffies\n"
 			      "ffffffff82000040 D _edata\n"
+			      "ffffffff83000000 T _sinittext\n"
+			      "ffffffff83000000 T start_kernel\n"
+			      "ffffffff83000100 T _einittext\n"
 			      "ffffffffc0009000 d xfs_params\t[xfs]\n"
 			      "ffffffffc0001000 t xfs_read\t[xfs]\n"
 			      "ffffffffc0002800 t xfs_last\t[xfs]\n"
@@ -56,6 +59,13 @@ TEST(a_function_wins_over_section_marks_and_compat_aliases)
 	ck_assert_str_eq(name_at(0xffffffff81000110), "__x64_sys_getpid");
 	ck_assert_str_eq(name_at(0xffffffff810002f0), "__do_softirq");
 	ck_assert_str_eq(name_at(0xffffffff81000400), "nothing");
+}
+
+TEST(boot_code_has_names_but_is_no_text_to_copy)
+{
+	load();
+	ck_assert_str_eq(name_at(0xffffffff83000010), "start_kernel");
+	ck_assert_ptr_null(address_space_find(&units.data[KERNEL]->text, 0xffffffff83000010));
 }
 
 TEST(a_module_ends_with_its_text_and_not_with_its_data)
