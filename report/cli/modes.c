@@ -73,7 +73,7 @@ static struct error *run_version(struct session *session)
 {
 	struct error *error = session_open_output(session);
 	if (!error)
-		fprintf(session->output.file, "krep %s (format version %d)\n", PROGRAM_VERSION,
+		fprintf(session->output.file, "krep %s (format %d)\n", PROGRAM_VERSION,
 			FORMAT_VERSION);
 	return error;
 }
