@@ -37,11 +37,6 @@ static uint32_t node_id(const struct stack_table *table, uint32_t node)
 	return node < STACK_ROOT_IDS ? node : table->node_base + node;
 }
 
-static bool frames_equal(const struct raw_frame *a, const struct raw_frame *b)
-{
-	return a->offset == b->offset && a->object == b->object && a->is_return == b->is_return;
-}
-
 /* The frame's index, or NO_ID and the key to file it under. Frames that collide take the next. */
 static uint32_t find_frame(const struct stack_table *table, const struct raw_frame *frame,
 			   uint64_t *key)
@@ -50,7 +45,7 @@ static uint32_t find_frame(const struct stack_table *table, const struct raw_fra
 	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
 	for (;; *key += 0xd6e8feb86659fd93U) {
 		const uint32_t index = hashmap_get(&table->frame_by_hash, *key);
-		if (index == NO_ID || frames_equal(&table->frames.data[index].frame, frame))
+		if (index == NO_ID || raw_frame_equal(&table->frames.data[index].frame, frame))
 			return index;
 	}
 }
@@ -70,7 +65,7 @@ static uint32_t find_child(struct stack_table *table, uint32_t parent,
 {
 	const uint32_t last = table->nodes.data[parent].last_child;
 	if (last == NO_ID ||
-	    frames_equal(&table->frames.data[table->nodes.data[last].frame].frame, frame))
+	    raw_frame_equal(&table->frames.data[table->nodes.data[last].frame].frame, frame))
 		return last;
 	uint64_t key;
 	const uint32_t index = find_frame(table, frame, &key);

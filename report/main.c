@@ -20,7 +20,7 @@ static int fail(struct error *error, int status)
 static bool is_interactive(void)
 {
 	const char *term = getenv("TERM") ?: "";
-	return isatty(STDOUT_FILENO) && *term && strcmp(term, "dumb") != 0;
+	return isatty(STDOUT_FILENO) && *term && !text_terminal_is_dumb();
 }
 
 int main(int argc, char **argv)

@@ -141,6 +141,11 @@ struct raw_frame {
 	bool is_return;
 };
 
+static inline bool raw_frame_equal(const struct raw_frame *a, const struct raw_frame *b)
+{
+	return a->offset == b->offset && a->object == b->object && a->is_return == b->is_return;
+}
+
 /* An executable mapping. Ranges are half-open. */
 struct mapping {
 	uint64_t start;

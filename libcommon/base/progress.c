@@ -11,9 +11,8 @@
 
 void progress_init(struct progress *progress, bool wanted)
 {
-	const char *term = getenv("TERM");
 	*progress = (struct progress){
-		.enabled = wanted && isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0),
+		.enabled = wanted && isatty(STDERR_FILENO) && !text_terminal_is_dumb(),
 		.next_ns = clock_now_ns() + INTERVAL_NS,
 	};
 }

@@ -52,6 +52,11 @@ void text_put_safe(struct buffer *out, const char *text)
 	}
 }
 
+bool text_terminal_is_dumb(void)
+{
+	return strcmp(getenv("TERM") ?: "", "dumb") == 0;
+}
+
 void text_diagnose(const char *format, ...)
 {
 	va_list args;

@@ -9,6 +9,8 @@ size_t text_decode_utf8(const char *text, uint32_t *code_point);
 bool text_is_printable(uint32_t code_point);
 /* Appends the text, with \xNN for each byte that is not printable UTF-8. */
 void text_put_safe(struct buffer *out, const char *text);
+/* Whether TERM says that the terminal takes no escape sequences. */
+bool text_terminal_is_dumb(void);
 /* Prints "PROGRAM: message" and a newline to stderr, made safe. For the programs' top level. */
 PRINTF_LIKE(1, 2) void text_diagnose(const char *format, ...);
 

@@ -187,9 +187,9 @@ bool session_is_input(const struct session *session, const char *path)
 
 bool session_allows_color(const struct session *session)
 {
-	const char *term = getenv("TERM") ?: "", *no_color = getenv("NO_COLOR") ?: "";
+	const char *no_color = getenv("NO_COLOR") ?: "";
 	return session->request->color == COLOR_ALWAYS ||
-	       (session->request->color == COLOR_AUTO && !*no_color && strcmp(term, "dumb") != 0);
+	       (session->request->color == COLOR_AUTO && !*no_color && !text_terminal_is_dumb());
 }
 
 struct error *session_open_output(struct session *session)

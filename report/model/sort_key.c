@@ -156,7 +156,8 @@ static const char *srcfile_text(const struct profile *profile, struct place plac
 	return line ? profile_text(profile, line->file) : "[unknown]";
 }
 
-const struct sort_key sort_key_table[] = {
+/* Ended by a key without a name. */
+static const struct sort_key sort_key_table[] = {
 	{ "comm", "command", "Command", SCOPE_THREAD, false, comm_value, comm_text, NULL },
 	{ "pid", "tgid", "Pid:Command", SCOPE_THREAD, false, pid_value, NULL, pid_put },
 	{ "tid", "thread", "Tid:Command", SCOPE_THREAD, false, tid_value, NULL, tid_put },

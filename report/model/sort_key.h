@@ -43,9 +43,6 @@ struct sort_keys {
 
 #define SORT_KEYS_DEFAULT "dso,sym"
 
-/* Every key, ended by one without a name. */
-extern const struct sort_key sort_key_table[];
-
 /* Takes names with commas between. */
 MUST_USE struct error *sort_keys_parse(const char *text, struct sort_keys *ret);
 /* Likewise for a text that is known to be right. */

@@ -150,11 +150,6 @@ static uint32_t name_frame(struct builder *builder, struct raw_frame frame)
 	return add_frame(builder, built, addr, function);
 }
 
-static bool frames_equal(const struct raw_frame *a, const struct raw_frame *b)
-{
-	return a->offset == b->offset && a->object == b->object && a->is_return == b->is_return;
-}
-
 uint32_t builder_frame(struct builder *builder, struct raw_frame frame)
 {
 	if (UNLIKELY(frame.object == NO_ID))
@@ -169,7 +164,7 @@ uint32_t builder_frame(struct builder *builder, struct raw_frame frame)
 		const uint32_t index = hashmap_intern(&builder->frame_by_hash, key, fresh);
 		if (index == fresh)
 			return name_frame(builder, frame);
-		if (fits || frames_equal(&built_frame(builder, index)->raw, &frame))
+		if (fits || raw_frame_equal(&built_frame(builder, index)->raw, &frame))
 			return index;
 	}
 }
@@ -195,7 +190,7 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 	const size_t reach = recent->end == end ? MIN(recent->levels.len, count) : 0;
 	size_t depth = 0;
 	while (depth < reach &&
-	       frames_equal(&recent->levels.data[depth].frame, &frames[count - 1 - depth]))
+	       raw_frame_equal(&recent->levels.data[depth].frame, &frames[count - 1 - depth]))
 		depth++;
 	uint32_t stack = depth ? recent->levels.data[depth - 1].stack : end;
 	if (depth == count)

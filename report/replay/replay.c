@@ -91,18 +91,12 @@ struct error *replay_add_file(struct replay *replay, const char *path)
 	return error ? error_prefix(error, "%s", name) : NULL;
 }
 
-struct error *replay_add_source(struct replay *replay, const char *name,
-				const struct source *source)
-{
-	struct error *error = add_source(replay, name, source, NULL);
-	return error ? error_prefix(error, "%s", name) : NULL;
-}
-
 struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 				size_t size)
 {
 	const struct source source = source_from_memory(bytes, size);
-	return replay_add_source(replay, name, &source);
+	struct error *error = add_source(replay, name, &source, NULL);
+	return error ? error_prefix(error, "%s", name) : NULL;
 }
 
 static str_id shown_name(struct replay *replay, const char *raw_name)

@@ -28,9 +28,6 @@ MUST_USE struct error *replay_add_file(struct replay *replay, const char *path);
 /* Likewise for bytes that outlive the replay. `name` is for messages. */
 MUST_USE struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 					 size_t size);
-/* Likewise for an open source, which stays the caller's. */
-MUST_USE struct error *replay_add_source(struct replay *replay, const char *name,
-					 const struct source *source);
 /* As source_open(), but a folder made by `perf record --kcore` stands for the file in it. */
 MUST_USE struct error *replay_open_source(const char *path, struct source *ret);
 /* What messages call the path. Borrowed. */
