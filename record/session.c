@@ -16,7 +16,7 @@ enum {
 	OFF_CPU_STEP_MS = 20,
 };
 
-static void raise_limit(int resource)
+static void raise_limit(unsigned resource)
 {
 	struct rlimit limit;
 	if (!getrlimit(resource, &limit)) {
