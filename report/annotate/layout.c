@@ -34,11 +34,18 @@ static uint32_t local_target(const struct draft *draft, const struct draft_instr
 	return draft_instruction_at(draft, it->target, from_ns);
 }
 
-/* Whoever follows a call to one of these wants what the stacks show beyond it. */
-static bool is_stub(const struct subject *subject)
+/*
+ * Whoever follows a call wants what the stacks show beyond a thunk, a PLT entry, or a function
+ * that only ever passed the call on, and whose code was therefore not stored.
+ */
+static bool is_passed_through(const struct draft *draft, const struct subject *subject)
 {
-	return strstr(subject->code.name, "_indirect_") ||
-	       text_ends_with(subject->code.name, "@plt");
+	if (strstr(subject->code.name, "_indirect_") || text_ends_with(subject->code.name, "@plt"))
+		return true;
+	vec_for_each(function, &draft->profile->functions)
+		if (function->object == subject->object && function->start == subject->code.start)
+			return false;
+	return true;
 }
 
 /* Leaves instruction numbers in target_line. */
@@ -70,7 +77,8 @@ static void name_targets(struct layout *layout)
 					      it->target - target->addr);
 		}
 		it->line.text = draft_keep(draft, &layout->text);
-		if (callee.object != NO_ID && (it->line.callee == NO_ID || !is_stub(&callee)))
+		if (callee.object != NO_ID &&
+		    (it->line.callee == NO_ID || !is_passed_through(draft, &callee)))
 			it->line.callee = draft_add_callee(draft, callee, it->target);
 	}
 }

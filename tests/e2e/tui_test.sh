@@ -5,7 +5,7 @@
 
 RECORDING=$ROOT/testdata/v1/x86_64-live.krec
 
-term() { LC_ALL=C.UTF-8 tmux -S "$SOCKET" -f /dev/null "$@"; }
+term() { LC_ALL=C.UTF-8 tmux -S "$SOCKET" -f /dev/null "$@" 3>&-; }
 press() { term send-keys "$@"; }
 is_shown() { term capture-pane -p >screen && LC_ALL=C.UTF-8 grep -qE -- "$1" screen; }
 expect() { (wait_until is_shown "$1") || fail "$(cat screen)"; }
@@ -68,12 +68,12 @@ test_a_user_finds_the_hot_module_function_its_callers_and_its_code_and_narrows_t
   press q
   expect "[├└]─. $caller"
 
-  # In vfs_read every read passes through one call.
+  # In vfs_read every read passes through one call, which may end in a tail call.
   press u Enter / vfs_read Enter g a
   expect 'Beneath.* vfs_read '
   press / rw_verify_area Enter Enter
   expect '^─ from vfs_read'
-  expect '\[kernel\] rw_verify_area '
+  expect '\[kernel\] (rw_verify_area|[a-z_]+_permission) '
   press Left
   expect 'Beneath.* vfs_read '
   press 5 Right Space Right Right Right Enter 1
