@@ -76,7 +76,7 @@ test_a_user_finds_the_hot_module_function_its_callers_and_its_code_and_narrows_t
   expect '\[kernel\] (rw_verify_area|[a-z_]+_permission) '
   press Left
   expect 'Beneath.* vfs_read '
-  press 5 Right Space Right Right Right Enter 1
+  press u Enter 5 Right Space Right Right Right Enter 1
   expect '› time [0-9.]+,[0-9.]+'
   press q
   assert_restored
