@@ -42,7 +42,7 @@ setup: ## install the Debian packages that the other goals named need
 $(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo '  CC      $<'
-	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c $< -o $@
 
 # These build their scripts and style sheets in.
 $(call objects,report/output/svg.c report/output/html.c): $(wildcard report/output/assets/*)

@@ -52,7 +52,7 @@ static int run(struct session *session, const struct settings *settings)
 		summary_show_status(session, &progress);
 	}
 	struct recording recording = { 0 };
-	error = session_finish(session, &recording);
+	error = session_stop(session, &recording);
 	progress_clear(&progress);
 	if (!error && !settings->quiet)
 		summary_print(session, &recording, &said);

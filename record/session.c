@@ -222,7 +222,7 @@ struct error *session_dump(struct session *session, struct recording *ret)
 	return destination_dump(&session->destination, session->processed_ns, ret);
 }
 
-struct error *session_finish(struct session *session, struct recording *ret)
+struct error *session_stop(struct session *session, struct recording *ret)
 {
 	sampler_stop(&session->sampler);
 	const uint64_t now_ns = machine_now_ns();

@@ -41,5 +41,5 @@ MUST_USE struct error *session_start(struct session *session, const struct setti
 /* Waits a moment, and works through what has arrived. */
 enum session_state session_step(struct session *session);
 MUST_USE struct error *session_dump(struct session *session, struct recording *ret);
-MUST_USE struct error *session_finish(struct session *session, struct recording *ret);
+MUST_USE struct error *session_stop(struct session *session, struct recording *ret);
 void session_deinit(struct session *session);
