@@ -43,12 +43,14 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 	};
 	if (features->kernel_samples)
 		kernel_open(&recorder->kernel);
-	recorder->tracker.files = (struct files){ .objects = &recorder->objects,
-						  .notes = input->notes,
-						  .guard = &recorder->guard,
-						  .pins = input->pins,
-						  .trusted = trusted,
-						  .proc_is_foreign = !proc_is_ours() };
+	recorder->tracker.files =
+		(struct files){ .objects = &recorder->objects,
+				.notes = input->notes,
+				.guard = &recorder->guard,
+				.pins = input->pins,
+				.trusted = trusted,
+				.needs_symbols = settings->capture.embed != EMBED_NONE,
+				.proc_is_foreign = !proc_is_ours() };
 	recorder->tracker.jits = (struct jit_context){ .guard = &recorder->guard,
 						       .trusted = trusted,
 						       .keeps_code = embeds_code };
@@ -165,9 +167,10 @@ static void process_loss(struct recorder *recorder, const struct queue_entry *en
 	destination_add_count(recorder->input.destination,
 			      is_sideband ? COUNTER_LOST_SIDEBAND : COUNTER_LOST,
 			      record->origin.time_ns, record->lost);
+	recorder->reported.sideband += is_sideband ? record->lost : 0;
 	if (is_sideband || record->type != PERF_RECORD_LOST)
 		return;
-	recorder->reported_lost += record->lost;
+	recorder->reported.samples += record->lost;
 	if (recorder->off_cpu)
 		off_cpu_note_loss(recorder->off_cpu, entry->cpu, record->lost);
 }
@@ -257,9 +260,11 @@ void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
 	if (!is_last)
 		return;
 	/* A loss is reported only with the next record that fits, and there may be none. */
-	const uint64_t lost = sampler_count_lost(recorder->input.sampler);
+	const struct losses lost = sampler_count_lost(recorder->input.sampler);
 	destination_add_count(destination, COUNTER_LOST, end_ns,
-			      lost - MIN(lost, recorder->reported_lost));
+			      lost.samples - MIN(lost.samples, recorder->reported.samples));
+	destination_add_count(destination, COUNTER_LOST_SIDEBAND, end_ns,
+			      lost.sideband - MIN(lost.sideband, recorder->reported.sideband));
 	vec_for_each(process, &recorder->tracker.tasks.processes)
 		if ((*process)->end_ns)
 			forward_exit(destination, *process);

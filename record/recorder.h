@@ -23,7 +23,7 @@ struct recorder {
 	struct tracker tracker;
 	struct resolver *resolver;
 	struct off_cpu *off_cpu; /* or NULL */
-	uint64_t reported_lost;	 /* by records in the sample rings */
+	struct losses reported;	 /* by records in the rings */
 	uint64_t end_ns;	 /* later samples are not wanted */
 };
 

@@ -1,3 +1,4 @@
+#include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/hashmap.h"
 #include "libcommon/base/text.h"
@@ -23,6 +24,7 @@ struct binary {
 	int fd; /* or -1, and then `image` holds the file */
 	uint8_t *image;
 	uint64_t file_size;
+	uint64_t modified_ns; /* when it was opened */
 	struct binary_layout layout;
 	struct buffer section_names;
 	struct build_id content_hash;
@@ -34,12 +36,20 @@ static bool file_holds(const struct binary *binary, uint64_t file_offset, uint64
 	return file_offset <= binary->file_size && size <= binary->file_size - file_offset;
 }
 
+/* Once the file is overwritten in place, its bytes are another program's. */
+static bool is_unchanged(const struct binary *binary)
+{
+	struct stat status;
+	return !fstat(binary->fd, &status) && (uint64_t)status.st_size == binary->file_size &&
+	       clock_to_ns(status.st_mtim) == binary->modified_ns;
+}
+
 bool binary_read_file(struct binary *binary, uint64_t file_offset, void *out, size_t size)
 {
 	if (!file_holds(binary, file_offset, size))
 		return false;
 	if (!binary->image)
-		return file_read_at(binary->fd, file_offset, out, size);
+		return file_read_at(binary->fd, file_offset, out, size) && is_unchanged(binary);
 	if (size)
 		memcpy(out, binary->image + file_offset, size);
 	return true;
@@ -205,7 +215,9 @@ struct error *binary_open(int fd, struct binary **ret)
 		return failed ? error_errno(errno, "cannot stat")
 			      : error_format("not a regular file");
 	}
-	return finish_opening((struct binary){ .fd = fd, .file_size = (uint64_t)status.st_size },
+	return finish_opening((struct binary){ .fd = fd,
+					       .file_size = (uint64_t)status.st_size,
+					       .modified_ns = clock_to_ns(status.st_mtim) },
 			      ret);
 }
 
@@ -328,7 +340,8 @@ struct error *binary_read_section(struct binary *binary, const struct section *s
 	if (!binary_read_file(binary, section->file_offset,
 			      buffer_extend(compressed ? &stored : out, section->size),
 			      section->size))
-		error = error_format("%.64s could not be read", section->name);
+		error = error_format("%.64s could not be read, or the file has changed",
+				     section->name);
 	else if (compressed && !expand_section(binary, section, &stored, max_size, out))
 		error = error_format("%.64s could not be decompressed", section->name);
 	if (error)

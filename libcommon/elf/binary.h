@@ -1,6 +1,7 @@
 /*
  * One ELF file: identity, segments, symbols, CFI and bytes. The file may be hostile, huge, or cut
- * while it is read, so it is read with pread() and every size is checked first.
+ * while it is read, so it is read with pread() and every size is checked first. Once it has
+ * been modified, every read fails.
  * A binary is for one thread at a time; different binaries may be used in parallel.
  */
 #pragma once

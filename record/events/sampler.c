@@ -122,13 +122,13 @@ static struct error *plan_and_open_rings(struct sampler *sampler, const struct s
 	return NULL;
 }
 
-static uint64_t read_lost(const struct sampler *sampler, const struct open_event *event)
+static void add_lost(const struct sampler *sampler, const struct open_event *event,
+		     struct losses *lost)
 {
+	const struct source *source = &sampler->sources.data[event->source];
 	uint64_t values[2];
-	return sampler->sources.data[event->source].attr.read_format &&
-			       read(event->fd, values, sizeof(values)) == sizeof(values)
-		       ? values[1]
-		       : 0;
+	if (source->attr.read_format && read(event->fd, values, sizeof(values)) == sizeof(values))
+		*(source->role == SOURCE_SIDEBAND ? &lost->sideband : &lost->samples) += values[1];
 }
 
 static void close_events(struct sampler_cpu *cpu)
@@ -366,7 +366,7 @@ static void reopen_cpu(struct sampler *sampler, size_t index)
 	size_t kept = 0;
 	vec_for_each(event, &cpu->events) {
 		if (is_cpu_wide(sampler, &sampler->sources.data[event->source])) {
-			sampler->lost_by_closed += read_lost(sampler, event);
+			add_lost(sampler, event, &sampler->lost_by_closed);
 			file_close(&event->fd);
 		} else {
 			cpu->events.data[kept++] = *event;
@@ -400,11 +400,11 @@ const struct source *sampler_find_source(const struct sampler *sampler, uint64_t
 	return index == NO_ID ? NULL : &sampler->sources.data[index];
 }
 
-uint64_t sampler_count_lost(const struct sampler *sampler)
+struct losses sampler_count_lost(const struct sampler *sampler)
 {
-	uint64_t lost = sampler->lost_by_closed;
+	struct losses lost = sampler->lost_by_closed;
 	vec_for_each(cpu, &sampler->cpus)
 		vec_for_each(event, &cpu->events)
-			lost += read_lost(sampler, event);
+			add_lost(sampler, event, &lost);
 	return lost;
 }

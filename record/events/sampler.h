@@ -13,6 +13,11 @@ struct open_event {
 	uint32_t source;
 };
 
+struct losses {
+	uint64_t samples;
+	uint64_t sideband; /* mapping and task records */
+};
+
 struct sampler_cpu {
 	uint32_t number;
 	bool sampled;
@@ -37,7 +42,7 @@ struct sampler {
 	VEC(struct ring) kernel_rings; /* empty without a SOURCE_KERNEL */
 
 	struct hashmap source_by_id;
-	uint64_t lost_by_closed;
+	struct losses lost_by_closed;
 };
 
 /* What the pointers lead to is borrowed until sampler_deinit(). */
@@ -67,5 +72,5 @@ bool sampler_follow_cpus(struct sampler *sampler);
 
 /* The source of a sample, or NULL. */
 const struct source *sampler_find_source(const struct sampler *sampler, uint64_t id);
-/* Samples lost in all, also those that no record has reported yet. 0 if the kernel cannot say. */
-uint64_t sampler_count_lost(const struct sampler *sampler);
+/* What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. */
+struct losses sampler_count_lost(const struct sampler *sampler);

@@ -153,6 +153,7 @@ void sources_make(const struct sources_input *input, source_vec *out)
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
 	sideband.attr.build_id = input->features->build_id;
 	sideband.attr.cgroup = input->features->cgroup;
+	sideband.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
 	vec_push(out, sideband);
 	if (input->features->cpu_wide && input->features->kernel_samples)
 		add_kernel_sources(input, out);

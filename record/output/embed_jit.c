@@ -40,6 +40,19 @@ static void merge_addrs(u64_vec *all, const u64_vec *fresh)
 	all->len = kept;
 }
 
+/* Unless they would take more than half of what --max-size leaves. */
+static void store_all_from(struct embed *embed, struct embedded *embedded, size_t first)
+{
+	const struct jit *jit = embedded->object->jit;
+	uint64_t size = 0;
+	for (size_t i = first; i < jit->symbols.len; i++)
+		size += sizeof(struct jit_symbol) + strlen(jit->symbols.data[i].name);
+	if (!size || !embed_has_room(embed, 2 * size))
+		return;
+	for (size_t i = first; i < jit->symbols.len; i++)
+		store(embed, embedded, jit->symbols.data[i], jit->forgotten + i);
+}
+
 static void store_matches(struct embed *embed, struct embedded *embedded)
 {
 	const struct jit *jit = embedded->object->jit;
@@ -51,10 +64,12 @@ static void store_matches(struct embed *embed, struct embedded *embedded)
 	const size_t first_new = (size_t)(MAX(embedded->jit_seen, jit->forgotten) - jit->forgotten);
 	for (size_t i = fresh.len ? 0 : first_new; i < jit->symbols.len; i++) {
 		const struct jit_symbol *symbol = &jit->symbols.data[i];
-		if (embed->options.is_raw ||
-		    covers_any(i < first_new ? &fresh : &embedded->jit_addrs, symbol))
+		if (covers_any(i < first_new ? &fresh : &embedded->jit_addrs, symbol))
 			store(embed, embedded, *symbol, jit->forgotten + i);
 	}
+	/* krep's unwinding may find any of the others. */
+	if (embed->options.is_raw)
+		store_all_from(embed, embedded, first_new);
 	embedded->jit_seen = jit->forgotten + jit->symbols.len;
 }
 

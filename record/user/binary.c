@@ -127,7 +127,7 @@ void user_binary_read(struct user_binary *binary, struct code_range *ranges, siz
 	for (size_t i = 0; i < count; i++) {
 		ranges[i].size = done ? job.ranges.data[i].size : 0;
 		if (!ranges[i].size)
-			set_failure(binary, "it is shorter than its headers say");
+			set_failure(binary, "it has changed, or is shorter than its headers say");
 	}
 	vec_deinit(&job.ranges);
 	*out = job.bytes;

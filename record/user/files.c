@@ -61,13 +61,20 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 	const uint64_t content_key =
 		identity_key(file, hashmap_hash_bytes(info.id.bytes, info.id.size, job->file_size));
 	object = info.id.size ? find_object(files, content_key) : NULL;
-	if (!object) {
+	if (object && object->binary && object->binary->failure) {
+		/* The copy that it had may have been overwritten. */
+		user_binary_destroy(object->binary);
+		object->binary = TAKE(binary);
+	} else if (!object) {
 		info.kind = strcmp(file->mmap.path, "[vdso]") ? OBJECT_BINARY : OBJECT_VDSO;
 		info.path = file->mmap.path;
 		object = objects_add(files->objects, &info);
 		object->binary = TAKE(binary);
 	}
 	user_binary_destroy(binary);
+	/* Now rather than at the next flush, by when the file may have been overwritten. */
+	if (files->needs_symbols && object->binary)
+		user_binary_symbols(object->binary);
 	hashmap_put(&files->serial_by_identity, file_key, object->serial);
 	hashmap_put(&files->serial_by_identity, content_key, object->serial);
 	return object;
@@ -108,15 +115,19 @@ static struct object *open_file(struct files *files, struct mapped_file *file, u
 	job->mapped_unix_ns = file->mapped_ns ? machine_to_unix_ns(file->mapped_ns) : 0;
 	job->pinned_fd = pins_take(files->pins, file->key);
 	job->trusted = files->trusted;
-	job->stuck = files->stuck;
+	vec_for_each(stuck, &files->abandoned)
+		if ((*stuck)->device && job->stuck.count < MAX_STUCK_DEVICES)
+			job->stuck.devices[job->stuck.count++] = (*stuck)->device;
 	if (!guard_run(files->guard, locate_run, job)) {
-		if (job->device && files->stuck.count < MAX_STUCK_DEVICES)
-			files->stuck.devices[files->stuck.count++] = job->device;
+		vec_push(&files->abandoned, job);
+		file->is_stuck = true;
 		file->failures = MAX_FAILURES;
 		return add_unreadable(files, file, "its file system does not answer");
 	}
-	file->holds_jit_code = job->is_not_elf && text_starts_with(file->mmap.path, "/memfd:");
+	file->is_stuck = job->is_stuck;
 	const bool was_opened = job->binary;
+	file->holds_jit_code =
+		!was_opened && !file->mmap.id.size && text_starts_with(file->mmap.path, "/memfd:");
 	struct object *object = was_opened ? adopt(files, file, job) : NULL;
 	if (!object && !file->holds_jit_code)
 		object = add_unreadable(
@@ -174,8 +185,26 @@ static void forget_collected_objects(struct files *files)
 		hashmap_remove(&files->serial_by_identity, *key);
 }
 
+/* A disk that was merely slow must not cost names for the rest of the recording. */
+static void retry_after_stalls(struct files *files)
+{
+	const size_t count = files->abandoned.len;
+	for (size_t i = count; i--;) {
+		if (!files->abandoned.data[i]->is_over)
+			continue;
+		locate_job_destroy(files->abandoned.data[i]);
+		vec_splice(&files->abandoned, i, 1, 0);
+	}
+	if (files->abandoned.len == count)
+		return;
+	vec_for_each(file, &files->files)
+		if (file->is_stuck)
+			file->failures = file->failed_pid = 0;
+}
+
 void files_collect(struct files *files, const struct tasks *tasks)
 {
+	retry_after_stalls(files);
 	vec_for_each(process, &tasks->processes)
 		vec_for_each(mapping, &(*process)->maps->space.mappings)
 			if (mapping->object != MAPPING_ANONYMOUS)
@@ -204,6 +233,7 @@ void files_deinit(struct files *files)
 		free((char *)file->mmap.path);
 	vec_deinit(&files->files);
 	vec_deinit(&files->free_slots);
+	vec_deinit(&files->abandoned);
 	hashmap_deinit(&files->file_by_key);
 	hashmap_deinit(&files->serial_by_identity);
 }

@@ -16,25 +16,27 @@ struct mapped_file {
 	struct perf_mmap mmap; /* as first seen; the path is owned, and NULL in a free slot */
 	uint64_t mapped_ns;    /* 0 if it was found in /proc */
 	struct object *object; /* NULL until a sample needs it */
-	bool holds_jit_code;   /* a memfd that is no ELF file */
+	bool holds_jit_code;   /* a memfd that shows no sign of being an ELF file */
 	uint32_t failed_pid;   /* through which it could not be opened */
 	uint32_t failures;
+	bool is_stuck; /* its file system did not answer */
 	bool is_mapped;
 };
 
-/* Set the first five members; the rest start as zeros. */
+/* Set the first six members; the rest start as zeros. */
 struct files {
 	struct objects *objects;
 	struct notes *notes;
 	struct guard *guard;
 	struct pins *pins;
 	bool trusted; /* as in struct locate_job */
+	bool needs_symbols;
 
 	VEC(struct mapped_file) files;
 	u32_vec free_slots;
 	struct hashmap file_by_key;
 	struct hashmap serial_by_identity;
-	struct stuck_devices stuck;
+	VEC(struct locate_job *) abandoned;
 	uint32_t resolved; /* rises whenever a file gets its object */
 	bool proc_is_foreign;
 };

@@ -13,7 +13,6 @@ enum {
 	/* Counted in checks rather than by the clock, which also runs while krec is stopped. */
 	MAX_IDLE_CHECKS = 8,
 	MAX_CHECKS = 120,
-	MAX_ABANDONED = 64,
 };
 
 struct guard_worker {
@@ -68,9 +67,29 @@ static bool wait_for_job(struct guard_worker *worker)
 	return false;
 }
 
+static void end_worker(struct guard_worker *worker)
+{
+	worker->run = NULL;
+	sem_post(&worker->start);
+	thread_join(&worker->thread);
+	free(worker);
+}
+
+/* On a struggling machine, most jobs that seemed stuck do come back. */
+static void end_returned_workers(struct guard *guard)
+{
+	for (uint32_t i = guard->abandoned_count; i--;) {
+		if (sem_trywait(&guard->abandoned[i]->done))
+			continue;
+		end_worker(guard->abandoned[i]);
+		guard->abandoned[i] = guard->abandoned[--guard->abandoned_count];
+	}
+}
+
 bool guard_run(struct guard *guard, void (*run)(void *job), void *job)
 {
-	if (!guard->worker && guard->abandoned < MAX_ABANDONED)
+	end_returned_workers(guard);
+	if (!guard->worker && guard->abandoned_count < GUARD_MAX_ABANDONED)
 		guard->worker = start_worker();
 	if (!guard->worker)
 		return false;
@@ -79,17 +98,13 @@ bool guard_run(struct guard *guard, void (*run)(void *job), void *job)
 	sem_post(&guard->worker->start);
 	if (wait_for_job(guard->worker))
 		return true;
-	pthread_detach(TAKE(guard->worker)->thread.handle);
-	guard->abandoned++;
+	guard->abandoned[guard->abandoned_count++] = TAKE(guard->worker);
 	return false;
 }
 
 void guard_deinit(struct guard *guard)
 {
-	if (!guard->worker)
-		return;
-	guard->worker->run = NULL;
-	sem_post(&guard->worker->start);
-	thread_join(&guard->worker->thread);
-	free(TAKE(guard->worker));
+	end_returned_workers(guard);
+	if (guard->worker)
+		end_worker(TAKE(guard->worker));
 }

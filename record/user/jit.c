@@ -4,8 +4,7 @@
 
 #define ONE_JIT_BUDGET (48 * MIB)
 #define ALL_JITS_BUDGET (128 * MIB)
-/* No entry is this long, so the file is not what its name says. */
-#define MAX_UNPARSED (17 * MIB)
+#define MAX_LINE_LEN MIB
 
 enum {
 	MAX_NAME_LEN = 4096,
@@ -100,10 +99,14 @@ static void parse_new_bytes(struct jit *jit)
 		for (struct jit_symbol symbol; jit_files_next_map_entry(&in, &name, &symbol);)
 			add_symbol(jit, symbol);
 	}
-	if (jit->dump.malformed || cursor_left(&in) > MAX_UNPARSED) {
+	if (jit->dump.malformed) {
 		reader->refusal = "it is malformed";
 		reader->has_more = false;
 		in.pos = reader->bytes.len;
+	} else if (!reader->dump_path && cursor_left(&in) > MAX_LINE_LEN) {
+		/* Such as the hole left by truncating a map in use. The rest of it is no entry. */
+		in.pos = reader->bytes.len - 1;
+		reader->bytes.data[in.pos] = '#';
 	}
 	vec_splice(&reader->bytes, 0, in.pos, 0);
 	if (!reader->bytes.len)

@@ -46,11 +46,12 @@ static void restart(struct jit_reader *reader)
 	reader->restarted = true;
 }
 
-void jit_reader_use_dump(struct jit_reader *reader, const char *path)
+void jit_reader_use_dump(struct jit_reader *reader, const char *path, uint64_t runtime_addr)
 {
 	if (reader->dump_path)
 		return;
 	reader->dump_path = xstrdup(path);
+	reader->dump_addr = runtime_addr;
 	file_close(&reader->fd);
 	restart(reader);
 }
@@ -61,9 +62,9 @@ static void learn_process(struct jit_reader *reader)
 	reader->knows_process = true;
 	struct proc_status status;
 	struct proc_stat stat;
-	AUTO_CLOSE int root = proc_open_link("/proc/%u/root", reader->pid);
-	if (root >= 0 && proc_read_status(reader->pid, &status) &&
-	    proc_read_stat(reader->pid, &stat)) {
+	const uint32_t tid = proc_find_live_thread(reader->pid);
+	AUTO_CLOSE int root = proc_open_link("/proc/%u/root", tid);
+	if (root >= 0 && proc_read_status(tid, &status) && proc_read_stat(reader->pid, &stat)) {
 		reader->namespace_pid = status.namespace_pid;
 		reader->uid = status.uid;
 		reader->start_unix_ns = stat.start_unix_ns;
@@ -100,8 +101,11 @@ static int open_path(const struct jit_reader *reader)
 		AUTO_FREE char *name = xasprintf("perf-%u.map", reader->namespace_pid);
 		return proc_open_beneath(reader->tmp_fd, name);
 	}
-	AUTO_CLOSE int root = proc_open_link("/proc/%u/root", reader->pid);
-	const int fd = proc_open_beneath(root, reader->dump_path);
+	const uint32_t tid = proc_find_live_thread(reader->pid);
+	AUTO_CLOSE int root = proc_open_link("/proc/%u/root", tid);
+	int fd = proc_open_beneath(root, reader->dump_path);
+	if (fd < 0)
+		fd = proc_open_mapping(tid, reader->dump_addr, reader->dump_addr + 1);
 	AUTO_CLOSE int own_root = fd < 0 ? proc_open_link("/") : -1;
 	return fd < 0 ? proc_open_beneath(own_root, reader->dump_path) : fd;
 }

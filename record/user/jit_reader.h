@@ -10,6 +10,7 @@ struct jit_reader {
 	uint32_t pid;
 	uint64_t start_unix_ns; /* of the process, or 0; an older map is a namesake's */
 	char *dump_path;	/* NULL to read the perf map */
+	uint64_t dump_addr;	/* where the process has mapped that */
 	bool trusted;		/* the process is krec's own workload */
 
 	/* Results. New bytes are appended to `bytes`, from which the caller removes what it parses.
@@ -32,6 +33,6 @@ struct jit_reader {
 struct jit_reader *jit_reader_create(uint32_t pid, uint64_t start_unix_ns, bool trusted);
 void jit_reader_destroy(struct jit_reader *reader);
 /* Turns to a jitdump file, which has exact times and the code. */
-void jit_reader_use_dump(struct jit_reader *reader, const char *path);
+void jit_reader_use_dump(struct jit_reader *reader, const char *path, uint64_t runtime_addr);
 /* Takes a struct jit_reader. */
 void jit_reader_run(void *reader);

@@ -20,6 +20,7 @@
 #define MAX_FUSE_COPY (64 * MIB)
 
 enum route {
+	ROUTE_PIN,	    /* that link, as it was when the file was mapped */
 	ROUTE_MAPPING,	    /* the kernel's own link from the process to the file */
 	ROUTE_PROCESS_ROOT, /* the path, as the process would resolve it */
 	ROUTE_OWN_ROOT,
@@ -32,23 +33,31 @@ static bool fail(struct locate_job *job, const char *why)
 	return false;
 }
 
+/*
+ * cp -p sets the modification time back, but nothing sets ctime back. That also moves with a rename
+ * or an unlink, though, so it is not held against a file that is still mapped or has no name left.
+ */
+static bool is_unchanged(const struct locate_job *job, enum route route, const struct stat *status)
+{
+	const bool by_ctime = route != ROUTE_MAPPING && status->st_nlink;
+	const uint64_t changed_ns = clock_to_ns(by_ctime ? status->st_ctim : status->st_mtim);
+	return !job->mapped_unix_ns || changed_ns <= job->mapped_unix_ns ||
+	       changed_ns > clock_read_ns(CLOCK_REALTIME);
+}
+
 static bool is_same_inode(const struct locate_job *job, enum route route, int fd,
 			  const struct stat *status, const struct statfs *file_system)
 {
 	const struct perf_mmap *mmap = &job->mmap;
 	/* An overlay gives its own numbers to stat, and may give those beneath it to perf. */
-	if (route == ROUTE_MAPPING && file_system->f_type == OVERLAYFS_SUPER_MAGIC)
+	if (route <= ROUTE_MAPPING && file_system->f_type == OVERLAYFS_SUPER_MAGIC)
 		return (uint32_t)status->st_ino == (uint32_t)mmap->inode;
 	if (status->st_ino != mmap->inode ||
 	    (route == ROUTE_OWN_ROOT && status->st_dev != mmap->device))
 		return false;
 	long generation = 0;
-	if (mmap->inode_generation && !ioctl(fd, IOCTL_GET_GENERATION, &generation) &&
-	    (uint32_t)generation != (uint32_t)mmap->inode_generation)
-		return false;
-	const uint64_t changed_ns = clock_to_ns(status->st_mtim);
-	return !job->mapped_unix_ns || changed_ns <= job->mapped_unix_ns ||
-	       changed_ns > clock_read_ns(CLOCK_REALTIME);
+	return !mmap->inode_generation || ioctl(fd, IOCTL_GET_GENERATION, &generation) ||
+	       (uint32_t)generation == (uint32_t)mmap->inode_generation;
 }
 
 /* A build ID can be copied into any file, so it does not show that the process could read this one.
@@ -95,8 +104,10 @@ static bool try_file(struct locate_job *job, enum route route, int candidate)
 	AUTO_CLOSE int path_fd = candidate;
 	if (path_fd < 0)
 		return false;
-	if (is_stuck(job, path_fd))
+	if (is_stuck(job, path_fd)) {
+		job->is_stuck = true;
 		return fail(job, "its file system does not answer");
+	}
 	AUTO_CLOSE int fd = proc_reopen_regular(path_fd);
 	struct stat status;
 	struct statfs file_system;
@@ -104,9 +115,10 @@ static bool try_file(struct locate_job *job, enum route route, int candidate)
 		return fail(job,
 			    errno == ENOEXEC ? "it is not a regular file" : strerrordesc_np(errno));
 	const bool by_id = job->mmap.id.size;
-	if (!by_id && !is_same_inode(job, route, fd, &status, &file_system))
+	if (!by_id && !(is_same_inode(job, route, fd, &status, &file_system) &&
+			is_unchanged(job, route, &status)))
 		return fail(job, "it has been replaced");
-	if (by_id && route != ROUTE_MAPPING && !is_readable_to_process(job, &status))
+	if (by_id && route > ROUTE_MAPPING && !is_readable_to_process(job, &status))
 		return fail(job, "the file now at that path is another user's");
 
 	const bool copies =
@@ -115,7 +127,6 @@ static bool try_file(struct locate_job *job, enum route route, int candidate)
 	struct error *error = copies ? open_copy(fd, &binary) : binary_open(fd, &binary);
 	fd = -1;
 	if (error) {
-		job->is_not_elf = !by_id;
 		fail(job, error->message);
 		return !error_discard(error);
 	}
@@ -133,6 +144,7 @@ static bool try_file(struct locate_job *job, enum route route, int candidate)
 
 static bool try_path(struct locate_job *job, enum route route)
 {
+	job->device = 0; /* if the walk hangs, that is not the last candidate's fault */
 	AUTO_CLOSE int root = route == ROUTE_OWN_ROOT
 				      ? proc_open_link("/")
 				      : proc_open_link("/proc/%u/root", job->mmap.pid);
@@ -160,12 +172,12 @@ static void read_vdso(struct locate_job *job)
 void locate_run(void *argument)
 {
 	struct locate_job *job = argument;
-	const uint32_t pid = job->mmap.pid;
+	const uint32_t pid = job->mmap.pid = proc_find_live_thread(job->mmap.pid);
 	const int pinned_fd = job->pinned_fd;
 	job->pinned_fd = -1;
 	if (strcmp(job->mmap.path, "[vdso]") == 0)
 		read_vdso(job);
-	else if (!try_file(job, ROUTE_MAPPING, pinned_fd) &&
+	else if (!try_file(job, ROUTE_PIN, pinned_fd) &&
 		 !(pid && try_file(job, ROUTE_MAPPING,
 				   proc_open_mapping(pid, job->mmap.start, job->mmap.end))) &&
 		 !(pid && try_path(job, ROUTE_PROCESS_ROOT)) && !try_path(job, ROUTE_OWN_ROOT)) {
@@ -175,6 +187,7 @@ void locate_run(void *argument)
 			try_file(job, ROUTE_MAPPING, proc_open_link("/proc/%u/exe", pid));
 	}
 	fail(job, "its process has ended");
+	job->is_over = true;
 }
 
 void locate_job_destroy(struct locate_job *job)

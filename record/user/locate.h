@@ -29,9 +29,10 @@ struct locate_job {
 	struct stuck_devices stuck;
 
 	atomic_uint_fast64_t device; /* of the file being opened, also while the job runs */
+	atomic_bool is_over;	     /* if it was abandoned, it may now be destroyed */
 	struct binary *binary;	     /* the result, or NULL */
 	char *failure;		     /* or else why not */
-	bool is_not_elf;
+	bool is_stuck;		     /* it gave up on one of the stuck devices */
 	uint64_t file_size;
 	uint64_t file_key; /* the same for the same unchanged file */
 };

@@ -19,7 +19,7 @@ struct request {
 	uint64_t key;
 	uint64_t start;
 	uint64_t end;
-	uint32_t pid;
+	uint32_t tid;
 };
 
 struct pins {
@@ -47,7 +47,7 @@ static void serve(void *context)
 		 */
 		const struct request request = pins->requests.data[--pins->requests.len];
 		pthread_mutex_unlock(&pins->lock);
-		int fd = proc_open_mapping(request.pid, request.start, request.end);
+		int fd = proc_open_mapping(request.tid, request.start, request.end);
 		pthread_mutex_lock(&pins->lock);
 		const bool is_wanted = hashmap_get(&pins->fd_by_key, request.key) == PIN_WANTED;
 		if (is_wanted && fd >= 0) {
@@ -112,7 +112,7 @@ void pins_request(struct pins *pins, uint64_t key, const struct perf_mmap *mmap)
 	if (pins->held < pins->limit && hashmap_get(&pins->fd_by_key, key) == NO_ID) {
 		hashmap_put(&pins->fd_by_key, key, PIN_WANTED);
 		vec_push(&pins->requests,
-			 (struct request){ key, mmap->start, mmap->end, mmap->pid });
+			 (struct request){ key, mmap->start, mmap->end, mmap->tid ?: mmap->pid });
 		pins->held++;
 		pthread_cond_signal(&pins->wanted);
 	}

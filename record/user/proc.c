@@ -99,15 +99,27 @@ bool proc_read_stat(uint32_t pid, struct proc_stat *ret)
 	return !line.failed;
 }
 
-void proc_read_maps(uint32_t pid, struct buffer *out)
+static bool has_root(uint32_t tid)
 {
-	if (!read_task_file(pid, "maps", out) || out->len)
-		return;
+	AUTO_CLOSE int root = proc_open_link("/proc/%u/root", tid);
+	return root >= 0;
+}
+
+uint32_t proc_find_live_thread(uint32_t pid)
+{
+	if (!pid || has_root(pid))
+		return pid;
 	AUTO_VEC u32_vec tids = { 0 };
 	folder_list_numbers(&tids, "/proc/%u/task", pid);
-	for (size_t i = 0; i < tids.len && !out->len; i++)
-		if (tids.data[i] != pid)
-			read_task_file(tids.data[i], "maps", out);
+	vec_for_each(tid, &tids)
+		if (has_root(*tid))
+			return *tid;
+	return pid;
+}
+
+void proc_read_maps(uint32_t pid, struct buffer *out)
+{
+	read_task_file(pid, "maps", out);
 }
 
 size_t proc_read_memory(uint32_t tid, uint64_t runtime_addr, void *out, size_t size)

@@ -36,7 +36,12 @@ struct proc_stat {
 };
 
 MUST_USE bool proc_read_stat(uint32_t pid, struct proc_stat *ret);
-/* Appends the maps file, that of another thread if the leader has exited. */
+/*
+ * A thread through which /proc shows the process's memory, files and root. That is the leader,
+ * unless it has exited before the others.
+ */
+uint32_t proc_find_live_thread(uint32_t pid);
+/* Appends the maps file. */
 void proc_read_maps(uint32_t pid, struct buffer *out);
 /* Returns how many bytes could be read. */
 size_t proc_read_memory(uint32_t tid, uint64_t runtime_addr, void *out, size_t size);

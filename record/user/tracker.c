@@ -57,13 +57,14 @@ static void add_mapping(struct tracker *tracker, struct process *process,
 		struct jit *jit = jit_of(tracker, process)->jit;
 		if (jit->reader)
 			jit_reader_use_dump(jit->reader,
-					    tracker->files.files.data[mapping.object].mmap.path);
+					    tracker->files.files.data[mapping.object].mmap.path,
+					    mmap->start);
 		jit_update(jit);
 	}
 }
 
 struct maps_job {
-	uint32_t pid;
+	uint32_t pid; /* becomes that of a live thread */
 	struct buffer text;
 	struct proc_stat stat;
 	uint64_t
@@ -95,6 +96,7 @@ static bool holds_program(const struct perf_mmap *mmap, const struct proc_stat *
 static void read_maps(void *argument)
 {
 	struct maps_job *job = argument;
+	job->pid = proc_find_live_thread(job->pid);
 	proc_read_maps(job->pid, &job->text);
 	if (!job->text.len || !proc_read_stat(job->pid, &job->stat))
 		return;
@@ -123,6 +125,7 @@ static void map_moved_code(struct tracker *tracker, struct process *process,
 		if (mmap.end <= job->stat.code_start || tasks_path_is_anonymous(mmap.path))
 			continue;
 		mmap.pid = process->pid;
+		mmap.tid = job->pid;
 		const uint64_t key = pins_key(&mmap, tracker->gap_start_ns);
 		pins_request(tracker->files.pins, key, &mmap);
 		process->maps->program = (struct mapping){ 0 };
@@ -144,6 +147,7 @@ static void install_maps(struct tracker *tracker, struct process *process,
 	struct cursor in = cursor_make(job->text.data, job->text.len);
 	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
 		mmap.pid = process->pid;
+		mmap.tid = job->pid;
 		if (mmap.executable)
 			add_mapping(tracker, process, &mmap, tracker->gap_start_ns, false);
 	}
@@ -241,6 +245,10 @@ void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
 				trusted_from(tracker);
 	} else if (record->type == PERF_RECORD_FORK && record->task.pid) {
 		tasks_fork(tasks, &record->task, time_ns);
+		/* That its parent could not be read does not mean that it cannot. */
+		struct process *child = tasks_find(tasks, record->task.tid)->process;
+		if (child->maps_read_ns == UINT64_MAX)
+			child->maps_read_ns = 0;
 	} else if (record->type == PERF_RECORD_EXIT && record->task.pid) {
 		tasks_exit(tasks, &record->task, time_ns);
 	} else if (record->type == PERF_RECORD_CGROUP) {
