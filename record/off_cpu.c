@@ -3,10 +3,12 @@
 #include "libcommon/base/clock.h"
 #include "record/events/plan.h"
 #include "record/machine.h"
+#include "record/short_waits.h"
 
 #define LONG_WAIT_NS (20 * NS_PER_MS)
 /* Open waits are written this often, so that a cut file has them and --time can place them. */
 #define SETTLE_INTERVAL_NS (2 * NS_PER_S)
+#define SCALE_INTERVAL_NS (400 * NS_PER_MS)
 #define RATE_WINDOW_NS (15 * NS_PER_MS)
 #define HELD_STACKS_BUDGET (64 * MIB)
 
@@ -34,6 +36,8 @@ struct off_cpu {
 	struct hashmap wait_by_tid;
 	size_t held_size;
 	uint64_t settled_ns;
+	struct short_waits short_waits;
+	uint64_t scaled_ns;
 
 	u64_vec switches; /* on each CPU, since counted_ns */
 	uint64_t counted_ns;
@@ -62,6 +66,7 @@ void off_cpu_destroy(struct off_cpu *off_cpu)
 	hashmap_deinit(&off_cpu->wait_by_tid);
 	vec_deinit(&off_cpu->switches);
 	sleeper_deinit(&off_cpu->sleeper);
+	short_waits_deinit(&off_cpu->short_waits);
 	free(off_cpu);
 }
 
@@ -159,13 +164,24 @@ static void emit(struct off_cpu *off_cpu, struct wait *wait, uint64_t end_ns,
 				 false, &observation);
 		observation.end = END_SHED;
 	} else {
+		short_waits_add_time(&off_cpu->short_waits, wait->tid, duration_ns);
 		return;
 	}
 	observation.time_ns = wait->since_ns = end_ns;
-	observation.period = duration_ns * (wait->is_long ? 1 : wait->period);
+	observation.period = duration_ns;
 	observation.event = off_cpu->options.event;
 	observation.cpu = wait->cpu;
-	off_cpu->options.emit(off_cpu->options.context, &observation);
+	if (wait->is_long || wait->period == 1)
+		off_cpu->options.emit(off_cpu->options.context, &observation);
+	else
+		short_waits_add_sample(&off_cpu->short_waits, &observation, wait->period);
+}
+
+static void release_short_waits(struct off_cpu *off_cpu, uint64_t now_ns)
+{
+	off_cpu->scaled_ns = now_ns;
+	short_waits_release(&off_cpu->short_waits, now_ns, off_cpu->options.emit,
+			    off_cpu->options.context);
 }
 
 static void count_switches(struct off_cpu *off_cpu, uint32_t cpu, uint64_t count)
@@ -231,6 +247,7 @@ static void look_at_long_waits(struct off_cpu *off_cpu, uint64_t now_ns)
 void off_cpu_settle(struct off_cpu *off_cpu, uint64_t now_ns)
 {
 	off_cpu->settled_ns = now_ns;
+	release_short_waits(off_cpu, now_ns);
 	for (size_t i = off_cpu->waits.len; i--;) {
 		struct wait *wait = &off_cpu->waits.data[i];
 		const struct task *task = tasks_find(&off_cpu->options.tracker->tasks, wait->tid);
@@ -245,6 +262,9 @@ void off_cpu_settle(struct off_cpu *off_cpu, uint64_t now_ns)
 uint64_t off_cpu_tick(struct off_cpu *off_cpu, uint64_t now_ns)
 {
 	look_at_long_waits(off_cpu, now_ns);
+	if (now_ns >= off_cpu->scaled_ns + SCALE_INTERVAL_NS ||
+	    off_cpu->short_waits.held.len > HELD_STACKS_BUDGET / 4)
+		release_short_waits(off_cpu, now_ns);
 	if (now_ns >= off_cpu->settled_ns + SETTLE_INTERVAL_NS)
 		off_cpu_settle(off_cpu, now_ns);
 	if (now_ns < off_cpu->counted_ns + RATE_WINDOW_NS)

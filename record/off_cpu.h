@@ -3,7 +3,8 @@
  * then becomes a sample whose period is the wait. For the main thread.
  *
  * Every switch is timed, but at high rates only one in N has its stack taken. A short wait then
- * counts N times. A long one always counts once, with a stack from /proc if it was not taken.
+ * counts about N times (see short_waits.h). A long one always counts once, with a stack from /proc
+ * if it was not taken.
  */
 #pragma once
 
