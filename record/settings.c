@@ -2,6 +2,7 @@
 
 #include "libcommon/base/options.h"
 #include "libcommon/base/text.h"
+#include "record/output/file.h"
 
 #include <unistd.h>
 
@@ -270,7 +271,7 @@ static struct error *check_combination(const struct settings *settings)
 		return error_format("-F and -c both set the rate; choose one");
 	if (settings->last_ns && settings->capture.max_size)
 		return error_format("--last cannot go with --max-size; shorten --last instead");
-	if (settings->last_ns && strcmp(settings->output, "-") == 0)
+	if (settings->last_ns && output_file_descriptor(settings->output) >= 0)
 		return error_format("--last writes several files; give -o a file name");
 	return NULL;
 }

@@ -10,9 +10,20 @@
 #include <time.h>
 #include <unistd.h>
 
+int output_file_descriptor(const char *path)
+{
+	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	uint64_t number;
+	return (text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
+			       text_parse_u64(text_basename(path), &number) && number <= INT32_MAX
+		       ? (int)number
+		       : -1;
+}
+
 bool output_file_is_stdout(const char *path)
 {
-	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+	return output_file_descriptor(path) == STDOUT_FILENO;
 }
 
 /* The ID in SUDO_UID or SUDO_GID, or -1, which changes no owner. */
@@ -60,11 +71,8 @@ static struct error *open_stream(struct output_file *file, const struct stat *st
 struct error *output_file_open(struct output_file *file, const char *path)
 {
 	*file = (struct output_file){ .fd = -1, .path = xstrdup(path) };
-	uint64_t number;
-	if (output_file_is_stdout(path))
-		return use_descriptor(file, STDOUT_FILENO);
-	if (text_starts_with(path, "/dev/fd/") && text_parse_u64(text_basename(path), &number))
-		return use_descriptor(file, (int)number);
+	if (output_file_descriptor(path) >= 0)
+		return use_descriptor(file, output_file_descriptor(path));
 	struct stat status;
 	if (!lstat(path, &status) && !S_ISREG(status.st_mode))
 		return open_stream(file, &status);

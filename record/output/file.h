@@ -16,6 +16,8 @@ MUST_USE struct error *output_file_commit(struct output_file *file);
 /* Removes the file if it was never committed. The error is a write that failed late. */
 MUST_USE struct error *output_file_close(struct output_file *file);
 
+/* The descriptor that a path such as - or /dev/fd/3 stands for, or -1. */
+int output_file_descriptor(const char *path);
 /* Whether a recording to this path takes standard output. */
 bool output_file_is_stdout(const char *path);
 /* A free name like the path, with the date and time before its suffix. The caller frees it. */

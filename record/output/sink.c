@@ -241,7 +241,9 @@ static int64_t room_left(const struct sink *sink)
 
 bool sink_needs_flush(const struct sink *sink)
 {
-	return writer_bytes_pending(sink->writer) > MAX_PENDING || room_left(sink) < 0;
+	/* Code and CFI are added at the flush, so samples must not take all the room before it. */
+	const uint64_t pending = writer_bytes_pending(sink->writer);
+	return pending > MAX_PENDING || room_left(sink) < (int64_t)(3 * pending);
 }
 
 bool sink_is_full(const struct sink *sink)
