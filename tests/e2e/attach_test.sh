@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# krec on what runs already, on chosen CPUs, and on time spent blocked.
+# shellcheck source=tests/recording.sh
+. "$(dirname "$0")/../recording.sh"
+
+setup() {
+  need_recording
+  need jq
+  build_scripted target spin
+  build_scripted bystander bystanding
+}
+
+THREAD='^target;[^[][^;]*;[^;]*'
+
+# attach_for_steps THREADS OPTION...: attaches to a process with so many idle threads.
+attach_for_steps() {
+  start_target "$SHARED/bystander" touch:ready spin-until:never
+  start_target "$SHARED/target" "park:$1" touch:ready await:go spin:60 thread:60 \
+    "sh:$SHARED/target clock:60" 'sh:exit 0'
+  start_krec -v -g -p "$TARGET"
+  DESCRIPTORS=$(find "/proc/$KREC/fd" -lname '*perf_event*' | wc -l)
+  touch go
+  wait "$TARGET"
+  wait "$KREC"
+  fold run.krec
+  assert_stacks "$STEP;work;spin\$"
+  assert_stacks "$THREAD;later_thread;work;spin\$"
+  assert_stacks "$STEP;read_clock"
+  assert_lacks folded bystand
+}
+
+test_a_process_is_followed_into_later_threads_and_children_until_it_ends() { attach_for_steps 2; }
+
+test_thousands_of_threads_take_few_descriptors() {
+  need_root
+  attach_for_steps 3000
+  assert_true "$DESCRIPTORS <= 16 * $(nproc --all)" "descriptors"
+}
+
+test_a_thread_is_sampled_without_its_siblings() {
+  local idle tid
+  need_root
+  for idle in 0 1000; do
+    start_target "$SHARED/target" sibling:stop park:$idle touch:ready spin-until:never
+    tid=$(ps -Lo tid= -p "$TARGET" | awk 'NR == 2 { print $1 }')
+    start_krec -g -t "$tid"
+    wait_until holds run.krec "$THREAD;sibling;work_until;spin\$"
+    touch stop
+    wait "$KREC"
+    fold run.krec
+    assert_lacks folded ';main;'
+    kill "$TARGET"
+    rm stop
+  done
+}
+
+test_the_target_outlives_the_recording() {
+  start_target "$SHARED/target" touch:ready spin-until:stop
+  krec -q -g --duration 0.1 -p "$TARGET"
+  assert_status 3 krec -g -p "$TARGET" sh -c 'exit 3'
+  touch stop
+  wait "$TARGET"
+}
+
+test_only_the_chosen_cpu_is_sampled() {
+  need_root
+  taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+  start_target taskset -c 0 "$SHARED/bystander" touch:ready spin-until:never
+  # It is mapped on one CPU and sampled on the other.
+  # shellcheck disable=SC2016
+  krec -q -C 1 -o run.krec taskset -c 0 "$SHARED/target" 'sh:taskset -pc 1 $PPID' spin:100
+  fold run.krec
+  assert_stacks '^target;spin$'
+  assert_lacks folded bystanding
+  assert_eq "$(krep --script run.krec | grep -oE ' \[[0-9]{3}\] ' | sort -u)" ' [001] '
+}
+
+# nap ROUNDS,MICROSECONDS [OPTION]...: sets LONG and SHORT to the microseconds that the profile
+# gives each kind of nap, and OWN_LONG and OWN_SHORT to those by the workload's own clock.
+nap() {
+  # Waiting for a CPU after each nap would make the times depend on the load.
+  chrt -f 1 true || skip "needs real-time scheduling"
+  krec -q --off-cpu "${@:2}" -o run.krec chrt -f 1 "$SHARED/target" "naps:$1" >naps
+  read -r OWN_LONG OWN_SHORT <naps
+  fold run.krec --event off-cpu
+  LONG=$(folded_count folded "$STEP;take_naps;long_nap;.*nanosleep.*_.k.")
+  SHORT=$(folded_count folded "$STEP;take_naps;short_nap;.*nanosleep.*_.k.")
+  figure "naps $*: $LONG and $SHORT us off-CPU; by their own clock $OWN_LONG and $OWN_SHORT"
+}
+
+test_naps_of_300_and_100_ms_show_three_to_one_with_whole_stacks() {
+  local mode
+  for mode in live dwarf; do
+    nap 2,100000 --call-graph $mode
+    assert_near "$LONG" "$OWN_LONG" 5 "time in the long nap"
+    assert_near "$SHORT" "$OWN_SHORT" 5 "time in the short nap"
+    assert_near "$LONG / $SHORT" 3 20 "long to short"
+  done
+}
+
+test_totals_stay_right_when_switches_are_subsampled() {
+  nap 6000,40
+  assert_true "$(info run.krec '.events[-1].samples') < 6000" "stacks taken of 12,000 naps"
+  assert_near "$LONG + $SHORT" "($OWN_LONG + $OWN_SHORT)" 20 "time in naps"
+}
+
+test_threads_blocked_for_the_whole_recording_appear() {
+  need_root
+  start_target "$SHARED/target" park:3 touch:ready 'sh:exec sleep 5'
+  wait_until sh -c "! ps -Lo stat= -p $TARGET | grep -qv ^S"
+  krec -q --off-cpu --duration 0.5 -o run.krec -p "$TARGET"
+  fold run.krec --event off-cpu
+  assert_near "$(folded_count folded "$THREAD;parked;[^;]*pause;.*_.k.")" 1500000 1 "microseconds"
+}
+
+run_tests
