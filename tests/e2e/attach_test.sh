@@ -64,7 +64,7 @@ test_the_target_outlives_the_recording() {
 
 test_only_the_chosen_cpu_is_sampled() {
   need_root
-  taskset -c 0 true && taskset -c 1 true || skip "needs CPUs 0 and 1"
+  { taskset -c 0 true && taskset -c 1 true; } || skip "needs CPUs 0 and 1"
   start_target taskset -c 0 "$SHARED/bystander" touch:ready spin-until:never
   # It is mapped on one CPU and sampled on the other.
   # shellcheck disable=SC2016

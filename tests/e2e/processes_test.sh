@@ -87,7 +87,7 @@ test_short_lived_programs_have_names() {
     krec -q -g -o run.krec sh -c 'for i in $(seq 30); do "$0" spin:3; done' "$SHARED/first$kind"
     fold run.krec
     assert_stacks "$STEP;work;first\$" 50
-    assert_lacks folded "first$kind[+]0x"
+    assert_lacks folded "first${kind}[+]0x"
   done
 }
 
