@@ -66,7 +66,7 @@ static int compression_level(const struct writer *writer, enum chunk_type type)
 {
 	if (writer->effort == WRITER_SMALL)
 		return type == CHUNK_CODE ? 11 : 16;
-	return type == CHUNK_SYMBOLS ? 6 : 3;
+	return 3;
 }
 
 static void compress(struct writer *writer, const struct buffer *bytes, ZSTD_EndDirective end,

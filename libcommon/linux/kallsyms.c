@@ -112,13 +112,14 @@ static void parse_line(struct parser *parser, struct cursor *line, bool skip_ker
 	    name.len >= MAX_NAME_SIZE || name.text[0] == '$' || span_starts_with(name, ".L"))
 		return;
 	const uint32_t unit = unit_for(parser, name, lines_word(line));
-	if (!unit && span_equals(name, "_stext"))
+	const bool is_mark = !unit && name.text[0] == '_' && name.len <= 10;
+	if (is_mark && span_equals(name, "_stext"))
 		parser->stext = addr;
-	if (!unit && span_equals(name, "_etext"))
+	if (is_mark && span_equals(name, "_etext"))
 		parser->etext = addr;
-	if (!unit && span_equals(name, "_sinittext"))
+	if (is_mark && span_equals(name, "_sinittext"))
 		parser->sinittext = addr;
-	if (!unit && span_equals(name, "_einittext"))
+	if (is_mark && span_equals(name, "_einittext"))
 		parser->einittext = addr;
 	vec_push(&parser->entries,
 		 (struct entry){ addr, name.text, (uint16_t)name.len, type.text[0], unit });

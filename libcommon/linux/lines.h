@@ -52,10 +52,11 @@ static inline uint64_t lines_number(struct cursor *line, uint32_t base)
 	if (base == 16 && rest.len > 2 && rest.text[0] == '0' && (rest.text[1] | 0x20) == 'x')
 		line->pos += 2;
 	const size_t start = line->pos;
+	size_t end = start;
 	uint64_t value = 0;
 	bool overflow = false;
-	for (; cursor_left(line); line->pos++) {
-		const uint32_t byte = line->data[line->pos];
+	for (; end < line->size; end++) {
+		const uint32_t byte = line->data[end];
 		const uint32_t letter = (byte | 0x20) - 'a';
 		const uint32_t digit = byte - '0' < 10 ? byte - '0'
 				       : letter < 6    ? letter + 10
@@ -65,7 +66,8 @@ static inline uint64_t lines_number(struct cursor *line, uint32_t base)
 		overflow |= __builtin_mul_overflow(value, base, &value);
 		overflow |= __builtin_add_overflow(value, digit, &value);
 	}
-	if (line->pos == start || overflow)
+	line->pos = end;
+	if (end == start || overflow)
 		cursor_fail(line);
 	return value;
 }

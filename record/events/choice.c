@@ -57,7 +57,8 @@ struct error *event_choice_make(const struct sampling_settings *sampling,
 		event_specs_deinit(out);
 		error = add_events("cpu-clock", sources, features, out);
 		notes_add(notes, NOTE_EVENT, NO_ID,
-			  "it cannot see code that runs with interrupts off",
+			  "to see code that runs with interrupts off too, record on a machine with "
+			  "a PMU",
 			  "no cycles event here, so cpu-clock is sampled");
 	} else if (!sampling->events.len) {
 		/* The precision is krec's choice, and no part of the name. */
