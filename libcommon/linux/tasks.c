@@ -134,7 +134,8 @@ void tasks_exit(struct tasks *tasks, const struct perf_task *record, uint64_t ti
 	if (!task)
 		return;
 	/* A leader that nothing announced, and that has not exited, keeps the process alive. */
-	if (record->tid != record->pid && !task->process->end_ns &&
+	task->process->leader_has_exited |= record->tid == record->pid;
+	if (!task->process->leader_has_exited && !task->process->end_ns &&
 	    task->process->live_threads == 1)
 		tasks_get(tasks, task->process->pid, task->process->pid);
 	end_thread(task, time_ns);

@@ -33,6 +33,7 @@ struct process {
 	uint32_t maps_version; /* rises when the maps change */
 	/* Until it first runs, its user registers may still be those of the program before. */
 	bool in_exec;
+	bool leader_has_exited;
 	uint32_t live_threads;
 	uint32_t references;
 

@@ -224,6 +224,9 @@ void tracker_scan(struct tracker *tracker, uint32_t pid)
 		vec_push(&tids, pid);
 	vec_for_each(tid, &tids)
 		read_comm(tracker, pid, *tid);
+	if (status.state == 'Z')
+		tasks_exit(&tracker->tasks, &(struct perf_task){ .pid = pid, .tid = pid },
+			   machine_now_ns());
 	if (status.has_memory || status.threads > 1)
 		read_process(tracker, process, true);
 	else

@@ -1,0 +1,75 @@
+#include "libcommon/base/file.h"
+#include "record/output/flight.h"
+#include "tests/unit/unit.h"
+
+#include <sys/mman.h>
+
+/* Several blocks' worth. */
+enum {
+	SAMPLES = 30000
+};
+
+static struct flight *fill(uint64_t window_ns, size_t budget)
+{
+	struct flight *flight = flight_create(window_ns, budget);
+	uint64_t seed = 1;
+	for (uint64_t time = 1; time <= SAMPLES; time++) {
+		const struct raw_frame frame = { unit_random(&seed), SERIAL_UNKNOWN_USER, false };
+		flight_add_sample(
+			flight,
+			&(struct observation){ .time_ns = time,
+					       .period = 1,
+					       .thread = { .pid = 1, .tid = 1, .cgroup = "/odd" },
+					       .frames = &frame,
+					       .frame_count = 1 });
+		if (time % 100)
+			continue;
+		/* Its size breaks the alignment of what follows, unless that is mended. */
+		const uint8_t *bytes = (const uint8_t *)"abc";
+		flight_add_poke(flight, SERIAL_UNKNOWN_KERNEL,
+				&(struct text_poke){ time, 0, bytes, bytes, 3, false });
+		flight_add_count(flight, COUNTER_LOST, time, 2);
+	}
+	return flight;
+}
+
+static struct sink_totals play(struct flight *flight)
+{
+	struct objects objects;
+	objects_init(&objects);
+	static const struct kernel kernel;
+	static const struct settings settings;
+	static struct notes notes;
+	const struct sink_context context = {
+		.objects = &objects, .kernel = &kernel, .settings = &settings, .notes = &notes
+	};
+	AUTO_CLOSE int fd = memfd_create("recording", 0);
+	struct sink *sink = sink_create(&context, fd);
+	assert_ok(flight_play(flight, flight_start_ns(flight, SAMPLES), sink));
+	const struct sink_totals totals = sink_totals(sink);
+	sink_destroy(sink);
+	objects_deinit(&objects);
+	return totals;
+}
+
+TEST(each_playing_gives_exactly_the_samples_and_losses_of_the_window)
+{
+	struct flight *flight = fill(9999, FLIGHT_BUDGET);
+	for (int playing = 0; playing < 2; playing++) {
+		const struct sink_totals totals = play(flight);
+		ck_assert_uint_eq(totals.samples, 10000);
+		ck_assert_uint_eq(totals.counters[COUNTER_LOST], 200);
+	}
+	flight_destroy(flight);
+}
+
+TEST(short_of_memory_the_window_starts_later_and_has_no_hole)
+{
+	/* Each sample holds 8 random bytes, so they cannot all fit. */
+	struct flight *flight = fill(SAMPLES, 4 * SAMPLES);
+	const uint64_t start_ns = flight_start_ns(flight, SAMPLES);
+	ck_assert(start_ns > 0 && start_ns < SAMPLES);
+	const uint64_t samples = play(flight).samples;
+	ck_assert(samples == SAMPLES - start_ns || samples == SAMPLES - start_ns + 1);
+	flight_destroy(flight);
+}
