@@ -56,11 +56,13 @@ test-sanitize: | $(AFTER_SETUP) ## unit tests and the fuzzers' seeds under ASan,
 C_FILES = $(sort $(shell find libcommon format record report tests -name '*.[ch]' -o -name '*.cc'))
 SHELL_FILES = $(sort $(shell grep -rlE '^(#!.*(/|env )(ba)?sh$$|# shellcheck shell)' \
 	.ci packaging tests testdata 2>/dev/null))
+# A tenth of the default, which would take ten minutes on two cores.
+ANALYZER_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=20000
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_LIMIT) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
 lint: $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
