@@ -88,6 +88,11 @@ static void note_what_is_missing(struct embed *embed, const struct embedded *emb
 			  "-XX:+UnlockDiagnosticVMOptions "
 			  "-XX:+DumpPerfMapAtExit",
 			  "process %u ran JIT code and wrote no perf map", object->info.pid);
+	else if (!reader->dump_path && reader->bytes.len)
+		notes_add(embed->options.notes, NOTE_JIT, object->serial,
+			  "let the JIT flush its map, and end each line with a line feed",
+			  "the last line in the JIT's map of process %u is cut, and was not used",
+			  object->info.pid);
 	else if (object->jit->forgotten)
 		notes_add(embed->options.notes, NOTE_JIT, object->serial,
 			  "restart the process to shorten its map",

@@ -70,11 +70,11 @@ pause_krec() {
 }
 
 test_samples_lost_while_krec_is_stopped_are_counted_and_shown() {
-  start_krec -g -e cpu-clock -c 1000000 "$SHARED/spin" await:go spin:2000 touch:ready
+  start_krec -g -e page-faults -c 20 "$SHARED/spin" await:go fault:100000 'sh:sleep 2' touch:ready
   pause_krec
   wait "$KREC"
   assert_true "$(info run.krec .lost) >= 500" "samples lost"
-  assert_near "$(info run.krec '.samples + .lost')" 2000 15 "samples kept and lost"
+  assert_near "$(info run.krec '.samples + .lost')" 5000 1 "samples kept and lost"
   assert_has krec.err 'a ring was full'
   local view
   for view in --stdio --script --export=folded --info; do

@@ -37,6 +37,7 @@ test_a_map_is_read_however_it_is_spelled() {
     assert_jit prefixed
     assert_jit 'a name, with spaces'
     assert_lacks folded 'cut sho'
+    assert_has krec.err 'last line .* is cut'
   done
 }
 

@@ -109,10 +109,10 @@ test_duration_ends_the_recording_and_the_command() {
 }
 
 test_rate_and_period_set_the_number_of_samples() {
-  krec -q -e cpu-clock -F 200 -o run.krec "$SHARED/spin" spin:400
-  assert_near "$(info run.krec .samples)" 80 30 "samples at 200 Hz"
-  krec -q -e cpu-clock -c 500000 -o run.krec "$SHARED/spin" spin:200
-  assert_near "$(info run.krec .samples)" 400 30 "samples at one for 0.5 ms"
+  krec -q -e cpu-clock -F 200 -o run.krec "$SHARED/spin" spin:100
+  assert_eq "$(info run.krec '.events[0] | .weight / .samples')" 5000000 "nanoseconds a sample at 200 Hz"
+  krec -q -e page-faults -c 100 -o run.krec "$SHARED/spin" fault:30000
+  assert_near "$(info run.krec .samples)" 300 2 "samples at one for 100 faults"
 }
 
 test_the_summary_agrees_with_the_file_and_quiet_prints_nothing() {

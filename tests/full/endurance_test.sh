@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../recording.sh"
 
 STORM_SECONDS=${STORM_SECONDS:-600}
-PERIOD=100
+PERIOD=20
 
 setup() {
   need_root
@@ -44,7 +44,7 @@ storm() {
   wait_until test -e ready
   KREC=$(pgrep -P $counter)
   # A pause at the start makes sure that there are losses to account for.
-  kill -STOP "$KREC" && sleep 2 && kill -CONT "$KREC"
+  kill -STOP "$KREC" && sleep 4 && kill -CONT "$KREC"
   for ((end = SECONDS + STORM_SECONDS; SECONDS < end; )); do
     echo "$(awk '/^RssAnon/ { print $2 }' "/proc/$KREC/status") $(find "/proc/$KREC/fd" 2>/dev/null | wc -l)"
     sleep 1
@@ -74,6 +74,7 @@ test_a_fork_storm_leaves_memory_flat_and_every_sample_accounted_for() {
   least=$(awk -F, '/page-faults/ { sum += $2 } END { printf "%d", sum / '$PERIOD' }' inside)
   most=$(awk -F, '/page-faults/ { printf "%d", $1 / '$PERIOD' }' outside)
   figure "$kept kept + $lost lost = $((kept + lost)); the kernel produced $least to $most"
+  assert_true "$lost > 0" "losses in the pause"
   assert_true "$kept + $lost >= $least - $(nproc) && $kept + $lost <= $most" "samples accounted for"
 }
 

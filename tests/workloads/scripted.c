@@ -85,6 +85,17 @@ KEEP static void read_clock(const char *ms)
 		now_us(CLOCK_MONOTONIC);
 }
 
+/* Unlike ticks of a clock, which a busy machine can skip, page faults have an exact count. */
+KEEP static void fault(const char *count)
+{
+	volatile char *page =
+		mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (long i = number(count); i > 0; i--) {
+		*page = 1;
+		madvise((void *)page, 1, MADV_DONTNEED);
+	}
+}
+
 static void touch(const char *path)
 {
 	close(open(path, O_WRONLY | O_CREAT, 0644));
@@ -311,6 +322,7 @@ static const struct {
 	{ "jit:", run_slot },
 	{ "load:", dump_load },
 	{ "move:", dump_move },
+	{ "fault:", fault },
 	{ "memfd", map_slots_from_memfd },
 };
 
