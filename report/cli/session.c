@@ -63,6 +63,20 @@ static void show_notes(const struct session *session, struct loaded *loaded)
 			      count - MAX_NOTES_SHOWN);
 }
 
+/* NULL if the view has something to show. */
+static const char *why_empty(const struct request *request, const struct selection *selection)
+{
+	if (selection->selected.samples)
+		return NULL;
+	if (!selection_has_only_callers(selection))
+		return "no sample passes the filters";
+	if (request->mode == MODE_TUI || request->mode == MODE_ANNOTATE ||
+	    request->view.order == COST_TOTAL)
+		return NULL;
+	return "the code that the filters keep has no self cost; --stdio --children shows its "
+	       "total";
+}
+
 static void show_warnings(const struct session *session, struct loaded *loaded)
 {
 	const struct selection *selection = loaded->selection;
@@ -81,11 +95,15 @@ static void show_warnings(const struct session *session, struct loaded *loaded)
 		return;
 	const bool shows_one_event =
 		!selection->filter.all_events && session->request->mode != MODE_REPORT;
+	const bool selection_is_all_shown =
+		shows_one_event || session->request->event || profile->events.len == 1;
+	const char *empty = selection_is_all_shown ? why_empty(session->request, selection) : NULL;
 	if (!profile->samples.len)
-		text_diagnose("%s: no samples were recorded", name);
-	else if (!selection->whole.samples &&
-		 (shows_one_event || session->request->event || profile->events.len == 1))
-		text_diagnose("%s: no sample passes the filters", name);
+		text_diagnose("%s: no samples %s", name,
+			      summary.cut_inputs || summary.damaged_chunks ? "survive"
+									   : "were recorded");
+	else if (empty)
+		text_diagnose("%s: %s", name, empty);
 	else if (shows_one_event && !session->request->event && profile->events.len > 1)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);

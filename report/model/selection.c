@@ -130,6 +130,27 @@ void selection_refilter(struct selection *selection, const struct filter *filter
 	sum_selected(selection);
 }
 
+bool *selection_stacks_through_code(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	bool *through = xcalloc(profile->stacks.len, sizeof(bool));
+	for (uint32_t stack = STACK_END_COUNT; stack < profile->stacks.len; stack++)
+		through[stack] = through[profile->stacks.data[stack].parent] ||
+				 selection_keeps_stack(selection, stack);
+	return through;
+}
+
+bool selection_has_only_callers(const struct selection *selection)
+{
+	if (selection->selected.samples || !selection->whole.samples)
+		return false;
+	AUTO_FREE bool *through = selection_stacks_through_code(selection);
+	vec_for_each(entry, &selection->stacks)
+		if (through[entry->stack])
+			return true;
+	return false;
+}
+
 void selection_destroy(struct selection *selection)
 {
 	if (!selection)

@@ -21,6 +21,10 @@ struct selection {
 struct selection *selection_create(const struct profile *profile, const struct filter *filter);
 /* Quicker than making a new one. Tables and trees made from it must be destroyed first. */
 void selection_refilter(struct selection *selection, const struct filter *filter);
+/* By stack: whether the code filters keep any of its frames. The caller frees it. */
+bool *selection_stacks_through_code(const struct selection *selection);
+/* Whether the code that the filters keep has total cost but no self cost. */
+bool selection_has_only_callers(const struct selection *selection);
 /* Accepts NULL. */
 void selection_destroy(struct selection *selection);
 

@@ -106,7 +106,7 @@ void builder_add_damage(struct builder *builder, const char *what, bool is_cut, 
 {
 	builder->text.len = 0;
 	buffer_put_text(&builder->text, what);
-	if (is_cut) {
+	if (is_cut && builder->profile->samples.len > builder_input(builder)->first_sample) {
 		set_times(builder);
 		const struct profile_input *input = builder_input(builder);
 		buffer_printf(&builder->text, "; showing the first %.1f s",

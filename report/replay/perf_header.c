@@ -71,6 +71,8 @@ static void add_event(struct perf_header *header, struct cursor attr, struct cur
 	while (cursor_left(&ids) >= 8 && header->event_by_id.len < MAX_IDS)
 		hashmap_put(&header->event_by_id, cursor_u64(&ids), (uint32_t)header->events.len);
 	vec_push(&header->events, event);
+	/* The mappings that perf makes up count as the first event's, whichever asked for IDs. */
+	header->events.data[0].layout.build_id |= event.layout.build_id;
 }
 
 static str_id rest_as_text(struct perf_header *header, struct cursor in)

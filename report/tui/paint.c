@@ -80,9 +80,11 @@ void paint_detail(struct canvas *canvas, const char *name, const char *facts)
 
 void paint_empty(struct canvas *canvas, const struct selection *selection)
 {
-	const char *text = selection->profile->samples.len
-				   ? "No sample passes the filters. u lifts one."
-				   : "This recording has no samples. i shows what is known of it.";
+	const char *text = "No sample passes the filters. u lifts one.";
+	if (!selection->profile->samples.len)
+		text = "This recording has no samples. i shows what is known of it.";
+	else if (selection_has_only_callers(selection))
+		text = "That code has no self cost. 1 shows its total, and u lifts a filter.";
 	const int margin = (canvas->width - canvas_measure(canvas, text)) / 2;
 	struct pen pen = pen_at(canvas, MAX(margin, 0), canvas->height / 2);
 	pen_text(&pen, STYLE_PLAIN, text);

@@ -72,7 +72,14 @@ static void choose_samples(struct timeline *view, const struct selection *select
 	const size_t words = profile->samples.len / 64 + 1;
 	uint64_t *bits[2] = { xcalloc(words, sizeof(uint64_t)), xcalloc(words, sizeof(uint64_t)) };
 	bool seen[2] = { false, false };
-	selection_for_each(sample, selection) {
+	/* A name asks when that function ran, and many do their work in callees. */
+	AUTO_FREE bool *through =
+		selection->filter.symbols.len ? selection_stacks_through_code(selection) : NULL;
+	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+		if (through ? !selection_whole_has(selection, sample) ||
+				      !through[profile->samples.stack[sample]]
+			    : !selection_has(selection, sample))
+			continue;
 		const bool idle =
 			profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE;
 		bits[idle][sample / 64] |= UINT64_C(1) << sample % 64;
@@ -113,7 +120,7 @@ static void draw_axis(const struct timeline *view, struct canvas *canvas)
 {
 	struct pen pen = pen_at(canvas, 1, 0);
 	pen_printf(&pen, STYLE_BOLD, "%-*s%*s", LABEL_WIDTH - 1, lane_key(view)->heading,
-		   PERCENT_WIDTH, "Share");
+		   PERCENT_WIDTH, view->busy.filter.symbols.len ? "Total" : "Share");
 	AUTO_BUFFER struct buffer label = { 0 };
 	for (size_t column = 0; column < view->activity.bucket_count; column += TICK_SPACING) {
 		label.len = 0;

@@ -71,6 +71,15 @@ test_several_events_stay_apart() {
   krep --info --json perf.data | jq -r '.events[] | "\(.name): \(.samples)"' | sort | diff perfs -
 }
 
+# With -D, as with -a and --kcore, a second event tracks the mappings.
+test_build_ids_in_mappings_are_read_when_a_later_event_asks_for_them() {
+  record --buildid-mmap -D 1 -o perf.data
+  local id
+  id=$("$PERF" buildid-list --kernel)
+  assert_status 0 krep --info perf.data
+  assert_has out "kernel_build_id +$id"
+}
+
 test_a_cut_file_is_read_as_far_as_it_goes() {
   record --call-graph dwarf -o perf.data
   head -c "$(($(stat -c %s perf.data) * 2 / 3))" perf.data >cut.data

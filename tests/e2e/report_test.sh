@@ -26,6 +26,19 @@ test_rows_have_perfs_shape_and_the_workloads_proportions() {
   assert_lacks err 'kernel code'
 }
 
+test_an_empty_report_says_why_it_is_empty() {
+  assert_status 0 krep -S no_such_function "$SHARED/one.krec"
+  assert_has err 'no sample passes the filters'
+  assert_status 0 krep -S __libc_start_call_main --export folded "$SHARED/one.krec"
+  assert_has err 'no self cost; --stdio --children'
+  assert_status 0 krep -S __libc_start_call_main --children "$SHARED/one.krec"
+  assert_lacks err 'no self cost|no sample'
+  head -c 100 "$SHARED/one.krec" >cut.krec
+  assert_status 0 krep cut.krec
+  assert_has err 'no samples survive'
+  assert_lacks err 'showing the first'
+}
+
 test_children_sorts_by_total_cost_and_shows_callees_with_inlined_frames() {
   krep --children "$SHARED/one.krec" >out
   assert_near "$(percent_of out ' main$')" 100 2 'total of main'

@@ -1,4 +1,5 @@
 #include "format/layout.h"
+#include "libcommon/linux/perf_record.h"
 #include "report/replay/replay.h"
 #include "report/replay/sample_order.h"
 #include "tests/unit/format/made_up.h"
@@ -174,6 +175,59 @@ TEST(a_frame_pointer_chain_is_complete_only_if_it_starts_in_a_known_root)
 	ck_assert_str_eq(name_at(profile, profile->samples.stack[0]), "app+0x200");
 	replay_destroy(replay);
 	buffer_deinit(&recording.bytes);
+}
+
+static void put_perf_record(struct buffer *file, uint32_t type, const void *body, size_t size)
+{
+	const struct perf_event_header header = { type, PERF_RECORD_MISC_KERNEL,
+						  (uint16_t)(sizeof(header) + size) };
+	buffer_put(file, &header, sizeof(header));
+	buffer_put(file, body, size);
+}
+
+TEST(a_deferred_user_chain_joins_each_perf_sample_with_its_cookie_and_no_other)
+{
+	enum {
+		HEADER_ATTR = 64
+	};
+	const uint64_t ip = 0xffffffff81000100, task = 0x700000007, user_deferred = (uint64_t)-640;
+	const struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.sample_period = 1,
+		.sample_type =
+			PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
+		.sample_id_all = 1,
+	};
+	AUTO_BUFFER struct buffer file = { 0 };
+	buffer_put(&file, "PERFILE2\x10\0\0\0\0\0\0\0", 16);
+	put_perf_record(&file, HEADER_ATTR, &attr, sizeof(attr));
+	const uint64_t cookies[] = { 5, 6, 5 };
+	for (size_t i = 0; i < ARRAY_SIZE(cookies); i++) {
+		const uint64_t sample[] = {
+			ip, task,	   i + 1,     4, (uint64_t)PERF_CONTEXT_KERNEL,
+			ip, user_deferred, cookies[i]
+		};
+		put_perf_record(&file, PERF_RECORD_SAMPLE, sample, sizeof(sample));
+	}
+	const uint64_t chain[] = { 5, 1, 0x401000, task, 9 };
+	put_perf_record(&file, PERF_RECORD_DEFERRED_CHAIN, chain, sizeof(chain));
+
+	struct replay *replay = replay_of(file.data, file.len);
+	ck_assert_ptr_nonnull(replay);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_uint_eq(profile->samples.len, ARRAY_SIZE(cookies));
+	for (size_t i = 0; i < ARRAY_SIZE(cookies); i++) {
+		const struct profile_stack *leaf = &profile->stacks.data[profile->samples.stack[i]];
+		ck_assert_uint_eq(profile->frames.data[leaf->frame].addr, ip);
+		if (cookies[i] == chain[0])
+			ck_assert_uint_eq(
+				profile->frames.data[profile->stacks.data[leaf->parent].frame].addr,
+				chain[2]);
+		else
+			ck_assert_uint_eq(leaf->parent, END_NO_STACK);
+	}
+	replay_destroy(replay);
 }
 
 TEST(samples_sort_stably_whether_slightly_or_wholly_out_of_order)

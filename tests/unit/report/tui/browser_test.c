@@ -269,6 +269,20 @@ TEST(a_range_of_the_timeline_filters_the_other_views)
 	assert_shows(&screen, "20 samples › tid 20");
 }
 
+TEST(a_name_without_self_cost_has_its_total_in_the_timeline_and_the_trees_say_why_they_are_empty)
+{
+	AUTO_SCREEN struct screen screen;
+	open_screen(&screen, SMALL_WHOLE, "--symbols main");
+	press(&screen, "5");
+	assert_shows(&screen, "CPU Total");
+	assert_shows(&screen, "^=> 0+ 80.00% .*█");
+	assert_hides(&screen, "20.00%");
+	press(&screen, "2");
+	assert_shows(&screen, "no self cost");
+	press(&screen, "1/nothing\n5");
+	assert_shows(&screen, "No sample passes");
+}
+
 TEST(info_has_the_machine_and_what_is_missing_with_its_remedy)
 {
 	AUTO_SCREEN struct screen screen;
