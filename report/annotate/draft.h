@@ -11,11 +11,13 @@ struct part {
 	uint8_t *flags;
 	/* One for each byte: the draft instruction that covers it, in a site its first form's. */
 	uint32_t *instruction_at;
+	uint64_t slide; /* by which KASLR would have moved addresses in bytes from a vmlinux */
 };
 
 enum {
 	BYTE_SAMPLED = 1, /* an instruction starts here, whatever the decoder thinks */
 	BYTE_POKED = 2,
+	BYTE_NOT_RELOCATED = 4, /* from a module's file, and the loader would have filled it in */
 };
 
 /* What the bytes of a site were for some of the time. */

@@ -81,16 +81,32 @@ static struct draft_instruction *push_instruction(const struct draft *draft, uin
 	return pushed;
 }
 
+/* Makes the addresses in code from a file those of the running kernel. False if it cannot. */
+static bool relocate(const struct part *part, uint64_t addr, struct instruction *instruction)
+{
+	for (size_t i = 0; i < instruction->size; i++)
+		if (part->flags[addr - part->code.start + i] & BYTE_NOT_RELOCATED)
+			return false;
+	for (size_t i = 0; i < instruction->constant_count; i++)
+		if (instruction->constants[i].value >> 63)
+			instruction->constants[i].value += part->slide;
+	/* Per-CPU variables have offsets for addresses, and these do not move with the code. */
+	if (instruction->target_kind == TARGET_DATA && !((instruction->target - part->slide) >> 63))
+		instruction->target -= part->slide;
+	return true;
+}
+
 /* A direct target is left off the text, until it is known whether it has a label. */
 void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes, size_t size,
 			uint64_t addr, draft_instructions *out)
 {
 	struct instruction decoded;
 	disasm_decode(draft->disasm, bytes, size, addr, &decoded);
+	const bool is_relocated = relocate(&draft->parts.data[part], addr, &decoded);
 	struct draft_instruction *it =
 		push_instruction(draft, part, bytes, decoded.size, addr, out);
 	it->line.flow = decoded.flow;
-	it->target_kind = decoded.target_kind;
+	it->target_kind = is_relocated ? decoded.target_kind : TARGET_NONE;
 	it->target = decoded.target;
 
 	AUTO_BUFFER struct buffer text = { 0 };
@@ -100,8 +116,12 @@ void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes
 			      decoded.operands, *decoded.operands && direct ? ", " : "");
 	else
 		buffer_put_text(&text, decoded.mnemonic);
+	buffer_put_text(&text, direct && !is_relocated ? "?" : "");
 	it->line.text = draft_keep(draft, &text);
-	put_comment(&text, draft, &decoded);
+	if (is_relocated)
+		put_comment(&text, draft, &decoded);
+	else
+		buffer_put_text(&text, "not relocated");
 	it->line.comment = draft_keep(draft, &text);
 }
 

@@ -58,7 +58,8 @@ static bool differs(const struct version *version, const struct draft_instructio
 static void put_instruction(struct buffer *out, const struct draft *draft,
 			    const struct version *version, const struct draft_instruction *it)
 {
-	const bool unsure = memchr(version->unsure + it->line.offset, 1, it->line.size);
+	const bool unsure =
+		memchr(version->unsure + it->line.offset, UNSURE_NOT_RELOCATED, it->line.size);
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (unsure && it->target_kind == TARGET_CODE)
 		buffer_printf(&text, "%s?", it->line.text);

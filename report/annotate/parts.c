@@ -134,8 +134,9 @@ typedef VEC(struct image_function) code_list;
 static void find_family(const struct draft *draft, const char *name, size_t length,
 			code_list *parents, code_list *colds)
 {
-	vec_for_each(symbol, &image_symbols(draft->image)->symbols) {
-		if (symbol->kind != SYMBOL_FUNCTION || strncmp(symbol->name, name, length) != 0)
+	const struct symbol *symbol = NULL;
+	while ((symbol = image_next_relative(draft->image, name, symbol))) {
+		if (strncmp(symbol->name, name, length) != 0)
 			continue;
 		if (!symbol->name[length] && parents->len < MAX_PARTS)
 			vec_push(parents, code_of_symbol(symbol));
@@ -178,6 +179,19 @@ static bool overlaps_a_part(const struct draft *draft, const struct image_functi
 	return false;
 }
 
+/* A file's code lacks some of the relocations that the running code had. */
+static void note_missing_relocations(const struct draft *draft, struct part *part)
+{
+	const size_t size = part->bytes.len;
+	AUTO_FREE uint8_t *bytes = xcalloc(2, size);
+	uint8_t *unsure = bytes + size;
+	image_read_original(draft->image, part->code.start, size, bytes, unsure);
+	for (size_t i = 0; i < size; i++)
+		if (unsure[i] == UNSURE_NOT_RELOCATED)
+			part->flags[i] |= BYTE_NOT_RELOCATED;
+	part->slide = image_kernel_slide(draft->image);
+}
+
 static bool add_part(struct draft *draft, const struct image_function *code)
 {
 	size_t room = MAX_CODE_SIZE;
@@ -195,6 +209,8 @@ static bool add_part(struct draft *draft, const struct image_function *code)
 	part.bytes.len = MIN(part.bytes.len, code->size);
 	part.flags = xcalloc(part.bytes.len, sizeof(*part.flags));
 	part.instruction_at = xcalloc(part.bytes.len, sizeof(*part.instruction_at));
+	if (origin == CODE_FROM_FILE && object_kind_is_kernel(draft->object->kind))
+		note_missing_relocations(draft, &part);
 	draft->origin = MAX(draft->origin, origin);
 	vec_push(&draft->parts, part);
 	return true;

@@ -48,6 +48,8 @@ void image_destroy(struct image *image)
 		buffer_deinit(&recorded->cfi[i].bytes);
 	local_destroy(image->local);
 	symtab_deinit(&image->all_symbols);
+	hashmap_deinit(&image->families.first);
+	vec_deinit(&image->families.next);
 	unwind_table_destroy(image->table);
 	strpool_deinit(&image->strings);
 	arena_deinit(&image->arena);
@@ -64,6 +66,7 @@ void image_add_symbol(struct image *image, const struct symbol *symbol)
 	symtab_add(&image->recorded.symbols, symbol);
 	image->recorded.symbols_changed = true;
 	image->has_all_symbols = false;
+	image->families.symtab = NULL;
 }
 
 void image_add_jit_symbol(struct image *image, const struct jit_symbol *symbol)
@@ -191,6 +194,39 @@ const struct symtab *image_symbols(struct image *image)
 	symtab_freeze(all);
 	image->has_all_symbols = true;
 	return all;
+}
+
+static uint64_t family_key(const char *name)
+{
+	const char *cold = strstr(name, ".cold");
+	return hashmap_hash_bytes(name, cold ? (size_t)(cold - name) : strlen(name), 0);
+}
+
+static void index_families(struct families *families, const struct symtab *symtab)
+{
+	families->symtab = symtab;
+	hashmap_deinit(&families->first);
+	hashmap_reserve(&families->first, symtab->symbols.len);
+	vec_resize(&families->next, symtab->symbols.len);
+	for (uint32_t i = (uint32_t)symtab->symbols.len; i--;) {
+		if (symtab->symbols.data[i].kind != SYMBOL_FUNCTION)
+			continue;
+		const uint64_t key = family_key(symtab->symbols.data[i].name);
+		families->next.data[i] = hashmap_get(&families->first, key);
+		hashmap_put(&families->first, key, i);
+	}
+}
+
+const struct symbol *image_next_relative(struct image *image, const char *name,
+					 const struct symbol *previous)
+{
+	struct families *families = &image->families;
+	const struct symtab *symtab = image_symbols(image);
+	if (families->symtab != symtab)
+		index_families(families, symtab);
+	const uint32_t index = previous ? families->next.data[previous - symtab->symbols.data]
+					: hashmap_get(&families->first, family_key(name));
+	return index == NO_ID ? NULL : &symtab->symbols.data[index];
 }
 
 struct unwind_table *image_unwind_table(struct image *image)

@@ -43,6 +43,12 @@ const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t in
 bool image_depends_on_time(struct image *image, uint64_t addr);
 /* The recorded symbols, with those of a local file once one has been read. Frozen. */
 const struct symtab *image_symbols(struct image *image);
+/*
+ * Steps, by address, through the functions of image_symbols() whose names agree with `name` up to
+ * ".cold", and rarely another. Start with NULL for `previous`; NULL ends it.
+ */
+const struct symbol *image_next_relative(struct image *image, const char *name,
+					 const struct symbol *previous);
 /* From the recorded CFI and any better that a local file has. NULL if there is none. */
 struct unwind_table *image_unwind_table(struct image *image);
 
@@ -76,12 +82,20 @@ enum patch_kind {
 	PATCH_RUNTIME_CONSTANT,
 };
 
+/* Why a byte of a module's file may differ from what was loaded. */
+enum {
+	UNSURE_NOT_RELOCATED = 1, /* the relocation's result cannot be worked out */
+	UNSURE_BY_NAME = 2,	  /* it leads to a symbol of the right name, perhaps a namesake */
+};
+
 /*
  * For the kernel and modules: the bytes that the matching vmlinux or .ko has at addr, relocated as
- * they were at load. Sets unsure[i] to 1 where a relocation's result cannot be worked out, else 0.
- * False if no file matches.
+ * they were at load. Sets unsure[i] to 0 or an UNSURE_* value. A vmlinux's absolute addresses
+ * follow KASLR only where the recording has the code. False if no file matches.
  */
 bool image_read_original(struct image *image, uint64_t addr, size_t size, uint8_t *bytes,
 			 uint8_t *unsure);
+/* How far KASLR moved the kernel from its matching vmlinux. 0 for all else. */
+uint64_t image_kernel_slide(struct image *image);
 /* The kind of patch that the file's sections foresee in [addr, addr + size). */
 enum patch_kind image_patch_kind(struct image *image, uint64_t addr, size_t size);

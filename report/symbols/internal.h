@@ -1,6 +1,7 @@
 /* The insides of the catalog and its images, for the files of this folder alone. */
 #pragma once
 
+#include "libcommon/base/hashmap.h"
 #include "libcommon/base/strpool.h"
 #include "report/symbols/catalog.h"
 #include "report/symbols/jit_symbols.h"
@@ -41,6 +42,13 @@ struct recorded {
 	struct cfi_section cfi[CFI_KIND_COUNT];
 };
 
+/* Functions by their name up to ".cold". */
+struct families {
+	const struct symtab *symtab; /* the table that is indexed, or NULL */
+	struct hashmap first;	     /* by the hash of that name: the lowest symbol */
+	u32_vec next;		     /* by symbol: the next with that hash, or NO_ID */
+};
+
 struct image {
 	struct catalog *catalog;
 	uint32_t index;
@@ -53,6 +61,7 @@ struct image {
 	struct local *local; /* NULL until files have been looked for */
 	struct symtab all_symbols;
 	bool has_all_symbols;
+	struct families families;
 	struct unwind_table *table;
 	bool has_table;
 };

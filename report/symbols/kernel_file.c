@@ -112,7 +112,7 @@ static bool read_module(struct kernel_file *file, uint64_t addr, size_t size, ui
 {
 	/* A function's extent in kallsyms runs on into the padding after its section. */
 	memset(bytes, 0, size);
-	memset(unsure, 1, size);
+	memset(unsure, UNSURE_NOT_RELOCATED, size);
 	bool has_start = false;
 	vec_for_each(text, &file->texts) {
 		has_start |= addr - text->runtime_addr < text->bytes.len;
@@ -124,11 +124,10 @@ static bool read_module(struct kernel_file *file, uint64_t addr, size_t size, ui
 			/* An import is found by its name alone, which only a listed site bears out.
 			 */
 			const size_t call_size = 5;
-			unsure[i] =
-				text->certainty[at] == BYTE_IMPORTED
-					? !patch_sites_find(&file->sites,
-							    addr + i - (call_size - 1), call_size)
-					: text->certainty[at] == BYTE_UNSURE;
+			unsure[i] = text->certainty[at] == BYTE_UNSURE ? UNSURE_NOT_RELOCATED : 0;
+			if (text->certainty[at] == BYTE_IMPORTED &&
+			    !patch_sites_find(&file->sites, addr + i - (call_size - 1), call_size))
+				unsure[i] = UNSURE_BY_NAME;
 		}
 	}
 	return has_start;
@@ -180,6 +179,12 @@ bool image_read_original(struct image *image, uint64_t addr, size_t size, uint8_
 		return read_module(file, addr, size, bytes, unsure);
 	memset(unsure, 0, size);
 	return read_kernel(image, file, addr, size, bytes);
+}
+
+uint64_t image_kernel_slide(struct image *image)
+{
+	const struct kernel_file *file = kernel_file_of(image);
+	return file && image->info.kind == OBJECT_KERNEL ? file->slide : 0;
 }
 
 enum patch_kind image_patch_kind(struct image *image, uint64_t addr, size_t size)

@@ -109,6 +109,9 @@ test_without_kcore_annotation_falls_back_to_the_file_and_says_so() {
     assert_has listing 'call.*__fentry__'
     assert_has listing 'patches'
   done
+  # The module's per-CPU operands stay zero, which would point at the next instruction.
+  assert_has listing '%gs:.*# not relocated'
+  assert_lacks listing '# xfs_file_buffered_write[+]'
 }
 
 test_a_compressed_module_is_found_by_its_build_id() {

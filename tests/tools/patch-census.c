@@ -1,5 +1,5 @@
 /*
- * Annotates every 64th function of the kernel and its modules, and prints each patch mark:
+ * Annotates every function of the kernel and its modules, and prints each patch mark:
  * object, function and remark, with tabs between. Last comes the number of instructions.
  *   patch-census RECORDING DEBUG_DIR
  */
@@ -7,9 +7,6 @@
 #include "report/replay/replay.h"
 
 #include <stdio.h>
-
-/* Each annotation searches all symbols for its cold parts. */
-#define STRIDE 64
 
 static size_t print_marks(const struct selection *selection, struct catalog *catalog,
 			  const struct subject *subject)
@@ -55,8 +52,8 @@ int main(int argc, char **argv)
 				vec_push(&subjects, (struct subject){ object,
 								      { symbol->start, symbol->size,
 									symbol->name, NO_ID } });
-		for (size_t i = 0; i < subjects.len; i += STRIDE)
-			instructions += print_marks(selection, catalog, &subjects.data[i]);
+		vec_for_each(subject, &subjects)
+			instructions += print_marks(selection, catalog, subject);
 	}
 	printf("%zu\n", instructions);
 	selection_destroy(selection);

@@ -136,13 +136,15 @@ TEST(names_that_lead_nowhere_or_to_several_places_are_explained)
 
 /* Links, for another address than the recording's, a vmlinux that has a call where fput has a nop.
  */
-static char *annotate_with_vmlinux(enum small_variant variant)
+static char *annotate_with_vmlinux(enum small_variant variant, const char *name)
 {
 	static const char source[] =
 		".text; .globl _stext, _text, fput; _text: _stext: .skip 0x100\n"
 		".type fput, @function; fput: call __fentry__; lock decq 0x38(%rdi); je 1f; ret\n"
 		"1: mov _stext+0x2000(%rip), %rax; .byte 0xe9; .long _stext+0x900-.-4\n"
-		".size fput, .-fput; .org 0x700; __fentry__: ret\n"
+		".size fput, .-fput; .org 0x400; movq $_stext+0x2000, %rdx\n"
+		"movq %gs:0x35040+0x7fe00000-0x40f(%rip), %rax; ret\n"
+		".org 0x700; __fentry__: ret\n"
 		".org 0x900; .byte 0x31,0xc0,0xe9,0x05,0xf8,0xff,0xff; .org 0x1000; _etext:\n"
 		".section __mcount_loc, \"a\"; __start_mcount_loc: .quad fput; "
 		"__stop_mcount_loc:\n";
@@ -156,14 +158,14 @@ static char *annotate_with_vmlinux(enum small_variant variant)
 	fputs(source, assembler);
 	ck_assert_int_eq(pclose(assembler), 0);
 	AUTO_FREE char *options = xasprintf("--vmlinux %s", path);
-	char *text = annotate(variant, "fput", options);
+	char *text = annotate(variant, name, options);
 	unlink(path);
 	return text;
 }
 
 TEST(what_differs_from_the_file_is_marked_with_the_original_and_the_kind_of_patch)
 {
-	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WHOLE);
+	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WHOLE, "fput");
 	assert_has(text,
 		   "\\* ffffffff81000100: nopl.*\n \\^ ftrace; the file has: callq? __fentry__");
 	assert_lacks(text, "\\* ffffffff81000(10[1-9a-f]|11|9)");
@@ -171,7 +173,13 @@ TEST(what_differs_from_the_file_is_marked_with_the_original_and_the_kind_of_patc
 
 TEST(without_kcore_the_file_stands_in_and_says_that_patches_are_not_shown)
 {
-	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WITHOUT_KCORE);
+	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WITHOUT_KCORE, "fput");
 	assert_has(text, "Note: .*patches are not shown: /proc/kcore is masked");
 	assert_has(text, "100: callq? __fentry__\n 75.00% 30 .*lock decq");
+}
+
+TEST(addresses_in_the_files_code_are_named_as_kaslr_would_have_moved_them)
+{
+	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WITHOUT_KCORE, "uncaptured");
+	assert_has(text, "%rdx # jiffies\n.*%gs:.* # 0x35040$");
 }

@@ -155,3 +155,20 @@ TEST(tidying_a_path_keeps_where_it_leads)
 		ck_assert_str_eq(path, pairs[i][1]);
 	}
 }
+
+TEST(a_functions_relatives_are_its_namesakes_and_cold_parts_even_if_added_later)
+{
+	struct catalog *catalog = catalog_create(&(struct catalog_options){ 0 });
+	struct image *image = add(catalog, (struct object_info){ .kind = OBJECT_KERNEL });
+	const char *const names[] = { "get.cold.1", "get_all", "get", "put.cold", "get" };
+	const size_t relatives[] = { 1, 1, 2, 2, 3 };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		image_add_symbol(image, &(struct symbol){ 16 * (i + 1), 16, names[i] });
+		size_t count = 0;
+		for (const struct symbol *symbol = NULL;
+		     (symbol = image_next_relative(image, "get.cold", symbol)); count++)
+			ck_assert_uint_eq(symbol->start, 16 + 32 * count);
+		ck_assert_uint_eq(count, relatives[i]);
+	}
+	catalog_destroy(catalog);
+}
