@@ -37,7 +37,7 @@ STORM='storm() { while [ ! -e stop ]; do
 storm() {
   local forks end
   forks=$(awk '/^processes/ { print $2 }' /proc/stat)
-  perf stat -a -x, -e page-faults -o outside krec -a -g -e page-faults -c $PERIOD "$@" -o run.krec \
+  perf stat -a -x, -e page-faults -o outside krec -a -g -e page-faults -c $PERIOD -m 32M "$@" -o run.krec \
     perf stat -a -x, -I 100 -e page-faults -o inside sh -c "$STORM" "$SHARED/anonymous" 2>krec.err &
   local counter=$!
   trap 'touch stop; wait' EXIT
