@@ -41,9 +41,8 @@ static const void *take_padded(struct cursor *in, size_t size)
 struct observation observation_unpack(struct cursor *in)
 {
 	struct observation observation = { 0 };
-	const void *head = take_padded(in, sizeof(observation));
-	if (head)
-		memcpy(&observation, head, sizeof(observation));
+	if (cursor_left(in) >= sizeof(observation))
+		memcpy(&observation, take_padded(in, sizeof(observation)), sizeof(observation));
 	size_t sizes[PART_COUNT];
 	list_sizes(&observation, sizes);
 	observation.frames = take_padded(in, sizes[0]);

@@ -73,14 +73,17 @@ static void print_totals(const struct recording *recording)
 			      .text);
 	const uint64_t user_stacks =
 		totals->samples - totals->raw_samples - totals->ends[END_NO_USER];
+	/* Rounded down, so that 100.0% means all. */
+	const uint64_t per_mille =
+		user_stacks ? 1000 * totals->ends[END_COMPLETE] / user_stacks : 0;
 	if (totals->raw_samples)
 		buffer_printf(&line, ", %s raw stacks for krep to unwind",
 			      text_count(totals->raw_samples).text);
 	else if (totals->ends[END_FRAME_POINTER])
 		buffer_printf(&line, ", user stacks by frame pointer");
 	else if (user_stacks)
-		buffer_printf(&line, ", %.1f%% of user stacks complete",
-			      (double)(1000 * totals->ends[END_COMPLETE] / user_stacks) / 10);
+		buffer_printf(&line, ", %" PRIu64 ".%" PRIu64 "%% of user stacks complete",
+			      per_mille / 10, per_mille % 10);
 	text_diagnose("%s", buffer_text(&line));
 }
 

@@ -81,8 +81,8 @@ test_recordings_of_format_1_still_give_their_reports() {
   for file in "$ROOT"/testdata/v1/{x86_64,aarch64}-{live,raw}; do
     krep --verify "$file.krec"
     zstd -qt "$file.krec"
-    krep --stdio -g none -n --no-inline --no-debuginfod "$file.krec" | grep -v '^#' | diff "$file.txt" -
-    krep --export folded --no-inline --no-debuginfod "$file.krec" >stacks
+    krep --stdio -g none -n --no-inline --symfs /nonexistent "$file.krec" | grep -v '^#' | diff "$file.txt" -
+    krep --export folded --no-inline --symfs /nonexistent "$file.krec" >stacks
     xz -dc "$file.folded.xz" | diff - stacks
     assert_has stacks ';xfs_file_[a-z_]+_\[k\]'
   done

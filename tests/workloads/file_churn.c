@@ -28,7 +28,9 @@ KEEP static int write_file(const char *name)
 KEEP static int read_file(const char *name)
 {
 	const int fd = open(name, O_RDONLY);
-	return fd < 0 || read(fd, block, 64) < 0 || close(fd);
+	for (int i = 0; i < 4; i++)
+		close(dup(fd));
+	return fd < 0 || read(fd, block, 4096) < 0 || close(fd);
 }
 
 int main(int argc, char **argv)
