@@ -126,7 +126,8 @@ void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample
 	before->stack_end = raw->stack_addr + size;
 
 	put_words(stream->columns,
-		  (struct word_span){ user->regs, (size_t)__builtin_popcountll(regs_mask),
+		  (struct word_span){ user->regs,
+				      user->regs ? (size_t)__builtin_popcountll(regs_mask) : 0,
 				      before->regs, RAW_REG_WORDS - 1, 0 });
 	put_words(stream->columns, (struct word_span){ user->fp_chain, chain, before->fp_chain,
 						       LIMIT_FP_CHAIN - 1, -chain });
