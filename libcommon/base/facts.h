@@ -25,6 +25,8 @@
 #define FACT_END_NS "end_ns"	 /* absent from a recording that was cut */
 #define FACT_PACKED "packed"	 /* the krep that packed it */
 #define FACT_REDACTED "redacted" /* what --redact removed, with commas between */
+/* How many samples the filters of --pack left out. Losses are a share of those too. */
+#define FACT_FILTERED_OUT "filtered_out"
 
 /* What a note is about. A note says what is missing or was changed, why, and what to do. */
 #define NOTE_EVENT "event"

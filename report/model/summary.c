@@ -1,5 +1,6 @@
 #include "report/model/summary.h"
 
+#include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 
@@ -53,9 +54,21 @@ bool summary_has_call_graphs(const struct profile *profile)
 	return false;
 }
 
+uint64_t summary_filtered_out(const struct profile *profile)
+{
+	uint64_t sum = 0;
+	for (uint32_t input = 0; input < profile->inputs.len; input++) {
+		uint64_t count;
+		if (text_parse_u64(profile_fact(profile, input, FACT_FILTERED_OUT) ?: "", &count))
+			sum += count;
+	}
+	return sum;
+}
+
 void summary_add_inputs(struct summary *summary, const struct profile *profile)
 {
 	summary->all_samples = profile->samples.len;
+	summary->filtered_out = summary_filtered_out(profile);
 	vec_for_each(input, &profile->inputs) {
 		for (size_t counter = 0; counter < COUNTER_COUNT; counter++)
 			summary->counters[counter] += input->counters[counter];
@@ -168,7 +181,8 @@ void summary_put_faults(struct buffer *out, const struct summary *summary)
 	put_fault(out, start, summary->lost, "sample", "lost");
 	if (summary->lost)
 		buffer_printf(out, " (%.1f%%)",
-			      cost_percent(summary->lost, summary->lost + summary->all_samples));
+			      cost_percent(summary->lost, summary->lost + summary->all_samples +
+								  summary->filtered_out));
 	put_fault(out, start, summary->counters[COUNTER_LOST_SIDEBAND], "mapping or task record",
 		  "lost");
 	put_fault(out, start, summary->counters[COUNTER_THROTTLED], "time", "throttled");

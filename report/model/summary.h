@@ -14,6 +14,7 @@ struct truncation {
 struct summary {
 	/* Of all inputs, whatever the filter. */
 	uint64_t all_samples;
+	uint64_t filtered_out;
 	uint64_t counters[COUNTER_COUNT];
 	uint64_t lost;	      /* COUNTER_LOST and COUNTER_DROPPED */
 	uint64_t duration_ns; /* of the longest input */
@@ -40,6 +41,8 @@ void summary_deinit(struct summary *summary);
 
 #define AUTO_SUMMARY CLEANUP(summary_deinit)
 
+/* The samples that were recorded, but left out when the inputs were packed. */
+uint64_t summary_filtered_out(const struct profile *profile);
 bool summary_has_call_graphs(const struct profile *profile);
 /* Appends what every view must show, such as "cut short; 12 samples lost (0.3%)", or nothing. */
 void summary_put_faults(struct buffer *out, const struct summary *summary);

@@ -4,6 +4,7 @@
 #include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
 #include "libcommon/base/version.h"
+#include "report/model/summary.h"
 
 #include <inttypes.h>
 
@@ -45,6 +46,9 @@ static void put_facts(struct packer *packer)
 			writer_put_fact(packer->writer, key, value);
 	}
 	put_times(packer);
+	const uint64_t left_out = profile->samples.len - packer->plan.selection->selected.samples;
+	if (left_out)
+		put_number(packer, FACT_FILTERED_OUT, summary_filtered_out(profile) + left_out);
 	writer_put_fact(packer->writer, FACT_PACKED, "krep " PROGRAM_VERSION);
 	AUTO_BUFFER struct buffer words = { 0 };
 	redact_put_words(&words, packer->options->redactions | redact_parse_fact(profile_fact(

@@ -22,6 +22,16 @@ setup() {
 
 decode() { zstd -dc "$1" >decoded; }
 
+test_filtering_twice_keeps_the_share_of_lost_samples() {
+  krep --pack --time 1, -o once.krec "$ROOT/testdata/v1/x86_64-live.krec" >/dev/null 2>&1
+  krep --pack --comms deep --redact all -o twice.krec once.krec >/dev/null 2>&1
+  krep --info "$ROOT/testdata/v1/x86_64-live.krec" >whole
+  krep --info twice.krec >part
+  assert_eq "$(grep -E ' lost( |$)' part)" "$(grep -E ' lost( |$)' whole)"
+  assert_eq "$(awk '/^Samples:|filtered_out/ { sum += $2 } END { print sum }' part)" \
+    "$(awk '/^Samples:/ { print $2 + 0 }' whole)"
+}
+
 test_only_a_raw_recording_holds_a_secret_from_the_stack() {
   decode "$SHARED/raw.krec"
   assert_has decoded "$SECRET"
