@@ -104,13 +104,20 @@ test_totals_stay_right_when_switches_are_subsampled() {
   assert_near "$LONG + $SHORT" "($OWN_LONG + $OWN_SHORT)" 20 "time in naps"
 }
 
+are_parked() { [ "$(ps -Lo stat= -p "$TARGET" | tail -n 3 | grep -c ^S)" -eq 3 ]; }
+
+has_off_cpu_time() { fold run.krec --event off-cpu && grep -q parked folded; }
+
 test_threads_blocked_for_the_whole_recording_appear() {
   need_root
-  start_target "$SHARED/target" park:3 touch:ready 'sh:exec sleep 5'
-  wait_until sh -c "! ps -Lo stat= -p $TARGET | grep -qv ^S"
-  krec -q --off-cpu --duration 0.5 -o run.krec -p "$TARGET"
+  start_target "$SHARED/target" park:3 touch:ready await:never
+  wait_until are_parked
+  start_krec --off-cpu -p "$TARGET"
+  wait_until has_off_cpu_time
+  stop_krec
   fold run.krec --event off-cpu
-  assert_near "$(folded_count folded "$THREAD;parked;[^;]*pause;.*_.k.")" 1500000 1 "microseconds"
+  assert_near "$(folded_count folded "$THREAD;parked;[^;]*pause;.*_.k.")" \
+    "$(info run.krec '3 * .duration_ns / 1000')" 1 "microseconds"
 }
 
 run_tests
