@@ -118,14 +118,17 @@ void selection_refilter(struct selection *selection, const struct filter *filter
 	const struct filter copy = filter_copy(filter);
 	const size_t bits_size = (selection->profile->samples.len / 64 + 1) * sizeof(uint64_t);
 	AUTO_FREE uint64_t *earlier_bits = xmemdup(selection->sample_bits, bits_size);
-	const bool weighs_alike = selection->stacks.len && selection->filter.weight == copy.weight;
+	const bool weighs_alike = selection->stacks.len &&
+				  selection->filter.weight == copy.weight &&
+				  !selection->clipped_waits;
 	filter_deinit(&selection->filter);
 	selection->filter = copy;
 	choose_weights(selection);
 	mark_samples(selection);
 	mark_functions(selection);
 	/* A change of the code filters alone leaves the sums as they are. */
-	if (!weighs_alike || memcmp(earlier_bits, selection->sample_bits, bits_size) != 0)
+	if (!weighs_alike || selection->clipped_waits ||
+	    memcmp(earlier_bits, selection->sample_bits, bits_size) != 0)
 		sum_stacks(selection);
 	sum_selected(selection);
 }

@@ -7,7 +7,11 @@
 #include <time.h>
 
 #define FRAME_BYTES 256
+#if __has_attribute(noipa)
 #define KEEP __attribute__((noinline, noipa))
+#else
+#define KEEP __attribute__((noinline))
+#endif
 
 static double seconds;
 static int depth;

@@ -28,7 +28,7 @@ KEEP static int write_file(const char *name)
 KEEP static int read_file(const char *name)
 {
 	const int fd = open(name, O_RDONLY);
-	for (int i = 0; i < 4; i++)
+	for (int i = 0; i < 24; i++)
 		close(dup(fd));
 	return fd < 0 || read(fd, block, 4096) < 0 || close(fd);
 }
