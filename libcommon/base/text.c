@@ -210,6 +210,13 @@ void text_offer_nearest(struct nearest *nearest, const char *candidate)
 {
 	const size_t wanted_len = strlen(nearest->wanted), len = strlen(candidate);
 	const size_t limit = nearest->best ? nearest->distance : wanted_len / 3 + 2;
+	/* A word that was not typed to its end is as near as one with two slips. */
+	if (limit > 2 && wanted_len >= 4 && len > wanted_len + 2 &&
+	    text_starts_with(candidate, nearest->wanted)) {
+		nearest->best = candidate;
+		nearest->distance = 2;
+		return;
+	}
 	if (wanted_len > NEAREST_MAX_LEN || len > NEAREST_MAX_LEN ||
 	    MAX(len, wanted_len) - MIN(len, wanted_len) >= limit)
 		return;
