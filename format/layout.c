@@ -92,6 +92,12 @@ bool layout_decode_chunk_header(const uint8_t bytes[CHUNK_HEADER_SIZE], struct c
 	return cursor_u32(&cursor) == layout_crc(bytes, CHUNK_HEADER_SIZE - 4);
 }
 
+void raw_histories_start_chunk(struct raw_histories *histories)
+{
+	memset(histories->used, 0, sizeof(histories->used));
+	histories->words = (struct raw_words){ 0 };
+}
+
 struct raw_history *raw_histories_get(struct raw_histories *histories, uint8_t slot)
 {
 	if (!histories->slots[slot])

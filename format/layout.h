@@ -1,6 +1,7 @@
 /* The container's fixed parts: headers, chunk types, columns and limits. See docs/format.md. */
 #pragma once
 
+#include "format/raw_words.h"
 #include "format/records.h"
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/cursor.h"
@@ -151,6 +152,7 @@ enum sample_column {
 	RAW_COLUMN_ROWS,
 	RAW_COLUMN_RUNS,
 	RAW_COLUMN_WORDS,
+	RAW_COLUMN_TAGS,
 };
 
 enum {
@@ -199,7 +201,10 @@ struct raw_history {
 struct raw_histories {
 	struct raw_history *slots[RAW_SLOTS];
 	bool used[RAW_SLOTS]; /* in this chunk */
+	struct raw_words words;
 };
+
+void raw_histories_start_chunk(struct raw_histories *histories);
 
 /* The slot's history, all zeros on its first use in a chunk. */
 struct raw_history *raw_histories_get(struct raw_histories *histories, uint8_t slot);

@@ -48,7 +48,9 @@ uint32_t reader_decode_sample(struct reader *reader)
 
 struct ring {
 	uint64_t *words;
-	size_t size; /* a power of two */
+	size_t size;	 /* a power of two */
+	uint64_t addr;	 /* of the first word to get */
+	uint64_t stride; /* 0 if the words have no addresses of their own */
 };
 
 /* Applies the changed runs to the ring, then appends its `count` words from `position` on. */
@@ -57,17 +59,16 @@ static void get_words(struct reader *reader, struct ring ring, uint64_t position
 	struct cursor *runs = &reader->columns[RAW_COLUMN_RUNS];
 	for (uint64_t at = 0, changed; (changed = cursor_varint(runs)); at += changed) {
 		const uint64_t same = cursor_varint(runs);
-		const bool fits = same <= count - at && changed <= count - at - same;
-		const uint8_t *words =
-			fits ? cursor_bytes(&reader->columns[RAW_COLUMN_WORDS], 8 * changed) : NULL;
-		if (!words) {
+		if (same > count - at || changed > count - at - same) {
 			reader->malformed = true;
 			break;
 		}
 		at += same;
-		for (uint64_t i = 0; i < changed; i++)
-			memcpy(&ring.words[(position + at + i) & (ring.size - 1)], words + 8 * i,
-			       8);
+		for (uint64_t i = at; i < at + changed; i++)
+			reader->malformed |= !raw_words_get(
+				&reader->raw_histories.words, &reader->columns[RAW_COLUMN_TAGS],
+				&reader->columns[RAW_COLUMN_WORDS], ring.addr + i * ring.stride,
+				&ring.words[(position + i) & (ring.size - 1)]);
 	}
 	const size_t start = (size_t)(position & (ring.size - 1));
 	const size_t first = MIN(count, ring.size - start);
@@ -79,12 +80,13 @@ static void get_user_state(struct reader *reader, struct raw_history *history,
 			   struct user_state *user)
 {
 	const size_t reg_count = (size_t)__builtin_popcountll(user->regs_mask);
+	const uint64_t sp = history->stack_addr;
 	reader->scratch.len = 0;
 	vec_reserve(&reader->scratch, 1);
-	get_words(reader, (struct ring){ history->regs, RAW_REG_WORDS }, 0, reg_count);
-	get_words(reader, (struct ring){ history->fp_chain, LIMIT_FP_CHAIN }, -user->fp_chain_len,
-		  user->fp_chain_len);
-	get_words(reader, (struct ring){ history->stack, RAW_STACK_WORDS }, history->stack_addr / 8,
+	get_words(reader, (struct ring){ history->regs, RAW_REG_WORDS, sp, 0 }, 0, reg_count);
+	get_words(reader, (struct ring){ history->fp_chain, LIMIT_FP_CHAIN, sp, 0 },
+		  -user->fp_chain_len, user->fp_chain_len);
+	get_words(reader, (struct ring){ history->stack, RAW_STACK_WORDS, sp, 8 }, sp / 8,
 		  user->stack_size / 8);
 	const uint8_t *tail =
 		cursor_bytes(&reader->columns[RAW_COLUMN_WORDS], user->stack_size % 8);
@@ -98,7 +100,7 @@ static void get_user_state(struct reader *reader, struct raw_history *history,
 uint32_t reader_decode_raw_sample(struct reader *reader)
 {
 	if (!reader->done)
-		memset(reader->raw_histories.used, 0, sizeof(reader->raw_histories.used));
+		raw_histories_start_chunk(&reader->raw_histories);
 	struct record_raw_sample raw = { .sample = get_sample(reader) };
 	struct cursor *rows = &reader->columns[RAW_COLUMN_ROWS];
 	const uint8_t slot = cursor_u8(rows);

@@ -82,7 +82,7 @@ bool reader_within(struct reader *reader, uint64_t value, uint64_t limit, const 
 static inline bool reader_ok(const struct reader *reader)
 {
 	bool failed = reader->malformed || reader->stopped;
-	for (size_t i = 0; i <= RAW_COLUMN_WORDS; i++)
+	for (size_t i = 0; i <= RAW_COLUMN_TAGS; i++)
 		failed |= reader->columns[i].failed;
 	return !failed;
 }

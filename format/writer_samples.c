@@ -48,6 +48,8 @@ struct word_span {
 	uint64_t *ring;
 	size_t mask;
 	size_t position;
+	uint64_t addr;	 /* of the first word */
+	uint64_t stride; /* 0 if they have no addresses of their own */
 };
 
 static inline uint64_t word_at(const struct word_span *span, size_t i)
@@ -67,9 +69,20 @@ static inline bool unchanged(const struct word_span *span, size_t i)
 	return word_at(span, i) == *ring_at(span, i);
 }
 
-/* Each run of changed words as its length and the unchanged words before it; then a zero. */
-static void put_words(struct buffer *columns, struct word_span span)
+/* Up to two unchanged words cost less within a run than the start of another does. */
+static inline bool run_goes_on(const struct word_span *span, size_t i)
 {
+	for (const size_t end = MIN(i + 3, span->count); i < end; i++)
+		if (!unchanged(span, i))
+			return true;
+	return false;
+}
+
+/* Each run of changed words as its length and the unchanged words before it; then a zero. */
+static void put_words(struct writer *writer, struct word_span span)
+{
+	struct buffer *columns = writer->streams[CHUNK_RAW_SAMPLES].columns;
+	vec_reserve(&columns[RAW_COLUMN_TAGS], columns[RAW_COLUMN_TAGS].len + 4 * span.count);
 	for (size_t i = 0;;) {
 		const size_t same_start = i;
 		while (i < span.count && unchanged(&span, i))
@@ -77,11 +90,14 @@ static void put_words(struct buffer *columns, struct word_span span)
 		if (i == span.count)
 			break;
 		const size_t start = i;
-		for (; i < span.count && !unchanged(&span, i); i++)
+		for (; run_goes_on(&span, i); i++) {
 			*ring_at(&span, i) = word_at(&span, i);
+			raw_words_put(&writer->raw_histories.words, &columns[RAW_COLUMN_TAGS],
+				      &columns[RAW_COLUMN_WORDS], word_at(&span, i),
+				      span.addr + i * span.stride);
+		}
 		buffer_put_varint(&columns[RAW_COLUMN_RUNS], i - start);
 		buffer_put_varint(&columns[RAW_COLUMN_RUNS], start - same_start);
-		buffer_put(&columns[RAW_COLUMN_WORDS], span.bytes + 8 * start, 8 * (i - start));
 	}
 	buffer_put_u8(&columns[RAW_COLUMN_RUNS], 0);
 }
@@ -91,7 +107,7 @@ static uint8_t slot_of_thread(struct writer *writer, uint32_t thread)
 	struct hashmap *slots = &writer->raw_slot_by_thread;
 	if (!writer->streams[CHUNK_RAW_SAMPLES].count) {
 		hashmap_clear(slots);
-		memset(writer->raw_histories.used, 0, sizeof(writer->raw_histories.used));
+		raw_histories_start_chunk(&writer->raw_histories);
 	}
 	return (uint8_t)hashmap_intern(slots, thread, (uint32_t)(slots->len % RAW_SLOTS));
 }
@@ -125,14 +141,15 @@ void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample
 	before->stack_addr = raw->stack_addr;
 	before->stack_end = raw->stack_addr + size;
 
-	put_words(stream->columns,
+	put_words(writer,
 		  (struct word_span){ user->regs,
 				      user->regs ? (size_t)__builtin_popcountll(regs_mask) : 0,
-				      before->regs, RAW_REG_WORDS - 1, 0 });
-	put_words(stream->columns, (struct word_span){ user->fp_chain, chain, before->fp_chain,
-						       LIMIT_FP_CHAIN - 1, -chain });
-	put_words(stream->columns, (struct word_span){ user->stack, size / 8, before->stack,
-						       RAW_STACK_WORDS - 1, raw->stack_addr / 8 });
+				      before->regs, RAW_REG_WORDS - 1, 0, raw->stack_addr, 0 });
+	put_words(writer, (struct word_span){ user->fp_chain, chain, before->fp_chain,
+					      LIMIT_FP_CHAIN - 1, -chain, raw->stack_addr, 0 });
+	put_words(writer,
+		  (struct word_span){ user->stack, size / 8, before->stack, RAW_STACK_WORDS - 1,
+				      raw->stack_addr / 8, raw->stack_addr, 8 });
 	if (size % 8)
 		buffer_put(&stream->columns[RAW_COLUMN_WORDS], user->stack + size / 8 * 8,
 			   size % 8);

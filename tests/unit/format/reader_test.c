@@ -1,4 +1,5 @@
 #include "format/reader.h"
+#include "format/writer_state.h"
 #include "libcommon/base/hashmap.h"
 #include "tests/unit/format/made_up.h"
 #include "tests/unit/unit.h"
@@ -217,6 +218,43 @@ TEST(raw_stacks_of_any_size_and_alignment_read_back_from_more_threads_than_slots
 		if (i % 1000 == 999)
 			assert_ok(writer_flush(recording.writer));
 	}
+	assert_reads_back(&recording, &written);
+}
+
+TEST(raw_words_of_every_shape_read_back_and_text_stays_in_one_piece)
+{
+	struct made_up recording = start();
+	struct digest written = { 0 };
+	uint64_t seed = 3, words[512];
+	const uint64_t sp = 0x7ffc00fff000;
+	const char secret[] = "a secret, to its end";
+	for (unsigned i = 0; i < 200; i++) {
+		for (size_t at = 0; at < ARRAY_SIZE(words); at++) {
+			const uint64_t bases[] = { 0,
+						   sp + 8 * at - 0x8000,
+						   sp + 8 * at + 0x7fff,
+						   (unit_random(&seed) % 300) << 24,
+						   0xffff,
+						   0xffffff };
+			words[at] = bases[unit_random(&seed) % ARRAY_SIZE(bases)] +
+				    (at % 2 ? any_number(&seed) : unit_random(&seed) % 3 - 1);
+		}
+		memset(words + 8, 0, 32);
+		memcpy(words + 8, secret, i == 177 ? sizeof(secret) : 0);
+		const uint8_t *bytes = (const uint8_t *)words;
+		const struct record_raw_sample raw = {
+			.stack_addr = sp,
+			.user = { ARCH_X86_64, 0xff, bytes, bytes + 64, sizeof(words) - 64, false,
+				  bytes, 4 },
+		};
+		writer_put_raw_sample(recording.writer, &raw);
+		on_raw_sample(&written, &raw);
+		if (i % 70 == 0)
+			assert_ok(writer_flush(recording.writer));
+	}
+	const struct buffer *whole =
+		&recording.writer->streams[CHUNK_RAW_SAMPLES].columns[RAW_COLUMN_WORDS];
+	ck_assert_ptr_nonnull(memmem(whole->data, whole->len, secret, strlen(secret)));
 	assert_reads_back(&recording, &written);
 }
 
