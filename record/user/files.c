@@ -66,7 +66,7 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 		user_binary_destroy(object->binary);
 		object->binary = TAKE(binary);
 	} else if (!object) {
-		info.kind = strcmp(file->mmap.path, "[vdso]") ? OBJECT_BINARY : OBJECT_VDSO;
+		info.kind = pins_is_vdso(&file->mmap) ? OBJECT_VDSO : OBJECT_BINARY;
 		info.path = file->mmap.path;
 		object = objects_add(files->objects, &info);
 		object->binary = TAKE(binary);
@@ -104,7 +104,7 @@ static struct object *open_file(struct files *files, struct mapped_file *file, u
 				const struct mapping *mapping)
 {
 	/* The kernel's own pages, such as [vsyscall] and [uprobes]. */
-	if (file->mmap.path[0] != '/' && strcmp(file->mmap.path, "[vdso]") != 0)
+	if (file->mmap.path[0] != '/' && !pins_is_vdso(&file->mmap))
 		return add_unreadable(files, file, NULL);
 	struct locate_job *job = xcalloc(1, sizeof(*job));
 	job->mmap = file->mmap;

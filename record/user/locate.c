@@ -3,6 +3,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
+#include "record/user/pins.h"
 #include "record/user/proc.h"
 
 #include <errno.h>
@@ -16,7 +17,6 @@
 #include <unistd.h>
 
 #define IOCTL_GET_GENERATION _IOR('v', 1, long)
-#define MAX_VDSO_SIZE MIB
 #define MAX_FUSE_COPY (64 * MIB)
 
 enum route {
@@ -151,14 +151,17 @@ static bool try_path(struct locate_job *job, enum route route)
 	return try_file(job, route, proc_open_beneath(root, job->mmap.path));
 }
 
-/* krec's own vdso serves for its own ABI. A 32-bit process has another, below 4 GB. */
-static void read_vdso(struct locate_job *job)
+/* Closes the descriptor. */
+static void read_vdso(struct locate_job *job, int pinned_fd)
 {
-	const size_t size = MIN(job->mmap.end - job->mmap.start, MAX_VDSO_SIZE);
+	const size_t size = MIN(job->mmap.end - job->mmap.start, PINS_MAX_VDSO_SIZE);
 	AUTO_FREE uint8_t *bytes = xmalloc(size);
 	size_t got =
 		job->mmap.pid ? proc_read_memory(job->mmap.pid, job->mmap.start, bytes, size) : 0;
-	if (job->mmap.start > UINT32_MAX)
+	if (!got && pinned_fd >= 0 && file_read_at(pinned_fd, 0, bytes, size))
+		got = size;
+	file_close(&pinned_fd);
+	if (!pins_is_foreign_vdso(&job->mmap))
 		got = proc_read_memory((uint32_t)getpid(), getauxval(AT_SYSINFO_EHDR), bytes, size)
 			      ?: got;
 	if (error_discard(binary_open_memory(bytes, got, &job->binary))) {
@@ -175,8 +178,8 @@ void locate_run(void *argument)
 	const uint32_t pid = job->mmap.pid = proc_find_live_thread(job->mmap.pid);
 	const int pinned_fd = job->pinned_fd;
 	job->pinned_fd = -1;
-	if (strcmp(job->mmap.path, "[vdso]") == 0)
-		read_vdso(job);
+	if (pins_is_vdso(&job->mmap))
+		read_vdso(job, pinned_fd);
 	else if (!try_file(job, ROUTE_PIN, pinned_fd) &&
 		 !(pid && try_file(job, ROUTE_MAPPING,
 				   proc_open_mapping(pid, job->mmap.start, job->mmap.end))) &&

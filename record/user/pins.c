@@ -5,6 +5,7 @@
 #include "record/thread.h"
 #include "record/user/proc.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* Values of the map beside descriptors. */
@@ -20,6 +21,7 @@ struct request {
 	uint64_t start;
 	uint64_t end;
 	uint32_t tid;
+	bool is_vdso;
 };
 
 struct pins {
@@ -32,6 +34,18 @@ struct pins {
 	size_t held; /* descriptors and requests */
 	size_t limit;
 };
+
+/* It has no file to hold on to, so it is given one. */
+static int copy_vdso(const struct request *request)
+{
+	const size_t size = MIN(request->end - request->start, PINS_MAX_VDSO_SIZE);
+	AUTO_FREE uint8_t *bytes = xmalloc(size);
+	const size_t got = proc_read_memory(request->tid, request->start, bytes, size);
+	int fd = got ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+	if (fd >= 0 && file_write_all(fd, bytes, got))
+		file_close(&fd);
+	return fd;
+}
 
 static void serve(void *context)
 {
@@ -47,7 +61,9 @@ static void serve(void *context)
 		 */
 		const struct request request = pins->requests.data[--pins->requests.len];
 		pthread_mutex_unlock(&pins->lock);
-		int fd = proc_open_mapping(request.tid, request.start, request.end);
+		int fd = request.is_vdso
+				 ? copy_vdso(&request)
+				 : proc_open_mapping(request.tid, request.start, request.end);
 		pthread_mutex_lock(&pins->lock);
 		const bool is_wanted = hashmap_get(&pins->fd_by_key, request.key) == PIN_WANTED;
 		if (is_wanted && fd >= 0) {
@@ -98,6 +114,9 @@ void pins_destroy(struct pins *pins)
 uint64_t pins_key(const struct perf_mmap *mmap, uint64_t time_ns)
 {
 	const uint64_t path_hash = hashmap_hash_bytes(mmap->path, strlen(mmap->path), 0);
+	/* Each ABI has one vdso. */
+	if (pins_is_vdso(mmap))
+		return path_hash + pins_is_foreign_vdso(mmap);
 	if (mmap->id.size)
 		return hashmap_hash_bytes(mmap->id.bytes, mmap->id.size, path_hash);
 	const uint64_t identity[] = { mmap->device, mmap->inode, time_ns };
@@ -106,13 +125,15 @@ uint64_t pins_key(const struct perf_mmap *mmap, uint64_t time_ns)
 
 void pins_request(struct pins *pins, uint64_t key, const struct perf_mmap *mmap)
 {
-	if (mmap->path[0] != '/' || !mmap->pid || tasks_path_is_anonymous(mmap->path))
+	const bool is_vdso = pins_is_foreign_vdso(mmap);
+	if (!mmap->pid ||
+	    (!is_vdso && (mmap->path[0] != '/' || tasks_path_is_anonymous(mmap->path))))
 		return;
 	pthread_mutex_lock(&pins->lock);
 	if (pins->held < pins->limit && hashmap_get(&pins->fd_by_key, key) == NO_ID) {
 		hashmap_put(&pins->fd_by_key, key, PIN_WANTED);
-		vec_push(&pins->requests,
-			 (struct request){ key, mmap->start, mmap->end, mmap->tid ?: mmap->pid });
+		vec_push(&pins->requests, (struct request){ key, mmap->start, mmap->end,
+							    mmap->tid ?: mmap->pid, is_vdso });
 		pins->held++;
 		pthread_cond_signal(&pins->wanted);
 	}

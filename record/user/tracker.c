@@ -44,13 +44,11 @@ static void add_mapping(struct tracker *tracker, struct process *process,
 {
 	struct mapping mapping = { mmap->start, mmap->end, mmap->file_offset, MAPPING_ANONYMOUS };
 	if (!tasks_path_is_anonymous(mmap->path)) {
-		/* Each ABI has one vdso, and only a 32-bit one lies below 4 GB. */
-		const bool is_vdso = strcmp(mmap->path, "[vdso]") == 0;
-		const uint64_t key = pins_key(mmap, is_vdso ? mmap->start > UINT32_MAX : key_ns);
+		const uint64_t key = pins_key(mmap, key_ns);
 		if (!is_record)
 			pins_request(tracker->files.pins, key, mmap);
 		mapping.object = files_intern(&tracker->files, key, mmap, is_record ? key_ns : 0);
-		mapping.offset = is_vdso ? 0 : mapping.offset;
+		mapping.offset = pins_is_vdso(mmap) ? 0 : mapping.offset;
 	}
 	tasks_map(process, mapping);
 	if (jit_files_is_dump_path(mmap->path)) {

@@ -25,8 +25,12 @@ profile() {
 expect() {
   local mode leaf=";${4:-spin}"
   for mode in live dwarf; do
-    profile "$mode" "$1" "$2"
-    grep -aE "$leaf [0-9]+$" folded >in-leaf || fail "$1 $2, $mode: $(cat folded)"
+    # A PLT entry is one instruction, which some processors seldom interrupt.
+    for _ in $(seq 40); do
+      profile "$mode" "$1" "$2"
+      ! grep -aE "$leaf [0-9]+$" folded >in-leaf || break
+    done
+    [ -s in-leaf ] || fail "$1 $2, $mode: $(cat folded)"
     [ "$(folded_count in-leaf "^[^;]*;$3$leaf\$")" = "$(folded_count in-leaf .)" ] ||
       fail "$1 $2, $mode: not all are $3: $(cat in-leaf)"
   done
@@ -161,6 +165,16 @@ test_a_32_bit_process_is_unwound_by_its_own_abi() {
   expect ./program over_aligned "$MAIN;over_aligned"
   expect ./program through_plt "$MAIN;through_plt" 'strlen@plt'
   expect ./program in_signal "$MAIN;in_signal;interrupted;$ANY;handler"
+}
+
+test_the_vdso_of_a_short_lived_32_bit_process_is_captured() {
+  need_x86_64
+  build program gcc -m32 -idirafter /usr/include/x86_64-linux-gnu
+  ./program plain || skip "this kernel does not run 32-bit programs"
+  krec -q -g -F 4999 -o run.krec sh -c 'timeout 0.05 ./program in_vdso; true'
+  krep --symfs /nonexistent --no-inline --export=folded run.krec >folded 2>err
+  assert_lacks err 'vdso'
+  assert_has folded ";$MAIN;in_vdso;$ANY;.*vdso"
 }
 
 test_the_vdso_leads_back_to_main() {
