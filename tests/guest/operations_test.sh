@@ -66,7 +66,7 @@ mkdir /small && mount -t tmpfs -o size=64k none /small
 try full krec --call-graph dwarf --embed none -o /small/full.krec deep 60 30
 rm -f /small/full.krec
 mount -o remount,size=600k /small
-try filled krec --call-graph dwarf -o /small/filled.krec deep 120 30
+try filled krec --call-graph dwarf -F 99 -o /small/filled.krec deep 120 30
 cp /small/filled.krec .
 
 sysctl kptr_restrict 0
