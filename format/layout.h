@@ -97,6 +97,19 @@ enum {
 	COLUMN_BYTES,
 };
 
+enum code_coding {
+	CODE_PLAIN,
+	CODE_X86,
+	CODE_CODING_COUNT
+};
+
+enum code_column {
+	CODE_COLUMN_CALLS = COLUMN_BYTES + 1,
+	CODE_COLUMN_DATA,
+	CODE_COLUMN_JUMP_LOW,
+	CODE_COLUMN_JUMP_HIGH,
+};
+
 enum symbol_column {
 	SYMBOL_COLUMN_GROUPS,
 	SYMBOL_COLUMN_GAP,

@@ -140,18 +140,23 @@ uint32_t reader_search_id(struct reader *reader, const struct id_map *map, uint6
 	return NO_ID;
 }
 
-/* Returns what is wrong with the chunk, or NULL. */
-static const char *unpack(struct reader *reader, const struct chunk_place *place)
+/* This and the next return what is wrong with the chunk, or NULL. */
+static const char *fetch(struct reader *reader, const struct chunk_place *place)
 {
 	const struct chunk_header *header = &place->header;
 	vec_reserve(&reader->stored, header->stored_size);
-	vec_reserve(&reader->decoded, header->decoded_size);
-	const uint8_t *stored = reader->stored.data;
 	if (!source_read(reader->source, place->offset + CHUNK_HEADER_SIZE, reader->stored.data,
 			 header->stored_size))
 		return "cannot be read";
-	if (layout_crc(stored, header->stored_size) != header->payload_crc)
+	if (layout_crc(reader->stored.data, header->stored_size) != header->payload_crc)
 		return "fails its checksum";
+	return NULL;
+}
+
+static const char *unpack(struct reader *reader, const struct chunk_header *header)
+{
+	vec_reserve(&reader->decoded, header->decoded_size);
+	const uint8_t *stored = reader->stored.data;
 	if (ZSTD_findFrameCompressedSize(stored, header->stored_size) != header->stored_size ||
 	    ZSTD_decompressDCtx(reader->zstd, reader->decoded.data, header->decoded_size, stored,
 				header->stored_size) != header->decoded_size)
@@ -178,8 +183,9 @@ static void read_chunk(struct reader *reader, const struct chunk_place *place)
 {
 	const struct chunk_header *header = &place->header;
 	const bool known = header->type < CHUNK_TYPE_COUNT;
-	const char *fault = unpack(reader, place);
-	if (!fault && known && decoders[header->type]) {
+	const bool is_skipped = header->type == CHUNK_CODE && reader->visitor->skips_code;
+	const char *fault = fetch(reader, place) ?: is_skipped ? NULL : unpack(reader, header);
+	if (!fault && !is_skipped && known && decoders[header->type]) {
 		reader->header = *header;
 		reader->last_addr = 0;
 		reader->has_dangling_id = false;

@@ -44,6 +44,7 @@ struct reader_visitor {
 	/* Returning false stops the reading. */
 	bool (*sample)(void *context, const struct record_sample *sample);
 	bool (*raw_sample)(void *context, const struct record_raw_sample *raw);
+	bool skips_code; /* code chunks, most of a file, then only have their checksums checked */
 };
 
 struct reader_damage {

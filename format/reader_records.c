@@ -1,6 +1,8 @@
 /* The decoding of every record but stacks and samples. */
 #include "format/reader_state.h"
 
+#include "format/x86_columns.h"
+
 /* Calls the visitor, if it wants the record and the record was whole. */
 #define VISIT(reader, callback, ...)                                                 \
 	do {                                                                         \
@@ -271,10 +273,13 @@ uint32_t reader_decode_code(struct reader *reader)
 {
 	const uint32_t object = get_reference(reader, CHUNK_OBJECTS);
 	const uint64_t addr = get_following(reader);
-	const uint64_t size = get_number(reader);
-	const uint8_t *bytes = get_bytes(reader, size);
+	const size_t size = get_below(reader, (uint64_t)reader->header.decoded_size + 1);
+	const bool is_x86 = get_below(reader, CODE_CODING_COUNT) == CODE_X86;
+	if (is_x86)
+		x86_columns_get(reader->columns, addr, size, &reader->scratch);
+	const uint8_t *bytes = is_x86 ? reader->scratch.data : get_bytes(reader, size);
 	if (object != NO_ID)
-		VISIT(reader, code, object, addr, bytes, (size_t)size);
+		VISIT(reader, code, object, addr, bytes, size);
 	return 1;
 }
 

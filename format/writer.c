@@ -99,8 +99,9 @@ static void close_chunk(struct writer *writer, enum chunk_type type)
 
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
 			       compression_level(writer, type));
-	/* A tagged word has at most four bytes. */
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, type == CHUNK_RAW_SAMPLES ? 4 : 0);
+	/* A tagged word, a call's target and many an instruction have four bytes. */
+	const bool has_short_matches = type == CHUNK_RAW_SAMPLES || type == CHUNK_CODE;
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, has_short_matches ? 4 : 0);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setPledgedSrcSize(writer->zstd, decoded_size);
 	const size_t start = stream->payloads.len;

@@ -37,8 +37,8 @@ void writer_put_symbol(struct writer *writer, uint32_t object, const struct symb
 /* In the order in which they were made. */
 void writer_put_jit_symbol(struct writer *writer, uint32_t object, const struct jit_symbol *symbol);
 /* In any order. Pieces may touch or overlap. */
-void writer_put_code(struct writer *writer, uint32_t object, uint64_t addr, const void *bytes,
-		     size_t size);
+void writer_put_code(struct writer *writer, uint32_t object, enum arch arch, uint64_t addr,
+		     const uint8_t *bytes, size_t size);
 /* A whole section, at most once for each object and kind. */
 void writer_put_cfi(struct writer *writer, uint32_t object, enum cfi_kind kind, uint64_t elf_vaddr,
 		    const void *bytes, size_t size);

@@ -1,6 +1,7 @@
 /* The coding of every record but stacks and samples. */
 #include "format/writer_state.h"
 
+#include "format/x86_columns.h"
 #include "libcommon/base/clock.h"
 
 static struct buffer *rows_of(struct writer *writer, enum chunk_type type)
@@ -186,15 +187,21 @@ void writer_put_jit_symbol(struct writer *writer, uint32_t object, const struct 
 	writer_end_records(writer, CHUNK_JIT, 1);
 }
 
-void writer_put_code(struct writer *writer, uint32_t object, uint64_t addr, const void *bytes,
-		     size_t size)
+void writer_put_code(struct writer *writer, uint32_t object, enum arch arch, uint64_t addr,
+		     const uint8_t *bytes, size_t size)
 {
+	const bool is_x86 = arch == ARCH_X86_64 || arch == ARCH_I386;
 	for (size_t done = 0, piece; done < size; done += piece) {
 		piece = MIN(size - done, (size_t)WRITER_CHUNK_SIZE);
 		buffer_put_varint(rows_of(writer, CHUNK_CODE), object);
 		put_following(writer, CHUNK_CODE, addr + done);
 		buffer_put_varint(rows_of(writer, CHUNK_CODE), piece);
-		buffer_put(bytes_of(writer, CHUNK_CODE), (const uint8_t *)bytes + done, piece);
+		buffer_put_varint(rows_of(writer, CHUNK_CODE), is_x86 ? CODE_X86 : CODE_PLAIN);
+		if (is_x86)
+			x86_columns_put(writer->streams[CHUNK_CODE].columns, addr + done,
+					bytes + done, piece);
+		else
+			buffer_put(bytes_of(writer, CHUNK_CODE), bytes + done, piece);
 		writer_end_records(writer, CHUNK_CODE, 1);
 	}
 }

@@ -6,7 +6,6 @@ UNIT_SUPPORT := $(filter-out %_test.c,$(call sources,tests/unit))
 E2E_TESTS := $(sort $(wildcard tests/e2e/*_test.sh))
 GUEST_TESTS := $(sort $(wildcard tests/guest/*_test.sh))
 FULL_TESTS := $(sort $(wildcard tests/full/*_test.sh))
-# Both programs have a session_finish(), and tests use the one of krep.
 LIBRARIES := $(BUILD)/libreport.a $(BUILD)/librecord.a $(BUILD)/libcommon.a
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 RUN_TESTS = @BUILD=$(abspath $(BUILD)) tests/run

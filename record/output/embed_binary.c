@@ -66,6 +66,7 @@ static void follow_reference(void *context, uint64_t target)
 static void store_code(struct pass *pass)
 {
 	struct embed *embed = pass->embed;
+	const enum arch arch = pass->embedded->object->info.arch;
 	while (pass->to_read.len) {
 		AUTO_FREE struct code_range *ranges = pass->to_read.data;
 		const size_t count = pass->to_read.len;
@@ -75,11 +76,11 @@ static void store_code(struct pass *pass)
 			const struct code_range range = ranges[i];
 			if (!range.size || !embed_has_room(embed, range.size))
 				continue;
-			writer_put_code(embed->options.writer, pass->embedded->id, range.elf_vaddr,
-					embed->bytes.data + at, range.size);
+			writer_put_code(embed->options.writer, pass->embedded->id, arch,
+					range.elf_vaddr, embed->bytes.data + at, range.size);
 			pass->scanned = symtab_find(pass->symtab, range.elf_vaddr);
-			references_scan(pass->embedded->object->info.arch, range.elf_vaddr,
-					embed->bytes.data + at, range.size, follow_reference, pass);
+			references_scan(arch, range.elf_vaddr, embed->bytes.data + at, range.size,
+					follow_reference, pass);
 		}
 	}
 }

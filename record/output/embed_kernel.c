@@ -60,7 +60,8 @@ static const struct symbol *store_range(struct embed *embed, struct embedded *em
 	if (!kernel_code_read(embedded->object->kernel, addr, embed->bytes.data, size) ||
 	    !embed_has_room(embed, size))
 		return NULL;
-	writer_put_code(embed->options.writer, embedded->id, addr, embed->bytes.data, size);
+	writer_put_code(embed->options.writer, embedded->id, arch_of_host(), addr,
+			embed->bytes.data, size);
 	struct scan scan = { embed, embedded, function, NULL };
 	references_scan(arch_of_host(), addr, embed->bytes.data, size, follow_reference, &scan);
 	return scan.cold_part;

@@ -27,7 +27,7 @@ static struct error *run_table(struct session *session)
 	const unsigned flags = sort_keys_need_lines(&request->view.keys) ? LOAD_LINES
 			       : has_graphs ? LOAD_INLINES | LOAD_ONLY_FOR_STACKS
 					    : 0;
-	return load_and_write(session, flags, chosen_view(request));
+	return load_and_write(session, flags | LOAD_NO_CODE, chosen_view(request));
 }
 
 static struct error *run_annotate(struct session *session)
@@ -45,7 +45,8 @@ static struct error *run_script(struct session *session)
 			       : request->format == FORMAT_JSON
 				       ? LOAD_LINES
 				       : LOAD_INLINES | LOAD_ONLY_FOR_STACKS;
-	return load_and_write(session, LOAD_ALL_EVENTS | lines, chosen_view(request));
+	return load_and_write(session, LOAD_ALL_EVENTS | LOAD_NO_CODE | lines,
+			      chosen_view(request));
 }
 
 static struct error *run_info(struct session *session)

@@ -178,6 +178,7 @@ static struct error *load(struct session *session, struct loaded *loaded, const 
 struct error *session_load(struct session *session, unsigned flags)
 {
 	const struct request *request = session->request;
+	session->replay_options.no_code = flags & LOAD_NO_CODE;
 	struct error *error =
 		load(session, &session->main, request->files.data, request->files.len, flags);
 	return error || !request->base ? error

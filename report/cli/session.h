@@ -28,6 +28,7 @@ enum load_flags {
 	LOAD_ALL_EVENTS = 1 << 2,      /* unless --event names one */
 	LOAD_SILENTLY = 1 << 3,	       /* the view shows the notes and faults itself */
 	LOAD_ONLY_FOR_STACKS = 1 << 4, /* LOAD_INLINES, only if call graphs were recorded */
+	LOAD_NO_CODE = 1 << 5,	       /* the view shows no instructions */
 };
 
 void session_init(struct session *session, const struct request *request);

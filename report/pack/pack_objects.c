@@ -69,7 +69,8 @@ static void put_code(struct packer *packer, const struct plan_item *item, struct
 			return;
 		}
 	}
-	writer_put_code(packer->writer, packer->objects.data[item->object], item->packed_start,
+	writer_put_code(packer->writer, packer->objects.data[item->object],
+			packer->plan.profile->objects.data[item->object].arch, item->packed_start,
 			code->data, code->len);
 	copier.only_checks = false;
 	plan_for_each_poke(&packer->plan, item, copy_poke, &copier);

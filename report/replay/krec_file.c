@@ -288,7 +288,7 @@ static void describe_input(struct builder *builder, const struct reader_summary 
 
 struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 {
-	static const struct reader_visitor visitor = {
+	const struct reader_visitor visitor = {
 		.fact = on_fact,
 		.event = on_event,
 		.object = on_object,
@@ -309,6 +309,7 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 		.stack = on_stack,
 		.sample = on_sample,
 		.raw_sample = on_raw_sample,
+		.skips_code = builder->options->no_code,
 	};
 	struct profile *profile = builder->profile;
 	struct krec_file file = {

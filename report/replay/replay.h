@@ -10,8 +10,8 @@ struct replay_options {
 	struct catalog_options catalog;
 	const char *kallsyms; /* for a perf.data */
 	bool no_demangle;
-	bool no_inline; /* lines are still found, but each frame keeps only its physical function's
-			 */
+	bool no_inline; /* lines are still found, but only those of physical functions */
+	bool no_code;	/* nothing will be annotated or packed */
 };
 
 struct replay;

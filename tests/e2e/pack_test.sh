@@ -129,4 +129,14 @@ test_a_reader_written_from_the_specification_agrees() {
   diff ours theirs
 }
 
+test_a_reader_written_from_the_specification_gets_the_binarys_code() {
+  gcc -O2 -static -pthread "$WORKLOADS/deep.c" -o deep
+  krec -q -g -e cpu-clock:u -o run.krec ./deep 0.3 5
+  od -An -v -tx1 deep | tr -d ' \n' >bytes
+  # A static binary lies at 0x400000; the vdso does not.
+  "$ROOT/tests/tools/read-krec" code run.krec | awk '$1 ~ /^4.....$/ { print $2 }' >pieces
+  assert_true "$(wc -c <pieces) > 2000" "digits of code"
+  while read -r piece; do grep -qF "$piece" bytes || fail "not in the binary: $piece"; done <pieces
+}
+
 run_tests

@@ -53,7 +53,7 @@ static uint64_t put_binary(struct writer *writer, const char *path)
 			continue;
 		const struct source_line chain[] = { { "_Z1fv", "/a.h", 1 }, { "", "/a.c", 2 } };
 		writer_put_symbol(writer, object, symbol);
-		writer_put_code(writer, object, symbol->start, code, symbol->size);
+		writer_put_code(writer, object, info.arch, symbol->start, code, symbol->size);
 		writer_put_lines(writer, object,
 				 &(struct record_lines){ symbol->start, 9, chain, 2 });
 		place = symbol->start;
@@ -73,7 +73,7 @@ static void put_recording(struct writer *writer, const char *binary)
 	writer_put_object(writer, &(struct object_info){ OBJECT_JIT, ARCH_ARM64 });
 	writer_put_symbol(writer, 1, &(struct symbol){ KERNEL, 18, "vfs_read" });
 	writer_put_symbol(writer, 1, &(struct symbol){ KERNEL + 32, 8, "vfs_read.cold" });
-	writer_put_code(writer, 1, KERNEL, code, 18);
+	writer_put_code(writer, 1, ARCH_X86_64, KERNEL, code, 18);
 	writer_put_poke(writer, 1, &(struct text_poke){ 2, KERNEL, code, code + 5, 5 });
 	writer_put_jit_symbol(writer, 2,
 			      &(struct jit_symbol){ 16, 16, 0, false, "old /a.js", code });

@@ -57,7 +57,7 @@ static void put_object(struct writer *writer, uint32_t object)
 	}
 	uint8_t nops[64];
 	memset(nops, 0x90, sizeof(nops));
-	writer_put_code(writer, object, function_addr(object, 0), nops, sizeof(nops));
+	writer_put_code(writer, object, ARCH_X86_64, function_addr(object, 0), nops, sizeof(nops));
 }
 
 static void put_extras(struct writer *writer)

@@ -44,7 +44,7 @@ static void put_function(struct writer *writer, uint32_t object, uint64_t start,
 		buffer_put_uint(&code,
 				0x94000000 | ((layout->kernel + 0x100 - start) / 4 & 0x3ffffff), 4);
 	writer_put_symbol(writer, object, &(struct symbol){ start, code.len, "hot" });
-	writer_put_code(writer, object, start, code.data, code.len);
+	writer_put_code(writer, object, layout->arch, start, code.data, code.len);
 	writer_put_poke(writer, object,
 			&(struct text_poke){ 1, start, code.data, code.data,
 					     layout->arch == ARCH_X86_64 ? 5 : 4 });
