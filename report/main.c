@@ -29,6 +29,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, "");
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	alloc_prefer_huge_pages();
 	CLEANUP(request_deinit) struct request request;
 	struct error *error = request_parse(&request, argc, argv, is_interactive());
 	if (error)

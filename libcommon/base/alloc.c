@@ -1,11 +1,17 @@
 #include "libcommon/base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#define HUGE_PAGE (2 * MIB)
+#define HEAP_START (16 * MIB)
+
 static int failure_status = 1;
+static bool prefers_huge_pages;
 
 void alloc_set_failure_status(int status)
 {
@@ -26,19 +32,40 @@ static void *checked(void *pointer)
 	return pointer;
 }
 
+/* Covers the block's whole mapping, which realloc can only move cheaply while it is one piece. */
+static void *advised(void *block, size_t size)
+{
+	if (UNLIKELY(size >= HUGE_PAGE) && prefers_huge_pages) {
+		const size_t lead = (uintptr_t)block % (size_t)getpagesize();
+		madvise((uint8_t *)block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+	}
+	return block;
+}
+
+void alloc_prefer_huge_pages(void)
+{
+	prefers_huge_pages = true;
+	/* Small blocks come from the heap, so its start is grown and advised now, and then kept. */
+	mallopt(M_MMAP_THRESHOLD, 2 * HEAP_START);
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_START);
+	free(advised(checked(malloc(HEAP_START)), HEAP_START));
+	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+}
+
 void *xmalloc(size_t size)
 {
-	return checked(malloc(size ? size : 1));
+	return advised(checked(malloc(size ? size : 1)), size);
 }
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	return advised(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+	return advised(checked(reallocarray(old, count ? count : 1, size ? size : 1)),
+		       count * size);
 }
 
 void *xmemdup(const void *bytes, size_t size)

@@ -1,22 +1,9 @@
 #include "report/model/stack_order.h"
 
-#include <sys/mman.h>
-
-/* Zeros for random access, which is several times quicker on huge pages. */
-static void *allocate_large(size_t count, size_t size)
-{
-	uint8_t *memory = xcalloc(count, size);
-	const size_t huge_page = 2 * MIB, skipped = -(uintptr_t)memory % huge_page;
-	if (count * size >= skipped + huge_page)
-		madvise(memory + skipped, (count * size - skipped) / huge_page * huge_page,
-			MADV_HUGEPAGE);
-	return memory;
-}
-
 void stack_order_init(struct stack_order *order, const struct profile *profile)
 {
 	const struct profile_stack *stacks = profile->stacks.data;
-	struct rank_range *ranks = allocate_large(profile->stacks.len, sizeof(*ranks));
+	struct rank_range *ranks = xcalloc(profile->stacks.len, sizeof(*ranks));
 	*order = (struct stack_order){ .ranks = ranks };
 
 	/* At first, `first` says whether a node has samples and `end` counts those below that do.
@@ -47,7 +34,7 @@ void stack_order_link(struct stack_order *order, const struct profile *profile)
 {
 	if (order->links)
 		return;
-	struct stack_links *links = allocate_large(profile->stacks.len, sizeof(*links));
+	struct stack_links *links = xcalloc(profile->stacks.len, sizeof(*links));
 	memset(links, 0xff, profile->stacks.len * sizeof(*links));
 	for (uint32_t stack = (uint32_t)profile->stacks.len; stack-- > STACK_END_COUNT;) {
 		if (order->ranks[stack].first == order->ranks[stack].end)
@@ -70,7 +57,7 @@ void stack_tally_init(struct stack_tally *tally, const struct stack_order *order
 {
 	*tally = (struct stack_tally){
 		.order = order,
-		.costs = allocate_large(order->stacks.len + 1, sizeof(*tally->costs)),
+		.costs = xcalloc(order->stacks.len + 1, sizeof(*tally->costs)),
 		.used_bits = xcalloc(order->stacks.len / 64 + 1, sizeof(*tally->used_bits)),
 	};
 }
