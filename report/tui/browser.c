@@ -2,12 +2,8 @@
 #include "report/model/summary.h"
 #include "report/tui/view.h"
 
-const struct view *const views[VIEW_COUNT] = {
-	[VIEW_FUNCTIONS] = &view_functions, [VIEW_TREE] = &view_tree,
-	[VIEW_FLAME] = &view_flame,	    [VIEW_ANNOTATION] = &view_annotation,
-	[VIEW_TIMELINE] = &view_timeline,   [VIEW_INFO] = &view_info,
-	[VIEW_DIFF] = &view_diff,
-};
+#define VIEW_ROW(id, name) [id] = &view_##name,
+const struct view *const views[VIEW_COUNT] = { EACH_VIEW(VIEW_ROW) };
 
 static void put_faults(struct buffer *out, const struct profile *profile)
 {

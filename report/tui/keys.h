@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcommon/base/buffer.h"
+#include "report/tui/view_list.h"
 
 /* A key is a code point, or one of these. */
 enum {
@@ -32,17 +33,6 @@ struct input {
 	uint32_t key;
 	int x;
 	int y;
-};
-
-enum view_id {
-	VIEW_FUNCTIONS,
-	VIEW_TREE,
-	VIEW_FLAME,
-	VIEW_ANNOTATION,
-	VIEW_TIMELINE,
-	VIEW_INFO,
-	VIEW_DIFF,
-	VIEW_COUNT,
 };
 
 enum action {

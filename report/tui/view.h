@@ -1,4 +1,4 @@
-/* What the browser and its views share. A new view is one file, and one row of `views`. */
+/* What the browser and its views share. A new view is one file, and a row in view_list.h. */
 #pragma once
 
 #include "report/tui/browser.h"
@@ -38,8 +38,8 @@ struct view {
 	size_t (*rows)(struct browser *browser, void *state);
 };
 
-extern const struct view view_functions, view_tree, view_flame, view_annotation, view_timeline,
-	view_info, view_diff;
+#define VIEW_DECLARATION(id, name) extern const struct view view_##name;
+EACH_VIEW(VIEW_DECLARATION)
 extern const struct view *const views[VIEW_COUNT];
 
 /* A part of the header or footer that can be clicked. */
