@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -67,4 +68,38 @@ bool source_read(const struct source *source, uint64_t offset, void *out, size_t
 	if (size)
 		memcpy(out, source->bytes + offset, size);
 	return true;
+}
+
+/* Returns 0 or an errno. */
+static int copy_out(const struct source *source, int fd)
+{
+	AUTO_FREE uint8_t *block = xmalloc(MIB);
+	int errnum = 0;
+	for (uint64_t at = 0; at < source->size && !errnum; at += MIB) {
+		const size_t size = (size_t)MIN(source->size - at, MIB);
+		errnum = source_read(source, at, block, size) ? file_write_all(fd, block, size)
+							      : EIO;
+	}
+	return errnum;
+}
+
+int source_save(const struct source *source, const char *path)
+{
+	struct stat status;
+	if (!path)
+		return copy_out(source, STDOUT_FILENO);
+	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+		AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+		return fd < 0 ? errno : copy_out(source, fd);
+	}
+	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
+	const int fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+	int errnum = copy_out(source, fd);
+	if ((close(fd) < 0 || (!errnum && rename(draft, path) < 0)) && !errnum)
+		errnum = errno;
+	if (errnum)
+		unlink(draft);
+	return errnum;
 }

@@ -19,3 +19,9 @@ MUST_USE bool source_read(const struct source *source, uint64_t offset, void *ou
 
 /* AUTO_SOURCE struct source source = { .fd = -1 }; */
 #define AUTO_SOURCE CLEANUP(source_close)
+
+/*
+ * Copies it to the path, or to standard output for NULL. A regular file is replaced whole or not at
+ * all. Returns 0 or an errno.
+ */
+MUST_USE int source_save(const struct source *source, const char *path);

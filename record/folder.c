@@ -1,6 +1,6 @@
 #include "record/folder.h"
 
-#include "libcommon/base/text.h"
+#include "libcommon/base/parse.h"
 
 #include <dirent.h>
 
@@ -49,7 +49,7 @@ void folder_list_numbers(u32_vec *out, const char *path_format, ...)
 	AUTO_FOLDER struct folder folder = read_names(path);
 	uint64_t number;
 	vec_for_each(name, &folder)
-		if (text_parse_u64(*name, &number) && number <= UINT32_MAX)
+		if (parse_u64(*name, &number) && number <= UINT32_MAX)
 			vec_push(out, (uint32_t)number);
 	vec_sort(out, vec_compare_u32);
 }

@@ -1,20 +1,10 @@
-/* The machine that krec runs on: its CPUs, its clock, krec's privileges, and facts to store. */
+/* The machine that krec runs on: its CPUs, its clock and krec's privileges. */
 #pragma once
 
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/vec.h"
 
-struct fact {
-	char *key;
-	char *value;
-};
-
-typedef VEC(struct fact) fact_vec;
-
-PRINTF_LIKE(3, 4) void machine_add_fact(fact_vec *facts, const char *key, const char *format, ...);
-/* Appends host, kernel, CPU, memory and mitigations. */
-void machine_describe(fact_vec *facts);
-void machine_free_facts(fact_vec *facts);
+#define CPU_DIR "/sys/devices/system/cpu"
 
 /* Appends the CPUs of a sysfs list: "present" or "online". */
 void machine_list_cpus(const char *list, u32_vec *out);

@@ -87,13 +87,13 @@ void references_scan(enum arch arch, uint64_t addr, const uint8_t *code, size_t 
 bool references_is_cold_part(const struct symbol *part, const struct symbol *function)
 {
 	return *function->name && text_starts_with(part->name, function->name) &&
-	       text_starts_with(part->name + strlen(function->name), ".cold");
+	       symtab_cold_parent_length(part->name) == strlen(function->name);
 }
 
 const struct symbol *references_find_hot_part(const struct symtab *symtab,
 					      const struct symbol *part)
 {
-	if (!strstr(part->name, ".cold"))
+	if (!symtab_cold_parent_length(part->name))
 		return NULL;
 	const struct symbol *found = NULL;
 	vec_for_each(symbol, &symtab->symbols) {

@@ -1,8 +1,8 @@
 #include "record/session.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/text.h"
 #include "record/events/choice.h"
+#include "record/fact_list.h"
 #include "record/signals.h"
 
 #include <poll.h>
@@ -92,19 +92,18 @@ static void describe_run(struct session *session)
 	struct sink_context *context = &session->sink_context;
 	AUTO_BUFFER struct buffer command_line = { 0 };
 	put_command_line(&command_line, settings->argv);
-	machine_describe(&context->facts);
-	machine_add_fact(&context->facts, FACT_COMMAND_LINE, "%s", buffer_text(&command_line));
-	machine_add_fact(&context->facts, FACT_TARGET, "%s",
-			 settings_target_name(&settings->target));
-	machine_add_fact(&context->facts, FACT_CALL_GRAPH, "%s",
-			 settings_call_graph_name(settings->sampling.call_graph));
+	fact_list_add_machine(&context->facts);
+	fact_list_add(&context->facts, FACT_COMMAND_LINE, "%s", buffer_text(&command_line));
+	fact_list_add(&context->facts, FACT_TARGET, "%s", settings_target_name(&settings->target));
+	fact_list_add(&context->facts, FACT_CALL_GRAPH, "%s",
+		      settings_call_graph_name(settings->sampling.call_graph));
 	if (session->sampler.plan.stack_size)
-		machine_add_fact(&context->facts, FACT_STACK_SIZE, "%u",
-				 session->sampler.plan.stack_size);
-	machine_add_fact(&context->facts, FACT_KCORE, "%s",
-			 settings_kcore_name(settings->capture.kcore));
-	machine_add_fact(&context->facts, FACT_EMBED, "%s",
-			 settings_embed_name(settings->capture.embed));
+		fact_list_add(&context->facts, FACT_STACK_SIZE, "%u",
+			      session->sampler.plan.stack_size);
+	fact_list_add(&context->facts, FACT_KCORE, "%s",
+		      settings_kcore_name(settings->capture.kcore));
+	fact_list_add(&context->facts, FACT_EMBED, "%s",
+		      settings_embed_name(settings->capture.embed));
 	vec_for_each(source, &session->sampler.sources) {
 		const uint64_t rate = source->attr.sample_period;
 		if (source->role == SOURCE_SAMPLES)
@@ -250,7 +249,7 @@ void session_deinit(struct session *session)
 	recorder_deinit(&session->recorder);
 	pins_destroy(session->pins);
 	queue_destroy(session->queue);
-	machine_free_facts(&session->sink_context.facts);
+	fact_list_deinit(&session->sink_context.facts);
 	vec_deinit(&session->sink_context.events);
 	target_deinit(&session->target);
 	event_specs_deinit(&session->specs);

@@ -1,7 +1,7 @@
 #include "record/settings.h"
 
 #include "libcommon/base/options.h"
-#include "libcommon/base/text.h"
+#include "libcommon/base/parse.h"
 #include "record/output/file.h"
 
 #include <unistd.h>
@@ -130,7 +130,7 @@ static struct error *parse_call_graph(struct sampling_settings *sampling, const 
 	if (!settings_copies_stacks(sampling))
 		return error_format("only live and dwarf take a stack size");
 	uint64_t size;
-	if (!text_parse_size(comma + 1, &size) || !size || size > 64 * KIB)
+	if (!parse_size(comma + 1, &size) || !size || size > 64 * KIB)
 		return expected(comma + 1, "a stack size from 8 to 65528 bytes");
 	sampling->stack_size = (uint32_t)MIN((size + 7) / 8 * 8, (uint64_t)MAX_STACK_SIZE);
 	return NULL;
@@ -141,7 +141,7 @@ static struct error *parse_embed(struct capture_settings *capture, const char *v
 	const uint32_t mode = find_name(embed_names, value);
 	const char *comma = strchr(value, ',');
 	if (mode == NO_ID ||
-	    (comma && (mode != EMBED_CODE || !text_parse_size(comma + 1, &capture->code_budget))))
+	    (comma && (mode != EMBED_CODE || !parse_size(comma + 1, &capture->code_budget))))
 		return expected(value, "code, code,BUDGET (such as code,64M), symbols or none");
 	capture->embed = mode;
 	return NULL;
@@ -160,9 +160,9 @@ static struct error *parse_ring_size(const char *value, uint64_t *ret)
 {
 	const uint64_t page_size = (uint64_t)getpagesize();
 	uint64_t size;
-	if (text_parse_u64(value, &size))
+	if (parse_u64(value, &size))
 		size = MIN(size, UINT32_MAX) * page_size;
-	else if (!text_parse_size(value, &size))
+	else if (!parse_size(value, &size))
 		size = 0;
 	if (!size || size > 1024 * MIB)
 		return expected(value, "a number of pages, or a size such as 8M, of at most 1G");
@@ -174,7 +174,7 @@ static struct error *parse_ring_size(const char *value, uint64_t *ret)
 static struct error *parse_ids(const char *value, uint32_t min, uint32_t max, const char *what,
 			       u32_vec *ids)
 {
-	if (!text_parse_ranges(value, max, ids))
+	if (!parse_ranges(value, max, ids))
 		return expected(value, what);
 	vec_sort(ids, vec_compare_u32);
 	size_t kept = 0;
@@ -216,10 +216,10 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 		sampling->frequency_hz = UINT64_MAX;
 		return strcmp(value, "max") == 0
 			       ? NULL
-			       : parse_positive(text_parse_u64, value, "a rate above 0, or max",
+			       : parse_positive(parse_u64, value, "a rate above 0, or max",
 						&sampling->frequency_hz);
 	case OPT_COUNT:
-		return parse_positive(text_parse_u64, value, "a number above 0", &sampling->period);
+		return parse_positive(parse_u64, value, "a number above 0", &sampling->period);
 	case OPT_MMAP_PAGES:
 		return parse_ring_size(value, &sampling->ring_size);
 	case OPT_CALL_GRAPH:
@@ -229,10 +229,10 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 		return *value ? NULL : expected(value, "a file name");
 	case OPT_DURATION:
 	case OPT_LAST:
-		return parse_positive(text_parse_duration, value, "a time such as 10, 0.5 or 5m",
+		return parse_positive(parse_duration, value, "a time such as 10, 0.5 or 5m",
 				      id == OPT_LAST ? &settings->last_ns : &settings->duration_ns);
 	case OPT_MAX_SIZE:
-		return parse_positive(text_parse_size, value, "a size such as 10M",
+		return parse_positive(parse_size, value, "a size such as 10M",
 				      &settings->capture.max_size);
 	case OPT_KCORE:
 		return parse_kcore(&settings->capture, value);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void file_close(int *fd)
@@ -81,4 +82,32 @@ int file_write_all(int fd, const void *bytes, size_t size)
 		done += put < 0 ? 0 : (size_t)put;
 	}
 	return 0;
+}
+
+int file_open_regular(const char *path)
+{
+	/* Merely opening a device can have effects, so it is looked at before as well as after. */
+	struct stat status;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode)))
+		file_close(&fd);
+	return fd;
+}
+
+char *file_read_value(const char *path, const char *key)
+{
+	char start[4 * KIB];
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	const ssize_t got = fd < 0 ? 0 : read(fd, start, sizeof(start) - 1);
+	start[MAX(got, 0)] = '\0';
+	for (const char *at = start; (at = strstr(at, key)); at++) {
+		if (at == start || at[-1] == '\n') {
+			at += strlen(key);
+			at += strspn(at, " \t:=\"");
+			return xstrndup(at, strcspn(at, "\"\n"));
+		}
+	}
+	return NULL;
 }

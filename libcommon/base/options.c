@@ -1,5 +1,6 @@
 #include "libcommon/base/options.h"
 
+#include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
 
 struct words {
@@ -35,7 +36,7 @@ static struct error *unknown_option(const struct option_parser *parser, const ch
 	struct nearest nearest = { .wanted = name };
 	for (size_t i = 0; i < parser->count && strlen(name) > 1; i++)
 		if (parser->specs[i].name)
-			text_offer_nearest(&nearest, parser->specs[i].name);
+			nearest_offer(&nearest, parser->specs[i].name);
 	if (nearest.best)
 		return error_format("unknown option %s%s; did you mean --%s?", dashes, name,
 				    nearest.best);

@@ -80,3 +80,13 @@ void symtab_deinit(struct symtab *symtab)
 	vec_deinit(&symtab->enclosing);
 	arena_deinit(&symtab->names);
 }
+
+size_t symtab_cold_parent_length(const char *name)
+{
+	for (const char *at = name; (at = strstr(at, ".cold")); at++) {
+		const char *rest = at + strlen(".cold");
+		if (!*rest || (*rest == '.' && !rest[1 + strspn(rest + 1, "0123456789")]))
+			return (size_t)(at - name);
+	}
+	return 0;
+}

@@ -37,3 +37,6 @@ void symtab_freeze(struct symtab *symtab);
 /* The innermost symbol that covers addr, or NULL. Borrowed until the table changes. */
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t addr);
 void symtab_deinit(struct symtab *symtab);
+
+/* The length of the name of the function that a ".cold" part belongs to; 0 for other names. */
+size_t symtab_cold_parent_length(const char *name);

@@ -1,4 +1,4 @@
-/* Text for people and from people: safe display of arbitrary bytes, sizes, numbers, near misses. */
+/* Text for people: safe display of arbitrary bytes, paths, sizes and counts. */
 #pragma once
 
 #include "libcommon/base/buffer.h"
@@ -23,6 +23,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 
+/* The length of a mapping's path without the mark that the kernel puts after a deleted file's. */
+size_t text_undeleted_length(const char *path);
+
 struct short_text {
 	char text[32];
 };
@@ -32,20 +35,8 @@ struct short_text text_size(uint64_t bytes);
 /* "1,234,567" */
 struct short_text text_count(uint64_t count);
 
-/* Each of these accepts the whole string or nothing. Decimal, or hexadecimal after 0x. */
-MUST_USE bool text_parse_u64(const char *text, uint64_t *ret);
-/* A number with an optional K, M or G (powers of 1024) and an optional B. */
-MUST_USE bool text_parse_size(const char *text, uint64_t *ret_bytes);
-/* Seconds, with an optional fraction and an optional unit: us, ms, s, m or h. */
-MUST_USE bool text_parse_duration(const char *text, uint64_t *ret_ns);
-/* Appends the numbers of a list such as "0-3,8", none of them above max. */
-MUST_USE bool text_parse_ranges(const char *text, uint32_t max, u32_vec *out);
-
-/* Finds the candidate nearest to a mistyped word. Start with { .wanted = word }. */
-struct nearest {
-	const char *wanted;
-	const char *best; /* borrowed from the offer; NULL while nothing is near enough */
-	size_t distance;
-};
-
-void text_offer_nearest(struct nearest *nearest, const char *candidate);
+/* A noun's ending after that count. */
+static inline const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -101,5 +101,6 @@ bool jit_files_is_dump_path(const char *path)
 	if (!text_starts_with(name, "jit-"))
 		return false;
 	const char *suffix = name + 4 + strspn(name + 4, "0123456789");
-	return strcmp(suffix, ".dump") == 0 || strcmp(suffix, ".dump (deleted)") == 0;
+	return text_starts_with(suffix, ".dump") &&
+	       text_undeleted_length(suffix) == strlen(".dump");
 }

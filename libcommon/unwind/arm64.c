@@ -1,3 +1,4 @@
+/* arm64's registers and frames, for the unwinder. */
 #include "libcommon/unwind/abi.h"
 
 enum {

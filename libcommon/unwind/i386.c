@@ -1,3 +1,4 @@
+/* The registers and frames of 32-bit x86, for the unwinder. */
 #include "libcommon/unwind/abi.h"
 
 /* DWARF: eax ecx edx ebx esp ebp esi edi eip. perf: ax bx cx dx si di bp sp ip. */

@@ -1,3 +1,4 @@
+/* x86-64's registers and frames, for the unwinder. */
 #include "libcommon/unwind/abi.h"
 
 /* DWARF: rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip. perf: ax bx cx dx si di bp sp ip, r8 at 16. */

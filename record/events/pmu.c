@@ -1,7 +1,7 @@
 #include "record/events/pmu.h"
 
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
+#include "libcommon/base/parse.h"
 #include "record/folder.h"
 #include "record/settings.h"
 
@@ -9,7 +9,7 @@ static bool read_type(const char *pmu_dir, const char *pmu, uint32_t *ret)
 {
 	AUTO_FREE char *text = file_read_line("%s/%s/type", pmu_dir, pmu);
 	uint64_t type;
-	if (!text || !text_parse_u64(text, &type))
+	if (!text || !parse_u64(text, &type))
 		return false;
 	*ret = (uint32_t)type;
 	return true;
@@ -18,7 +18,7 @@ static bool read_type(const char *pmu_dir, const char *pmu, uint32_t *ret)
 static bool read_cpus(const char *pmu_dir, const char *pmu, const char *file, u32_vec *out)
 {
 	AUTO_FREE char *text = file_read_line("%s/%s/%s", pmu_dir, pmu, file);
-	return text && text_parse_ranges(text, MAX_CPU, out);
+	return text && parse_ranges(text, MAX_CPU, out);
 }
 
 bool pmu_select(const char *pmu_dir, const char *pmu, struct event_spec *spec)
@@ -45,7 +45,7 @@ static struct error *apply_format(char *format, const char *term, uint64_t value
 {
 	__u64 *field = config_field(attr, strsep(&format, ":"));
 	AUTO_VEC u32_vec bits = { 0 };
-	if (!field || !format || !text_parse_ranges(format, 63, &bits))
+	if (!field || !format || !parse_ranges(format, 63, &bits))
 		return error_format("krec cannot set the term %s; use config=", term);
 	vec_for_each(bit, &bits) {
 		*field = (*field & ~(UINT64_C(1) << *bit)) | (value & 1) << *bit;
@@ -70,7 +70,7 @@ static struct error *apply_value(const char *pmu_dir, const char *pmu, const cha
 				 const char *value, struct perf_event_attr *attr)
 {
 	uint64_t number = 1;
-	if (value && !text_parse_u64(value, &number))
+	if (value && !parse_u64(value, &number))
 		return error_format("the value of %s, \"%s\", is not a number", term, value);
 	__u64 *field = config_field(attr, term);
 	if (field) {

@@ -1,6 +1,8 @@
 #include "record/events/spec.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/base/nearest.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/lines.h"
 #include "record/events/names.h"
@@ -71,10 +73,9 @@ static struct error *parse_address(const char *kallsyms, char *text, uint64_t *r
 {
 	const char *base = strsep(&text, "+");
 	uint64_t offset = 0;
-	if (text && !text_parse_u64(text, &offset))
+	if (text && !parse_u64(text, &offset))
 		return error_format("the offset \"%s\" is not a number", text);
-	struct error *error =
-		text_parse_u64(base, ret) ? NULL : find_kernel_symbol(kallsyms, base, ret);
+	struct error *error = parse_u64(base, ret) ? NULL : find_kernel_symbol(kallsyms, base, ret);
 	*ret += offset;
 	return error;
 }
@@ -95,7 +96,7 @@ static struct error *parse_breakpoint(const struct event_sources *sources, char 
 			     (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
 	char *address = strsep(&place, "/");
 	uint64_t addr = 0, len = *access == 'x' && arch_of_host() != ARCH_ARM64 ? 8 : 4;
-	if (place && (!text_parse_u64(place, &len) || !len || len > 8 || (len & (len - 1))))
+	if (place && (!parse_u64(place, &len) || !len || len > 8 || (len & (len - 1))))
 		return error_format("the length \"%s\" is not 1, 2, 4 or 8", place);
 	struct error *error = parse_address(sources->kallsyms, address, &addr);
 	while (!place && *access != 'x' && addr % len)
@@ -133,7 +134,7 @@ static struct error *unknown_event(const char *name)
 	struct nearest nearest = { .wanted = name };
 	/* Two slots in turn, so that the best name so far stays where it is. */
 	for (size_t i = 0, slot = 0; event_names_get(i, &events[slot]); i++) {
-		text_offer_nearest(&nearest, events[slot].name);
+		nearest_offer(&nearest, events[slot].name);
 		slot ^= nearest.best == events[slot].name;
 	}
 	if (nearest.best)
@@ -150,7 +151,7 @@ static struct error *apply_term(const struct event_sources *sources, const char 
 	if (is_period || strcmp(term, "freq") == 0) {
 		uint64_t *rate = is_period ? &spec->period : &spec->frequency_hz;
 		spec->period = spec->frequency_hz = 0;
-		return value && text_parse_u64(value, rate) && *rate && *rate <= INT64_MAX
+		return value && parse_u64(value, rate) && *rate && *rate <= INT64_MAX
 			       ? NULL
 			       : error_format("%s needs a number above 0", term);
 	}
@@ -178,7 +179,7 @@ static struct error *parse_tracepoint(const struct event_sources *sources, const
 	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", sources->tracefs_dir, system);
 	struct nearest nearest = { .wanted = name };
 	vec_for_each(candidate, &names)
-		text_offer_nearest(&nearest, *candidate);
+		nearest_offer(&nearest, *candidate);
 	if (nearest.best)
 		return error_format("no such tracepoint; did you mean %s:%s?", system,
 				    nearest.best);
@@ -232,6 +233,12 @@ static size_t event_length(const char *text)
 	return len;
 }
 
+static void event_spec_deinit(struct event_spec *spec)
+{
+	free(TAKE(spec->name));
+	vec_deinit(&spec->cpus);
+}
+
 struct error *event_spec_parse(const struct event_sources *sources, const char *text,
 			       event_spec_vec *out)
 {
@@ -252,12 +259,6 @@ struct error *event_spec_parse(const struct event_sources *sources, const char *
 		if (!*text)
 			return NULL;
 	}
-}
-
-void event_spec_deinit(struct event_spec *spec)
-{
-	free(TAKE(spec->name));
-	vec_deinit(&spec->cpus);
 }
 
 void event_specs_deinit(event_spec_vec *specs)

@@ -34,5 +34,4 @@ typedef VEC(struct event_spec) event_spec_vec;
 /* Appends the events of a list with commas between. */
 MUST_USE struct error *event_spec_parse(const struct event_sources *sources, const char *text,
 					event_spec_vec *out);
-void event_spec_deinit(struct event_spec *spec);
 void event_specs_deinit(event_spec_vec *specs);

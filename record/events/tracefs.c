@@ -1,7 +1,7 @@
 #include "record/events/tracefs.h"
 
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
+#include "libcommon/base/parse.h"
 #include "record/machine.h"
 
 #include <sys/mount.h>
@@ -32,7 +32,7 @@ uint32_t tracefs_find_id(const char *dir, const char *system, const char *name)
 {
 	AUTO_FREE char *text = dir ? file_read_line("%s/events/%s/%s/id", dir, system, name) : NULL;
 	uint64_t id;
-	return text && text_parse_u64(text, &id) ? (uint32_t)id : NO_ID;
+	return text && parse_u64(text, &id) ? (uint32_t)id : NO_ID;
 }
 
 uint32_t tracefs_find_field(const char *dir, const char *system, const char *name,

@@ -1,6 +1,7 @@
 #include "record/kernel/code.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "record/machine.h"
 
@@ -23,7 +24,7 @@ static void read_sections(struct kernel_code *code)
 		AUTO_FREE struct dirent *entry = entries[i];
 		AUTO_FREE char *text = file_read_line("%s/%s", path, entry->d_name);
 		uint64_t addr;
-		if (text && text_parse_u64(text, &addr) && addr)
+		if (text && parse_u64(text, &addr) && addr)
 			vec_push(&code->sections,
 				 (struct module_section){ xstrdup(entry->d_name), addr });
 	}

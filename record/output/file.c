@@ -1,6 +1,7 @@
 #include "record/output/file.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@ int output_file_descriptor(const char *path)
 		return STDOUT_FILENO;
 	uint64_t number;
 	return (text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
-			       text_parse_u64(text_basename(path), &number) && number <= INT32_MAX
+			       parse_u64(text_basename(path), &number) && number <= INT32_MAX
 		       ? (int)number
 		       : -1;
 }
@@ -31,7 +32,7 @@ static uint32_t sudo_id(const char *variable)
 {
 	const char *text = geteuid() ? NULL : getenv(variable);
 	uint64_t id;
-	return text && text_parse_u64(text, &id) ? (uint32_t)id : NO_ID;
+	return text && parse_u64(text, &id) ? (uint32_t)id : NO_ID;
 }
 
 static struct error *use_descriptor(struct output_file *file, int fd)

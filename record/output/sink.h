@@ -1,6 +1,7 @@
 /* One recording being written: observations in, chunks out. For the main thread. */
 #pragma once
 
+#include "record/fact_list.h"
 #include "record/machine.h"
 #include "record/observation.h"
 #include "record/output/embed.h"
@@ -11,7 +12,7 @@ struct sink_context {
 	const struct kernel *kernel;
 	const struct settings *settings;
 	struct notes *notes;
-	fact_vec facts;
+	fact_list facts;
 	VEC(struct record_event) events;
 };
 

@@ -1,7 +1,6 @@
 #include "record/user/cgroups.h"
 
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
 #include "record/folder.h"
 #include "record/machine.h"
 

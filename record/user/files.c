@@ -4,7 +4,6 @@
 #include "record/machine.h"
 #include "record/user/binary.h"
 
-#define DELETED " (deleted)"
 /* For symbols and unwind tables. */
 #define BINARY_MEMORY_BUDGET (256 * MIB)
 
@@ -26,9 +25,7 @@ uint32_t files_intern(struct files *files, uint64_t key, const struct perf_mmap 
 	}
 	struct mapped_file *file = &files->files.data[id];
 	*file = (struct mapped_file){ .key = key, .mmap = *mmap, .mapped_ns = mapped_ns };
-	const size_t len = strlen(mmap->path);
-	file->mmap.path = xstrndup(
-		mmap->path, text_ends_with(mmap->path, DELETED) ? len - strlen(DELETED) : len);
+	file->mmap.path = xstrndup(mmap->path, text_undeleted_length(mmap->path));
 	hashmap_put(&files->file_by_key, key, id);
 	return id;
 }

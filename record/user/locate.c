@@ -2,7 +2,6 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
 #include "record/user/pins.h"
 #include "record/user/proc.h"
 

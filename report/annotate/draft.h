@@ -91,9 +91,6 @@ void layout_lines(struct draft *draft, bool with_source);
 /* Appends the instruction at the start of `size` bytes that lie at addr in a part. */
 void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes, size_t size,
 			uint64_t addr, draft_instructions *out);
-/* Appends "name" or "name+0x10", or returns false. `ret` may be NULL; data has no object. */
-bool listing_put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
-			uint64_t time_ns, struct subject *ret);
 /* Appends the instruction's text with a direct target by name or address. */
 void listing_put_text(struct buffer *out, const struct draft *draft,
 		      const struct draft_instruction *instruction, struct subject *ret_callee);

@@ -13,8 +13,9 @@ static void put_offset(struct buffer *out, uint64_t offset)
 		buffer_printf(out, "+0x%" PRIx64, offset);
 }
 
-bool listing_put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
-			uint64_t time_ns, struct subject *ret)
+/* Appends "name" or "name+0x10", or returns false. `ret` may be NULL; data has no object. */
+static bool put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
+		       uint64_t time_ns, struct subject *ret)
 {
 	struct subject found = { .object = draft->result->subject.object };
 	const struct symbol *symbol = NULL;
@@ -41,7 +42,7 @@ void listing_put_text(struct buffer *out, const struct draft *draft,
 {
 	buffer_put_text(out, instruction->line.text);
 	if (instruction->target_kind == TARGET_CODE &&
-	    !listing_put_symbol(out, draft, instruction->target, instruction->time_ns, ret_callee))
+	    !put_symbol(out, draft, instruction->target, instruction->time_ns, ret_callee))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 }
 
@@ -50,14 +51,14 @@ static void put_comment(struct buffer *out, const struct draft *draft,
 			const struct instruction *instruction)
 {
 	if (instruction->target_kind == TARGET_DATA &&
-	    !listing_put_symbol(out, draft, instruction->target, draft->time_ns, NULL))
+	    !put_symbol(out, draft, instruction->target, draft->time_ns, NULL))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 	if (!object_kind_is_kernel(draft->object->kind))
 		return;
 	for (size_t i = 0; i < instruction->constant_count && !out->len; i++)
 		if (instruction->constants[i].value >> 63)
-			listing_put_symbol(out, draft, instruction->constants[i].value,
-					   draft->time_ns, NULL);
+			put_symbol(out, draft, instruction->constants[i].value, draft->time_ns,
+				   NULL);
 }
 
 static struct draft_instruction *push_instruction(const struct draft *draft, uint32_t part,

@@ -140,7 +140,7 @@ static void find_family(const struct draft *draft, const char *name, size_t leng
 			continue;
 		if (!symbol->name[length] && parents->len < MAX_PARTS)
 			vec_push(parents, code_of_symbol(symbol));
-		else if (subject_cold_parent_length(symbol->name) == length &&
+		else if (symtab_cold_parent_length(symbol->name) == length &&
 			 colds->len < MAX_PARTS)
 			vec_push(colds, code_of_symbol(symbol));
 	}
@@ -150,7 +150,7 @@ static void find_family(const struct draft *draft, const char *name, size_t leng
 static void choose_parts(const struct draft *draft, code_list *out)
 {
 	struct image_function *code = &draft->result->subject.code;
-	const size_t parent_length = subject_cold_parent_length(code->name);
+	const size_t parent_length = symtab_cold_parent_length(code->name);
 	AUTO_VEC code_list parents = { 0 };
 	AUTO_VEC code_list colds = { 0 };
 	if (*code->name && draft->object->kind != OBJECT_JIT && draft->disasm)
@@ -163,7 +163,7 @@ static void choose_parts(const struct draft *draft, code_list *out)
 		}
 	}
 	vec_push(out, *code);
-	if (subject_cold_parent_length(code->name))
+	if (symtab_cold_parent_length(code->name))
 		return;
 	vec_for_each(cold, &colds)
 		if (parents.len <= 1 || jumps_into(draft, code, cold))

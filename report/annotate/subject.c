@@ -1,6 +1,6 @@
 #include "report/annotate/subject.h"
 
-#include "libcommon/base/text.h"
+#include "libcommon/base/nearest.h"
 #include "report/symbols/demangle.h"
 
 #include <inttypes.h>
@@ -73,16 +73,6 @@ void subject_put_name(struct buffer *out, const struct profile *profile,
 		      subject->code.start);
 }
 
-size_t subject_cold_parent_length(const char *name)
-{
-	for (const char *at = name; (at = strstr(at, ".cold")); at++) {
-		const char *rest = at + strlen(".cold");
-		if (!*rest || (*rest == '.' && !rest[1 + strspn(rest + 1, "0123456789")]))
-			return (size_t)(at - name);
-	}
-	return 0;
-}
-
 struct candidate {
 	struct subject subject;
 	uint64_t weight;
@@ -103,7 +93,7 @@ static bool matches(const struct search *search, const char *name, bool clones)
 {
 	const size_t length = strlen(search->name);
 	return strncmp(name, search->name, length) == 0 && name[length] == (clones ? '.' : '\0') &&
-	       !(clones && subject_cold_parent_length(name));
+	       !(clones && symtab_cold_parent_length(name));
 }
 
 static void offer(struct search *search, struct subject subject, uint64_t weight)
@@ -132,10 +122,10 @@ static void search_sampled(struct search *search, bool clones)
 		const char *name = profile_text(profile, function->name);
 		/* A part may demangle to its function's name, and is shown with it anyway. */
 		if (matches(search, raw_name, clones) ||
-		    (matches(search, name, clones) && !subject_cold_parent_length(raw_name)))
+		    (matches(search, name, clones) && !symtab_cold_parent_length(raw_name)))
 			offer(search, subject_of_function(profile, i), weights[i]);
 		else if (!clones)
-			text_offer_nearest(&search->nearest, name);
+			nearest_offer(&search->nearest, name);
 	}
 }
 
@@ -151,7 +141,7 @@ static void search_symbols(struct search *search, bool clones)
 				continue;
 			name.len = 0;
 			if (*symbol->name == '_' && strstr(symbol->name, last_word) &&
-			    !subject_cold_parent_length(symbol->name))
+			    !symtab_cold_parent_length(symbol->name))
 				demangle_put(&name, symbol->name);
 			if (matches(search, symbol->name, clones) ||
 			    matches(search, buffer_text(&name), clones))
@@ -161,7 +151,7 @@ static void search_symbols(struct search *search, bool clones)
 							  NO_ID } },
 				      0);
 			else if (!clones)
-				text_offer_nearest(&search->nearest, symbol->name);
+				nearest_offer(&search->nearest, symbol->name);
 		}
 	}
 }

@@ -22,8 +22,6 @@ bool subject_same_code(const struct profile *profile, const struct subject *a,
 /* Appends the name to show. Any bytes but NUL. */
 void subject_put_name(struct buffer *out, const struct profile *profile,
 		      const struct subject *subject);
-/* The length of the name of the function that a ".cold" part belongs to; 0 for other names. */
-size_t subject_cold_parent_length(const char *name);
 
 /*
  * Appends what a user means by a name, mangled or not, hottest first. There are several when one

@@ -1,5 +1,6 @@
 #include "report/cli/request.h"
 
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/cli/modes.h"
 #include "report/cli/options.h"
@@ -45,7 +46,7 @@ static struct error *add_redactions(struct request *request, const char *value)
 
 static struct error *add_numbers(u32_vec *list, const char *text, uint32_t max)
 {
-	if (!text_parse_ranges(text, max, list))
+	if (!parse_ranges(text, max, list))
 		return error_format("'%s' is not a list of numbers up to %u, such as 1,4-7", text,
 				    max);
 	return NULL;
@@ -84,8 +85,8 @@ static struct error *parse_time(struct filter *filter, const char *text)
 	if (to)
 		*to++ = '\0';
 	filter->from_ns = filter->to_ns = 0;
-	if (!to || (*from && !text_parse_duration(from, &filter->from_ns)) ||
-	    (*to && !text_parse_duration(to, &filter->to_ns)))
+	if (!to || (*from && !parse_duration(from, &filter->from_ns)) ||
+	    (*to && !parse_duration(to, &filter->to_ns)))
 		return error_format("'%s' is not FROM,TO in seconds, such as 1.5,4 or 500ms, or ,2",
 				    text);
 	if (*to && filter->to_ns <= filter->from_ns)

@@ -68,41 +68,6 @@ struct error *sharing_audit(struct session *session)
 	return check_each_file(session, audit_one);
 }
 
-/* Returns 0 or an errno. */
-static int copy_out(const struct source *packed, int fd)
-{
-	AUTO_FREE uint8_t *block = xmalloc(MIB);
-	int errnum = 0;
-	for (uint64_t at = 0; at < packed->size && !errnum; at += MIB) {
-		const size_t size = (size_t)MIN(packed->size - at, MIB);
-		errnum = source_read(packed, at, block, size) ? file_write_all(fd, block, size)
-							      : EIO;
-	}
-	return errnum;
-}
-
-/* A regular file is replaced whole or not at all. Returns 0 or an errno. */
-static int save(const struct source *packed, const char *path)
-{
-	struct stat status;
-	if (!path)
-		return copy_out(packed, STDOUT_FILENO);
-	if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-		AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
-		return fd < 0 ? errno : copy_out(packed, fd);
-	}
-	AUTO_FREE char *draft = xasprintf("%s.XXXXXX", path);
-	const int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return errno;
-	int errnum = copy_out(packed, fd);
-	if ((close(fd) < 0 || (!errnum && rename(draft, path) < 0)) && !errnum)
-		errnum = errno;
-	if (errnum)
-		unlink(draft);
-	return errnum;
-}
-
 static void put_result(struct buffer *out, const struct request *request,
 		       const struct pack_result *result, uint64_t all_samples)
 {
@@ -140,7 +105,7 @@ static struct error *pack_loaded(struct session *session, struct buffer *report)
 	error = audit_source(name, &packed, &session->progress, &audit);
 	if (error)
 		return error;
-	const int errnum = save(&packed, request->output_path);
+	const int errnum = source_save(&packed, request->output_path);
 	if (errnum)
 		return error_errno(errnum, "cannot write %s", name);
 	put_result(report, request, &result, session->main.selection->profile->samples.len);

@@ -25,6 +25,10 @@ static inline double cost_percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)MIN(part, whole) / (double)whole : 0;
 }
 
+/* Where every view starts to colour a share. */
+#define COST_WARM_PERCENT 0.5
+#define COST_HOT_PERCENT 5.0
+
 /* An entry holds the running sums up to itself, so that any range costs one subtraction. */
 struct stack_cost {
 	uint32_t stack;

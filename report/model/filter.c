@@ -178,3 +178,15 @@ bool filter_keeps_function(const struct filter *filter, const struct profile *pr
 		has_name(filter, &filter->symbols, profile_text(profile, it->raw_name))) &&
 	       filter_keeps_object(filter, profile, it->object);
 }
+
+void filter_put_names(struct buffer *out, const char *label, const name_list *names)
+{
+	for (size_t i = 0; i < names->len; i++)
+		buffer_printf(out, "%s%s", i ? "," : label, names->data[i]);
+}
+
+void filter_put_numbers(struct buffer *out, const char *label, const u32_vec *numbers)
+{
+	for (size_t i = 0; i < numbers->len; i++)
+		buffer_printf(out, "%s%u", i ? "," : label, numbers->data[i]);
+}

@@ -1,6 +1,7 @@
 /* Which samples a view is about. */
 #pragma once
 
+#include "libcommon/base/buffer.h"
 #include "libcommon/base/error.h"
 #include "report/model/cost.h"
 #include "report/model/profile.h"
@@ -61,6 +62,10 @@ bool filter_keeps_object(const struct filter *filter, const struct profile *prof
 			 uint32_t object);
 bool filter_keeps_function(const struct filter *filter, const struct profile *profile,
 			   uint32_t function);
+
+/* Each appends the label and the list with commas between, or nothing for an empty list. */
+void filter_put_names(struct buffer *out, const char *label, const name_list *names);
+void filter_put_numbers(struct buffer *out, const char *label, const u32_vec *numbers);
 
 static inline bool filter_picks_code(const struct filter *filter)
 {

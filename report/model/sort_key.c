@@ -1,5 +1,6 @@
 #include "report/model/sort_key.h"
 
+#include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 
@@ -184,7 +185,7 @@ static struct error *add_key(struct sort_keys *keys, const char *name)
 				keys->keys[keys->len++] = key;
 			return NULL;
 		}
-		text_offer_nearest(&nearest, key->name);
+		nearest_offer(&nearest, key->name);
 		buffer_printf(&known, "%s%s", known.len ? ", " : "", key->name);
 	}
 	if (nearest.best)

@@ -1,6 +1,7 @@
 #include "report/model/summary.h"
 
 #include "libcommon/base/facts.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 
@@ -59,7 +60,7 @@ uint64_t summary_filtered_out(const struct profile *profile)
 	uint64_t sum = 0;
 	for (uint32_t input = 0; input < profile->inputs.len; input++) {
 		uint64_t count;
-		if (text_parse_u64(profile_fact(profile, input, FACT_FILTERED_OUT) ?: "", &count))
+		if (parse_u64(profile_fact(profile, input, FACT_FILTERED_OUT) ?: "", &count))
 			sum += count;
 	}
 	return sum;
@@ -167,7 +168,7 @@ static void put_fault(struct buffer *out, size_t start, uint64_t count, const ch
 {
 	if (count)
 		buffer_printf(out, "%s%s %s%s %s", out->len > start ? "; " : "",
-			      text_count(count).text, noun, count == 1 ? "" : "s", verb);
+			      text_count(count).text, noun, text_plural(count), verb);
 }
 
 void summary_put_faults(struct buffer *out, const struct summary *summary)

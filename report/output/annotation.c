@@ -23,7 +23,7 @@ struct page {
 
 static const char *heat_of(double percent)
 {
-	return percent >= 5 ? "1;31" : percent >= 0.5 ? "33" : "";
+	return percent >= COST_HOT_PERCENT ? "1;31" : percent >= COST_WARM_PERCENT ? "33" : "";
 }
 
 static void put_styled(struct output *output, const char *sgr, const char *before, const char *text)
@@ -53,9 +53,9 @@ static void write_summary(struct output *output, const struct annotation *annota
 	buffer_printf(out,
 		      ": self %.2f%% (%" PRIu64 " sample%s), total %.2f%% (%" PRIu64 " sample%s)\n",
 		      selection_percent(output->selection, annotation->self),
-		      annotation->self.samples, annotation->self.samples == 1 ? "" : "s",
+		      annotation->self.samples, text_plural(annotation->self.samples),
 		      selection_percent(output->selection, annotation->total),
-		      annotation->total.samples, annotation->total.samples == 1 ? "" : "s");
+		      annotation->total.samples, text_plural(annotation->total.samples));
 	vec_for_each(note, &annotation->notes) {
 		put_styled(output, "", "# Note: ", *note);
 		buffer_put_u8(out, '\n');

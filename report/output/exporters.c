@@ -1,3 +1,4 @@
+/* The table of formats for --export. */
 #include "report/output/views.h"
 
 const struct exporter exporter_table[] = {

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/facts.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/output/json.h"
 
@@ -29,28 +30,16 @@ void heading_put_machine(struct buffer *out, const struct profile *profile)
 		buffer_printf(out, "; and %zu more", profile->inputs.len - MAX_MACHINES_NAMED);
 }
 
-static void put_names(struct buffer *out, const char *option, const name_list *names)
-{
-	for (size_t i = 0; i < names->len; i++)
-		buffer_printf(out, "%s%s", i ? "," : option, names->data[i]);
-}
-
-static void put_numbers(struct buffer *out, const char *option, const u32_vec *numbers)
-{
-	for (size_t i = 0; i < numbers->len; i++)
-		buffer_printf(out, "%s%u", i ? "," : option, numbers->data[i]);
-}
-
 void heading_put_filter(struct buffer *out, const struct filter *filter)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	put_names(&text, " --comms ", &filter->comms);
-	put_numbers(&text, " --pid ", &filter->pids);
-	put_numbers(&text, " --tid ", &filter->tids);
-	put_numbers(&text, " --cpu ", &filter->cpus);
-	put_names(&text, " --cgroups ", &filter->cgroups);
-	put_names(&text, " --dsos ", &filter->dsos);
-	put_names(&text, " --symbols ", &filter->symbols);
+	filter_put_names(&text, " --comms ", &filter->comms);
+	filter_put_numbers(&text, " --pid ", &filter->pids);
+	filter_put_numbers(&text, " --tid ", &filter->tids);
+	filter_put_numbers(&text, " --cpu ", &filter->cpus);
+	filter_put_names(&text, " --cgroups ", &filter->cgroups);
+	filter_put_names(&text, " --dsos ", &filter->dsos);
+	filter_put_names(&text, " --symbols ", &filter->symbols);
 	if (filter->from_ns || filter->to_ns)
 		buffer_printf(&text, " --time %.15g,", (double)filter->from_ns / NS_PER_S);
 	if (filter->to_ns)
@@ -164,7 +153,7 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0)
 		return NULL;
 	uint64_t number = 0;
-	const bool is_number = text_parse_u64(value, &number);
+	const bool is_number = parse_u64(value, &number);
 	struct tm parts;
 	if (strcmp(key, FACT_START_UNIX_NS) == 0 && is_number &&
 	    gmtime_r(&(time_t){ (time_t)(number / NS_PER_S) }, &parts)) {
@@ -180,9 +169,9 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 uint64_t heading_start_unix_ns(const struct profile *profile)
 {
 	uint64_t unix_ns, own_ns;
-	if (!text_parse_u64(profile_fact(profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
+	if (!parse_u64(profile_fact(profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
 		return 0;
-	if (!text_parse_u64(profile_fact(profile, 0, FACT_START_NS) ?: "", &own_ns))
+	if (!parse_u64(profile_fact(profile, 0, FACT_START_NS) ?: "", &own_ns))
 		return unix_ns;
 	return unix_ns - own_ns + profile->inputs.data[0].start_ns;
 }

@@ -4,8 +4,6 @@
 #include "report/output/escape.h"
 
 #define MIN_FUNCTION_PERCENT 0.25
-#define HOT_PERCENT 5.0
-#define WARM_PERCENT 0.5
 
 enum {
 	MAX_FUNCTIONS = 20,
@@ -35,9 +33,9 @@ static void put_instruction(struct buffer *out, const struct annotation *annotat
 {
 	const double percent = cost_percent(line->self.weight, annotation->self.weight);
 	buffer_printf(out, "<tr class=\"%s%s%s\"",
-		      percent >= HOT_PERCENT	? "hot"
-		      : percent >= WARM_PERCENT ? "warm"
-						: "",
+		      percent >= COST_HOT_PERCENT    ? "hot"
+		      : percent >= COST_WARM_PERCENT ? "warm"
+						     : "",
 		      is_hottest ? " hottest" : "", line->patched ? " patched" : "");
 	if (line->label)
 		buffer_printf(out, " id=f%zu-%zu", function,

@@ -73,6 +73,6 @@ struct weight_text output_weight(const struct selection *selection, uint64_t wei
 		return output_duration(weight);
 	struct weight_text result;
 	snprintf(result.text, sizeof(result.text), "%s %s%s", text_count(weight).text,
-		 by_period ? "event" : "sample", weight == 1 ? "" : "s");
+		 by_period ? "event" : "sample", text_plural(weight));
 	return result;
 }

@@ -9,9 +9,6 @@
 
 #include <inttypes.h>
 
-#define HOT_PERCENT 5.0
-#define WARM_PERCENT 0.5
-
 /* Writes the first `count` rows. `index` counts the tables so far. */
 typedef void table_writer(struct output *output, struct table *table, size_t count, size_t index);
 
@@ -58,10 +55,10 @@ static void write_tables(struct output *output, table_writer *write, bool with_t
 static void write_percent(struct output *output, struct cost cost)
 {
 	const double percent = selection_percent(output->selection, cost);
-	if (percent >= WARM_PERCENT)
-		output_style(output, percent >= HOT_PERCENT ? "31" : "32");
+	if (percent >= COST_WARM_PERCENT)
+		output_style(output, percent >= COST_HOT_PERCENT ? "31" : "32");
 	buffer_printf(&output->text, "%8.2f%%", percent);
-	if (percent >= WARM_PERCENT)
+	if (percent >= COST_WARM_PERCENT)
 		output_style(output, "");
 }
 

@@ -2,7 +2,7 @@
 #include "report/pack/packer.h"
 
 #include "libcommon/base/facts.h"
-#include "libcommon/base/text.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/version.h"
 #include "report/model/summary.h"
 
@@ -30,8 +30,8 @@ static void put_times(struct packer *packer)
 	from_ns = MIN(MAX(from_ns, input->start_ns), input->end_ns);
 	put_number(packer, FACT_START_NS, from_ns);
 	put_number(packer, FACT_END_NS, MAX(MIN(to_ns, input->end_ns), from_ns));
-	if (text_parse_u64(profile_fact(packer->profile, 0, FACT_START_NS) ?: "", &clock_ns) &&
-	    text_parse_u64(profile_fact(packer->profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
+	if (parse_u64(profile_fact(packer->profile, 0, FACT_START_NS) ?: "", &clock_ns) &&
+	    parse_u64(profile_fact(packer->profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
 		put_number(packer, FACT_START_UNIX_NS, unix_ns + (from_ns - clock_ns));
 }
 

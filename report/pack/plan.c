@@ -87,7 +87,7 @@ static void add_stacks(struct plan *plan)
 
 static str_id family_of(struct strpool *families, const char *name)
 {
-	return strpool_add_len(families, name, subject_cold_parent_length(name) ?: strlen(name));
+	return strpool_add_len(families, name, symtab_cold_parent_length(name) ?: strlen(name));
 }
 
 /* A function is annotated together with its .cold parts, whichever of them was sampled. */
@@ -111,8 +111,7 @@ static void add_families(struct plan *plan)
 		vec_for_each(symbol, &symtab->symbols) {
 			name.len = 0;
 			buffer_put(&name, symbol->name,
-				   subject_cold_parent_length(symbol->name)
-					   ?: strlen(symbol->name));
+				   symtab_cold_parent_length(symbol->name) ?: strlen(symbol->name));
 			const uint32_t member = hashmap_get(
 				&member_by_object_and_family,
 				hashmap_pair(object, strpool_find(&families, buffer_text(&name))));

@@ -1,6 +1,7 @@
 #include "report/pack/redact.h"
 
 #include "libcommon/base/facts.h"
+#include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
 
 #define COMM_PREFIX "task-"
@@ -27,7 +28,7 @@ struct error *redact_parse(const char *word, unsigned *redactions)
 			*redactions |= words[i].redactions;
 			return NULL;
 		}
-		text_offer_nearest(&nearest, words[i].word);
+		nearest_offer(&nearest, words[i].word);
 	}
 	if (nearest.best)
 		return error_format("cannot redact '%s'; did you mean %s?", word, nearest.best);

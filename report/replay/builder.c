@@ -4,6 +4,7 @@
 #include "format/layout.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/facts.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/replay/sample_order.h"
 
@@ -39,7 +40,7 @@ static uint64_t number_fact(const struct builder *builder, const char *key, uint
 {
 	const char *text = profile_fact(builder->profile, builder->input, key);
 	uint64_t value;
-	return text && text_parse_u64(text, &value) ? value : fallback;
+	return text && parse_u64(text, &value) ? value : fallback;
 }
 
 static void set_times(struct builder *builder)
@@ -172,7 +173,6 @@ static const char *object_name(const struct object_info *info, struct buffer *te
 		[OBJECT_BPF] = "[bpf]",
 		[OBJECT_TRAMPOLINE] = "[trampoline]",
 	};
-	static const char deleted[] = " (deleted)";
 	if (fixed[info->kind])
 		return fixed[info->kind];
 	const char *path = info->path ?: "";
@@ -180,9 +180,7 @@ static const char *object_name(const struct object_info *info, struct buffer *te
 	if (info->kind == OBJECT_MODULE) {
 		buffer_printf(text, "[%s]", path);
 	} else {
-		buffer_put_text(text, text_basename(path));
-		if (text_ends_with(buffer_text(text), deleted))
-			text->len -= strlen(deleted);
+		buffer_put(text, text_basename(path), text_undeleted_length(text_basename(path)));
 	}
 	return text->len ? buffer_text(text) : "[unknown]";
 }

@@ -2,7 +2,6 @@
 
 #include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
 #include "libcommon/linux/jit_files.h"
 
 #include <elf.h>

@@ -1,6 +1,7 @@
 #include "report/symbols/debuginfod.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 
 #include <dlfcn.h>
@@ -77,7 +78,7 @@ static struct debuginfod *create(struct catalog *catalog)
 		.progress = catalog->options.progress,
 	};
 	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
-	if (!timeout || !text_parse_u64(timeout, &debuginfod->timeout_s))
+	if (!timeout || !parse_u64(timeout, &debuginfod->timeout_s))
 		debuginfod->timeout_s = DEFAULT_TIMEOUT_S;
 	if (debuginfod->client) {
 		FUNCTION(debuginfod_set_user_data)(debuginfod->client, debuginfod);

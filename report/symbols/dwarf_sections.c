@@ -115,7 +115,7 @@ struct error *dwarf_sections_init(struct dwarf_sections *sections, const struct 
 	struct buffer module = { 0 };
 	const bool is_expanded = search_expand_module(file->path, &module);
 	vec_push(&sections->buffers, module);
-	AUTO_CLOSE int fd = is_expanded ? -1 : search_open_regular(file->path);
+	AUTO_CLOSE int fd = is_expanded ? -1 : file_open_regular(file->path);
 	sections->elf = is_expanded ? elf_memory((char *)module.data, module.len)
 				    : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 	if (!sections->elf)

@@ -198,8 +198,7 @@ const struct symtab *image_symbols(struct image *image)
 
 static uint64_t family_key(const char *name)
 {
-	const char *cold = strstr(name, ".cold");
-	return hashmap_hash_bytes(name, cold ? (size_t)(cold - name) : strlen(name), 0);
+	return hashmap_hash_bytes(name, symtab_cold_parent_length(name) ?: strlen(name), 0);
 }
 
 static void index_families(struct families *families, const struct symtab *symtab)

@@ -28,21 +28,9 @@ struct search {
 	uint32_t link_crc;
 };
 
-int search_open_regular(const char *path)
-{
-	/* Merely opening a device can have effects, so it is looked at before as well as after. */
-	struct stat status;
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return -1;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd >= 0 && (fstat(fd, &status) || !S_ISREG(status.st_mode)))
-		file_close(&fd);
-	return fd;
-}
-
 bool search_expand_module(const char *path, struct buffer *out)
 {
-	AUTO_CLOSE int fd = strstr(text_basename(path), ".ko.") ? search_open_regular(path) : -1;
+	AUTO_CLOSE int fd = strstr(text_basename(path), ".ko.") ? file_open_regular(path) : -1;
 	AUTO_BUFFER struct buffer stored = { 0 };
 	uint8_t magic[8];
 	enum compression compression;
@@ -52,14 +40,15 @@ bool search_expand_module(const char *path, struct buffer *out)
 	       decompress(compression, stored.data, stored.len, MAX_MODULE_SIZE, out);
 }
 
-struct binary *search_open_binary(const char *path)
+/* An ELF file, which may be a compressed module, or NULL. */
+static struct binary *open_binary(const char *path)
 {
 	struct binary *binary = NULL;
 	AUTO_BUFFER struct buffer module = { 0 };
 	if (search_expand_module(path, &module)) {
 		error_discard(binary_open_memory(module.data, module.len, &binary));
 	} else {
-		const int fd = search_open_regular(path);
+		const int fd = file_open_regular(path);
 		if (fd >= 0)
 			error_discard(binary_open(fd, &binary));
 	}
@@ -110,7 +99,7 @@ static void keep(struct search *search, const char *path, struct binary *binary)
 	const bool is_best_debug = worth_of(binary) > worth_of(files->debug.binary);
 	if (!files->code.binary && has_code(binary)) {
 		files->code = (struct found_file){ xstrdup(path), binary };
-		binary = is_best_debug ? search_open_binary(path) : NULL;
+		binary = is_best_debug ? open_binary(path) : NULL;
 	}
 	if (binary && is_best_debug) {
 		found_file_deinit(&files->debug);
@@ -121,7 +110,7 @@ static void keep(struct search *search, const char *path, struct binary *binary)
 
 static bool has_crc(const char *path, uint32_t wanted)
 {
-	AUTO_CLOSE int fd = search_open_regular(path);
+	AUTO_CLOSE int fd = file_open_regular(path);
 	AUTO_FREE uint8_t *bytes = xmalloc(MIB);
 	uLong crc = 0;
 	for (ssize_t got; fd >= 0 && (got = read(fd, bytes, MIB)) > 0;)
@@ -148,7 +137,7 @@ static PRINTF_LIKE(2, 3) void consider(struct search *search, const char *path_f
 	va_start(args, path_format);
 	AUTO_FREE char *path = xvasprintf(path_format, args);
 	va_end(args);
-	struct binary *binary = search_open_binary(path);
+	struct binary *binary = open_binary(path);
 	if (binary && is_same_build(search, path, binary))
 		keep(search, path, TAKE(binary));
 	else if (binary && !search->other_build)
@@ -202,10 +191,8 @@ static void consider_debug_link(struct search *search, const char *recorded_fold
 
 static void consider_binary(struct search *search)
 {
-	const char *recorded = search->image->info.path, *deleted = " (deleted)";
-	AUTO_FREE char *path = xstrndup(
-		recorded,
-		strlen(recorded) - (text_ends_with(recorded, deleted) ? strlen(deleted) : 0));
+	const char *recorded = search->image->info.path;
+	AUTO_FREE char *path = xstrndup(recorded, text_undeleted_length(recorded));
 	AUTO_FREE char *folder = folder_of(path);
 	const char *name = text_basename(path);
 	if (!search->files->code.binary && path[0] == '/')
@@ -228,7 +215,7 @@ static void consider_given_vmlinux(struct search *search)
 {
 	struct image *image = search->image;
 	const char *path = search->options->vmlinux;
-	struct binary *binary = search_open_binary(path);
+	struct binary *binary = open_binary(path);
 	if (!binary) {
 		catalog_warn(image->catalog, image, "give the uncompressed vmlinux, not a vmlinuz",
 			     "--vmlinux %s is not a readable ELF file", path);
@@ -417,7 +404,7 @@ struct found_file search_shared_debug_file(struct image *image, const char *debu
 		found.path = i < paths.len
 				     ? TAKE(paths.data[i])
 				     : debuginfod_fetch(image, id, DEBUGINFOD_DEBUG_FILE, NULL);
-		found.binary = found.path ? search_open_binary(found.path) : NULL;
+		found.binary = found.path ? open_binary(found.path) : NULL;
 		if (!found.binary || !is_same_build(&search, found.path, found.binary))
 			found_file_deinit(&found);
 	}

@@ -22,9 +22,5 @@ struct found_file search_shared_debug_file(struct image *image, const char *debu
 					   const char *link, const struct build_id *id);
 void found_file_deinit(struct found_file *file);
 
-/* Opens a regular file, and never a FIFO or a device. -1 otherwise. */
-int search_open_regular(const char *path);
-/* An ELF file, which may be a compressed module, or NULL. */
-struct binary *search_open_binary(const char *path);
 /* The contents of a compressed module. False for any other file. */
 bool search_expand_module(const char *path, struct buffer *out);

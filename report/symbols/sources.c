@@ -82,7 +82,7 @@ static bool is_named_like_source(const char *path)
 
 static bool read_file(const char *path, struct source_file *ret)
 {
-	AUTO_CLOSE int fd = search_open_regular(path);
+	AUTO_CLOSE int fd = file_open_regular(path);
 	struct buffer *text = &ret->text;
 	struct stat status;
 	/* The kernel's files claim to be empty, and reading one may block. */

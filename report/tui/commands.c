@@ -1,5 +1,6 @@
 /* The commands that mean the same in every view. */
 #include "libcommon/base/file.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 #include "report/tui/view.h"
@@ -229,8 +230,8 @@ static void zoom_time(struct browser *browser, struct command command)
 	if (*to)
 		*to++ = '\0';
 	uint64_t from_ns = 0, to_ns = 0;
-	if ((*from && !text_parse_duration(from, &from_ns)) ||
-	    (*to && (!text_parse_duration(to, &to_ns) || to_ns <= from_ns))) {
+	if ((*from && !parse_duration(from, &from_ns)) ||
+	    (*to && (!parse_duration(to, &to_ns) || to_ns <= from_ns))) {
 		browser_say(browser, "'%s' is no time range; try 1.5,2 or ,500ms", command.text);
 	} else if (!from_ns && !to_ns) {
 		zooms_lift(&browser->zooms, ZOOM_TIME);

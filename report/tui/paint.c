@@ -20,7 +20,9 @@ enum style paint_name_style(enum code_kind kind)
 
 enum style paint_heat(double percent)
 {
-	return percent >= 5 ? STYLE_HOT : percent >= 0.5 ? STYLE_WARM : STYLE_PLAIN;
+	return percent >= COST_HOT_PERCENT    ? STYLE_HOT
+	       : percent >= COST_WARM_PERCENT ? STYLE_WARM
+					      : STYLE_PLAIN;
 }
 
 void paint_percent(struct pen *pen, struct cost part, uint64_t whole)
@@ -45,7 +47,7 @@ void paint_bar(struct pen *pen, double percent, int width)
 
 void paint_put_samples(struct buffer *out, uint64_t samples)
 {
-	buffer_printf(out, "%s sample%s", text_count(samples).text, samples == 1 ? "" : "s");
+	buffer_printf(out, "%s sample%s", text_count(samples).text, text_plural(samples));
 }
 
 const char *paint_object_name(const struct profile *profile, uint32_t function)

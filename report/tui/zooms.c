@@ -7,16 +7,12 @@
 
 static void put_names(struct buffer *out, const char *word, const void *member)
 {
-	const name_list *names = member;
-	for (size_t i = 0; i < names->len; i++)
-		buffer_printf(out, "%s%s", i ? "," : word, names->data[i]);
+	filter_put_names(out, word, member);
 }
 
 static void put_numbers(struct buffer *out, const char *word, const void *member)
 {
-	const u32_vec *numbers = member;
-	for (size_t i = 0; i < numbers->len; i++)
-		buffer_printf(out, "%s%u", i ? "," : word, numbers->data[i]);
+	filter_put_numbers(out, word, member);
 }
 
 static void put_flag(struct buffer *out, const char *word, const void *member)

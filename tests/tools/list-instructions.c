@@ -59,7 +59,7 @@ static struct error *list_recording(const char *path)
 			continue;
 		AUTO_VEC subject_list subjects = { 0 };
 		vec_for_each(it, &image_symbols(catalog_image(catalog, object))->symbols)
-			if (it->kind == SYMBOL_FUNCTION && !subject_cold_parent_length(it->name))
+			if (it->kind == SYMBOL_FUNCTION && !symtab_cold_parent_length(it->name))
 				vec_push(&subjects, (struct subject){ object,
 								      { it->start, it->size,
 									it->name, NO_ID } });

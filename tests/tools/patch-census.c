@@ -48,7 +48,7 @@ int main(int argc, char **argv)
 		AUTO_VEC subject_list subjects = { 0 };
 		vec_for_each(symbol, &symtab->symbols)
 			if (symbol->kind == SYMBOL_FUNCTION &&
-			    !subject_cold_parent_length(symbol->name))
+			    !symtab_cold_parent_length(symbol->name))
 				vec_push(&subjects, (struct subject){ object,
 								      { symbol->start, symbol->size,
 									symbol->name, NO_ID } });
