@@ -37,7 +37,8 @@ deb: all ## a Debian package of each program, in OUT (build)
 	@MAKE='$(MAKE)' packaging/deb krep $(VERSION) $(BUILD) $(OUT)
 
 dist: | $(AFTER_SETUP) ## a source tarball of the files that git tracks, in OUT (build)
-	@git ls-files --error-unmatch Makefile >/dev/null
+	@git ls-files --error-unmatch Makefile >/dev/null 2>&1 || \
+		{ echo 'make dist packs what git tracks; run it in a clone' >&2; exit 1; }
 	@mkdir -p $(OUT)
 	@git ls-files -z | tar -caf $(OUT)/krec-$(VERSION).tar.gz --owner=0 --group=0 --numeric-owner \
 		--mtime=@$$(git log -1 --format=%ct) --transform='s,^,krec-$(VERSION)/,S' --null -T -

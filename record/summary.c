@@ -64,11 +64,11 @@ static void print_totals(const struct recording *recording)
 {
 	const struct sink_totals *totals = &recording->totals;
 	AUTO_BUFFER struct buffer line = { 0 };
-	buffer_printf(&line, "wrote %s: %s, %s samples in %.1f s, %s lost",
+	buffer_printf(&line, "wrote %s: %s, %s sample%s in %.1f s, %s lost",
 		      output_file_is_stdout(recording->path) ? "to standard output"
 							     : recording->path,
 		      text_size(totals->file_size).text, text_count(totals->samples).text,
-		      (double)recording->duration_ns / NS_PER_S,
+		      text_plural(totals->samples), (double)recording->duration_ns / NS_PER_S,
 		      text_count(totals->counters[COUNTER_LOST] + totals->counters[COUNTER_DROPPED])
 			      .text);
 	const uint64_t user_stacks =

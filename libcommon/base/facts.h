@@ -28,6 +28,9 @@
 /* How many samples the filters of --pack left out. Losses are a share of those too. */
 #define FACT_FILTERED_OUT "filtered_out"
 
+/* With a number after it, the whole path of an executable after --redact comms. */
+#define REDACTED_PROGRAM_PREFIX "program-"
+
 /* What a note is about. A note says what is missing or was changed, why, and what to do. */
 #define NOTE_EVENT "event"
 #define NOTE_KALLSYMS "kallsyms"

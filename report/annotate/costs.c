@@ -159,13 +159,15 @@ static void name_callees(struct counter_state *state)
 		if ((i && call[-1].instruction == call->instruction) ||
 		    leads_to(draft, it, function))
 			continue;
+		const bool calls = it->line.flow == FLOW_CALL || it->line.flow == FLOW_SYSCALL;
 		const char *share = "";
 		if (call->weight < it->line.beneath.weight)
 			share = draft_format(draft, " (%.0f%%)",
 					     cost_percent(call->weight, it->line.beneath.weight));
-		it->line.comment = draft_format(
-			draft, "%s%s-> %s%s", it->line.comment, *it->line.comment ? " " : "",
-			profile_text(draft->profile, function->name), share);
+		it->line.comment =
+			draft_format(draft, "%s%s%s %s%s", it->line.comment,
+				     *it->line.comment ? " " : "", calls ? "->" : "interrupted by",
+				     profile_text(draft->profile, function->name), share);
 		if (it->line.flow != FLOW_BRANCH && it->line.flow != FLOW_JUMP)
 			it->line.callee = draft_add_callee(
 				draft, subject_of_function(draft->profile, call->function),

@@ -74,9 +74,8 @@ static void put_instruction(struct buffer *out, const struct draft *draft,
 		buffer_printf(out, " <%s>", it->line.comment);
 }
 
-/* Appends the version's instructions that overlap [from, to), which are offsets. */
-static void put_range(struct buffer *out, struct draft *draft, struct version *version,
-		      uint32_t from, uint32_t to)
+/* The index of the version's instruction that covers the offset. */
+static size_t instruction_at(struct draft *draft, struct version *version, uint32_t offset)
 {
 	draft_instructions *all = &version->instructions;
 	const uint64_t start = draft->parts.data[version->part].code.start;
@@ -85,7 +84,15 @@ static void put_range(struct buffer *out, struct draft *draft, struct version *v
 				   version->bytes.len - at, start + at, all);
 		at += all->data[all->len - 1].line.size;
 	}
-	size_t i = vec_upper_bound(all, line.offset, from) - 1;
+	return vec_upper_bound(all, line.offset, offset) - 1;
+}
+
+/* Appends the version's instructions that overlap [from, to), which are offsets. */
+static void put_range(struct buffer *out, struct draft *draft, struct version *version,
+		      uint32_t from, uint32_t to)
+{
+	const draft_instructions *all = &version->instructions;
+	size_t i = instruction_at(draft, version, from);
 	for (size_t quoted = 0; i < all->len && all->data[i].line.offset < to; quoted++) {
 		const struct draft_instruction *it = &all->data[i];
 		buffer_put_text(out, quoted ? "; " : "");
@@ -112,13 +119,25 @@ static enum patch_kind kind_of(const struct draft *draft, const struct version *
 	return kind < ARRAY_SIZE(patch_names) ? kind : PATCH_UNKNOWN;
 }
 
+/* What replaces a part of an instruction is new, even where its bytes happen to be the same. */
+static bool is_replacement(struct draft *draft, struct version *version,
+			   const struct draft_instruction *it)
+{
+	if (differs(version, it))
+		return true;
+	if (it->part != version->part)
+		return false;
+	const size_t covering = instruction_at(draft, version, it->line.offset);
+	return version->instructions.data[covering].line.offset != it->line.offset;
+}
+
 /* One past the instructions from `first` on that belong to the same patch. */
-static size_t end_of_patch(const struct draft *draft, const struct version *version, size_t first,
+static size_t end_of_patch(struct draft *draft, struct version *version, size_t first,
 			   enum patch_kind kind)
 {
 	const struct draft_instruction *all = draft->instructions.data;
 	size_t end = first + 1;
-	for (; end < draft->instructions.len && differs(version, &all[end]); end++) {
+	for (; end < draft->instructions.len && is_replacement(draft, version, &all[end]); end++) {
 		const enum patch_kind next = kind_of(draft, version, &all[end]);
 		if (all[end].site != all[first].site || all[end].form != all[first].form ||
 		    (next != kind && next != PATCH_UNKNOWN))

@@ -1,6 +1,7 @@
 #include "report/annotate/subject.h"
 
 #include "libcommon/base/nearest.h"
+#include "report/model/names.h"
 #include "report/symbols/demangle.h"
 
 #include <inttypes.h>
@@ -161,22 +162,9 @@ static str_id object_name(const struct search *search, uint32_t object)
 	return search->profile->objects.data[object].name;
 }
 
-/* The function that the name was inlined into, or NULL. */
-static const char *inlined_into(const struct search *search)
-{
-	const struct profile *profile = search->profile;
-	const str_id name = strpool_find(&profile->strings, search->name);
-	vec_for_each(frame, &profile->frames)
-		for (uint32_t i = 0; i + 1 < frame->line_count; i++)
-			if (profile->lines.data[frame->first_line + i].function == name)
-				return profile_text(profile,
-						    profile->functions.data[frame->function].name);
-	return NULL;
-}
-
 static struct error *explain_unknown(const struct search *search)
 {
-	const char *host = inlined_into(search);
+	const char *host = names_inlined_into(search->profile, search->name);
 	if (search->filtered_object != NO_ID)
 		return error_format("%s is in %s, which --dsos leaves out", search->name,
 				    profile_text(search->profile,

@@ -33,9 +33,13 @@ static struct error *run_table(struct session *session)
 static struct error *run_annotate(struct session *session)
 {
 	const struct request *request = session->request;
-	return session_load(session, 0)
-		       ?: session_open_output(session)
-		       ?: annotation_text_write(&session->output, request->symbol, request->show_bytes);
+	struct error *error = session_load(session, 0) ?: session_open_output(session);
+	if (error || !error_discard(annotation_text_write(&session->output, request->symbol,
+							  request->show_bytes)))
+		return error;
+	/* Only the lines can tell that the name is that of an inlined function. */
+	replay_add_lines(session->main.replay);
+	return annotation_text_write(&session->output, request->symbol, request->show_bytes);
 }
 
 static struct error *run_script(struct session *session)

@@ -1,112 +1,19 @@
 #include "report/cli/session.h"
 
-#include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
-#include "report/output/heading.h"
+#include "report/cli/warnings.h"
+#include "report/model/summary.h"
 
 #include <errno.h>
 #include <langinfo.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-	MAX_NOTES_SHOWN = 5
-};
-
 void session_init(struct session *session, const struct request *request)
 {
 	*session = (struct session){ .request = request, .replay_options = request->replay };
 	progress_init(&session->progress, !request->quiet);
 	session->replay_options.catalog.progress = &session->progress;
-}
-
-static void show_note(const struct profile *profile, const struct profile_input *input,
-		      const struct profile_note *note)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	heading_put_note(&text, profile, note);
-	const char *path = profile_text(profile, input->path);
-	const bool has_path = text_starts_with(buffer_text(&text), path);
-	text_diagnose("%s%s%s%s%s", has_path ? "" : path, has_path ? "" : ": ", buffer_text(&text),
-		      note->remedy ? "; " : "", profile_text(profile, note->remedy));
-}
-
-/* A fallback is plain from the event's name, and an annotation says why it lacks code. */
-static bool shows_itself(const char *topic)
-{
-	return strcmp(topic, NOTE_EVENT) == 0 || strcmp(topic, NOTE_KERNEL_TEXT) == 0;
-}
-
-/* Those that are new since the last call: of damage first. */
-static void show_notes(const struct session *session, struct loaded *loaded)
-{
-	const struct profile *profile = replay_profile(loaded->replay);
-	vec_resize(&loaded->notes_shown, profile->inputs.len);
-	size_t count = 0;
-	for (int pass = 0; pass < (session->request->quiet ? 1 : 2); pass++) {
-		vec_for_each(input, &profile->inputs) {
-			for (size_t i = loaded->notes_shown.data[input - profile->inputs.data];
-			     i < input->notes.len; i++) {
-				const char *topic =
-					profile_text(profile, input->notes.data[i].topic);
-				const bool is_damage = strcmp(topic, NOTE_DAMAGE) == 0;
-				if (is_damage == !pass && !shows_itself(topic) &&
-				    count++ < MAX_NOTES_SHOWN)
-					show_note(profile, input, &input->notes.data[i]);
-			}
-		}
-	}
-	for (size_t i = 0; i < profile->inputs.len; i++)
-		loaded->notes_shown.data[i] = (uint32_t)profile->inputs.data[i].notes.len;
-	if (count > MAX_NOTES_SHOWN)
-		text_diagnose("and %zu more notes; --info lists those of the recording",
-			      count - MAX_NOTES_SHOWN);
-}
-
-/* NULL if the view has something to show. */
-static const char *why_empty(const struct request *request, const struct selection *selection)
-{
-	if (selection->selected.samples)
-		return NULL;
-	if (!selection_has_only_callers(selection))
-		return "no sample passes the filters";
-	if (request->mode == MODE_TUI || request->mode == MODE_ANNOTATE ||
-	    request->view.order == COST_TOTAL)
-		return NULL;
-	return "the code that the filters keep has no self cost; --stdio --children shows its "
-	       "total";
-}
-
-static void show_warnings(const struct session *session, struct loaded *loaded)
-{
-	const struct selection *selection = loaded->selection;
-	const struct profile *profile = selection->profile;
-	const char *name = profile->inputs.len == 1
-				   ? profile_text(profile, profile->inputs.data[0].path)
-				   : "the merged files";
-	show_notes(session, loaded);
-	AUTO_SUMMARY struct summary summary = { 0 };
-	summary_add_inputs(&summary, profile);
-	AUTO_BUFFER struct buffer faults = { 0 };
-	summary_put_faults(&faults, &summary);
-	if (faults.len)
-		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
-	if (session->request->quiet)
-		return;
-	const bool shows_one_event =
-		!selection->filter.all_events && session->request->mode != MODE_REPORT;
-	const bool selection_is_all_shown =
-		shows_one_event || session->request->event || profile->events.len == 1;
-	const char *empty = selection_is_all_shown ? why_empty(session->request, selection) : NULL;
-	if (!profile->samples.len)
-		text_diagnose("%s: no samples %s", name,
-			      summary.cut_inputs || summary.damaged_chunks ? "survive"
-									   : "were recorded");
-	else if (empty)
-		text_diagnose("%s: %s", name, empty);
-	else if (shows_one_event && !session->request->event && profile->events.len > 1)
-		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
-			      output_event_name(selection), profile->events.len);
 }
 
 static uint32_t first_event_with_samples(const struct profile *profile)
@@ -169,9 +76,13 @@ static struct error *load(struct session *session, struct loaded *loaded, const 
 	if (flags & LOAD_LINES || wants_inlines)
 		replay_add_lines(loaded->replay);
 	loaded->selection = selection_create(profile, &filter);
+	/* The symbol may be that of an inlined function, which the warning then says. */
+	if (filter.symbols.len && !loaded->selection->selected.samples &&
+	    !selection_has_only_callers(loaded->selection) && !request->quiet)
+		replay_add_lines(loaded->replay);
 	progress_clear(&session->progress);
 	if (!(flags & LOAD_SILENTLY))
-		show_warnings(session, loaded);
+		warnings_show(session, loaded);
 	return NULL;
 }
 
@@ -265,7 +176,7 @@ static struct error *close_output(struct session *session)
 static void unload(const struct session *session, struct loaded *loaded)
 {
 	if (loaded->notes_shown.len)
-		show_notes(session, loaded);
+		warnings_show_notes(session, loaded);
 	vec_deinit(&loaded->notes_shown);
 	selection_destroy(loaded->selection);
 	if (loaded->replay)

@@ -24,3 +24,14 @@ void names_put_cgroup(struct buffer *out, const char *path)
 		path += len;
 	}
 }
+
+const char *names_inlined_into(const struct profile *profile, const char *function)
+{
+	const str_id name = strpool_find(&profile->strings, function);
+	vec_for_each(frame, &profile->frames)
+		for (uint32_t i = 0; i + 1 < frame->line_count; i++)
+			if (profile->lines.data[frame->first_line + i].function == name)
+				return profile_text(profile,
+						    profile->functions.data[frame->function].name);
+	return NULL;
+}

@@ -11,6 +11,9 @@ const char *names_comm(const struct profile *profile, uint32_t thread);
 /* Appends the path, with each container's ID cut to its usual 12 digits. */
 void names_put_cgroup(struct buffer *out, const char *path);
 
+/* A function that the named one is inlined into, or NULL. It needs the lines. Borrowed. */
+const char *names_inlined_into(const struct profile *profile, const char *function);
+
 /* Whether a stack that ends so lacks its outer frames. */
 static inline bool stack_end_is_truncated(enum stack_end end)
 {

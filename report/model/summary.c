@@ -110,7 +110,8 @@ void summary_init(struct summary *summary, const struct selection *selection)
 		    profile->samples.event[sample] != selection->filter.event)
 			continue;
 		cost_add(&summary->event, selection_cost(selection, sample));
-		if (profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE)
+		if (selection_whole_has(selection, sample) &&
+		    profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE)
 			cost_add(&summary->idle, selection_cost(selection, sample));
 	}
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
@@ -119,6 +120,7 @@ void summary_init(struct summary *summary, const struct selection *selection)
 			summary->stack_ends[end] =
 				stack_costs_sum(&selection->stacks, range.first, range.end).samples;
 	}
+	summary->idle_percent = selection_percent(selection, summary->idle);
 	summary->user_stacks = selection->whole.samples - summary->stack_ends[END_NO_USER];
 	summary->complete_user_stacks = summary->stack_ends[END_COMPLETE];
 }

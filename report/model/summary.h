@@ -24,9 +24,10 @@ struct summary {
 
 	/* Of the filter's event, whatever else it says. */
 	struct cost event;
-	struct cost idle;
 
 	/* Samples that pass the sample filters. */
+	struct cost idle;
+	double idle_percent;
 	uint64_t user_stacks;
 	uint64_t complete_user_stacks;
 	uint64_t stack_ends[STACK_END_COUNT];

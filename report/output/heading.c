@@ -52,8 +52,7 @@ void heading_put_filter(struct buffer *out, const struct filter *filter)
 
 void heading_put_quality(struct buffer *out, const struct summary *summary)
 {
-	buffer_printf(out, "Lost: %" PRIu64 "; idle: %.1f%%", summary->lost,
-		      cost_percent(summary->idle.weight, summary->event.weight));
+	buffer_printf(out, "Lost: %" PRIu64 "; idle: %.1f%%", summary->lost, summary->idle_percent);
 	if (summary->user_stacks)
 		buffer_printf(out, "; complete user stacks: %.1f%%",
 			      heading_complete_percent(summary));

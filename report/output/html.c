@@ -64,8 +64,7 @@ static void put_figures(struct buffer *out, const struct selection *selection,
 		buffer_printf(out, "<div><b>%s</b>in total</div>",
 			      output_weight(selection, selection->selected.weight).text);
 	buffer_printf(out, "<div><b>%s</b>samples lost</div><div><b>%.1f%%</b>idle</div>",
-		      text_count(summary->lost).text,
-		      cost_percent(summary->idle.weight, summary->event.weight));
+		      text_count(summary->lost).text, summary->idle_percent);
 	if (summary->user_stacks)
 		buffer_printf(out, "<div><b>%.1f%%</b>complete user stacks</div>",
 			      heading_complete_percent(summary));

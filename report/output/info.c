@@ -136,9 +136,10 @@ static void put_samples(struct buffer *out, const struct info *info,
 			const struct selection *selection)
 {
 	const struct summary *summary = &info->summary;
-	put_line(out, "Samples: %" PRIu64 ", from %zu threads of %zu processes",
-		 selection->selected.samples, info->profile->threads.len,
-		 info->profile->processes.len);
+	const size_t threads = info->profile->threads.len, processes = info->profile->processes.len;
+	put_line(out, "Samples: %" PRIu64 ", from %zu thread%s of %zu process%s",
+		 selection->selected.samples, threads, text_plural(threads), processes,
+		 processes == 1 ? "" : "es");
 	vec_for_each(event, &info->profile->events) {
 		const struct cost cost = info->events[event - info->profile->events.data];
 		AUTO_FREE char *rate =

@@ -54,8 +54,8 @@ static void put_finding(struct buffer *out, const struct wording *wording,
 	AUTO_BUFFER struct buffer amount = { 0 };
 	buffer_put_text(&amount, text_size(finding->bytes).text);
 	if (finding->count > 1)
-		buffer_printf(&amount, " in %s", text_count(finding->count).text);
-	buffer_printf(out, "  %-24s %-19s removed by %s\n      ", wording->title,
+		buffer_printf(&amount, ", %s items", text_count(finding->count).text);
+	buffer_printf(out, "  %-23s %-23s removed by %s\n      ", wording->title,
 		      buffer_text(&amount), wording->removed_by);
 	if (wording->meaning)
 		buffer_put_text(out, wording->meaning);
@@ -76,10 +76,11 @@ void audit_put_text(struct buffer *out, const char *name, const struct audit *au
 			buffer_printf(&absent, "%s%s", absent.len ? ", " : "",
 				      wordings[kind].title);
 	}
-	buffer_put_text(out,
-			"  what any profile shows\n"
-			"      function and file names, build IDs, PIDs, times, the hardware,\n"
-			"      and the kernel's release, modules and code\n");
+	buffer_put_text(
+		out,
+		"  what any profile shows\n"
+		"      function and file names, build IDs, PIDs, times, the hardware,\n"
+		"      the OS, its CPU mitigations, and the kernel's release, modules and code\n");
 	if (absent.len)
 		buffer_printf(out, "Not in it: %s.\n", buffer_text(&absent));
 }

@@ -74,13 +74,11 @@ static void put_notes(struct packer *packer)
 			continue;
 		if (note->object != NO_ID)
 			copy.object = packer->objects.data[note->object];
-		AUTO_FREE char *cause = NULL;
 		if (strcmp(copy.topic, NOTE_DAMAGE) == 0) {
 			copy.cause = "packed from a file that was cut or damaged";
 			copy.remedy = "";
 		} else if (!redact_keeps_note_text(&packer->redactor)) {
-			copy.cause = cause =
-				xasprintf("the text of a note on '%s' was redacted", copy.topic);
+			copy.cause = redact_note_text(copy.topic);
 			copy.remedy = "";
 		}
 		writer_put_note(packer->writer, &copy);

@@ -32,8 +32,8 @@ struct error *redact_parse(const char *word, unsigned *redactions)
 	}
 	if (nearest.best)
 		return error_format("cannot redact '%s'; did you mean %s?", word, nearest.best);
-	return error_format(
-		"cannot redact '%s'; choose from host, paths, comms, code, kaslr and all", word);
+	return error_format("cannot redact '%s'; choose from: host, paths, comms, code, kaslr, all",
+			    word);
 }
 
 unsigned redact_parse_fact(const char *text)
@@ -127,7 +127,8 @@ const char *redact_object_path(struct redactor *redactor, const struct profile_o
 	/* A process is named after its executable, and often after that one's folder too. */
 	if (redactor->redactions & REDACT_COMMS && object->kind == OBJECT_BINARY &&
 	    !is_library(name))
-		return numbered(redactor, "program-", &redactor->program_numbers, object->path);
+		return numbered(redactor, REDACTED_PROGRAM_PREFIX, &redactor->program_numbers,
+				object->path);
 	return redactor->redactions & REDACT_PATHS ? text_basename(path) : path;
 }
 
@@ -191,6 +192,24 @@ const char *redact_name(struct redactor *redactor, const char *name)
 bool redact_keeps_note_text(const struct redactor *redactor)
 {
 	return !(redactor->redactions & ~(unsigned)REDACT_CODE);
+}
+
+const char *redact_note_text(const char *topic)
+{
+	static const char *const texts[][2] = {
+		{ NOTE_EVENT, "an event was replaced or restricted (details redacted)" },
+		{ NOTE_KALLSYMS, "the kernel's symbols could not be read (details redacted)" },
+		{ NOTE_KERNEL_TEXT, "the kernel's code could not be read (details redacted)" },
+		{ NOTE_MODULES, "a module could not be captured (details redacted)" },
+		{ NOTE_BINARY, "a binary could not be read (details redacted)" },
+		{ NOTE_JIT, "JIT names or code are missing (details redacted)" },
+		{ NOTE_BUDGET, "a limit on size or memory was reached (details redacted)" },
+		{ NOTE_LOSS, "records were lost (details redacted)" },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (strcmp(topic, texts[i][0]) == 0)
+			return texts[i][1];
+	return "the text of this note was redacted";
 }
 
 static bool is_one_of(const char *key, const char *const *keys)

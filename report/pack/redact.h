@@ -45,6 +45,8 @@ const char *redact_name(struct redactor *redactor, const char *name);
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
 /* Notes are free text, which may hold anything. */
 bool redact_keeps_note_text(const struct redactor *redactor);
+/* What such a note says instead. */
+const char *redact_note_text(const char *topic);
 void redactor_deinit(struct redactor *redactor);
 
 /* For audits: whether the text has what the functions above would remove. */

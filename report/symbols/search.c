@@ -1,5 +1,6 @@
 #include "report/symbols/search.h"
 
+#include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/elf/decompress.h"
@@ -7,9 +8,8 @@
 #include "report/symbols/debuginfod.h"
 #include "report/symbols/module_index.h"
 
-#include <fcntl.h>
+#include <dirent.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -189,6 +189,20 @@ static void consider_debug_link(struct search *search, const char *recorded_fold
 	}
 }
 
+/* A program that --redact renamed has only its build ID left to be known by. */
+static void consider_any_name(struct search *search, const char *folder)
+{
+	DIR *entries = opendir(folder);
+	if (!entries)
+		return;
+	char *other_build = TAKE(search->other_build);
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		consider(search, "%s/%s", folder, entry->d_name);
+	closedir(entries);
+	free(search->other_build);
+	search->other_build = other_build;
+}
+
 static void consider_binary(struct search *search)
 {
 	const char *recorded = search->image->info.path;
@@ -203,6 +217,11 @@ static void consider_binary(struct search *search)
 	vec_for_each(root, &search->debug_roots) {
 		consider(search, "%s/%s", *root, name);
 		consider(search, "%s/%s", *root, path + (path[0] == '/'));
+	}
+	if (text_starts_with(path, REDACTED_PROGRAM_PREFIX)) {
+		consider_any_name(search, search->root);
+		for (size_t i = 0; i < search->options->debug_dir_count; i++)
+			consider_any_name(search, search->options->debug_dirs[i]);
 	}
 	consider_debug_link(search, folder);
 	vec_for_each(root, &search->debug_roots) {

@@ -167,7 +167,12 @@ uint32_t browser_seek_node(struct browser *browser, struct command command, stru
 struct error *browser_annotate_name(struct browser *browser, const char *name)
 {
 	AUTO_VEC subject_list found = { 0 };
-	return subject_find(browser->selection, browser->options.catalog, name, &found)
+	struct catalog *catalog = browser->options.catalog;
+	if (!error_discard(subject_find(browser->selection, catalog, name, &found)))
+		return view_annotation_open(browser, &found.data[0]);
+	/* Only the lines can tell that the name is that of an inlined function. */
+	browser_need_lines(browser);
+	return subject_find(browser->selection, catalog, name, &found)
 		       ?: view_annotation_open(browser, &found.data[0]);
 }
 

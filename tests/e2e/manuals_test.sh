@@ -48,12 +48,24 @@ choices_of() { { krep "$1" '???' 2>&1 || true; } | sed -E 's/.*(from:|one of) //
 
 test_bash_offers_the_values_that_krep_takes() {
   local option
-  for option in --sort --export --weight --color -M; do
+  for option in --sort --export --redact --weight --color -M; do
     assert_eq "$(complete_bash krep "$option" '')" "$(choices_of "$option")" "$option"
   done
   assert_eq "$(complete_bash krep --sort = dso,sy)" dso,sym
   assert_eq "$(complete_bash krec -aF 99 --call-graph dw)" dwarf
   complete_bash krec -a -e cycles : u -o file slee | grep -qx sleep
+}
+
+test_every_value_that_krep_takes_is_in_its_help_manual_and_zsh_completion() {
+  local option value page
+  krep --help >help
+  for option in --sort --export --redact; do
+    for value in $(choices_of "$option"); do
+      for page in help "$ROOT/packaging/man/krep.1" "$ROOT/packaging/completion/zsh/_krep"; do
+        assert_has "$page" "(\\b|\\\\fB)$value\\b"
+      done
+    done
+  done
 }
 
 test_the_manuals_format_without_warnings() {

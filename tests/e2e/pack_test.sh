@@ -94,6 +94,19 @@ test_redacting_all_leaves_no_path_or_process_name_and_every_sample() {
     "$(krep --info --json "$SHARED/raw.krec" | jq .samples)"
 }
 
+test_a_program_that_was_renamed_is_found_by_its_build_id() {
+  krep --pack -q --debug-dir "$SHARED/debug" --redact all -o p.krec "$SHARED/live.krec"
+  assert_status 1 krep --stdio --annotate guard p.krec
+  assert_has err 'program-[0-9]+: .*--symfs'
+  mkdir bin && cp "$SHARED/payroll.debug" /bin/true bin
+  local option
+  for option in --symfs --debug-dir; do
+    assert_status 0 krep --stdio --annotate guard $option bin p.krec
+    assert_has out 'callq? +clock'
+    assert_lacks err 'not used'
+  done
+}
+
 test_packing_never_touches_its_input_and_rejects_bad_usage() {
   cp "$SHARED/live.krec" in.krec
   ln -s in.krec link.krec

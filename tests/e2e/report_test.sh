@@ -56,6 +56,29 @@ test_srcline_finds_the_hot_loop() {
   assert_true "$line >= $first && $line <= $last" 'hottest line'
 }
 
+test_srcline_says_when_lines_are_missing() {
+  assert_status 0 krep -s srcline "$SHARED/one.krec"
+  assert_lacks err 'no source lines'
+  assert_status 0 krep -s srcline --symfs "$PWD" "$SHARED/one.krec"
+  assert_has err '100% of the cost has no source lines, above all in stages; .*--debug-dir'
+}
+
+test_the_name_of_an_inlined_function_leads_to_its_host() {
+  assert_status 1 krep --stdio --annotate churn "$SHARED/one.krec"
+  assert_has err 'churn has no code of its own; it is inlined into [a-z]+'
+  assert_status 0 krep -S churn "$SHARED/one.krec"
+  assert_has err 'churn is inlined into [a-z]+'
+}
+
+test_the_idle_share_follows_the_filters() {
+  local cpu heading
+  for cpu in 0 1; do
+    krep -g none -s comm --cpu $cpu "$ROOT/testdata/v1/x86_64-live.krec" >out 2>err
+    heading=$(sed -n 's/.*idle: \([0-9.]*\)%.*/\1/p' out)
+    assert_near "$heading" "$(percent_of out swapper)" 0.1 "idle share of CPU $cpu"
+  done
+}
+
 test_filters_split_the_samples_without_overlap() {
   local file=$SHARED/two.krec all pid
   all=$(krep --info --json "$file" | jq .samples)

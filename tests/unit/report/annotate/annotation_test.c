@@ -136,12 +136,12 @@ TEST(names_that_lead_nowhere_or_to_several_places_are_explained)
 
 /* Links, for another address than the recording's, a vmlinux that has a call where fput has a nop.
  */
-static char *annotate_with_vmlinux(enum small_variant variant, const char *name)
+static char *annotate_with_patch(enum small_variant variant, const char *name, const char *middle)
 {
 	static const char source[] =
 		".text; .globl _stext, _text, fput; _text: _stext: .skip 0x100\n"
-		".type fput, @function; fput: call __fentry__; lock decq 0x38(%rdi); je 1f; ret\n"
-		"1: mov _stext+0x2000(%rip), %rax; .byte 0xe9; .long _stext+0x900-.-4\n"
+		".type fput, @function; fput: call __fentry__; lock decq 0x38(%rdi); middle\n"
+		".byte 0xe9; .long _stext+0x900-.-4\n"
 		".size fput, .-fput; .org 0x400; movq $_stext+0x2000, %rdx\n"
 		"movq %gs:0x35040+0x7fe00000-0x40f(%rip), %rax; ret\n"
 		".org 0x700; __fentry__: ret\n"
@@ -155,12 +155,27 @@ static char *annotate_with_vmlinux(enum small_variant variant, const char *name)
 			  "-Ttext=0xffffffff80200000,--build-id=0x" SMALL_KERNEL_BUILD_ID,
 			  path);
 	FILE *assembler = popen(command, "w");
-	fputs(source, assembler);
+	fprintf(assembler, ".macro middle\n%s\n.endm\n%s", middle, source);
 	ck_assert_int_eq(pclose(assembler), 0);
 	AUTO_FREE char *options = xasprintf("--vmlinux %s", path);
 	char *text = annotate(variant, name, options);
 	unlink(path);
 	return text;
+}
+
+static char *annotate_with_vmlinux(enum small_variant variant, const char *name)
+{
+	return annotate_with_patch(variant, name, "je 1f; ret; 1: mov _stext+0x2000(%rip), %rax");
+}
+
+TEST(a_patch_is_one_even_where_a_byte_of_it_equals_the_files)
+{
+	/* One instruction lies over the je, the ret and the start of the mov, and has the ret's
+	 * byte. */
+	AUTO_FREE char *text = annotate_with_patch(SMALL_WHOLE, "fput",
+						   ".byte 0xb8,0,0xc3,0,0; add $0, %eax; nop; nop");
+	assert_has(text, "\\* ffffffff8100010a: je .*\n \\* ffffffff8100010c: .*retq?\n \\* "
+			 "ffffffff8100010d: .*\n \\^ patched; the file has: movl");
 }
 
 TEST(what_differs_from_the_file_is_marked_with_the_original_and_the_kind_of_patch)

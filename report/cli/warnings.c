@@ -1,0 +1,138 @@
+#include "report/cli/warnings.h"
+
+#include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
+#include "report/model/names.h"
+#include "report/output/heading.h"
+
+enum {
+	MAX_NOTES_SHOWN = 5
+};
+
+static void show_note(const struct profile *profile, const struct profile_input *input,
+		      const struct profile_note *note)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	heading_put_note(&text, profile, note);
+	const char *path = profile_text(profile, input->path);
+	const bool has_path = text_starts_with(buffer_text(&text), path);
+	text_diagnose("%s%s%s%s%s", has_path ? "" : path, has_path ? "" : ": ", buffer_text(&text),
+		      note->remedy ? "; " : "", profile_text(profile, note->remedy));
+}
+
+/* A fallback is plain from the event's name, and an annotation says why it lacks code. */
+static bool shows_itself(const char *topic)
+{
+	return strcmp(topic, NOTE_EVENT) == 0 || strcmp(topic, NOTE_KERNEL_TEXT) == 0;
+}
+
+void warnings_show_notes(const struct session *session, struct loaded *loaded)
+{
+	const struct profile *profile = replay_profile(loaded->replay);
+	vec_resize(&loaded->notes_shown, profile->inputs.len);
+	size_t count = 0;
+	for (int pass = 0; pass < (session->request->quiet ? 1 : 2); pass++) {
+		vec_for_each(input, &profile->inputs) {
+			for (size_t i = loaded->notes_shown.data[input - profile->inputs.data];
+			     i < input->notes.len; i++) {
+				const char *topic =
+					profile_text(profile, input->notes.data[i].topic);
+				const bool is_damage = strcmp(topic, NOTE_DAMAGE) == 0;
+				if (is_damage == !pass && !shows_itself(topic) &&
+				    count++ < MAX_NOTES_SHOWN)
+					show_note(profile, input, &input->notes.data[i]);
+			}
+		}
+	}
+	for (size_t i = 0; i < profile->inputs.len; i++)
+		loaded->notes_shown.data[i] = (uint32_t)profile->inputs.data[i].notes.len;
+	if (count > MAX_NOTES_SHOWN)
+		text_diagnose("and %zu more notes; --info lists those of the recording",
+			      count - MAX_NOTES_SHOWN);
+}
+
+/* NULL if the view has something to show. */
+static const char *why_empty(const struct request *request, const struct selection *selection)
+{
+	if (selection->selected.samples)
+		return NULL;
+	if (!selection_has_only_callers(selection))
+		return "no sample passes the filters";
+	if (request->mode == MODE_TUI || request->mode == MODE_ANNOTATE ||
+	    request->view.order == COST_TOTAL)
+		return NULL;
+	return "the code that the filters keep has no self cost; --stdio --children shows its "
+	       "total";
+}
+
+static void explain_inlined(const struct selection *selection)
+{
+	vec_for_each(symbol, &selection->filter.symbols) {
+		const char *host = names_inlined_into(selection->profile, *symbol);
+		if (host)
+			text_diagnose("%s is inlined into %s; rows and filters go by that function",
+				      *symbol, host);
+	}
+}
+
+/* Names the binary that has most of the self cost without source lines. */
+static void explain_missing_lines(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	AUTO_FREE uint64_t *weights = xcalloc(profile->objects.len, sizeof(*weights));
+	uint64_t missing = 0;
+	uint32_t worst = 0;
+	for (size_t i = 0; i < selection->stacks.len; i++) {
+		const uint32_t frame = profile->stacks.data[selection->stacks.data[i].stack].frame;
+		const struct profile_line *line =
+			frame_line(profile, frame, frame_levels(profile, frame) - 1);
+		if ((line && line->file) || !selection_keeps_frame(selection, frame))
+			continue;
+		const uint32_t object = profile_frame_function(profile, frame)->object;
+		const uint64_t weight = stack_costs_sum(&selection->stacks, i, i + 1).weight;
+		missing += weight;
+		weights[object] += weight;
+		worst = weights[object] > weights[worst] ? object : worst;
+	}
+	const double percent = cost_percent(missing, selection->selected.weight);
+	if (percent >= COST_HOT_PERCENT)
+		text_diagnose("%.0f%% of the cost has no source lines, above all in %s; give debug "
+			      "files with --debug-dir, or --pack the recording where they are",
+			      percent, profile_text(profile, profile->objects.data[worst].name));
+}
+
+void warnings_show(const struct session *session, struct loaded *loaded)
+{
+	const struct selection *selection = loaded->selection;
+	const struct profile *profile = selection->profile;
+	const char *name = profile->inputs.len == 1
+				   ? profile_text(profile, profile->inputs.data[0].path)
+				   : "the merged files";
+	warnings_show_notes(session, loaded);
+	AUTO_SUMMARY struct summary summary = { 0 };
+	summary_add_inputs(&summary, profile);
+	AUTO_BUFFER struct buffer faults = { 0 };
+	summary_put_faults(&faults, &summary);
+	if (faults.len)
+		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
+	if (session->request->quiet)
+		return;
+	const bool shows_one_event =
+		!selection->filter.all_events && session->request->mode != MODE_REPORT;
+	const bool selection_is_all_shown =
+		shows_one_event || session->request->event || profile->events.len == 1;
+	const char *empty = selection_is_all_shown ? why_empty(session->request, selection) : NULL;
+	if (!profile->samples.len)
+		text_diagnose("%s: no samples %s", name,
+			      summary.cut_inputs || summary.damaged_chunks ? "survive"
+									   : "were recorded");
+	else if (empty)
+		text_diagnose("%s: %s", name, empty);
+	else if (shows_one_event && !session->request->event && profile->events.len > 1)
+		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
+			      output_event_name(selection), profile->events.len);
+	if (empty)
+		explain_inlined(selection);
+	else if (sort_keys_need_lines(&session->request->view.keys))
+		explain_missing_lines(selection);
+}
