@@ -63,6 +63,12 @@ test_a_deleted_i386_program_annotates_as_objdump_shows_it() {
   grep -v '^#' out | grep -oE ' [0-9a-f]+: ' | tr -d ' ' | diff - theirs
 }
 
+test_a_fault_is_not_shown_as_a_call() {
+  krep --stdio --annotate _int_malloc "$ROOT/testdata/v1/x86_64-live.krec" >listing 2>&1
+  assert_has listing ': +mov.*# interrupted by asm_exc_page_fault'
+  assert_lacks listing ': +mov.*->'
+}
+
 test_code_that_was_not_stored_says_why() {
   need_recording
   gcc -O2 -pthread "$WORKLOADS/deep.c" -o deep
