@@ -1,5 +1,6 @@
 /* Checking and unpacking chunks. The records' codings are in the other reader files. */
 #include "format/reader_state.h"
+#include "libcommon/base/text.h"
 
 #include <inttypes.h>
 
@@ -201,9 +202,10 @@ static void read_chunk(struct reader *reader, const struct chunk_place *place)
 		reader->summary.damaged_bytes += header->stored_size;
 	if (fault)
 		reader_add_damage(reader, place->offset, known ? 1U << header->type : 0,
-				  "chunk %u (%s) at 0x%" PRIx64 " %s", header->sequence,
+				  "chunk %u (%s) at 0x%" PRIx64 " %s, and has %u record%s",
+				  header->sequence,
 				  known ? chunk_kind_of(header->type)->name : "unknown",
-				  place->offset, fault);
+				  place->offset, fault, header->count, text_plural(header->count));
 }
 
 static int compare_places(const void *left, const void *right)

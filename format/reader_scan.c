@@ -14,6 +14,7 @@ enum {
 struct scan {
 	struct reader *reader;
 	uint64_t next_sequence;
+	uint64_t expected_offset; /* where the last chunk ended */
 	uint64_t limit; /* where this recording ends: at the file's end, or at another's start */
 };
 
@@ -115,10 +116,15 @@ static bool step_over(struct scan *scan, struct chunk_place *place)
 	const struct chunk_place this = *place;
 	const uint64_t payload = this.offset + CHUNK_HEADER_SIZE;
 	const uint64_t end = payload + this.header.stored_size;
-	if (this.header.sequence != scan->next_sequence && !reader->summary.damage_count)
-		reader_add_damage(reader, this.offset, 0, "chunks are missing before 0x%" PRIx64,
+	const uint64_t missing = this.header.sequence - scan->next_sequence;
+	/* A gap just after stray bytes has been reported with them. */
+	if (missing && this.offset == scan->expected_offset)
+		reader_add_damage(reader, this.offset, 0,
+				  "%" PRIu64 " chunk%s missing before chunk %u at 0x%" PRIx64,
+				  missing, missing == 1 ? " is" : "s are", this.header.sequence,
 				  this.offset);
-	if (this.header.sequence != scan->next_sequence)
+	scan->expected_offset = end;
+	if (missing)
 		reader->summary.suspect_types = ALL_TYPES;
 	scan->next_sequence = (uint64_t)this.header.sequence + 1;
 	if (this.header.type == CHUNK_END && end <= scan->limit) {
@@ -146,7 +152,9 @@ static bool step_over(struct scan *scan, struct chunk_place *place)
 				  "chunk %u at 0x%" PRIx64 " is too short", this.header.sequence,
 				  this.offset);
 	else if (place->offset - end >= (is_last ? CHUNK_HEADER_SIZE : 1))
-		reader_add_damage(reader, end, 0, "%" PRIu64 " bytes at 0x%" PRIx64 " are no chunk",
+		reader_add_damage(reader, end, 0,
+				  "%" PRIu64 " bytes at 0x%" PRIx64
+				  " are no chunk, or one out of order",
 				  place->offset - end, end);
 	return !is_last;
 }
@@ -158,12 +166,14 @@ struct error *reader_scan(struct reader *reader)
 	struct error *error = check_file_header(&scan, &first);
 	if (error)
 		return error;
+	scan.expected_offset = first;
 	struct chunk_place place = { 0 };
 	place.offset = search(&scan, first, scan.limit, &place.header);
 	bool more = place.offset < scan.limit;
 	if (place.offset - first >= (more ? 1 : CHUNK_HEADER_SIZE))
 		reader_add_damage(reader, first, 0,
-				  "%" PRIu64 " bytes at 0x%" PRIx64 " are no chunk",
+				  "%" PRIu64 " bytes at 0x%" PRIx64
+				  " are no chunk, or one out of order",
 				  place.offset - first, first);
 	while (more && !reader->refusal)
 		more = step_over(&scan, &place);

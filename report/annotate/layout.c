@@ -117,7 +117,7 @@ static void add_source(struct layout *layout, uint64_t addr)
 	buffer_printf(&layout->text, "%s:%u", text_basename(chain->file), line);
 	if (depth > 1) {
 		buffer_put_text(&layout->text, " in ");
-		demangle_put(&layout->text, chain->function);
+		demangle_put_short(&layout->text, chain->function);
 		buffer_printf(&layout->text, ", from %s:%u", text_basename(chain[depth - 1].file),
 			      chain[depth - 1].line);
 	}

@@ -1,5 +1,6 @@
 /* Turns a function's bytes into instructions, and names what they refer to. */
 #include "report/annotate/draft.h"
+#include "report/symbols/demangle.h"
 
 #include <inttypes.h>
 
@@ -30,7 +31,10 @@ static bool put_symbol(struct buffer *out, const struct draft *draft, uint64_t a
 		if (!image_find_function(draft->image, addr, time_ns, &found.code))
 			return false;
 	}
-	subject_put_name(out, draft->profile, &found);
+	if (*found.code.name)
+		demangle_put_short(out, found.code.name);
+	else
+		subject_put_name(out, draft->profile, &found);
 	put_offset(out, addr - found.code.start);
 	if (ret && (!symbol || symbol->kind == SYMBOL_FUNCTION))
 		*ret = found;

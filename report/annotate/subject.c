@@ -9,6 +9,7 @@
 enum {
 	MAX_CANDIDATES = 1024,
 	MAX_CANDIDATES_LISTED = 12,
+	MAX_DEMANGLING_WORK = 1 << 28,
 };
 
 struct subject subject_of_function(const struct profile *profile, uint32_t function)
@@ -133,6 +134,7 @@ static void search_sampled(struct search *search, bool clones)
 static void search_symbols(struct search *search, bool clones)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
+	size_t work = 0;
 	const char *colon = strrchr(search->name, ':');
 	const char *last_word = colon ? colon + 1 : search->name;
 	for (uint32_t object = 0; object < search->profile->objects.len; object++) {
@@ -141,9 +143,10 @@ static void search_symbols(struct search *search, bool clones)
 			if (symbol->kind != SYMBOL_FUNCTION)
 				continue;
 			name.len = 0;
-			if (*symbol->name == '_' && strstr(symbol->name, last_word) &&
+			if (*symbol->name == '_' && work < MAX_DEMANGLING_WORK &&
+			    strstr(symbol->name, last_word) &&
 			    !symtab_cold_parent_length(symbol->name))
-				demangle_put(&name, symbol->name);
+				work += demangle_put(&name, symbol->name);
 			if (matches(search, symbol->name, clones) ||
 			    matches(search, buffer_text(&name), clones))
 				offer(search,

@@ -12,6 +12,9 @@ enum {
 	COMMENT_COLUMN = 36,
 };
 
+/* Past this, no further function of the same name is started. */
+#define MAX_LINES_LISTED 1000000
+
 struct page {
 	struct output *output;
 	const struct annotation *annotation;
@@ -156,7 +159,12 @@ struct error *annotation_text_write(struct output *output, const char *name, boo
 {
 	AUTO_VEC subject_list subjects = { 0 };
 	struct error *error = subject_find(output->selection, output->catalog, name, &subjects);
-	for (size_t i = 0; !error && i < subjects.len && !output->errnum; i++) {
+	for (size_t i = 0, lines = 0; !error && i < subjects.len && !output->errnum; i++) {
+		if (lines > MAX_LINES_LISTED) {
+			buffer_printf(&output->text, "\n# %zu more with this name are left out\n",
+				      subjects.len - i);
+			break;
+		}
 		AUTO_ANNOTATION struct annotation *annotation = NULL;
 		error = annotation_create(output->selection, output->catalog, &subjects.data[i],
 					  &output->options.annotation, &annotation);
@@ -167,6 +175,7 @@ struct error *annotation_text_write(struct output *output, const char *name, boo
 				      i ? "\n" : "", i + 1, subjects.len);
 		if (!error) {
 			write_listing(output, annotation, show_bytes);
+			lines += annotation->lines.len;
 		} else if (i) {
 			put_styled(output, "", "# ", error->message);
 			buffer_put_u8(&output->text, '\n');

@@ -57,6 +57,20 @@ static void set_times(struct builder *builder)
 	input->end_ns = MAX(end_ns, input->start_ns);
 }
 
+/* A report goes over all samples for each event that has some. */
+static void charge_for_events(struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	const struct profile_input *input = builder_input(builder);
+	if (profile->events.len < 2)
+		return;
+	AUTO_FREE bool *seen = xcalloc(profile->events.len, sizeof(bool));
+	for (size_t i = input->first_sample; i < profile->samples.len; i++) {
+		builder->spent += seen[profile->samples.event[i]] ? 0 : input->sample_count / 2;
+		seen[profile->samples.event[i]] = true;
+	}
+}
+
 struct error *builder_finish(struct builder *builder)
 {
 	struct profile *profile = builder->profile;
@@ -66,6 +80,7 @@ struct error *builder_finish(struct builder *builder)
 	if (builder->has_stand_ins)
 		builder_settle_jit_frames(builder);
 	set_times(builder);
+	charge_for_events(builder);
 	const char *host = profile_fact(profile, builder->input, FACT_HOST);
 	input->host = strpool_add(
 		&profile->strings,
@@ -193,7 +208,7 @@ uint32_t builder_add_object(struct builder *builder, const struct object_info *i
 				      : NULL;
 	if (release && strnlen(release, MAX_RELEASE) == MAX_RELEASE)
 		release = NULL;
-	builder->spent += 1024;
+	builder->spent += chunk_kind_of(CHUNK_OBJECTS)->weight;
 	vec_push(&builder->objects,
 		 (struct built_object){
 			 .image = catalog_add(builder->catalog, builder->input, info, release),

@@ -27,7 +27,7 @@ static str_id function_name(struct builder *builder, const struct profile_object
 	if (*function->name && builder->options->no_demangle) {
 		buffer_put_text(text, function->name);
 	} else if (*function->name) {
-		demangle_put(text, function->name);
+		builder->spent += demangle_put(text, function->name);
 	} else {
 		buffer_put_text(text, profile_text(builder->profile, object->name));
 		if (function->start || object->kind > OBJECT_UNKNOWN_KERNEL)
@@ -147,6 +147,8 @@ static uint32_t name_frame(struct builder *builder, struct raw_frame frame)
 				   image_depends_on_time(image, addr - frame.is_return),
 	};
 	builder->has_stand_ins |= built.depends_on_time;
+	if (profile->objects.data[frame.object].kind == OBJECT_JIT)
+		builder->spent += 4 * image_jit_tenure(image, addr - frame.is_return, 0).tenants;
 	return add_frame(builder, built, addr, function);
 }
 
@@ -239,6 +241,27 @@ static uint32_t frame_at_time(struct builder *builder, uint32_t stand_in, uint64
 	return index == fresh ? add_frame(builder, built, frame.addr, function) : index;
 }
 
+/* What a stand-in is until a time. Samples come in time order. */
+struct settled {
+	uint64_t until_ns;
+	uint32_t frame;
+};
+
+static uint32_t settle(struct builder *builder, struct settled *all, uint32_t stand_in,
+		       uint64_t time_ns)
+{
+	struct settled *known = &all[stand_in - builder->first_frame];
+	if (time_ns < known->until_ns)
+		return known->frame;
+	const struct raw_frame raw = built_frame(builder, stand_in)->raw;
+	const struct jit_tenure tenure = image_jit_tenure(
+		builder_object(builder, raw.object)->image,
+		builder->profile->frames.data[stand_in].addr - raw.is_return, time_ns);
+	builder->spent += tenure.tenants;
+	*known = (struct settled){ tenure.until_ns, frame_at_time(builder, stand_in, time_ns) };
+	return known->frame;
+}
+
 void builder_settle_jit_frames(struct builder *builder)
 {
 	struct profile *profile = builder->profile;
@@ -246,6 +269,7 @@ void builder_settle_jit_frames(struct builder *builder)
 	for (size_t i = builder->first_stack; i < profile->stacks.len; i++)
 		unsettled[i] = unsettled[profile->stacks.data[i].parent] ||
 			       built_frame(builder, profile->stacks.data[i].frame)->depends_on_time;
+	AUTO_FREE struct settled *settled = xcalloc(builder->frames.len, sizeof(*settled));
 	struct profile_samples *samples = &profile->samples;
 	for (size_t i = builder_input(builder)->first_sample;
 	     i < samples->len && builder_has_room(builder); i++) {
@@ -254,11 +278,11 @@ void builder_settle_jit_frames(struct builder *builder)
 		for (; unsettled[stack]; stack = profile->stacks.data[stack].parent)
 			vec_push(&builder->path, profile->stacks.data[stack].frame);
 		builder->spent += 4 * builder->path.len;
-		for (size_t level = builder->path.len; level--;)
+		for (size_t level = builder->path.len; level-- && builder_has_room(builder);)
 			stack = profile_intern_stack(profile, stack,
-						     frame_at_time(builder,
-								   builder->path.data[level],
-								   samples->time_ns[i]));
+						     settle(builder, settled,
+							    builder->path.data[level],
+							    samples->time_ns[i]));
 		samples->stack[i] = stack;
 	}
 }

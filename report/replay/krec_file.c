@@ -191,19 +191,27 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 	return mapping;
 }
 
+static bool has_cfi(const struct builder *builder, const struct raw_frame *frame)
+{
+	struct image *image = builder_object(builder, frame->object)->image;
+	return image_has_cfi_at(image,
+				image_offset_to_addr(image, frame->offset - frame->is_return));
+}
+
 /* Cuts a stack where it would rest on something lost, and on guesses in its place. */
 static void allow_for_damage(const struct krec_file *file, struct unwind_result *result)
 {
 	const struct builder *builder = file->builder;
-	if (result->end == END_UNMAPPED && reader_may_lack(file->summary, CHUNK_OBJECTS))
+	if ((result->end == END_UNMAPPED || result->end == END_NO_STACK) &&
+	    reader_may_lack(file->summary, CHUNK_OBJECTS))
 		result->end = END_DAMAGED;
 	for (size_t i = 0; i < result->count; i++) {
 		struct raw_frame *frame = &result->frames[i];
 		const enum object_kind kind = builder->profile->objects.data[frame->object].kind;
 		if (kind == OBJECT_JIT && reader_may_lack(file->summary, CHUNK_JIT)) {
 			frame->object = NO_ID;
-		} else if (kind != OBJECT_JIT && !builder_object(builder, frame->object)->table &&
-			   reader_may_lack(file->summary, CHUNK_CFI)) {
+		} else if (kind != OBJECT_JIT && reader_may_lack(file->summary, CHUNK_CFI) &&
+			   !has_cfi(builder, frame)) {
 			result->count = i + 1;
 			result->end = END_DAMAGED;
 		}

@@ -75,8 +75,13 @@ static void add_event(struct perf_header *header, struct cursor attr, struct cur
 	header->events.data[0].layout.build_id |= event.layout.build_id;
 }
 
+/* Of all texts together. Later ones are taken to be empty. */
+#define MAX_TEXT_SIZE (128 * MIB)
+
 static str_id rest_as_text(struct perf_header *header, struct cursor in)
 {
+	if (header->strings.arena.total_size > MAX_TEXT_SIZE)
+		return 0;
 	return strpool_add_len(&header->strings, (const char *)in.data + in.pos,
 			       MIN(cursor_left(&in), (size_t)LIMIT_NAME));
 }
@@ -240,6 +245,7 @@ struct error *perf_header_read(struct perf_header *header, const struct source *
 	if (!header->unfinished) {
 		header->data_end = data.offset + data.size;
 		read_features(header, source, features);
+		header->has_trailer = !header->unfinished;
 	}
 	return NULL;
 }

@@ -33,7 +33,8 @@ struct perf_header {
 	uint64_t data_start;
 	uint64_t data_end;
 	bool is_pipe;
-	bool unfinished; /* perf never completed the header, or the file ends before its trailer */
+	bool has_trailer; /* a pipe's layout has none */
+	bool unfinished;  /* perf never completed the header, or the file ends before its trailer */
 
 	VEC(struct perf_event_entry) events;
 	struct hashmap event_by_id;

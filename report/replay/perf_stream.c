@@ -1,6 +1,7 @@
 #include "report/replay/perf_stream.h"
 
 #include "format/layout.h"
+#include "libcommon/base/text.h"
 #include "libcommon/linux/order.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@ enum {
 	BLOCK_SIZE = 512 << 10,
 	/* Past this many, the oldest records are taken to be complete without a round's proof. */
 	MAX_BLOCKS = 1024,
+	MAX_WAITING_RECORDS = 8 << 20,
 	/* Copies of one stack compress far better than anything in a .krec file. */
 	EXPANSION_FACTOR = 8,
 };
@@ -55,7 +57,10 @@ static void fail(struct perf_stream *stream, const char *what)
 {
 	const uint64_t offset = stream->outer_end - (stream->outer->end - stream->outer->start);
 	if (!stream->result.fault)
-		stream->result.fault = xasprintf("%s at 0x%" PRIx64, what, offset);
+		stream->result.fault = xasprintf(
+			"%s at 0x%" PRIx64 ", and %s from there are unread", what, offset,
+			text_size(stream->header->data_end - MIN(offset, stream->header->data_end))
+				.text);
 }
 
 static void deliver(struct perf_stream *stream, const uint8_t *record)
@@ -94,9 +99,10 @@ static struct block *take_block(struct perf_stream *stream)
 /* Moves the unfinished record at a block's end to the start of a fresh one. */
 static void renew(struct perf_stream *stream, struct block **current)
 {
-	if (stream->waiting.len >= MAX_BLOCKS) {
+	if (stream->waiting.len >= MAX_BLOCKS ||
+	    stream->order.items.len - stream->order.released > MAX_WAITING_RECORDS) {
 		uint64_t up_to_ns = 0;
-		for (size_t i = 0; i < MAX_BLOCKS / 2; i++)
+		for (size_t i = 0; i < stream->waiting.len / 2; i++)
 			up_to_ns = MAX(up_to_ns, stream->waiting.data[i]->latest_ns);
 		release(stream, up_to_ns);
 	}
@@ -249,8 +255,10 @@ static void read_blocks(struct perf_stream *stream, struct progress *progress)
 			take_outer_record(stream, record);
 	}
 	if (stream->outer->start < stream->outer->end && !stream->result.fault) {
-		stream->result.is_cut = true;
-		fail(stream, "it stops within a record");
+		/* With its trailer in place, the file has its full length. */
+		stream->result.is_cut = !stream->header->has_trailer;
+		fail(stream, stream->result.is_cut ? "it stops within a record"
+						   : "a record that overruns the data");
 	}
 }
 

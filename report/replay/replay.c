@@ -2,6 +2,7 @@
 
 #include "format/layout.h"
 #include "libcommon/base/facts.h"
+#include "report/model/names.h"
 #include "report/replay/krec_file.h"
 #include "report/replay/perf_file.h"
 #include "report/replay/perf_header.h"
@@ -12,6 +13,8 @@
 enum {
 	MAX_WARNINGS = 4096
 };
+
+#define MAX_INLINED_TEXT (64 * MIB) /* in one stack */
 
 struct replay {
 	struct replay_options options;
@@ -135,6 +138,43 @@ static void add_frame_lines(struct replay *replay, struct profile_frame *frame, 
 	}
 }
 
+/* Views hold a node for each level of each stack, and the text of one whole stack. */
+static bool inlines_fit(const struct profile *profile, uint64_t allowance)
+{
+	AUTO_FREE uint64_t *frame_bytes = xcalloc(profile->frames.len, sizeof(*frame_bytes));
+	for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
+		for (uint32_t level = 1; level < frame_levels(profile, frame); level++) {
+			const struct profile_line *line = frame_line(profile, frame, level);
+			frame_bytes[frame] += strlen(profile_text(profile, line->function)) +
+					      strlen(profile_text(profile, line->file));
+		}
+	}
+	AUTO_FREE uint32_t *stack_bytes = xcalloc(profile->stacks.len, sizeof(*stack_bytes));
+	uint64_t levels = 0;
+	for (size_t i = STACK_END_COUNT; i < profile->stacks.len; i++) {
+		const struct profile_stack *node = &profile->stacks.data[i];
+		const uint64_t bytes = stack_bytes[node->parent] + frame_bytes[node->frame];
+		levels += frame_levels(profile, node->frame) - 1;
+		if (bytes > MAX_INLINED_TEXT || levels > allowance / 64)
+			return false;
+		stack_bytes[i] = (uint32_t)bytes;
+	}
+	return true;
+}
+
+static void drop_inlines(struct profile *profile)
+{
+	vec_for_each(frame, &profile->frames) {
+		if (frame->line_count > 1) {
+			frame->first_line += frame->line_count - 1U;
+			frame->line_count = 1;
+		}
+	}
+	profile_add_note(profile, 0, NOTE_DEBUG_FILE, NO_ID,
+			 "inlined functions are left out: they expand beyond the limit",
+			 "--no-inline does the same without this note");
+}
+
 void replay_add_lines(struct replay *replay)
 {
 	struct profile *profile = replay->profile;
@@ -151,6 +191,9 @@ void replay_add_lines(struct replay *replay)
 		const bool flat = replay->options.no_inline || profile->lines.len > max_lines;
 		add_frame_lines(replay, &profile->frames.data[i], flat ? 1 : LIMIT_INLINE_DEPTH);
 	}
+	if (replay->frames_with_lines < profile->frames.len &&
+	    !inlines_fit(profile, layout_allowance(file_sizes)))
+		drop_inlines(profile);
 	replay->frames_with_lines = profile->frames.len;
 	progress_clear(progress);
 }

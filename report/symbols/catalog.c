@@ -3,6 +3,9 @@
 #include "report/symbols/module_index.h"
 #include "report/symbols/sources.h"
 
+/* An operand stays unnamed if more modules and programs than this have been at its address. */
+#define MAX_OWNERS 1024
+
 struct catalog *catalog_create(const struct catalog_options *options)
 {
 	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
@@ -23,6 +26,9 @@ void catalog_destroy(struct catalog *catalog)
 		free(warning->remedy);
 	}
 	vec_deinit(&catalog->images);
+	intervals_deinit(&catalog->kernel_parts);
+	hashmap_deinit(&catalog->kernel_by_input);
+	hashmap_deinit(&catalog->uses_by_file);
 	vec_deinit(&catalog->warnings);
 	strpool_deinit(&catalog->said);
 	sources_destroy(catalog->sources);
@@ -36,6 +42,10 @@ struct image *catalog_add(struct catalog *catalog, uint32_t input, const struct 
 {
 	struct image *image = image_create(catalog, input, info, kernel_release);
 	vec_push(&catalog->images, image);
+	if (info->kind == OBJECT_KERNEL)
+		hashmap_put(&catalog->kernel_by_input, input, image->index);
+	else if (object_kind_is_kernel(info->kind))
+		intervals_add(&catalog->kernel_parts, info->runtime_addr, info->size, image->index);
 	return image;
 }
 
@@ -45,21 +55,21 @@ struct image *catalog_image(const struct catalog *catalog, uint32_t index)
 }
 
 /* Whoever's text held the address at that time; else the kernel, whose data lies past its text. */
-static struct image *kernel_owner(const struct catalog *catalog, uint32_t input, uint64_t addr,
+static struct image *kernel_owner(struct catalog *catalog, uint32_t input, uint64_t addr,
 				  uint64_t time_ns)
 {
-	struct image *owner = NULL, *kernel = NULL;
-	vec_for_each(each, &catalog->images) {
-		const struct object_info *info = &(*each)->info;
-		if ((*each)->input != input || !object_kind_is_kernel(info->kind))
-			continue;
-		if (info->kind == OBJECT_KERNEL)
-			kernel = *each;
-		else if (addr - info->runtime_addr < info->size && info->loaded_ns <= time_ns &&
-			 (!owner || info->loaded_ns >= owner->info.loaded_ns))
-			owner = *each;
+	AUTO_VEC u32_vec ids = { 0 };
+	if (!intervals_find(&catalog->kernel_parts, addr, 1, MAX_OWNERS, &ids))
+		return NULL;
+	struct image *owner = NULL;
+	vec_for_each(id, &ids) {
+		struct image *each = catalog->images.data[*id];
+		if (each->input == input && each->info.loaded_ns <= time_ns &&
+		    (!owner || (COMPARE(each->info.loaded_ns, owner->info.loaded_ns)
+					?: COMPARE(each->index, owner->index)) > 0))
+			owner = each;
 	}
-	return owner ?: kernel;
+	return owner ?: catalog_image(catalog, hashmap_get(&catalog->kernel_by_input, input));
 }
 
 static const struct symbol *find_jit_target(struct image *image, uint64_t addr, uint64_t time_ns)

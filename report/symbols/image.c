@@ -145,6 +145,12 @@ static bool find_by_cfi(struct image *image, uint64_t addr, struct image_functio
 	return true;
 }
 
+bool image_has_cfi_at(struct image *image, uint64_t addr)
+{
+	struct image_function function;
+	return find_by_cfi(image, addr, &function);
+}
+
 bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
 			 struct image_function *ret)
 {
@@ -172,6 +178,11 @@ const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t in
 bool image_depends_on_time(struct image *image, uint64_t addr)
 {
 	return jit_symbols_depend_on_time(&image->recorded.jit, addr);
+}
+
+struct jit_tenure image_jit_tenure(struct image *image, uint64_t addr, uint64_t time_ns)
+{
+	return jit_symbols_tenure(&image->recorded.jit, addr, time_ns);
 }
 
 const struct symtab *image_symbols(struct image *image)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libcommon/unwind/table.h"
+#include "report/symbols/jit_symbols.h"
 
 struct image;
 
@@ -41,6 +42,10 @@ bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
 const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t index);
 /* Whether image_find_function() can give different answers for addr at different times. */
 bool image_depends_on_time(struct image *image, uint64_t addr);
+/* How long its answer at that time holds. */
+struct jit_tenure image_jit_tenure(struct image *image, uint64_t addr, uint64_t time_ns);
+/* Whether an unwind table covers the address. */
+bool image_has_cfi_at(struct image *image, uint64_t addr);
 /* The recorded symbols, with those of a local file once one has been read. Frozen. */
 const struct symtab *image_symbols(struct image *image);
 /*

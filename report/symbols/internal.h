@@ -9,6 +9,9 @@
 struct catalog {
 	struct catalog_options options;
 	VEC(struct image *) images;
+	struct intervals kernel_parts; /* of modules and the like, by image */
+	struct hashmap kernel_by_input;
+	struct hashmap uses_by_file; /* how many of an input's images have read a local file */
 	VEC(struct catalog_warning) warnings;
 	struct strpool said; /* the causes among the warnings */
 	struct sources *sources;

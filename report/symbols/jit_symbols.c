@@ -45,6 +45,16 @@ bool jit_symbols_depend_on_time(struct jit_symbols *jit, uint64_t addr)
 	return jit_symbols_find(jit, addr, 0) != jit_symbols_find(jit, addr, UINT64_MAX);
 }
 
+struct jit_tenure jit_symbols_tenure(struct jit_symbols *jit, uint64_t addr, uint64_t time_ns)
+{
+	intervals_find(&jit->ranges, addr, 1, MAX_TENANTS, &jit->found);
+	struct jit_tenure tenure = { UINT64_MAX, jit->found.len };
+	vec_for_each(id, &jit->found)
+		if (jit->symbols.data[*id].since_ns > time_ns)
+			tenure.until_ns = MIN(tenure.until_ns, jit->symbols.data[*id].since_ns);
+	return tenure;
+}
+
 void jit_symbols_deinit(struct jit_symbols *jit)
 {
 	vec_deinit(&jit->symbols);

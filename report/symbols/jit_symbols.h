@@ -13,9 +13,15 @@ struct jit_symbols {
 	struct arena arena;
 };
 
+struct jit_tenure {
+	uint64_t until_ns; /* when the next symbol comes to the address, or UINT64_MAX */
+	size_t tenants;	   /* how many ever do, which is what a search costs */
+};
+
 /* Copies the symbol, its name and its code. */
 void jit_symbols_add(struct jit_symbols *jit, const struct jit_symbol *symbol);
 /* The index of the symbol that held addr at that time, or NO_ID. */
 uint32_t jit_symbols_find(struct jit_symbols *jit, uint64_t addr, uint64_t time_ns);
 bool jit_symbols_depend_on_time(struct jit_symbols *jit, uint64_t addr);
+struct jit_tenure jit_symbols_tenure(struct jit_symbols *jit, uint64_t addr, uint64_t time_ns);
 void jit_symbols_deinit(struct jit_symbols *jit);

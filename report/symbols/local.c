@@ -4,6 +4,11 @@
 #include "report/symbols/kernel_file.h"
 #include "report/symbols/placement.h"
 
+#include <sys/stat.h>
+
+/* Each image reads its files for itself, so a recording could name one until memory runs out. */
+#define MAX_USES_OF_A_FILE 64
+
 static struct local *local_of(struct image *image)
 {
 	if (!image->local)
@@ -42,12 +47,31 @@ static void place_kernel(struct image *image, struct local *local)
 	local->has_asked_for_code = true;
 }
 
+static void ration(struct image *image, struct found_file *file, bool is_debug)
+{
+	struct stat status;
+	if (!file->binary || stat(file->path, &status))
+		return;
+	const uint64_t identity[] = { status.st_dev, status.st_ino, image->input, is_debug };
+	const uint64_t key = hashmap_hash_bytes(identity, sizeof(identity), 0);
+	const uint32_t uses = hashmap_intern(&image->catalog->uses_by_file, key, 0) + 1;
+	hashmap_put(&image->catalog->uses_by_file, key, uses);
+	if (uses <= MAX_USES_OF_A_FILE)
+		return;
+	catalog_warn(image->catalog, image, "the others have only what the recording holds",
+		     "build ID %s is read from a local file for only %d of its objects",
+		     build_id_format(&image->info.id).text, MAX_USES_OF_A_FILE);
+	found_file_deinit(file);
+}
+
 struct local *local_find(struct image *image)
 {
 	struct local *local = local_of(image);
 	if (!local->has_searched) {
 		local->has_searched = true;
 		search_files(image, &local->files);
+		ration(image, &local->files.code, false);
+		ration(image, &local->files.debug, true);
 		if (image->info.kind == OBJECT_KERNEL)
 			place_kernel(image, local);
 	}

@@ -132,6 +132,19 @@ test_verify_says_where_and_other_modes_report_the_rest() {
   assert_has out payroll
 }
 
+test_a_perf_data_with_a_wrong_record_size_is_damaged_and_says_how_much_is_unread() {
+  need perf
+  perf record -q --no-buildid-cache -e cpu-clock:u -o whole.data seq 3000000 >/dev/null
+  local start bytes
+  start=$(od -An -tu8 -j40 -N8 whole.data)
+  for bytes in '\0\0' '\xf8\xff'; do
+    cp whole.data bad.data
+    printf %b "$bytes" | dd of=bad.data bs=1 seek=$((start + 6)) conv=notrunc status=none
+    assert_status 1 krep --verify bad.data
+    assert_has out 'damaged: .* [0-9.]+ k?B from there are unread'
+  done
+}
+
 test_a_reader_written_from_the_specification_agrees() {
   krep --pack -q --debug-dir "$SHARED/debug" -o p.krec "$SHARED/live.krec"
   "$ROOT/tests/tools/read-krec" leaves p.krec | sort >theirs

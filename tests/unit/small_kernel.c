@@ -79,7 +79,7 @@ static void put_code(struct writer *writer, enum small_variant variant)
 		if (functions[i].code &&
 		    (variant != SMALL_WITHOUT_KCORE || functions[i].object == IN_APP))
 			writer_put_code(writer, functions[i].object, ARCH_X86_64, functions[i].addr,
-					functions[i].code, functions[i].size);
+					(const uint8_t *)functions[i].code, functions[i].size);
 	}
 	writer_put_symbol(writer, IN_KERNEL,
 			  &(struct symbol){ KERNEL + 0x2000, 8, "jiffies", SYMBOL_DATA });

@@ -128,7 +128,8 @@ TEST(the_summary_names_the_code_in_which_stacks_end)
 	struct summary summary;
 	summary_init(&summary, selection);
 	summary_add_truncations(&summary, selection);
-	ck_assert_uint_eq(summary.idle.samples, 8);
+	ck_assert_uint_eq(summary.event.samples - selection->whole.samples, 8);
+	ck_assert_uint_eq(summary.idle.samples, 0);
 	ck_assert_uint_eq(summary.user_stacks, 12);
 	ck_assert_uint_eq(summary.complete_user_stacks, 3);
 	ck_assert_uint_eq(summary.truncations.len, 2);

@@ -3,103 +3,8 @@
 #include "report/replay/replay.h"
 #include "report/replay/sample_order.h"
 #include "tests/unit/format/made_up.h"
+#include "tests/unit/report/replay/replays.h"
 #include "tests/unit/unit.h"
-
-static struct replay *replay_of(const void *bytes, size_t size)
-{
-	struct replay *replay = replay_create(&(struct replay_options){ 0 });
-	if (!error_discard(replay_add_memory(replay, "test", bytes, size)))
-		return replay;
-	replay_destroy(replay);
-	return NULL;
-}
-
-static const char *name_at(const struct profile *profile, uint32_t stack)
-{
-	return profile_text(
-		profile, profile_frame_function(profile, profile->stacks.data[stack].frame)->name);
-}
-
-/* From the leaf up, each frame is the true one or unknown, and only a lost part may be missing. */
-static bool stack_is_true(const struct profile *read, uint32_t stack, const struct profile *intact,
-			  uint32_t true_stack)
-{
-	for (; !profile_stack_is_root(stack); stack = read->stacks.data[stack].parent) {
-		if (profile_stack_is_root(true_stack))
-			return false;
-		const struct profile_frame *frame =
-			&read->frames.data[read->stacks.data[stack].frame];
-		const uint64_t true_addr =
-			intact->frames.data[intact->stacks.data[true_stack].frame].addr;
-		const bool has_name = read->functions.data[frame->function].raw_name;
-		if ((frame->addr && frame->addr != true_addr) ||
-		    (has_name && strcmp(name_at(read, stack), name_at(intact, true_stack)) != 0))
-			return false;
-		true_stack = intact->stacks.data[true_stack].parent;
-	}
-	return stack == true_stack || stack == END_DAMAGED;
-}
-
-/* Returns how many samples survive. */
-static size_t check_against(const struct profile *intact, const uint8_t *bytes, size_t size)
-{
-	struct replay *replay = replay_of(bytes, size);
-	if (!replay)
-		return 0;
-	const struct profile *read = replay_profile(replay);
-	bool is_true = !read->inputs.data[0].finished || read->inputs.data[0].damaged_chunks;
-	for (size_t i = 0, j = 0; i < read->samples.len && is_true; i++) {
-		while (j < intact->samples.len &&
-		       intact->samples.time_ns[j] != read->samples.time_ns[i])
-			j++;
-		const uint32_t tid = read->threads.data[read->samples.thread[i]].tid;
-		is_true = j < intact->samples.len &&
-			  (tid == NO_ID ||
-			   tid == intact->threads.data[intact->samples.thread[j]].tid) &&
-			  stack_is_true(read, read->samples.stack[i], intact,
-					intact->samples.stack[j]);
-	}
-	ck_assert(is_true);
-	const size_t count = read->samples.len;
-	replay_destroy(replay);
-	return count;
-}
-
-TEST(a_file_cut_at_any_byte_keeps_its_earlier_samples_and_invents_none)
-{
-	AUTO_BUFFER struct buffer file = made_up_profile(1, 4, 15);
-	struct replay *intact = replay_of(file.data, file.len);
-	size_t before = 0;
-	for (size_t size = 0; size < file.len; size++) {
-		const size_t count = check_against(replay_profile(intact), file.data, size);
-		ck_assert_uint_ge(count, before);
-		before = count;
-	}
-	ck_assert_uint_eq(before, 60);
-	replay_destroy(intact);
-}
-
-TEST(ten_thousand_corruptions_give_no_stack_that_the_intact_file_lacks)
-{
-	enum {
-		ROUNDS = 10000
-	};
-	AUTO_BUFFER struct buffer file = made_up_profile(2, 4, 15);
-	struct replay *intact = replay_of(file.data, file.len);
-	uint64_t seed = 3, survivors = 0;
-	for (unsigned round = 0; round < ROUNDS; round++) {
-		AUTO_FREE uint8_t *copy = xmemdup(file.data, file.len);
-		const size_t at = unit_random(&seed) % file.len;
-		const size_t most = 1 + unit_random(&seed) % (round % 2 ? 300 : 4);
-		const size_t span = MIN(most, file.len - at), dropped = round % 5 ? 0 : span;
-		memmove(copy + at, copy + at + dropped, file.len - at - dropped);
-		for (size_t i = 0; i < span - dropped; i++)
-			copy[at + i] ^= (uint8_t)(1 + unit_random(&seed) % 255);
-		survivors += check_against(replay_profile(intact), copy, file.len - dropped);
-	}
-	ck_assert_uint_gt(survivors, ROUNDS * 50);
-	replay_destroy(intact);
-}
 
 static void assert_refused(const void *bytes, size_t size, const char *words)
 {
@@ -117,25 +22,6 @@ TEST(an_empty_foreign_or_newer_file_is_refused_in_plain_words)
 	assert_refused(header, sizeof(header), "use a newer krep");
 	assert_refused("2ELIFREP", 8, "big-endian");
 	assert_refused("PERFILE2h", 9, "header is cut");
-}
-
-static struct made_up with_one_thread(enum object_kind kind)
-{
-	struct made_up recording = made_up_start();
-	writer_put_event(recording.writer, &(struct record_event){ "e" });
-	writer_put_object(recording.writer, &(struct object_info){ kind, .path = "/no/such/app" });
-	writer_put_process(recording.writer, &(struct record_process){ 1 });
-	writer_put_thread(recording.writer, &(struct record_thread){ .tid = 1 });
-	return recording;
-}
-
-static void put_sample(struct writer *writer, uint64_t time_ns, enum stack_end end, uint64_t leaf,
-		       uint64_t caller)
-{
-	const struct raw_frame frames[] = { { leaf }, { caller, 0, true } };
-	writer_put_sample(writer,
-			  &(struct record_sample){
-				  time_ns, .stack = writer_intern_stack(writer, end, frames, 2) });
 }
 
 TEST(jit_names_written_after_their_samples_apply_by_time)

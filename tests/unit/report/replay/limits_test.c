@@ -1,0 +1,138 @@
+/* Small valid files that ask for a great deal. */
+#include "format/layout.h"
+#include "libcommon/base/file.h"
+#include "libcommon/elf/binary.h"
+#include "report/annotate/annotation.h"
+#include "report/model/names.h"
+#include "tests/unit/report/replay/replays.h"
+#include "tests/unit/unit.h"
+
+/* NULL if it is refused. */
+static struct replay *finish(struct made_up *recording)
+{
+	made_up_finish(recording);
+	struct replay *replay = replay_of(recording->bytes.data, recording->bytes.len);
+	buffer_deinit(&recording->bytes);
+	return replay;
+}
+
+static void put_deep_sample(struct writer *writer, uint64_t time_ns, uint64_t step)
+{
+	static struct raw_frame frames[STACK_MAX_DEPTH];
+	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+		frames[i] = (struct raw_frame){ 8 + i * step, 0, i > 0 };
+	writer_put_sample(
+		writer, &(struct record_sample){
+				time_ns, .stack = writer_intern_stack(writer, END_COMPLETE, frames,
+								      ARRAY_SIZE(frames)) });
+}
+
+TEST(a_jit_address_with_thousands_of_tenants_in_deep_stacks_is_searched_once_for_each)
+{
+	struct made_up recording = with_one_thread(OBJECT_JIT);
+	for (uint64_t i = 0; i < 4096; i++)
+		writer_put_jit_symbol(
+			recording.writer, 0,
+			&(struct jit_symbol){ 0, 64, i ? 1000 : 0, false, i ? "new" : "old" });
+	for (uint64_t time_ns = 1; time_ns <= 2000; time_ns++)
+		put_deep_sample(recording.writer, time_ns, 0);
+	struct replay *replay = finish(&recording);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_str_eq(name_at(profile, profile->samples.stack[998]), "old");
+	ck_assert_str_eq(name_at(profile, profile->samples.stack[999]), "new");
+	replay_destroy(replay);
+}
+
+TEST(names_that_explode_when_demangled_are_refused)
+{
+	AUTO_BUFFER struct buffer name = { 0 };
+	buffer_put_text(&name, "_Z1fI1AIiiE");
+	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRS"; *digit; digit++)
+		buffer_printf(&name, "S0_IS%c_S%c_E", *digit, *digit);
+	buffer_put_text(&name, "Evv");
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	for (uint64_t i = 0; i < 3000; i++) {
+		writer_put_symbol(recording.writer, 0,
+				  &(struct symbol){ 16 * i, 16, buffer_text(&name) });
+		put_sample(recording.writer, i, END_COMPLETE, 16 * i, 1);
+	}
+	ck_assert_ptr_null(finish(&recording));
+}
+
+TEST(thousands_of_events_with_many_samples_each_are_refused)
+{
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	for (uint32_t event = 1; event < LIMIT_EVENTS; event++) {
+		AUTO_FREE char *name = xasprintf("e%u", event);
+		writer_put_event(recording.writer, &(struct record_event){ name });
+	}
+	for (uint32_t i = 0; i < 100 * LIMIT_EVENTS; i++)
+		writer_put_sample(recording.writer,
+				  &(struct record_sample){ i, .event = i % LIMIT_EVENTS });
+	ck_assert_ptr_null(finish(&recording));
+}
+
+TEST(inlined_frames_that_would_fill_the_memory_are_left_out_with_a_note)
+{
+	static char name[1000];
+	memset(name, 'g', sizeof(name) - 1);
+	struct source_line chain[LIMIT_INLINE_DEPTH];
+	for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
+		chain[i] = (struct source_line){ name, "a.c", i + 1 };
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	writer_put_lines(recording.writer, 0,
+			 &(struct record_lines){ 0, 64, chain, ARRAY_SIZE(chain) });
+	put_deep_sample(recording.writer, 1, 0);
+	struct replay *replay = finish(&recording);
+	replay_add_lines(replay);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_uint_eq(frame_levels(profile, 0), 1);
+	ck_assert_uint_eq(frame_line(profile, 0, 0)->line, LIMIT_INLINE_DEPTH);
+	ck_assert(strstr(profile_text(profile, profile->inputs.data[0].notes.data[0].cause),
+			 "inlined"));
+	replay_destroy(replay);
+}
+
+TEST(a_very_long_name_is_cut_in_the_operands_that_repeat_it)
+{
+	static char name[LIMIT_NAME];
+	memset(name, 'g', sizeof(name) - 1);
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	writer_put_symbol(recording.writer, 0, &(struct symbol){ 0, 5, "f" });
+	writer_put_symbol(recording.writer, 0, &(struct symbol){ 5, 1, name });
+	writer_put_code(recording.writer, 0, ARCH_X86_64, 0, (const uint8_t *)"\xe8\0\0\0", 5);
+	put_sample(recording.writer, 1, END_COMPLETE, 0, 1);
+	struct replay *replay = finish(&recording);
+	struct selection *selection =
+		selection_create(replay_profile(replay), &(struct filter){ 0 });
+	const struct subject subject = subject_of_function(selection->profile, 0);
+	struct annotation *annotation;
+	assert_ok(annotation_create(selection, replay_catalog(replay), &subject,
+				    &(struct annotation_options){ 0 }, &annotation));
+	ck_assert(strstr(annotation->lines.data[0].text, "ggg..."));
+	ck_assert_uint_lt(strlen(annotation->lines.data[0].text), 600);
+	annotation_destroy(annotation);
+	selection_destroy(selection);
+	replay_destroy(replay);
+}
+
+TEST(one_local_file_serves_only_so_many_objects)
+{
+	struct binary *binary;
+	struct object_info info = { .kind = OBJECT_BINARY, .path = "/proc/self/exe" };
+	assert_ok(binary_open(file_open_regular(info.path), &binary));
+	binary_describe(binary, &info);
+	struct catalog *catalog =
+		catalog_create(&(struct catalog_options){ .no_debuginfod = true });
+	size_t served = 0, warnings;
+	for (int i = 0; i < 70; i++) {
+		struct image *image = catalog_add(catalog, 0, &info, NULL);
+		struct image_function function;
+		image_find_function(image, 0, 0, &function);
+		served += image_symbols(image)->symbols.len > 0;
+	}
+	ck_assert_uint_eq(served, 64);
+	ck_assert(strstr(catalog_warnings(catalog, &warnings)->cause, "only 64"));
+	catalog_destroy(catalog);
+	binary_destroy(binary);
+}
