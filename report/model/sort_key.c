@@ -245,16 +245,35 @@ void sort_key_put(struct buffer *out, const struct sort_key *key, const struct p
 		buffer_put_text(out, key->text(profile, place));
 }
 
+/* The CPUs below `count` that have samples, in rising order. */
+static void list_sampled_cpus(const struct profile *profile, size_t count, u32_vec *out)
+{
+	AUTO_FREE bool *seen = xcalloc(UINT16_MAX + 1, sizeof(*seen));
+	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+		const uint16_t cpu = profile->samples.cpu[sample];
+		if (!seen[cpu] && cpu < count)
+			vec_push(out, cpu);
+		seen[cpu] = true;
+	}
+	vec_sort(out, vec_compare_u32);
+}
+
 uint32_t *sort_keys_classify(const struct sort_keys *keys, enum key_scope scope,
 			     const struct profile *profile, size_t count, size_t *ret_classes)
 {
 	uint32_t *classes = xcalloc(count + 1, sizeof(*classes));
 	*ret_classes = 1;
+	AUTO_VEC u32_vec cpus = { 0 };
+	if (scope == SCOPE_CPU) {
+		list_sampled_cpus(profile, count, &cpus);
+		count = cpus.len;
+	}
 	for (size_t k = 0; k < keys->len; k++) {
 		if (keys->keys[k]->scope != scope)
 			continue;
 		CLEANUP(hashmap_deinit) struct hashmap values = { 0 }, pairs = { 0 };
-		for (uint32_t i = 0; i < count; i++) {
+		for (uint32_t n = 0; n < count; n++) {
+			const uint32_t i = scope == SCOPE_CPU ? cpus.data[n] : n;
 			const uint64_t value =
 				keys->keys[k]->value(profile, (struct place){ i, i, (uint16_t)i });
 			const uint32_t id = hashmap_intern(&values, value, (uint32_t)values.len);

@@ -57,7 +57,7 @@ void sort_key_put(struct buffer *out, const struct sort_key *key, const struct p
 
 /*
  * Numbers the first `count` threads, CPUs or frames from 0, alike where the keys of that scope do
- * not tell them apart. The caller frees the array.
+ * not tell them apart. CPUs without samples are left at 0. The caller frees the array.
  */
 MUST_USE uint32_t *sort_keys_classify(const struct sort_keys *keys, enum key_scope scope,
 				      const struct profile *profile, size_t count,

@@ -118,10 +118,14 @@ static void index_other_units(struct dwarf_file *file)
 				   intern_unit(file, dwarf_dieoffset(&die)));
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+/* libdw checks where a text starts, but not that it ends. */
+static const char *text_of(const struct dwarf_file *file, Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	const char *text = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	const bool is_cut = text && (dwarf_sections_cut_text(&file->own, text) ||
+				     dwarf_sections_cut_text(&file->shared, text));
+	return is_cut ? NULL : text;
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t fallback)
@@ -149,13 +153,13 @@ static void open_unit(struct dwarf_file *file, struct unit *unit)
 				     "put the .dwo files of that build beside the binary",
 				     "%s has no source lines: %s is missing, or of another build",
 				     file->image->info.path,
-				     text_of(&die, DW_AT_dwo_name) ?: text_of(&die, DW_AT_GNU_dwo_name) ?: "a .dwo file");
+				     text_of(file, &die, DW_AT_dwo_name) ?: text_of(file, &die, DW_AT_GNU_dwo_name) ?: "a .dwo file");
 		file->has_missed_split_unit = true;
 		return;
 	}
 	line_table_init(&unit->lines, &file->own.for_lines,
 			number_of(&die, DW_AT_stmt_list, UINT64_MAX),
-			text_of(&die, DW_AT_comp_dir));
+			text_of(file, &die, DW_AT_comp_dir));
 	unit->is_usable = true;
 }
 
@@ -251,10 +255,10 @@ static uint32_t find_scope(struct dwarf_file *file, struct unit *unit, uint64_t 
 static void describe_call(struct dwarf_file *file, struct unit *unit, struct scope *call)
 {
 	Dwarf_Die *die = &call->die;
-	const char *name =
-		text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
+	const char *name = text_of(file, die, DW_AT_linkage_name)
+				   ?: text_of(file, die, DW_AT_MIPS_linkage_name);
 	call->place = (struct source_line){
-		.function = name ?: text_of(die, DW_AT_name) ?: "",
+		.function = name ?: text_of(file, die, DW_AT_name) ?: "",
 		.file = line_table_path(&unit->lines, number_of(die, DW_AT_call_file, UINT64_MAX),
 					&file->paths),
 		.line = (uint32_t)number_of(die, DW_AT_call_line, 0),

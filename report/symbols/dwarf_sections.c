@@ -28,9 +28,8 @@ static bool is_needed(const char *name)
 	return false;
 }
 
-static void note_for_lines(struct line_sections *sections, const char *name, const Elf_Data *data)
+static void note_for_lines(struct line_sections *sections, const char *name, struct cursor bytes)
 {
-	const struct cursor bytes = cursor_make(data->d_buf, data->d_buf ? data->d_size : 0);
 	if (strcmp(name, "line") == 0)
 		sections->lines = bytes;
 	else if (strcmp(name, "str") == 0)
@@ -75,7 +74,9 @@ static struct error *prepare(struct dwarf_sections *sections, struct binary *bin
 		data->d_buf = bytes.data;
 		data->d_size = bytes.len;
 	}
-	note_for_lines(&sections->for_lines, name, data);
+	const struct cursor contents = cursor_make(data->d_buf, data->d_buf ? data->d_size : 0);
+	vec_push(&sections->contents, contents);
+	note_for_lines(&sections->for_lines, name, contents);
 	return NULL;
 }
 
@@ -134,4 +135,15 @@ void dwarf_sections_deinit(struct dwarf_sections *sections)
 	vec_for_each(buffer, &sections->buffers)
 		buffer_deinit(buffer);
 	vec_deinit(&sections->buffers);
+	vec_deinit(&sections->contents);
+}
+
+bool dwarf_sections_cut_text(const struct dwarf_sections *sections, const char *text)
+{
+	vec_for_each(section, &sections->contents) {
+		const size_t offset = (uintptr_t)text - (uintptr_t)section->data;
+		if (offset < section->size && !memchr(text, 0, section->size - offset))
+			return true;
+	}
+	return false;
 }

@@ -14,6 +14,7 @@ struct dwarf_sections {
 	struct line_sections for_lines;
 	Elf *elf;
 	VEC(struct buffer) buffers;
+	VEC(struct cursor) contents; /* of each section that was made ready */
 };
 
 /* `info` says where a module's sections were loaded. Call _deinit() after an error too. */
@@ -21,3 +22,5 @@ MUST_USE struct error *dwarf_sections_init(struct dwarf_sections *sections,
 					   const struct found_file *file,
 					   const struct object_info *info);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
+/* Whether a text from libdw starts in one of the sections, and runs off its end. */
+bool dwarf_sections_cut_text(const struct dwarf_sections *sections, const char *text);

@@ -1,13 +1,25 @@
-/* An ELF file: its headers, symbols and CFI, and walks that take its bytes for a stack. */
+/*
+ * An ELF file: its headers, symbols and CFI, and walks that take its bytes for a stack. Then the
+ * same file as the local one of a binary, a module or the kernel: its lines, code and patch sites.
+ */
+#include "libcommon/elf/sections.h"
 #include "libcommon/unwind/unwind.h"
+#include "report/symbols/catalog.h"
+#include "report/symbols/placement.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {
 	WALKS = 16,
 	MAX_FRAMES = 32,
+	FUNCTIONS = 12,
+	PLACES_PER_FUNCTION = 8,
+	CODE_SIZE = 64,
+	MAX_SECTIONS = 64,
 };
 
 #define LOAD_ADDR UINT64_C(0x400000)
+#define KERNEL_ADDR UINT64_C(0xffffffff9a000000)
+#define MODULE_ADDR (KERNEL_ADDR + 0x1000000)
 #define STACK_ADDR UINT64_C(0x7ffd0000)
 
 static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
@@ -32,11 +44,8 @@ static void walk(struct unwind_table *table, enum arch arch, uint64_t file_offse
 	unwinder_destroy(unwinder);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void walk_functions(struct binary *binary, const uint8_t *data, size_t size)
 {
-	struct binary *binary;
-	if (error_discard(binary_open_memory(data, size, &binary)))
-		return 0;
 	struct object_info info = { .kind = OBJECT_BINARY };
 	binary_describe(binary, &info);
 	struct symtab symtab = { 0 };
@@ -55,6 +64,105 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	}
 	unwind_table_destroy(table);
 	symtab_deinit(&symtab);
-	binary_destroy(binary);
+}
+
+/* Mostly what the file looks like, but a recording can claim anything of it. */
+static enum object_kind choose_kind(struct binary *binary, struct dice *dice)
+{
+	static const enum object_kind kinds[] = { OBJECT_BINARY, OBJECT_MODULE, OBJECT_KERNEL };
+	if (!dice_roll(dice, 8))
+		return DICE_PICK(dice, kinds);
+	if (binary_layout(binary)->type == ET_REL)
+		return OBJECT_MODULE;
+	uint64_t text_vaddr;
+	placement_find_symbols(binary, (const char *const[]){ "_stext" }, 1, &text_vaddr);
+	return text_vaddr ? OBJECT_KERNEL : OBJECT_BINARY;
+}
+
+/* Adds the object as a recording would describe it. */
+static struct image *add_image(struct catalog *catalog, struct binary *binary, struct dice *dice)
+{
+	struct object_info info = { choose_kind(binary, dice), .path = "input" };
+	binary_describe(binary, &info);
+	const bool is_bare = !dice_roll(dice, 8);
+	if (is_bare || info.kind != OBJECT_BINARY)
+		info.segment_count = 0;
+	if (info.kind != OBJECT_BINARY) {
+		info.runtime_addr = info.kind == OBJECT_KERNEL ? KERNEL_ADDR : MODULE_ADDR;
+		info.size = MIB;
+	}
+	struct module_section sections[MAX_SECTIONS];
+	if (info.kind == OBJECT_MODULE && !is_bare) {
+		const struct binary_layout *layout = binary_layout(binary);
+		info.sections = sections;
+		info.section_count = MIN(layout->sections.len, MAX_SECTIONS);
+		for (size_t i = 0; i < info.section_count; i++)
+			sections[i] = (struct module_section){ layout->sections.data[i].name,
+							       MODULE_ADDR + 4096 * i };
+	}
+	return catalog_add(catalog, 0, &info, NULL);
+}
+
+static void look_up(struct image *image, uint64_t addr)
+{
+	const struct source_line *chain;
+	const size_t depth = image_find_lines(image, addr, &chain);
+	/* Texts point into the file, where they may lack their end. */
+	for (size_t i = 0; i < depth; i++)
+		if (strlen(chain[i].function) + strlen(chain[i].file) > 1024 * MIB)
+			abort();
+	image_patch_kind(image, addr, 5);
+}
+
+static void read_function(struct image *image, const struct symbol *symbol)
+{
+	for (uint64_t i = 0; i < PLACES_PER_FUNCTION; i++)
+		look_up(image, symbol->start + symbol->size * i / PLACES_PER_FUNCTION);
+	uint8_t bytes[CODE_SIZE], unsure[CODE_SIZE];
+	image_read_original(image, symbol->start, MIN(symbol->size, CODE_SIZE), bytes, unsure);
+	struct image_function function;
+	AUTO_BUFFER struct buffer code = { 0 };
+	if (image_find_function(image, symbol->start, 0, &function) && function.size <= 4096)
+		image_read_code(image, &function, &code);
+}
+
+/* Takes over the binary. */
+static void read_as_local_file(struct binary *binary, const uint8_t *data, size_t size)
+{
+	/* libdw reads it by its path. The root keeps the search away from this machine's files. */
+	scratch_write("input", data, size);
+	AUTO_FREE char *path = xasprintf("%s/input", scratch_folder());
+	const struct catalog_options options = { .symfs = "/dev/null", .no_debuginfod = true };
+	struct catalog *catalog = catalog_create(&options);
+	struct dice dice = { hashmap_hash_bytes(data, size, 0) };
+	struct image *image = add_image(catalog, binary, &dice);
+	image_adopt_binary(image, binary, path);
+	if (image_info(image)->kind == OBJECT_KERNEL) {
+		image_add_code(image, KERNEL_ADDR, data, size);
+	} else if (image_info(image)->kind == OBJECT_MODULE) {
+		/* The seeds import g. */
+		const struct object_info kernel = { OBJECT_KERNEL, .path = "" };
+		image_add_symbol(catalog_add(catalog, 0, &kernel, NULL),
+				 &(struct symbol){ KERNEL_ADDR, 16, "g" });
+	}
+	look_up(image, image_info(image)->runtime_addr ?: image_info(image)->entry_vaddr);
+	const struct symtab *symtab = image_symbols(image);
+	size_t left = FUNCTIONS;
+	for (size_t i = 0; i < symtab->symbols.len && left; i++) {
+		if (symtab->symbols.data[i].kind != SYMBOL_FUNCTION)
+			continue;
+		read_function(image, &symtab->symbols.data[i]);
+		left--;
+	}
+	catalog_destroy(catalog);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct binary *binary;
+	if (error_discard(binary_open_memory(data, size, &binary)))
+		return 0;
+	walk_functions(binary, data, size);
+	read_as_local_file(binary, data, size);
 	return 0;
 }

@@ -8,8 +8,9 @@ FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c)
 # Only libFuzzer needs clang. Replaying works with any compiler, through a main() of our own.
 FUZZ_MAIN = $(if $(LIBFUZZER),,$(BUILD)/obj/tests/fuzz/main.o)
 
-$(BUILD)/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/replay.o $(FUZZ_MAIN) \
-		$(LIBRARIES)
+FUZZ_SUPPORT := $(call objects,$(addprefix tests/fuzz/,browse.c replay.c scratch.c))
+
+$(BUILD)/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT) $(FUZZ_MAIN) $(LIBRARIES)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(LIBFUZZER) $^ $(KREP_LIBS) -o $@
 
 fuzz-programs: $(FUZZ_TARGETS:%=$(BUILD)/%_fuzz) $(BUILD)/tests/tools/fuzz-seeds

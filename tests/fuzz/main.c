@@ -22,6 +22,7 @@ int main(int argc, char **argv)
 			const uint64_t dice = hashmap_hash_bytes(&round, sizeof(round), input.len);
 			if (round)
 				copy[(dice >> 8) % input.len] = (uint8_t)dice;
+			fuzz_writes_everything = !round;
 			LLVMFuzzerTestOneInput(copy, input.len);
 		}
 	}

@@ -1,11 +1,12 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "report/annotate/annotation.h"
+#include "report/output/annotation.h"
 #include "report/output/views.h"
 #include "report/pack/audit_view.h"
 #include "report/pack/pack.h"
 #include "report/pack/verify.h"
 #include "report/replay/replay.h"
+#include "report/tui/browser.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,72 +17,223 @@ enum {
 	ANNOTATED = 4,
 };
 
-static void write_views(struct selection *selection, struct catalog *catalog)
+bool fuzz_writes_everything;
+
+/* One output of one input. */
+struct job {
+	struct replay *replay;
+	struct replay *base; /* or NULL */
+	struct output output;
+	struct dice dice;
+};
+
+static const char *function_name(const struct profile *profile, uint32_t function)
 {
-	static view_fn *const views[] = { table_text_write, info_text_write, info_json_write,
-					  script_text_write, folded_write };
-	struct output output = {
-		.file = fopen("/dev/null", "we"),
-		.options = { .keys = sort_keys_of(SORT_KEYS_DEFAULT), .graph = GRAPH_CALLEE },
-		.selection = selection,
-		.catalog = catalog,
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
-		views[i](&output);
-	buffer_deinit(&output.text);
-	fclose(output.file);
+	return profile_text(profile, profile->functions.data[function].name);
 }
 
-static void annotate_some(const struct selection *selection, struct catalog *catalog)
+static void annotate(struct job *job)
 {
-	for (uint32_t i = 0; i < MIN(selection->profile->functions.len, ANNOTATED); i++) {
-		const struct subject subject = subject_of_function(selection->profile, i);
-		AUTO_ANNOTATION struct annotation *annotation = NULL;
-		error_discard(annotation_create(selection, catalog, &subject,
-						&(struct annotation_options){ 0 }, &annotation));
+	const struct profile *profile = job->output.selection->profile;
+	for (uint32_t i = 0; i < MIN(profile->functions.len, ANNOTATED); i++) {
+		const uint32_t function = dice_roll(&job->dice, profile->functions.len);
+		error_discard(annotation_text_write(&job->output, function_name(profile, function),
+						    i % 2));
 	}
 }
 
 /* Whatever was read must pack into an intact file with as many samples. */
-static void pack_and_check(const struct selection *selection, struct catalog *catalog,
-			   unsigned redactions)
+static void pack(struct job *job)
 {
+	const struct selection *selection = job->output.selection;
+	struct pack_options options = { dice_roll(&job->dice, REDACT_ALL + 1) };
+	options.with_source = !options.redactions || dice_roll(&job->dice, 2);
 	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", 0) };
 	struct pack_result result;
-	if (pack_write(selection, catalog, &(struct pack_options){ redactions }, packed.fd,
-		       &result))
+	if (pack_write(selection, job->output.catalog, &options, packed.fd, &result))
 		abort();
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
-	AUTO_BUFFER struct buffer text = { 0 };
 	bool intact = false;
-	if (verify_source("packed", &packed, NULL, &text, &intact) || !intact ||
-	    result.samples != selection->profile->samples.len)
+	if (verify_source("packed", &packed, NULL, &job->output.text, &intact) || !intact ||
+	    result.samples != selection->selected.samples)
 		abort();
+}
+
+static void add_lines(void *context)
+{
+	struct job *job = context;
+	replay_add_lines(job->replay);
+	if (job->base)
+		replay_add_lines(job->base);
+}
+
+static void put_info(struct buffer *out, struct selection *selection)
+{
+	struct output output = { .file = fopen("/dev/null", "we"), .selection = selection };
+	info_text_write(&output);
+	buffer_put(out, output.text.data, output.text.len);
+	buffer_deinit(&output.text);
+	fclose(output.file);
+}
+
+static void browse(struct job *job)
+{
+	const struct output *output = &job->output;
+	const struct browser_options options = {
+		.profile = output->selection->profile,
+		.catalog = output->catalog,
+		.base = output->base,
+		.filter = &output->selection->filter,
+		.keys = output->options.keys,
+		.order = output->options.order,
+		.direction = output->options.graph == GRAPH_CALLER ? CALLS_DOWN : CALLS_UP,
+		.show_counts = output->options.show_samples,
+		.annotation = output->options.annotation,
+		.add_lines = add_lines,
+		.put_info = put_info,
+		.context = job,
+	};
+	fuzz_browse(&options, &job->dice);
+}
+
+enum {
+	ALL_EVENTS = 1,
+	WITH_BASE = 2,
+	ADDS_LINES = 4, /* by itself, when it needs them */
+};
+
+/* Those that add lines come first, while the profile has none. */
+static const struct task {
+	unsigned rarity; /* one input in so many gets it; the slow ones are rarer */
+	unsigned flags;
+	view_fn *write;
+	void (*run)(struct job *job);
+} tasks[] = {
+	{ 24, ADDS_LINES, .run = browse },
+	{ 48, ADDS_LINES | WITH_BASE, .run = browse },
+	{ 2, 0, .run = annotate },
+	{ 8, ALL_EVENTS, .run = pack },
+	{ 3, 0, table_text_write },
+	{ 8, 0, table_json_write },
+	{ 8, 0, table_csv_write },
+	{ 16, WITH_BASE, diff_text_write },
+	{ 32, WITH_BASE, diff_json_write },
+	{ 32, WITH_BASE, diff_csv_write },
+	{ 8, ALL_EVENTS, script_text_write },
+	{ 8, ALL_EVENTS, script_json_write },
+	{ 8, ALL_EVENTS, info_text_write },
+	{ 8, ALL_EVENTS, info_json_write },
+	{ 8, 0, folded_write },
+	{ 32, WITH_BASE, folded_write },
+	{ 12, 0, svg_write },
+	{ 32, WITH_BASE, svg_write },
+	{ 12, 0, html_write },
+	{ 12, 0, pprof_write },
+	{ 8, 0, firefox_write },
+};
+
+static struct view_options choose_options(struct dice *dice)
+{
+	static const char *const keys[] = { SORT_KEYS_DEFAULT, "sym", "comm,pid,tid,cpu",
+					    "srcline,sym", "cgroup,host,srcfile" };
+	struct view_options options = { sort_keys_of(DICE_PICK(dice, keys)) };
+	options.graph = dice_roll(dice, GRAPH_CALLER + 1);
+	const uint32_t bits = dice_roll(dice, 1 << 9);
+	options.order = bits & 1 ? COST_TOTAL : COST_SELF;
+	options.graph_limit = bits & 2 ? -1 : 0;
+	options.show_samples = options.show_period = bits & 4;
+	options.each_event = bits & 8;
+	options.color = bits & 16;
+	options.utf8 = bits & 32;
+	options.annotation.syntax = bits & 64 ? SYNTAX_INTEL : SYNTAX_ATT;
+	options.annotation.no_source = bits & 128 && bits & 256;
+	return options;
+}
+
+static struct selection *choose_samples(struct replay *replay, unsigned flags, struct dice *dice)
+{
+	const struct profile *profile = replay_profile(replay);
+	struct filter filter = { .all_events = flags & ALL_EVENTS };
+	filter.event = dice_roll(dice, MAX(profile->events.len, 1));
+	if (dice_roll(dice, 2))
+		filter.weight = WEIGHT_SAMPLES;
+	if (!dice_roll(dice, 4)) {
+		filter.space = dice_roll(dice, SPACE_USER + 1);
+		filter.no_idle = dice_roll(dice, 2);
+		filter.from_ns = dice_roll(dice, 4);
+		filter.to_ns = dice_roll(dice, 2) ? filter.from_ns + 4 : 0;
+	}
+	return selection_create(profile, &filter);
+}
+
+/* NULL unless the input is a profile of a useful size. */
+static struct replay *load(const uint8_t *data, size_t size)
+{
+	static const struct replay_options options = { .catalog.no_debuginfod = true };
+	struct replay *replay = replay_create(&options);
+	const bool failed = error_discard(replay_add_memory(replay, "input", data, size));
+	const struct profile *profile = replay_profile(replay);
+	if (failed || profile->samples.len + profile->stacks.len >= MAX_ITEMS)
+		replay_destroy(TAKE(replay));
+	return replay;
+}
+
+static void run_task(const struct task *task, struct job *job)
+{
+	struct output *output = &job->output;
+	*output = (struct output){ .file = fopen("/dev/null", "we"),
+				   .options = choose_options(&job->dice),
+				   .catalog = replay_catalog(job->replay) };
+	if (!(task->flags & ADDS_LINES))
+		add_lines(job);
+	output->selection = choose_samples(job->replay, task->flags, &job->dice);
+	if (job->base)
+		output->base = choose_samples(job->base, task->flags, &job->dice);
+	if (task->write)
+		task->write(output);
+	else
+		task->run(job);
+	selection_destroy(output->selection);
+	selection_destroy(output->base);
+	buffer_deinit(&output->text);
+	fclose(output->file);
+}
+
+static void run_tasks(struct replay *replay, const uint8_t *data, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(tasks); i++) {
+		struct job job = { replay, .dice = { hashmap_hash_bytes(data, size, i) } };
+		if (dice_roll(&job.dice, tasks[i].rarity) && !fuzz_writes_everything)
+			continue;
+		/* The base is the same file, whole or cut short. */
+		if (tasks[i].flags & WITH_BASE &&
+		    !(job.base = load(data, size - size / 8 * dice_roll(&job.dice, 3))))
+			continue;
+		run_task(&tasks[i], &job);
+		if (job.base)
+			replay_destroy(job.base);
+	}
 }
 
 void fuzz_replay(const uint8_t *data, size_t size)
 {
-	struct replay *replay =
-		replay_create(&(struct replay_options){ .catalog.no_debuginfod = true });
-	const bool failed = error_discard(replay_add_memory(replay, "input", data, size));
-	const struct profile *profile = replay_profile(replay);
-	if (!failed && profile->samples.len + profile->stacks.len < MAX_ITEMS) {
-		replay_add_lines(replay);
-		AUTO_SELECTION struct selection *selection =
-			selection_create(profile, &(struct filter){ .all_events = true });
-		annotate_some(selection, replay_catalog(replay));
-		/* Packing is slow, and no parser, so it gets a share of the inputs. */
-		const uint64_t dice = hashmap_hash_bytes(data, size, 0);
-		if (dice % 4 == 0)
-			pack_and_check(selection, replay_catalog(replay),
-				       dice & 4 ? REDACT_KASLR : 0);
-		write_views(selection, replay_catalog(replay));
+	struct replay *replay = load(data, size);
+	if (replay) {
+		run_tasks(replay, data, size);
+		replay_destroy(replay);
 	}
-	replay_destroy(replay);
 
 	const struct source source = source_from_memory(data, size);
-	AUTO_AUDIT struct audit audit = { 0 };
+	struct dice dice = { hashmap_hash_bytes(data, size, ARRAY_SIZE(tasks)) };
+	const bool verifies = dice_roll(&dice, 2);
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (!error_discard(audit_source("input", &source, NULL, &audit)))
+	bool intact;
+	if (verifies || fuzz_writes_everything)
+		error_discard(verify_source("input", &source, NULL, &text, &intact));
+	AUTO_AUDIT struct audit audit = { 0 };
+	if ((!verifies || fuzz_writes_everything) &&
+	    !error_discard(audit_source("input", &source, NULL, &audit))) {
 		audit_put_text(&text, "input", &audit);
+		audit_put_json(&text, "input", &audit);
+	}
 }

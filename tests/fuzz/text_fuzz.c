@@ -2,8 +2,12 @@
 #include "libcommon/linux/jit_files.h"
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/proc_text.h"
+#include "record/user/jit_reader.h"
 #include "report/symbols/jit_symbols.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <fcntl.h>
+#include <unistd.h>
 
 static void parse_kallsyms(struct cursor in)
 {
@@ -103,11 +107,40 @@ static void parse_perf_record(struct cursor in)
 		abort();
 }
 
+/* A perf map or a jitdump that grows, which must be read exactly, and is then rewritten. */
+static void follow_jit_file(struct cursor in)
+{
+	const bool is_dump = cursor_u8(&in) & 1;
+	const size_t wanted = cursor_u8(&in), size = cursor_left(&in), cut = MIN(wanted, size);
+	const uint8_t *bytes = in.data + in.pos;
+	struct jit_reader *reader = jit_reader_create((uint32_t)getpid(), 0, true);
+	/* The scratch folder stands in for the process's /tmp. */
+	reader->knows_process = true;
+	reader->namespace_pid = 1;
+	reader->uid = geteuid();
+	reader->tmp_fd = open(scratch_folder(), O_PATH | O_CLOEXEC);
+	const char *name = is_dump ? "jit-1.dump" : "perf-1.map";
+	AUTO_FREE char *path = xasprintf("%s/%s", scratch_folder(), name);
+	if (is_dump)
+		jit_reader_use_dump(reader, path, 0);
+	scratch_write(name, bytes, cut);
+	jit_reader_run(reader);
+	scratch_write(name, bytes, size);
+	do
+		jit_reader_run(reader);
+	while (reader->has_more);
+	if (reader->bytes.len != size || (size && memcmp(reader->bytes.data, bytes, size) != 0))
+		abort();
+	scratch_write(name, bytes + cut, size - cut);
+	jit_reader_run(reader);
+	jit_reader_destroy(reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const parsers[])(struct cursor) = {
 		parse_kallsyms, parse_modules, parse_maps,	  parse_notes,
-		parse_perf_map, parse_jitdump, parse_perf_record,
+		parse_perf_map, parse_jitdump, parse_perf_record, follow_jit_file,
 	};
 	if (size)
 		parsers[data[0] % ARRAY_SIZE(parsers)](cursor_make(data + 1, size - 1));

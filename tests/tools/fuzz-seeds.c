@@ -1,6 +1,7 @@
 /* Writes the fuzzers' binary seeds into FOLDER/{file,chunks,text}.   fuzz-seeds FOLDER BINARY */
 #include "format/layout.h"
 #include "format/writer.h"
+#include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/elf/binary.h"
@@ -111,6 +112,52 @@ static void put_recording(struct writer *writer, const char *binary)
 							(const uint8_t *)stack, 2 } });
 }
 
+/* A kernel and a module. Each function has a loop, takes an address and jumps to the next. */
+static void put_kernel_code(struct writer *writer, enum arch arch)
+{
+	static const char *const names[] = { "schedule", "schedule.cold", "do_idle", "xfs_read" };
+	static const uint32_t arm64[] = { 0x90000000, 0x10000001, 0xb5ffffc0, 0x14000001 };
+	static const uint8_t x86[] = "\x48\x8d\x05\x09\0\0\0\x75\xf7\x74\0\xe9\0\0\0\0";
+	writer_put_object(writer, &(struct object_info){ OBJECT_KERNEL, arch,
+							 .runtime_addr = KERNEL, .size = 48 });
+	writer_put_object(writer, &(struct object_info){ OBJECT_MODULE, arch, "xfs",
+							 .runtime_addr = KERNEL + 48, .size = 16 });
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++) {
+		const uint64_t addr = KERNEL + 16 * i;
+		writer_put_symbol(writer, i / 3, &(struct symbol){ addr, 16, names[i] });
+		writer_put_code(writer, i / 3, arch, addr,
+				arch == ARCH_ARM64 ? (const uint8_t *)arm64 : x86, 16);
+	}
+}
+
+/* What the views divide by: events, CPUs, threads, and times that are step_ns apart. */
+static void put_machine(struct writer *writer, enum arch arch, uint64_t step_ns)
+{
+	put_kernel_code(writer, arch);
+	writer_put_fact(writer, FACT_HOST, "box");
+	writer_put_fact(writer, FACT_CPUS, "3");
+	writer_put_fact(writer, FACT_MEMORY, "4096");
+	writer_put_fact(writer, FACT_TARGET, "system");
+	writer_put_fact(writer, FACT_START_NS, "1");
+	writer_put_fact(writer, FACT_START_UNIX_NS, "1700000000000000000");
+	writer_put_event(writer, &(struct record_event){ "cpu-clock", UNIT_CPU_NS, 999 });
+	writer_put_event(writer, &(struct record_event){ "off-cpu", UNIT_OFF_CPU_NS, 0, 1 });
+	for (uint32_t i = 0; i < THREAD_KIND_COUNT; i++) {
+		writer_put_process(writer, &(struct record_process){ 7 + i, 1 });
+		writer_put_thread(writer, &(struct record_thread){ i, i, 7 + i, "a", "/b/c" });
+	}
+	const struct raw_frame frames[] = { { KERNEL + 4 },
+					    { KERNEL + 20, 0, true },
+					    { KERNEL + 52, 1, true },
+					    { KERNEL + 36, 0, true } };
+	for (uint32_t i = 0; i < 12; i++) {
+		const uint32_t stack = writer_intern_stack(writer, 1, frames + i % 4, 4 - i % 4);
+		writer_put_sample(writer,
+				  &(struct record_sample){ (i + 1) * step_ns, 3 * step_ns, i / 6,
+							   i % 3, i / 2 % 3, stack });
+	}
+}
+
 /* In the form that tests/fuzz/chunks_fuzz.c takes. */
 static void unwrap(const struct buffer *file, struct buffer *out)
 {
@@ -201,22 +248,37 @@ static void save_perf_files(const char *folder)
 	save(folder, "text/perf_record", &file);
 }
 
-int main(int argc, char **argv)
+/* With a binary it is put_recording()'s, else put_machine()'s. */
+static void save_recording(const char *folder, const char *name, const char *binary, enum arch arch,
+			   uint64_t step_ns)
 {
-	if (argc != 3)
-		return 2;
-	AUTO_CLOSE int fd = create(argv[1], "file/krec");
+	AUTO_FREE char *whole = xasprintf("file/%s", name);
+	AUTO_FREE char *chunks = xasprintf("chunks/%s", name);
+	AUTO_CLOSE int fd = create(folder, whole);
 	struct writer *writer = writer_create(fd, WRITER_FAST);
-	put_recording(writer, argv[2]);
+	if (binary)
+		put_recording(writer, binary);
+	else
+		put_machine(writer, arch, step_ns);
 	check(writer_finish(writer));
 	AUTO_BUFFER struct buffer file = { 0 };
 	AUTO_BUFFER struct buffer seed = { 0 };
 	vec_resize(&file, writer_bytes_written(writer));
 	writer_destroy(writer);
 	if (!file_read_at(fd, 0, file.data, file.len))
-		return 1;
+		check(error_format("cannot read %s/%s", folder, whole));
 	unwrap(&file, &seed);
-	save(argv[1], "chunks/krec", &seed);
+	save(folder, chunks, &seed);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 3)
+		return 2;
+	save_recording(argv[1], "krec", argv[2], ARCH_X86_64, 1);
+	save_recording(argv[1], "arm64_machine", NULL, ARCH_ARM64, 1000000);
+	/* Mutations seldom make numbers whose sums overflow. */
+	save_recording(argv[1], "ancient_machine", NULL, ARCH_X86_64, UINT64_C(1) << 60);
 	save_perf_files(argv[1]);
 
 	const uint64_t jitdump[] = { UINT64_C(1) << 32 | 0x4a695444,
@@ -232,7 +294,7 @@ int main(int argc, char **argv)
 				     4,
 				     0,
 				     'f' };
-	seed.len = 0;
+	AUTO_BUFFER struct buffer seed = { 0 };
 	buffer_put_u8(&seed, 5);
 	buffer_put(&seed, jitdump, sizeof(jitdump));
 	save(argv[1], "text/jitdump", &seed);
