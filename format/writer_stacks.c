@@ -37,13 +37,17 @@ static uint32_t node_id(const struct stack_table *table, uint32_t node)
 	return node < STACK_ROOT_IDS ? node : table->node_base + node;
 }
 
+static uint64_t first_key(const struct raw_frame *frame)
+{
+	return frame->offset +
+	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
+}
+
 /* The frame's index, or NO_ID and the key to file it under. Frames that collide take the next. */
 static uint32_t find_frame(const struct stack_table *table, const struct raw_frame *frame,
 			   uint64_t *key)
 {
-	*key = frame->offset +
-	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
-	for (;; *key += 0xd6e8feb86659fd93U) {
+	for (*key = first_key(frame);; *key += 0xd6e8feb86659fd93U) {
 		const uint32_t index = hashmap_get(&table->frame_by_hash, *key);
 		if (index == NO_ID || raw_frame_equal(&table->frames.data[index].frame, frame))
 			return index;
@@ -150,6 +154,21 @@ static uint32_t add_node(struct stack_table *table, struct buffer *columns, uint
 	return node;
 }
 
+/* The workload empties the caches between batches, so add_node()'s misses are made to overlap. */
+static void prefetch_run(const struct stack_table *table, uint32_t caller,
+			 const struct raw_frame *frames, size_t count)
+{
+	for (size_t i = count; i--;) {
+		const uint32_t index = hashmap_get(&table->frame_by_hash, first_key(&frames[i]));
+		if (index != NO_ID) {
+			__builtin_prefetch(&table->frames.data[index]);
+			hashmap_prefetch(&table->slot_by_caller_and_callee,
+					 hashmap_pair(caller, index));
+		}
+		caller = index;
+	}
+}
+
 static uint32_t add_run(struct writer *writer, uint32_t node, const struct raw_frame *frames,
 			size_t count)
 {
@@ -164,6 +183,7 @@ static uint32_t add_run(struct writer *writer, uint32_t node, const struct raw_f
 	layout_put_split(&columns[STACK_COLUMN_LOW], &columns[STACK_COLUMN_PARENT],
 			 node < STACK_ROOT_IDS ? node
 					       : table->nodes.len - 1 - node + STACK_ROOT_IDS);
+	prefetch_run(table, table->nodes.data[node].frame, frames, count);
 	for (size_t i = count; i--;)
 		node = add_node(table, columns, node, &frames[i]);
 	writer_end_records(writer, CHUNK_STACKS, (uint32_t)count);
@@ -182,6 +202,8 @@ uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
 		end = END_DEPTH_LIMIT;
 	}
 	table->new_frames.len = 0;
+	for (size_t i = count; i--;)
+		hashmap_prefetch(&table->frame_by_hash, first_key(&frames[i]));
 	uint32_t node = end;
 	for (; count; count--) {
 		const uint32_t child = find_child(table, node, &frames[count - 1]);

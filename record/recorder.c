@@ -9,7 +9,9 @@
 
 /* With more than this, they do not linger: each holds a descriptor. */
 enum {
-	MANY_OBJECTS = 2048
+	MANY_OBJECTS = 2048,
+	CACHE_LINE = 64,
+	PREFETCH_SIZE = 4096,
 };
 
 static void forward_poke(void *context, uint32_t serial, const struct text_poke *poke)
@@ -204,9 +206,21 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 	}
 }
 
+/* Another CPU wrote the record, and the unwinder's reads of it depend on each other. */
+static void prefetch_entry(const struct queue_entry *entry)
+{
+	const size_t size = MIN(queue_entry_record(entry)->size, PREFETCH_SIZE);
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)entry + offset);
+}
+
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
+		if (i + 2 < batch->count)
+			__builtin_prefetch(batch->items[i + 2].record);
+		if (i + 1 < batch->count)
+			prefetch_entry(batch->items[i + 1].record);
 		const struct queue_entry *entry = batch->items[i].record;
 		const struct perf_event_header *record = queue_entry_record(entry);
 		if (record->type == PERF_RECORD_SAMPLE) {

@@ -37,6 +37,13 @@ static inline size_t hashmap_home(const struct hashmap *map, uint64_t key)
 	return (size_t)(folded * 0x9e3779b97f4a7c15U >> 32) & (map->cap - 1);
 }
 
+/* For a key that will be looked up soon, in a map that may have left the cache. */
+static inline void hashmap_prefetch(const struct hashmap *map, uint64_t key)
+{
+	if (map->cap)
+		__builtin_prefetch(&map->slots[hashmap_home(map, key)]);
+}
+
 /* The slot that holds the key, or the free one where it would go. The map must have slots. */
 static inline struct hashmap_slot *hashmap_probe(const struct hashmap *map, uint64_t key)
 {
