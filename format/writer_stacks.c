@@ -54,12 +54,19 @@ static uint32_t find_frame(const struct stack_table *table, const struct raw_fra
 	}
 }
 
-static void set_last_child(struct stack_table *table, uint32_t parent, uint32_t child)
+static void file_child(struct stack_table *table, uint32_t parent, uint32_t child)
 {
-	const uint32_t displaced = table->nodes.data[parent].last_child;
-	if (displaced != NO_ID)
-		hashmap_intern(&table->node_by_parent_and_frame,
-			       hashmap_pair(parent, table->nodes.data[displaced].frame), displaced);
+	hashmap_intern(&table->node_by_parent_and_frame,
+		       hashmap_pair(parent, table->nodes.data[child].frame), child);
+}
+
+static void add_child(struct stack_table *table, uint32_t parent, uint32_t child)
+{
+	const uint32_t sibling = table->nodes.data[parent].last_child;
+	if (sibling != NO_ID) {
+		file_child(table, parent, sibling);
+		file_child(table, parent, child);
+	}
 	table->nodes.data[parent].last_child = child;
 }
 
@@ -76,7 +83,7 @@ static uint32_t find_child(struct stack_table *table, uint32_t parent,
 	const uint32_t child =
 		hashmap_get(&table->node_by_parent_and_frame, hashmap_pair(parent, index));
 	if (child != NO_ID)
-		set_last_child(table, parent, child);
+		table->nodes.data[parent].last_child = child;
 	return child;
 }
 
@@ -150,7 +157,7 @@ static uint32_t add_node(struct stack_table *table, struct buffer *columns, uint
 	buffer_put_varint(&columns[STACK_COLUMN_STEP], step);
 	const uint32_t node = (uint32_t)table->nodes.len;
 	vec_push(&table->nodes, (struct stack_node){ index, NO_ID });
-	set_last_child(table, parent, node);
+	add_child(table, parent, node);
 	return node;
 }
 

@@ -38,7 +38,7 @@ struct known_frame {
 
 struct stack_node {
 	uint32_t frame;
-	/* The child taken last. The others are in node_by_parent_and_frame. */
+	/* The child taken last. All but only children are in node_by_parent_and_frame too. */
 	uint32_t last_child;
 };
 

@@ -7,11 +7,12 @@
 /* A program that runs again and again is not loaded each time. */
 #define OBJECT_LINGER_NS (10 * NS_PER_S)
 
+/* Of each record; more would push the record in hand out of the cache. */
+#define PREFETCH_SIZE (4 * KIB)
+
 /* With more than this, they do not linger: each holds a descriptor. */
 enum {
-	MANY_OBJECTS = 2048,
-	CACHE_LINE = 64,
-	PREFETCH_SIZE = 4096,
+	MANY_OBJECTS = 2048
 };
 
 static void forward_poke(void *context, uint32_t serial, const struct text_poke *poke)
@@ -216,6 +217,7 @@ static void prefetch_entry(const struct queue_entry *entry)
 
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
 {
+	resolver_expect(recorder->resolver, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + 2 < batch->count)
 			__builtin_prefetch(batch->items[i + 2].record);

@@ -18,6 +18,10 @@ enum {
 	RAW_FIRST_HINTS = 256
 };
 
+enum {
+	LARGE_BATCH = 64
+};
+
 struct resolver {
 	struct resolver_options options;
 	struct unwinder *unwinder;
@@ -48,6 +52,12 @@ void resolver_destroy(struct resolver *resolver)
 	unwinder_destroy(resolver->unwinder);
 	vec_deinit(&resolver->mappings);
 	free(resolver);
+}
+
+void resolver_expect(const struct resolver *resolver, size_t samples)
+{
+	if (resolver->options.call_graph == CALL_GRAPH_LIVE && samples >= LARGE_BATCH)
+		unwinder_prefetch(resolver->unwinder);
 }
 
 struct task *resolver_find_task(struct resolver *resolver, const struct perf_origin *origin)

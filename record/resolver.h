@@ -18,6 +18,8 @@ struct resolver;
 
 struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
+/* A hint that about so many samples come now, after the workload has had the caches. */
+void resolver_expect(const struct resolver *resolver, size_t samples);
 
 /* The thread that a record of this origin is about. */
 struct task *resolver_find_task(struct resolver *resolver, const struct perf_origin *origin);

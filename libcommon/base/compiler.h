@@ -34,3 +34,5 @@
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
+/* The smallest on the supported processors. */
+#define CACHE_LINE ((size_t)64)

@@ -191,12 +191,20 @@ static struct fde_place place_at(const struct cfi *cfi, const struct cfi_index *
 				   base + (uint64_t)(int64_t)row[1] - cfi->section->elf_vaddr };
 }
 
+static void prefetch_place(const struct cfi_index *index, size_t i)
+{
+	if (index->hdr_count)
+		__builtin_prefetch(index->hdr->bytes.data + HDR_TABLE_OFFSET + i * HDR_ROW_SIZE);
+}
+
 bool cfi_find(const struct cfi *cfi, const struct cfi_index *index, uint64_t elf_vaddr,
 	      struct fde *ret)
 {
 	size_t low = 0, high = index->hdr_count ?: index->places.len;
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;
+		prefetch_place(index, low + (middle - low) / 2);
+		prefetch_place(index, middle + (high - middle) / 2);
 		if (place_at(cfi, index, middle).start <= elf_vaddr)
 			low = middle + 1;
 		else

@@ -33,6 +33,12 @@ void unwinder_destroy(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+void unwinder_prefetch(const struct unwinder *unwinder)
+{
+	for (size_t offset = 0; offset < sizeof(unwinder->rules); offset += CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)unwinder->rules + offset, 0, 2);
+}
+
 uint64_t unwind_regs_mask(enum arch arch)
 {
 	const struct abi *abi = abi_find(arch);

@@ -32,6 +32,8 @@ struct unwinder;
 
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
+/* Brings its rules back into the CPU's cache. That pays before a few dozen walks or more. */
+void unwinder_prefetch(const struct unwinder *unwinder);
 
 /* The registers to ask the kernel for on this architecture, as sample_regs_user. */
 uint64_t unwind_regs_mask(enum arch arch);

@@ -12,6 +12,11 @@ enum {
 	MAX_REMEMBERED = 1 << 17
 };
 
+/* Adding up what is pending costs too much for each sample, unless --max-size depends on it. */
+enum {
+	PENDING_CHECK_INTERVAL = 16
+};
+
 struct sink_process {
 	uint32_t serial;
 	uint32_t id;
@@ -241,6 +246,9 @@ static int64_t room_left(const struct sink *sink)
 
 bool sink_needs_flush(const struct sink *sink)
 {
+	if (!sink->context->settings->capture.max_size &&
+	    sink->totals.samples % PENDING_CHECK_INTERVAL)
+		return false;
 	/* Code and CFI are added at the flush, so samples must not take all the room before it. */
 	const uint64_t pending = writer_bytes_pending(sink->writer);
 	return pending > MAX_PENDING || room_left(sink) < (int64_t)(3 * pending);

@@ -20,6 +20,8 @@
 enum {
 	SAMPLE_TIME_OFFSET = 32,
 	SAMPLE_CHAIN_OFFSET = 48,
+	/* Holds a usual sample's fields up to its stack. */
+	SAMPLE_START_SIZE = 512,
 	/* Other records end with their time and their ID. */
 	TRAILER_TIME_FROM_END = 16,
 	/* A mapping record with the longest path. */
@@ -97,6 +99,7 @@ static void drain_samples(struct drainer *drainer, struct ring *ring)
 	     ring_skip(ring, header.size)) {
 		const enum queue_pressure pressure = queue_lane_pressure(drainer->lane);
 		const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+		ring_prefetch(ring, header.size - 8, SAMPLE_START_SIZE);
 		if (is_sample && pressure < PRESSURE_DROP_SAMPLES)
 			copy_sample(drainer, ring, header.size, pressure == PRESSURE_SHED_STACKS);
 		else if (is_sample)

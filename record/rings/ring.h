@@ -34,6 +34,13 @@ void ring_skip(struct ring *ring, size_t record_size);
 /* Gives the kernel back the room of the records skipped. */
 void ring_end(struct ring *ring);
 
+/* Asks the CPU for bytes at an offset from the record's start, which may lie in the next. */
+static inline void ring_prefetch(const struct ring *ring, size_t offset, size_t size)
+{
+	for (size_t at = offset; at < offset + size; at += CACHE_LINE)
+		__builtin_prefetch(ring->data + ((ring->tail + at) & (ring->size - 1)));
+}
+
 /* The 8 bytes at an aligned offset in the record. */
 static inline uint64_t ring_word(const struct ring *ring, size_t offset)
 {
