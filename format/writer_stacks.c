@@ -1,5 +1,6 @@
 /* Interning stacks in a tree, and coding each new branch as a run of nodes below a known one. */
 #include "format/writer_state.h"
+#include "libcommon/base/clock.h"
 
 enum {
 	/* Nodes; there are never more frames or list slots than nodes. */
@@ -8,13 +9,17 @@ enum {
 	NEAR_DISTANCE = 1 << 15,
 };
 
+/* Whatever collides in a hash map takes the key that is this much further. */
+#define NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
+
 void stack_table_deinit(struct stack_table *table)
 {
 	vec_deinit(&table->frames);
 	vec_deinit(&table->nodes);
 	vec_deinit(&table->new_frames);
+	vec_deinit(&table->paths);
 	hashmap_deinit(&table->frame_by_hash);
-	hashmap_deinit(&table->node_by_parent_and_frame);
+	hashmap_deinit(&table->node_by_path);
 	hashmap_deinit(&table->slot_by_caller_and_callee);
 }
 
@@ -25,8 +30,9 @@ static void start_anew(struct stack_table *table)
 	if (table->nodes.len)
 		table->node_base += (uint32_t)table->nodes.len - STACK_ROOT_IDS;
 	table->frames.len = table->nodes.len = 0;
+	table->seed = clock_now_ns();
 	hashmap_clear(&table->frame_by_hash);
-	hashmap_clear(&table->node_by_parent_and_frame);
+	hashmap_clear(&table->node_by_path);
 	hashmap_clear(&table->slot_by_caller_and_callee);
 	for (size_t root = 0; root < STACK_ROOT_IDS; root++)
 		vec_push(&table->nodes, (struct stack_node){ NO_ID, NO_ID });
@@ -43,48 +49,54 @@ static uint64_t first_key(const struct raw_frame *frame)
 	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
 }
 
-/* The frame's index, or NO_ID and the key to file it under. Frames that collide take the next. */
+/* The frame's index, or NO_ID and the key to file it under. */
 static uint32_t find_frame(const struct stack_table *table, const struct raw_frame *frame,
 			   uint64_t *key)
 {
-	for (*key = first_key(frame);; *key += 0xd6e8feb86659fd93U) {
+	for (*key = first_key(frame);; *key += NEXT_KEY) {
 		const uint32_t index = hashmap_get(&table->frame_by_hash, *key);
 		if (index == NO_ID || raw_frame_equal(&table->frames.data[index].frame, frame))
 			return index;
 	}
 }
 
-static void file_child(struct stack_table *table, uint32_t parent, uint32_t child)
+static bool is_child(const struct stack_table *table, uint32_t node, uint32_t parent,
+		     const struct raw_frame *frame)
 {
-	hashmap_intern(&table->node_by_parent_and_frame,
-		       hashmap_pair(parent, table->nodes.data[child].frame), child);
+	return table->nodes.data[node].parent == parent &&
+	       raw_frame_equal(&table->frames.data[table->nodes.data[node].frame].frame, frame);
 }
 
-static void add_child(struct stack_table *table, uint32_t parent, uint32_t child)
+/* The node, or NO_ID. `key` starts as the path's hash, and ends as the key to file it under. */
+static uint32_t find_child(const struct stack_table *table, uint32_t parent,
+			   const struct raw_frame *frame, uint64_t *key)
 {
-	const uint32_t sibling = table->nodes.data[parent].last_child;
-	if (sibling != NO_ID) {
-		file_child(table, parent, sibling);
-		file_child(table, parent, child);
+	for (uint32_t node; (node = hashmap_get(&table->node_by_path, *key)) != NO_ID;
+	     *key += NEXT_KEY)
+		if (is_child(table, node, parent, frame))
+			return node;
+	const uint32_t next = parent + 1;
+	return next < table->nodes.len && is_child(table, next, parent, frame) ? next : NO_ID;
+}
+
+/*
+ * The workload empties the caches between batches. A path's hash needs no node, so the misses of a
+ * whole stack can overlap.
+ */
+static void hash_paths(struct stack_table *table, enum stack_end end,
+		       const struct raw_frame *frames, size_t count)
+{
+	vec_resize(&table->paths, count);
+	uint64_t hash = table->seed + end;
+	for (size_t i = count; i--;) {
+		table->paths.data[i] = hash = hashmap_mix(hash ^ first_key(&frames[i]), NEXT_KEY);
+		hashmap_prefetch(&table->node_by_path, hash);
 	}
-	table->nodes.data[parent].last_child = child;
-}
-
-/* A path that was the last one taken, by any thread, is followed without hashing. */
-static uint32_t find_child(struct stack_table *table, uint32_t parent,
-			   const struct raw_frame *frame)
-{
-	const uint32_t last = table->nodes.data[parent].last_child;
-	if (last == NO_ID ||
-	    raw_frame_equal(&table->frames.data[table->nodes.data[last].frame].frame, frame))
-		return last;
-	uint64_t key;
-	const uint32_t index = find_frame(table, frame, &key);
-	const uint32_t child =
-		hashmap_get(&table->node_by_parent_and_frame, hashmap_pair(parent, index));
-	if (child != NO_ID)
-		table->nodes.data[parent].last_child = child;
-	return child;
+	for (size_t i = count; i--;) {
+		const uint32_t node = hashmap_get(&table->node_by_path, table->paths.data[i]);
+		if (node != NO_ID)
+			__builtin_prefetch(&table->nodes.data[node]);
+	}
 }
 
 static void put_whole_frame(struct stack_table *table, struct buffer *columns,
@@ -155,16 +167,16 @@ static uint32_t add_node(struct stack_table *table, struct buffer *columns, uint
 		put_known_frame(table, columns, index);
 	}
 	buffer_put_varint(&columns[STACK_COLUMN_STEP], step);
-	const uint32_t node = (uint32_t)table->nodes.len;
-	vec_push(&table->nodes, (struct stack_node){ index, NO_ID });
-	add_child(table, parent, node);
-	return node;
+	vec_push(&table->nodes, (struct stack_node){ index, parent });
+	return (uint32_t)table->nodes.len - 1;
 }
 
-/* The workload empties the caches between batches, so add_node()'s misses are made to overlap. */
+/* Makes add_node()'s cache misses overlap. */
 static void prefetch_run(const struct stack_table *table, uint32_t caller,
 			 const struct raw_frame *frames, size_t count)
 {
+	for (size_t i = count; i--;)
+		hashmap_prefetch(&table->frame_by_hash, first_key(&frames[i]));
 	for (size_t i = count; i--;) {
 		const uint32_t index = hashmap_get(&table->frame_by_hash, first_key(&frames[i]));
 		if (index != NO_ID) {
@@ -209,13 +221,15 @@ uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
 		end = END_DEPTH_LIMIT;
 	}
 	table->new_frames.len = 0;
-	for (size_t i = count; i--;)
-		hashmap_prefetch(&table->frame_by_hash, first_key(&frames[i]));
+	hash_paths(table, end, frames, count);
 	uint32_t node = end;
 	for (; count; count--) {
-		const uint32_t child = find_child(table, node, &frames[count - 1]);
-		if (child == NO_ID)
+		uint64_t key = table->paths.data[count - 1];
+		const uint32_t child = find_child(table, node, &frames[count - 1], &key);
+		if (child == NO_ID) {
+			hashmap_intern(&table->node_by_path, key, (uint32_t)table->nodes.len);
 			return node_id(table, add_run(writer, node, frames, count));
+		}
 		node = child;
 	}
 	return node_id(table, node);

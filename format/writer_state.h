@@ -38,8 +38,7 @@ struct known_frame {
 
 struct stack_node {
 	uint32_t frame;
-	/* The child taken last. All but only children are in node_by_parent_and_frame too. */
-	uint32_t last_child;
+	uint32_t parent;
 };
 
 /* The stacks seen lately. Indices count from the bases; the first nodes are the roots. */
@@ -49,7 +48,10 @@ struct stack_table {
 	VEC(struct known_frame) frames;
 	VEC(struct stack_node) nodes;
 	struct hashmap frame_by_hash;
-	struct hashmap node_by_parent_and_frame;
+	/* The first node of each run, by the hash of its path. The others follow their parents. */
+	struct hashmap node_by_path;
+	uint64_t seed;	     /* of those hashes, so that a hostile file cannot make them collide */
+	VEC(uint64_t) paths; /* the hashes of the stack in hand */
 	struct hashmap slot_by_caller_and_callee;
 	VEC(struct raw_frame) new_frames;
 	uint64_t tops[STACK_TOP_SLOTS];

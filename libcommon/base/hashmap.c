@@ -5,26 +5,20 @@
 
 #include <string.h>
 
-static uint64_t mix(uint64_t a, uint64_t b)
-{
-	const unsigned __int128 product = (unsigned __int128)a * b;
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
 uint64_t hashmap_hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
 	const uint8_t *at = bytes;
-	uint64_t hash = seed ^ mix(size + 1, 0x9e3779b97f4a7c15U);
+	uint64_t hash = seed ^ hashmap_mix(size + 1, 0x9e3779b97f4a7c15U);
 	for (; size >= 8; at += 8, size -= 8) {
 		uint64_t word;
 		memcpy(&word, at, 8);
-		hash += mix(hash ^ word, 0xd6e8feb86659fd93U);
+		hash += hashmap_mix(hash ^ word, 0xd6e8feb86659fd93U);
 	}
 	uint64_t rest = 0;
 	if (size)
 		memcpy(&rest, at, size);
-	hash += mix(hash ^ rest, 0xd6e8feb86659fd93U);
-	return mix(hash, 0xbf58476d1ce4e5b9U);
+	hash += hashmap_mix(hash ^ rest, 0xd6e8feb86659fd93U);
+	return hashmap_mix(hash, 0xbf58476d1ce4e5b9U);
 }
 
 void hashmap_reserve(struct hashmap *map, size_t count)
@@ -38,8 +32,9 @@ void hashmap_reserve(struct hashmap *map, size_t count)
 				 .cap = cap };
 	hashmap_clear(&grown);
 	/* A lasting multiplier keeps the copy close to sequential. */
-	grown.multiplier = map->cap ? map->multiplier
-				    : mix(clock_now_ns() ^ (uintptr_t)map, 0x9e3779b97f4a7c15U) | 1;
+	grown.multiplier =
+		map->cap ? map->multiplier
+			 : hashmap_mix(clock_now_ns() ^ (uintptr_t)map, 0x9e3779b97f4a7c15U) | 1;
 	hashmap_for_each(slot, map)
 		*hashmap_probe(&grown, slot->key) = *slot;
 	grown.len = map->len;

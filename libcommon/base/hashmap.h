@@ -30,10 +30,16 @@ static inline uint64_t hashmap_pair(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
+/* A step of a hash: the two halves of the product, folded. */
+static inline uint64_t hashmap_mix(uint64_t a, uint64_t b)
+{
+	const unsigned __int128 product = (unsigned __int128)a * b;
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline size_t hashmap_home(const struct hashmap *map, uint64_t key)
 {
-	const unsigned __int128 product = (unsigned __int128)key * map->multiplier;
-	const uint64_t folded = (uint64_t)product ^ (uint64_t)(product >> 64);
+	const uint64_t folded = hashmap_mix(key, map->multiplier);
 	return (size_t)(folded * 0x9e3779b97f4a7c15U >> 32) & (map->cap - 1);
 }
 
