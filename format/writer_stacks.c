@@ -1,6 +1,5 @@
 /* Interning stacks in a tree, and coding each new branch as a run of nodes below a known one. */
 #include "format/writer_state.h"
-#include "libcommon/base/clock.h"
 
 enum {
 	/* Nodes; there are never more frames or list slots than nodes. */
@@ -8,9 +7,6 @@ enum {
 	SMALL_BUDGET = 1 << 24,
 	NEAR_DISTANCE = 1 << 15,
 };
-
-/* Whatever collides in a hash map takes the key that is this much further. */
-#define NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
 
 void stack_table_deinit(struct stack_table *table)
 {
@@ -30,7 +26,6 @@ static void start_anew(struct stack_table *table)
 	if (table->nodes.len)
 		table->node_base += (uint32_t)table->nodes.len - STACK_ROOT_IDS;
 	table->frames.len = table->nodes.len = 0;
-	table->seed = clock_now_ns();
 	hashmap_clear(&table->frame_by_hash);
 	hashmap_clear(&table->node_by_path);
 	hashmap_clear(&table->slot_by_caller_and_callee);
@@ -45,15 +40,14 @@ static uint32_t node_id(const struct stack_table *table, uint32_t node)
 
 static uint64_t first_key(const struct raw_frame *frame)
 {
-	return frame->offset +
-	       (2 * (uint64_t)frame->object + frame->is_return) * 0x9e3779b97f4a7c15U;
+	return hashmap_key(frame->offset, hashmap_pair(frame->object, frame->is_return));
 }
 
 /* The frame's index, or NO_ID and the key to file it under. */
 static uint32_t find_frame(const struct stack_table *table, const struct raw_frame *frame,
 			   uint64_t *key)
 {
-	for (*key = first_key(frame);; *key += NEXT_KEY) {
+	for (*key = first_key(frame);; *key += HASHMAP_NEXT_KEY) {
 		const uint32_t index = hashmap_get(&table->frame_by_hash, *key);
 		if (index == NO_ID || raw_frame_equal(&table->frames.data[index].frame, frame))
 			return index;
@@ -72,7 +66,7 @@ static uint32_t find_child(const struct stack_table *table, uint32_t parent,
 			   const struct raw_frame *frame, uint64_t *key)
 {
 	for (uint32_t node; (node = hashmap_get(&table->node_by_path, *key)) != NO_ID;
-	     *key += NEXT_KEY)
+	     *key += HASHMAP_NEXT_KEY)
 		if (is_child(table, node, parent, frame))
 			return node;
 	const uint32_t next = parent + 1;
@@ -87,9 +81,9 @@ static void hash_paths(struct stack_table *table, enum stack_end end,
 		       const struct raw_frame *frames, size_t count)
 {
 	vec_resize(&table->paths, count);
-	uint64_t hash = table->seed + end;
+	uint64_t hash = end;
 	for (size_t i = count; i--;) {
-		table->paths.data[i] = hash = hashmap_mix(hash ^ first_key(&frames[i]), NEXT_KEY);
+		table->paths.data[i] = hash = hashmap_key(hash, first_key(&frames[i]));
 		hashmap_prefetch(&table->node_by_path, hash);
 	}
 	for (size_t i = count; i--;) {

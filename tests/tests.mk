@@ -7,7 +7,8 @@ E2E_TESTS := $(sort $(wildcard tests/e2e/*_test.sh))
 GUEST_TESTS := $(sort $(wildcard tests/guest/*_test.sh))
 FULL_TESTS := $(sort $(wildcard tests/full/*_test.sh))
 LIBRARIES := $(BUILD)/libreport.a $(BUILD)/librecord.a $(BUILD)/libcommon.a
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer
 RUN_TESTS = @BUILD=$(abspath $(BUILD)) tests/run
 
 .PHONY: test test-unit test-e2e test-guest test-full test-sanitize lint format

@@ -5,6 +5,18 @@
 
 #include <string.h>
 
+uint64_t hashmap_secret;
+
+static uint64_t random_bits(const void *address)
+{
+	return hashmap_mix(clock_now_ns() ^ (uintptr_t)address, 0x9e3779b97f4a7c15U);
+}
+
+static __attribute__((constructor)) void choose_secret(void)
+{
+	hashmap_secret = random_bits(&hashmap_secret);
+}
+
 uint64_t hashmap_hash_bytes(const void *bytes, size_t size, uint64_t seed)
 {
 	const uint8_t *at = bytes;
@@ -32,9 +44,7 @@ void hashmap_reserve(struct hashmap *map, size_t count)
 				 .cap = cap };
 	hashmap_clear(&grown);
 	/* A lasting multiplier keeps the copy close to sequential. */
-	grown.multiplier =
-		map->cap ? map->multiplier
-			 : hashmap_mix(clock_now_ns() ^ (uintptr_t)map, 0x9e3779b97f4a7c15U) | 1;
+	grown.multiplier = map->cap ? map->multiplier : random_bits(map) | 1;
 	hashmap_for_each(slot, map)
 		*hashmap_probe(&grown, slot->key) = *slot;
 	grown.len = map->len;

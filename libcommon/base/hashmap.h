@@ -37,6 +37,18 @@ static inline uint64_t hashmap_mix(uint64_t a, uint64_t b)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* Random for each run, and set before main(). Nothing that is written may depend on it. */
+extern uint64_t hashmap_secret;
+
+/* What to add to a key that turns out to be another thing's. */
+#define HASHMAP_NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
+
+/* One key for two numbers. Keys may collide, but a hostile file cannot make them. */
+static inline uint64_t hashmap_key(uint64_t a, uint64_t b)
+{
+	return hashmap_mix(a ^ hashmap_secret, b ^ hashmap_secret * HASHMAP_NEXT_KEY);
+}
+
 static inline size_t hashmap_home(const struct hashmap *map, uint64_t key)
 {
 	const uint64_t folded = hashmap_mix(key, map->multiplier);

@@ -5,7 +5,7 @@ static str_id locate(const struct strpool *pool, const char *text, size_t len, u
 {
 	if (!len)
 		return 0;
-	for (*key = hashmap_hash_bytes(text, len, 0);; ++*key) {
+	for (*key = hashmap_hash_bytes(text, len, hashmap_secret);; ++*key) {
 		const str_id id = hashmap_get(&pool->by_hash, *key);
 		if (id == NO_ID)
 			return NO_ID;

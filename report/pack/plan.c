@@ -3,8 +3,6 @@
 #include "libcommon/base/facts.h"
 #include "report/annotate/subject.h"
 
-#define NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
-
 enum {
 	MAX_CODE_SIZE = 16 << 20,
 };
@@ -13,8 +11,8 @@ enum {
 static uint32_t locate(const struct plan *plan, uint32_t object, const struct image_function *code,
 		       uint64_t *key)
 {
-	*key = code->start + hashmap_pair(code->jit_symbol, object) * UINT64_C(0x9e3779b97f4a7c15);
-	for (;; *key += NEXT_KEY) {
+	*key = hashmap_key(code->start, hashmap_pair(code->jit_symbol, object));
+	for (;; *key += HASHMAP_NEXT_KEY) {
 		const uint32_t index = hashmap_get(&plan->item_by_hash, *key);
 		if (index == NO_ID)
 			return NO_ID;

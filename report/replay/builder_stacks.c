@@ -5,13 +5,11 @@
 
 #include <inttypes.h>
 
-/* Keys are hashes: of two things that collide, the later takes the next key. */
-#define NEXT_KEY UINT64_C(0xd6e8feb86659fd93)
 #define HASHED_KEY (UINT64_C(1) << 63)
 
 static uint64_t first_key(uint64_t addr, uint32_t object, uint32_t extra)
 {
-	return addr + hashmap_pair(extra, object) * UINT64_C(0x9e3779b97f4a7c15);
+	return hashmap_key(addr, hashmap_pair(extra, object));
 }
 
 static struct built_frame *built_frame(const struct builder *builder, uint32_t frame)
@@ -43,7 +41,7 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 	struct profile *profile = builder->profile;
 	uint64_t key = first_key(function->start, object, function->jit_symbol);
 	for (uint32_t index; (index = hashmap_get(&builder->function_by_hash, key)) != NO_ID;
-	     key += NEXT_KEY) {
+	     key += HASHMAP_NEXT_KEY) {
 		const struct profile_function *known = &profile->functions.data[index];
 		if (known->object == object && known->start == function->start &&
 		    known->size == function->size && known->jit_symbol == function->jit_symbol)
@@ -161,7 +159,7 @@ uint32_t builder_frame(struct builder *builder, struct raw_frame frame)
 	const bool fits = !(low >> 40) && !(frame.object >> 22);
 	uint64_t key = fits ? (uint64_t)frame.object << 41 | low << 1 | frame.is_return
 			    : first_key(frame.offset, frame.object, frame.is_return) | HASHED_KEY;
-	for (;; key = (key + NEXT_KEY) | HASHED_KEY) {
+	for (;; key = (key + HASHMAP_NEXT_KEY) | HASHED_KEY) {
 		const uint32_t fresh = (uint32_t)builder->profile->frames.len;
 		const uint32_t index = hashmap_intern(&builder->frame_by_hash, key, fresh);
 		if (index == fresh)

@@ -72,15 +72,16 @@ static void deinit(void *state)
 	vec_deinit(&view->cursor_place);
 }
 
-static void add_children(struct flame *view, struct box parent, double columns_per_weight)
+static void add_children(struct flame *view, struct box parent)
 {
 	calltree_expand(view->tree, parent.node);
 	const struct call_node *node = node_at(view, parent.node);
+	const uint64_t whole = node_at(view, view->zoom)->total.weight;
 	double start = parent.start;
 	for (uint32_t i = 0; i < node->child_count; i++) {
 		const uint32_t child = node->first_child + i;
 		const double width =
-			(double)node_at(view, child)->total.weight * columns_per_weight;
+			cost_percent(node_at(view, child)->total.weight, whole) / 100 * view->width;
 		const int from = (int)(start + 0.5), to = (int)MIN(start + width + 0.5, parent.to);
 		/* The rest are narrower still, and one that rounding let in would mislead. */
 		if (width < 0.5 || from >= parent.to)
@@ -99,10 +100,9 @@ static void lay_out(struct flame *view, size_t max_depth)
 	uint32_t node = view->zoom;
 	for (size_t depth = zoom_depth + 1; depth-- > 0; node = node_at(view, node)->parent)
 		view->boxes.data[depth] = (struct box){ node, depth, 0, view->width, 0 };
-	const double scale = view->width / (double)MAX(node_at(view, view->zoom)->total.weight, 1);
 	for (size_t i = zoom_depth; i < view->boxes.len && view->boxes.data[i].depth < max_depth;
 	     i++)
-		add_children(view, view->boxes.data[i], scale);
+		add_children(view, view->boxes.data[i]);
 }
 
 static const struct box *box_of(const struct flame *view, uint32_t node)

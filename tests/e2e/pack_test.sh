@@ -118,6 +118,16 @@ test_packing_never_touches_its_input_and_rejects_bad_usage() {
   krep --pack -q -o - in.krec | krep --verify -
 }
 
+test_two_runs_pack_and_report_the_same_bytes() {
+  local run
+  for run in one two; do
+    krep --pack -q -o $run.krec "$SHARED/live.krec"
+    krep --stdio --children "$SHARED/live.krec" >$run.txt
+  done
+  cmp one.krec two.krec
+  cmp one.txt two.txt
+}
+
 test_verify_says_where_and_other_modes_report_the_rest() {
   assert_status 0 krep --verify "$SHARED/live.krec"
   head -c -20 "$SHARED/live.krec" >cut.krec

@@ -194,6 +194,36 @@ TEST(equal_stacks_share_an_id_and_a_frame_is_new_once)
 	assert_reads_back(&recording, &(struct digest){ 0 });
 }
 
+/* With a secret of 0, every key that is made of a 0 is 0. */
+TEST(stacks_whose_keys_all_collide_keep_their_ids_and_their_bytes)
+{
+	struct buffer files[2];
+	for (uint64_t round = 0; round < 2; round++) {
+		hashmap_secret = round * 0x1234567887654321;
+		struct made_up recording = start();
+		uint32_t ids[64];
+		for (uint32_t i = 0; i < 2 * 64; i++) {
+			struct raw_frame frames[3];
+			for (uint32_t depth = 0; depth < 3; depth++)
+				frames[depth] = (struct raw_frame){ i >> 2 * depth & 3, 0, false };
+			const uint32_t id =
+				writer_intern_stack(recording.writer, END_COMPLETE, frames, 3);
+			if (i >= 64)
+				ck_assert_uint_eq(id, ids[i - 64]);
+			else
+				ids[i] = id;
+			ck_assert_int_eq(recording.writer->stacks.paths.data[0] == 0, round == 0);
+		}
+		ck_assert_uint_eq(recording.writer->stacks.nodes.len, STACK_ROOT_IDS + 4 + 16 + 64);
+		made_up_finish(&recording);
+		files[round] = recording.bytes;
+	}
+	ck_assert_uint_eq(files[0].len, files[1].len);
+	ck_assert_mem_eq(files[0].data, files[1].data, files[0].len);
+	buffer_deinit(&files[0]);
+	buffer_deinit(&files[1]);
+}
+
 TEST(raw_stacks_of_any_size_and_alignment_read_back_from_more_threads_than_slots)
 {
 	struct made_up recording = start();

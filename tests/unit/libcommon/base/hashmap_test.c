@@ -2,6 +2,18 @@
 #include "libcommon/base/strpool.h"
 #include "tests/unit/unit.h"
 
+TEST(pairs_that_cancel_in_a_weighted_sum_get_keys_of_their_own)
+{
+	struct hashmap keys = { 0 };
+	for (uint64_t i = 0; i < 1000; i++) {
+		hashmap_put(&keys, hashmap_key(-i * 0x9e3779b97f4a7c15U, i), 0);
+		hashmap_put(&keys, hashmap_key(0, i + 1), 0);
+		hashmap_put(&keys, hashmap_key(i + 1, 0), 0);
+	}
+	ck_assert_uint_eq(keys.len, 3000);
+	hashmap_deinit(&keys);
+}
+
 TEST(a_map_agrees_with_an_array_under_random_puts_and_removals)
 {
 	enum {
