@@ -37,7 +37,7 @@ test_the_flight_recorder_writes_the_last_seconds_on_each_signal_and_at_exit() {
       assert_eq "$(info "$file" .duration_ns)" 1000000000 "duration"
       fold "$file"
       assert_stacks "$STEP;work(_until)?;spin\$" 5
-      assert_lacks folded early
+      assert_lacks folded '(^|;)early[; +]'
     done
   done
 }

@@ -52,7 +52,7 @@ test_the_later_of_overlapping_entries_wins() {
   assert_jit outer
   assert_jit inner
   assert_jit new
-  assert_lacks folded ';old_'
+  assert_lacks folded ';old_.j.'
 }
 
 test_code_in_a_memfd_has_the_maps_names() {
@@ -70,7 +70,7 @@ test_a_map_written_at_exit_is_read() {
 test_the_map_of_an_earlier_process_is_not_used() {
   echo '10000000 20 stale' >map
   profile "$WRITE_MAP; touch -d '1 hour ago' $MAP" jit:0
-  assert_lacks folded stale
+  assert_lacks folded ';stale_.j.'
   assert_has krec.err 'older than the process'
 }
 

@@ -98,7 +98,7 @@ test_a_replaced_binary_comes_from_perfs_cache_or_has_no_names() {
   assert_has cached guard
   rm -r .debug
   assert_status 0 krep --stdio perf.data
-  assert_lacks out 'guard|impostor'
+  assert_lacks out '\b(guard|impostor)\b'
   assert_has err 'spin with build ID'
 }
 

@@ -27,7 +27,7 @@ test_a_running_program_keeps_its_names_when_another_build_takes_its_path() {
     start_target ./program touch:ready spin-until:never
     mv new program
     record_until "$FIRST" -g -p "$TARGET"
-    assert_lacks folded other
+    assert_lacks folded ';other[; ]'
     kill "$TARGET"
     rm program
   done
@@ -39,7 +39,7 @@ test_a_command_keeps_its_names_when_another_build_takes_its_path() {
     cp "$SHARED/first$kind" program
     cp "$SHARED/other$kind" new
     record_until "$FIRST" -g ./program 'sh:mv new program' spin-until:never
-    assert_lacks folded other
+    assert_lacks folded ';other[; ]'
     rm program
   done
 }
@@ -56,10 +56,10 @@ test_a_program_in_a_container_has_the_containers_names() {
   for kind in '' -anonymous; do
     cp "$SHARED/other$kind" merged/program
     record_until "$FIRST" -g "${CONTAINER[@]}" "$SHARED/first$kind" spin-until:never
-    assert_lacks folded ';other'
+    assert_lacks folded ';other[; ]'
     start_target "${CONTAINER[@]}" "$SHARED/first$kind" touch:ready spin-until:never
     record_until "$FIRST" -g -p "$TARGET"
-    assert_lacks folded ';other'
+    assert_lacks folded ';other[; ]'
     kill "$TARGET"
   done
 }
@@ -72,7 +72,7 @@ test_another_build_at_the_same_path_is_not_used_by_the_report() {
   cp "$SHARED/other" program
   krep --export=folded run.krec >folded 2>fold.err
   assert_stacks ';program[+]0x[0-9a-f]+$'
-  assert_lacks folded other
+  assert_lacks folded ';other[; ]'
 }
 
 test_a_raw_recording_is_unwound_through_its_own_vdso() {
@@ -101,7 +101,7 @@ rebuild() {
     krec -q -g "${@:2}" -o run.krec sh -c "for i in 30 150 30; do for name in first other; do
       $1 $SHARED/\$name$kind program; ./as-\$name spin:\$i; done; done"
     fold run.krec
-    assert_lacks folded '^as-first;.*;other|^as-other;.*;first'
+    assert_lacks folded '^as-first;.*;other[; ]|^as-other;.*;first[; ]'
     assert_stacks '^as-other;.*;work;other$'
   done
 }

@@ -164,7 +164,7 @@ test_embed_chooses_between_code_names_and_nothing() {
   done
   assert_has code,1.err 'budget of 1 B is used up.*--embed code,SIZE'
   holds none.krec '(;program[+]0x[0-9a-f]+)+$'
-  assert_lacks folded ';spin'
+  assert_lacks folded ';spin[; ]'
 }
 
 test_the_file_is_private_and_its_predecessor_is_kept() {

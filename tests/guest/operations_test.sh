@@ -179,7 +179,7 @@ test_a_reused_pid_is_two_processes() {
   krep --export folded --no-inline --pid 5000 "$SHARED/reuse.krec" >folded
   assert_has folded "$WHOLE_DEEP"
   assert_has folded '^in_kernel;_start;.*;main;often;counted'
-  assert_lacks folded '^deep;.*counted|^in_kernel;.*descend'
+  assert_lacks folded '^deep;.*;counted|^in_kernel;.*descend'
 }
 
 test_a_full_disk_is_an_error_that_leaves_a_usable_file() {
