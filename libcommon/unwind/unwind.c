@@ -259,11 +259,70 @@ static enum stack_end end_of(const struct walk *walk, const struct walk_frame *f
 	}
 }
 
+/*
+ * A short cut through the usual frames: a compact rule, and a caller in the same region whose rule
+ * is cached. It keeps the registers out of memory, and leaves any other step to step_by_cfi().
+ */
+static void take_plain_steps(const struct walk *walk, struct walk_frame *frame,
+			     struct unwind_result *result)
+{
+	const struct abi *abi = walk->abi;
+	struct registers *registers = &frame->registers;
+	if (!frame->is_return || !registers_know(registers, abi->sp))
+		return;
+	const struct stack_copy stack = walk->stack;
+	const struct walk_region region = frame->region;
+	const struct cached_rule *cache = walk->unwinder->rules;
+	const uint64_t code_mask = abi->code_mask;
+	uint64_t pc = registers->pc, sp = registers->values[abi->sp];
+	uint64_t fp = registers->values[abi->fp];
+	bool knows_fp = registers_know(registers, abi->fp);
+	const struct rule *rule = &frame->rule;
+	struct raw_frame *const first = result->frames + result->count, *out = first;
+	for (const struct raw_frame *end = result->frames + result->max; out < end;) {
+		const bool from_sp = rule->kind == RULE_FROM_SP;
+		if (!(from_sp || (rule->kind == RULE_FROM_FP && knows_fp)) ||
+		    rule->flags & RULE_IS_SIGNAL_FRAME || !rule->return_offset)
+			break;
+		const uint64_t cfa = (from_sp ? sp : fp) + (uint64_t)(int64_t)rule->cfa_offset;
+		uint64_t caller, caller_fp = fp;
+		if (cfa <= sp ||
+		    !stack_copy_read(&stack, cfa + (uint64_t)(int64_t)rule->return_offset,
+				     &caller) ||
+		    (rule->fp_offset &&
+		     !stack_copy_read(&stack, cfa + (uint64_t)(int64_t)rule->fp_offset,
+				      &caller_fp)))
+			break;
+		caller &= code_mask;
+		const struct cache_key key = { region.serial, caller - 1 + region.to_offset };
+		const struct cached_rule *cached = &cache[slot_of(key, RULE_CACHE_BITS)];
+		if (!caller || caller - 1 - region.start >= region.size ||
+		    !keys_equal(cached->key, key))
+			break;
+		*out++ = (struct raw_frame){ pc + region.to_offset, region.object, true };
+		knows_fp |= rule->fp_offset != 0;
+		pc = caller;
+		sp = cfa;
+		fp = caller_fp;
+		rule = &cached->rule;
+	}
+	if (out == first)
+		return;
+	result->count += (size_t)(out - first);
+	frame->rule = *rule;
+	registers->pc = pc;
+	registers->values[abi->fp] = fp;
+	registers->known = (uint64_t)knows_fp << abi->fp;
+	registers_set(registers, abi->sp, sp);
+}
+
 /* False if the walk must be made again with more whole rows. */
 static bool walk_from(struct walk *walk, struct walk_frame *frame, struct unwind_result *result)
 {
 	enum step step = STEP_TAKEN;
 	for (result->count = 0; step == STEP_TAKEN;) {
+		if (result->count >= walk->whole_rows)
+			take_plain_steps(walk, frame, result);
 		if (UNLIKELY(result->count == result->max)) {
 			result->end = END_DEPTH_LIMIT;
 			return true;

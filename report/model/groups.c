@@ -17,40 +17,74 @@ static uint32_t classify(struct classifier *classifier, size_t sample)
 			      (uint32_t)classifier->pairs.len);
 }
 
-/* The samples, class after class. `ends` gets where each class stops. */
-static uint32_t *sort_samples(const struct selection *selection, const struct sort_keys *keys,
-			      u32_vec *ends)
+static void classifier_init(struct classifier *classifier, const struct profile *profile,
+			    const struct sort_keys *keys)
 {
-	const struct profile *profile = selection->profile;
-	struct classifier classifier = { .samples = &profile->samples };
+	*classifier = (struct classifier){ .samples = &profile->samples };
 	size_t count;
-	classifier.thread_class =
+	classifier->thread_class =
 		sort_keys_classify(keys, SCOPE_THREAD, profile, profile->threads.len, &count);
 	if (sort_keys_have_scope(keys, SCOPE_CPU))
-		classifier.cpu_class =
+		classifier->cpu_class =
 			sort_keys_classify(keys, SCOPE_CPU, profile, UINT16_MAX + 1, &count);
+}
 
-	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+static void classifier_deinit(struct classifier *classifier)
+{
+	free(classifier->thread_class);
+	free(classifier->cpu_class);
+	hashmap_deinit(&classifier->pairs);
+}
+
+/* Where each class would start, if the samples were sorted by class. Returns their number. */
+static uint32_t find_starts(struct classifier *classifier, const struct selection *selection,
+			    u32_vec *starts)
+{
+	for (size_t sample = 0; sample < classifier->samples->len; sample++) {
 		if (!selection_whole_has(selection, sample))
 			continue;
-		const size_t class = classify(&classifier, sample);
-		if (class >= ends->len)
-			vec_resize(ends, class + 1);
-		ends->data[class]++;
+		const size_t class = classify(classifier, sample);
+		if (class >= starts->len)
+			vec_resize(starts, class + 1);
+		starts->data[class]++;
 	}
-	uint32_t start = 0;
-	vec_for_each(end, ends) {
-		start += *end;
-		*end = start - *end;
+	uint32_t total = 0;
+	vec_for_each(start, starts) {
+		total += *start;
+		*start = total - *start;
 	}
-	uint32_t *sorted = xcalloc(start + (size_t)1, sizeof(*sorted));
-	for (uint32_t sample = 0; ends->len && sample < profile->samples.len; sample++)
-		if (selection_whole_has(selection, sample))
-			sorted[ends->data[classify(&classifier, sample)]++] = sample;
-	free(classifier.thread_class);
-	free(classifier.cpu_class);
-	hashmap_deinit(&classifier.pairs);
-	return sorted;
+	return total;
+}
+
+/* A part of the samples in the order of their classes. */
+struct window {
+	uint32_t *samples;
+	uint32_t first; /* in that order */
+	uint32_t len;
+};
+
+static void fill_window(struct window *window, struct classifier *classifier,
+			const struct selection *selection, const u32_vec *starts)
+{
+	AUTO_FREE uint32_t *next = xmemdup(starts->data, starts->len * sizeof(*next));
+	for (uint32_t sample = 0; sample < classifier->samples->len; sample++) {
+		if (!selection_whole_has(selection, sample))
+			continue;
+		const uint32_t at = next[classify(classifier, sample)]++ - window->first;
+		/* The slot after the last takes those outside, which spares a branch. */
+		window->samples[MIN(at, window->len)] = sample;
+	}
+}
+
+static void end_group(struct stack_groups *groups, struct stack_tally *tally,
+		      const struct profile_samples *samples, uint32_t last_sample)
+{
+	const uint32_t first = (uint32_t)groups->stacks.len;
+	stack_tally_drain(tally, &groups->stacks);
+	const struct place place = { .thread = samples->thread[last_sample],
+				     .cpu = samples->cpu[last_sample] };
+	vec_push(&groups->groups,
+		 (struct stack_group){ place, first, (uint32_t)groups->stacks.len });
 }
 
 void stack_groups_init(struct stack_groups *groups, const struct selection *selection,
@@ -66,23 +100,30 @@ void stack_groups_init(struct stack_groups *groups, const struct selection *sele
 		return;
 	}
 	const struct profile_samples *samples = &selection->profile->samples;
-	AUTO_VEC u32_vec ends = { 0 };
-	AUTO_FREE uint32_t *sorted = sort_samples(selection, keys, &ends);
+	CLEANUP(classifier_deinit) struct classifier classifier;
+	classifier_init(&classifier, selection->profile, keys);
+	AUTO_VEC u32_vec starts = { 0 };
+	const uint32_t total = find_starts(&classifier, selection, &starts);
+	/* Two halves take one more pass over the samples, but only two bytes for each. */
+	AUTO_FREE uint32_t *half = xcalloc(total / 2 + 2, sizeof(*half));
+	struct window window = { .samples = half, .len = total / 2 + 1 };
+	fill_window(&window, &classifier, selection, &starts);
 	CLEANUP(stack_tally_deinit) struct stack_tally tally;
 	stack_tally_init(&tally, &selection->order);
-	uint32_t next = 0;
-	vec_for_each(end, &ends) {
-		if (next == *end)
-			continue;
-		stack_tally_add(&tally, samples->stack, selection->weights, sorted + next,
-				*end - next);
-		next = *end;
-		const uint32_t last = sorted[next - 1], first = (uint32_t)groups->stacks.len;
-		stack_tally_drain(&tally, &groups->stacks);
-		const struct place place = { .thread = samples->thread[last],
-					     .cpu = samples->cpu[last] };
-		vec_push(&groups->groups,
-			 (struct stack_group){ place, first, (uint32_t)groups->stacks.len });
+	for (uint32_t class = 0, at = 0; class < starts.len; class ++) {
+		const uint32_t end = class + 1 < starts.len ? starts.data[class + 1] : total;
+		while (at < end) {
+			if (at - window.first == window.len) {
+				window.first = at;
+				fill_window(&window, &classifier, selection, &starts);
+			}
+			const uint32_t *next = half + (at - window.first);
+			const uint32_t count = MIN(end - at, window.len - (at - window.first));
+			stack_tally_add(&tally, samples->stack, selection->weights, next, count);
+			at += count;
+			if (at == end)
+				end_group(groups, &tally, samples, next[count - 1]);
+		}
 	}
 }
 

@@ -163,15 +163,20 @@ static void on_stack(void *context, uint32_t parent, uint32_t frame)
 	vec_push(&file->stacks, builder_call(file->builder, file->stacks.data[parent], own));
 }
 
-static bool add_sample(struct krec_file *file, struct record_sample sample, uint32_t stack)
+static bool add_sample(struct krec_file *file, const struct record_sample *read, uint32_t stack)
 {
-	if (UNLIKELY(sample.event == NO_ID) && file->unknown_event == NO_ID)
+	if (UNLIKELY(read->event == NO_ID) && file->unknown_event == NO_ID)
 		file->unknown_event = builder_add_event(
 			file->builder, &(struct record_event){ .name = "unknown" });
-	sample.event =
-		sample.event == NO_ID ? file->unknown_event : file->events.data[sample.event];
-	sample.thread = shifted(sample.thread, file->first_thread);
-	sample.stack = stack;
+	const struct record_sample sample = {
+		.time_ns = read->time_ns,
+		.period = read->period,
+		.event =
+			read->event == NO_ID ? file->unknown_event : file->events.data[read->event],
+		.thread = shifted(read->thread, file->first_thread),
+		.cpu = read->cpu,
+		.stack = stack,
+	};
 	builder_add_sample(file->builder, &sample);
 	return builder_has_room(file->builder);
 }
@@ -179,7 +184,7 @@ static bool add_sample(struct krec_file *file, struct record_sample sample, uint
 static bool on_sample(void *context, const struct record_sample *sample)
 {
 	struct krec_file *file = context;
-	return add_sample(file, *sample, file->stacks.data[sample->stack]);
+	return add_sample(file, sample, file->stacks.data[sample->stack]);
 }
 
 static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
@@ -250,7 +255,7 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 	}
 	const uint32_t outer =
 		builder_stack(builder, raw->sample.thread, result.end, result.frames, result.count);
-	return add_sample(file, raw->sample, builder_join(builder, outer, inner));
+	return add_sample(file, &raw->sample, builder_join(builder, outer, inner));
 }
 
 static void report_damage(struct builder *builder, const struct reader_summary *summary)

@@ -109,6 +109,7 @@ static bool find(void *context, uint64_t addr, struct unwind_region *ret)
 	return addr >= ret->mapping.start && addr < ret->mapping.end;
 }
 
+/* Walks twice: rules that the first walk has cached lead the second along another code path. */
 static void walk(struct scene *scene, struct unwind_result *result)
 {
 	const struct segment segment = { .file_size = JIT, .executable = true };
@@ -128,6 +129,15 @@ static void walk(struct scene *scene, struct unwind_result *result)
 					  scene->chain_len };
 	struct unwinder *unwinder = unwinder_create();
 	unwind_stack(unwinder, &state, &(struct unwind_space){ find, scene, 2 }, result);
+	AUTO_FREE struct raw_frame *frames = xcalloc(result->max, sizeof(*frames));
+	struct unwind_result warm = { .frames = frames, .max = result->max };
+	unwind_stack(unwinder, &state, &(struct unwind_space){ find, scene, 2 }, &warm);
+	ck_assert_uint_eq(warm.count, result->count);
+	ck_assert_uint_eq(warm.end, result->end);
+	for (size_t i = 0; i < warm.count; i++)
+		ck_assert(frames[i].offset == result->frames[i].offset &&
+			  frames[i].object == result->frames[i].object &&
+			  frames[i].is_return == result->frames[i].is_return);
 	unwinder_destroy(unwinder);
 	unwind_table_destroy(scene->table);
 }
@@ -155,6 +165,17 @@ TEST(a_frame_based_on_another_register_finds_it_where_a_callee_saved_it)
 	struct scene scene = start_scene(ARCH_X86_64, SAVES_RBX, JUNK);
 	push(&scene, WORDS(STACK + 40, PLAIN + CALL, JUNK, FROM_RBX + CALL, JUNK, ROOT + CALL));
 	expect(&scene, END_COMPLETE, WORDS(SAVES_RBX, PLAIN + CALL, FROM_RBX + CALL, ROOT + CALL));
+}
+
+TEST(frame_pointers_pass_through_frames_that_leave_them_alone)
+{
+	struct scene scene = start_scene(ARCH_X86_64, LEAF, STACK + 24);
+	push(&scene, WORDS(PLAIN + CALL, JUNK, FRAMED + CALL));
+	push(&scene, WORDS(STACK + 64, PLAIN + CALL, JUNK, FRAMED + CALL + 1, JUNK));
+	push(&scene, WORDS(0, ROOT + CALL));
+	expect(&scene, END_COMPLETE,
+	       WORDS(LEAF, PLAIN + CALL, FRAMED + CALL, PLAIN + CALL, FRAMED + CALL + 1,
+		     ROOT + CALL));
 }
 
 TEST(a_frame_pointer_that_an_epilogue_has_popped_keeps_its_value)
