@@ -35,16 +35,23 @@ echo 0 >/sys/devices/system/cpu/cpu1/online
 cat >/tmp/hotplug <<'END'
 for program in deep deep2; do
   echo 1 >/sys/devices/system/cpu/cpu1/online
-  # Until krec has opened its events on that CPU again.
-  ls -l /proc/$PPID/fd >/tmp/before 2>&1
-  for i in $(seq 20); do sleep 0.2; ls -l /proc/$PPID/fd 2>&1 | cmp -s - /tmp/before || break; done
-  taskset 2 $program 1 3
+  # Until krec's cpu-clock ticks on that CPU again.
+  for i in $(seq 200); do
+    sed -n '/^cpu: 1/,$p' /proc/timer_list | grep -q perf_swevent_hrtimer && break
+    sleep 0.2
+  done
+  # It stays, since krec reads the maps of every process again when a CPU returns.
+  taskset 2 $program 600 3 &
+  echo $! >>/tmp/stopped
+  sleep 2
+  kill -STOP $!
   echo 0 >/sys/devices/system/cpu/cpu1/online
 done
-echo 1 >/sys/devices/system/cpu/cpu1/online
 END
 cp /usr/local/bin/deep /usr/local/bin/deep2
-try hotplug krec -a -g -F 199 -o hotplug.krec sh /tmp/hotplug
+try hotplug krec -a -g -e cpu-clock -F 199 -o hotplug.krec sh /tmp/hotplug
+kill -KILL $(cat /tmp/stopped)
+echo 1 >/sys/devices/system/cpu/cpu1/online
 
 mount -t cgroup2 none /sys/fs/cgroup
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
