@@ -37,14 +37,11 @@ static void mark_samples(struct selection *selection)
 		if (*cpu < PROFILE_NO_CPU)
 			cpu_kept[*cpu] = true;
 
-	const bool all_events = filter->all_events;
-	const uint32_t event = filter->event;
 	memset(selection->sample_bits, 0, (samples->len / 64 + 1) * sizeof(uint64_t));
 	vec_for_each(input, &profile->inputs) {
 		uint64_t from_ns, to_ns;
 		filter_time_range(filter, input, &from_ns, &to_ns);
 		const size_t end = input->first_sample + input->sample_count;
-		uint64_t bits = 0;
 		for (size_t i = input->first_sample; i < end; i++) {
 			bool in_range = samples->time_ns[i] >= from_ns &&
 					(samples->time_ns[i] < to_ns || to_ns == UINT64_MAX);
@@ -53,14 +50,11 @@ static void mark_samples(struct selection *selection)
 					overlap_ns(samples, i, from_ns, to_ns);
 				in_range = selection->clipped_waits[i] > 0;
 			}
-			const bool kept = in_range & (all_events | (samples->event[i] == event)) &
-					  thread_kept[samples->thread[i]] &
-					  cpu_kept[samples->cpu[i]];
-			bits |= (uint64_t)kept << i % 64;
-			if (i % 64 == 63 || i + 1 == end) {
-				selection->sample_bits[i / 64] |= bits;
-				bits = 0;
-			}
+			const bool kept =
+				in_range &&
+				(filter->all_events || samples->event[i] == filter->event) &&
+				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
+			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
 		}
 	}
 }
@@ -82,13 +76,13 @@ static void sum_stacks(struct selection *selection)
 	const struct profile_samples *samples = &selection->profile->samples;
 	CLEANUP(stack_tally_deinit) struct stack_tally tally;
 	stack_tally_init(&tally, &selection->order);
-	for (size_t sample = 0; sample < samples->len;) {
+	for (uint32_t sample = 0; sample < samples->len;) {
 		uint32_t batch[TALLY_BATCH];
 		size_t count = 0;
-		for (; sample < samples->len && count <= TALLY_BATCH - 64; sample += 64)
-			for (uint64_t bits = selection->sample_bits[sample / 64]; bits;
-			     bits &= bits - 1)
-				batch[count++] = (uint32_t)sample + (uint32_t)__builtin_ctzll(bits);
+		for (; sample < samples->len && count < TALLY_BATCH; sample++) {
+			batch[count] = sample;
+			count += selection_whole_has(selection, sample);
+		}
 		stack_tally_add(&tally, samples->stack, selection->weights, batch, count);
 	}
 	stack_costs *stacks = &selection->stacks;

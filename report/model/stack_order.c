@@ -70,11 +70,7 @@ void stack_tally_add(struct stack_tally *tally, const uint32_t *sample_stacks,
 		uint32_t ranks[TALLY_BATCH];
 		len = MIN(count, (size_t)TALLY_BATCH);
 		for (size_t i = 0; i < len; i++)
-			__builtin_prefetch(&tally->order->ranks[sample_stacks[indices[i]]]);
-		for (size_t i = 0; i < len; i++) {
 			ranks[i] = tally->order->ranks[sample_stacks[indices[i]]].first;
-			__builtin_prefetch(&tally->costs[ranks[i]], 1);
-		}
 		for (size_t i = 0; i < len; i++)
 			cost_add(&tally->costs[ranks[i]],
 				 (struct cost){ weights ? weights[indices[i]] : 1, 1 });
