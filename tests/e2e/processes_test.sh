@@ -234,7 +234,7 @@ test_a_file_system_that_stops_answering_costs_only_its_own_names_until_it_answer
   # shellcheck disable=SC2064
   trap "kill -KILL $server; jobs -p | xargs -r kill || true" EXIT
   wait_until test -e mounted
-  start_target nsenter -t $server -m --wd=. "$PWD/mount/program" spin:1 touch:ready spin-until:never
+  start_target nsenter --root -t $server -m --wd=. "$PWD/mount/program" spin:1 touch:ready spin-until:never
   local stuck=$TARGET
   start_target "$SHARED/other" touch:ready spin-until:never
   kill -STOP $server
