@@ -50,26 +50,37 @@ static uint64_t search(struct scan *scan, uint64_t from, uint64_t until, struct 
 	return until;
 }
 
+static bool starts_a_header(const uint8_t *bytes, size_t size)
+{
+	for (uint32_t version = FORMAT_OLDEST_VERSION; version <= FORMAT_VERSION; version++) {
+		uint8_t header[FILE_HEADER_SIZE];
+		layout_encode_file_header(version, header);
+		if (memcmp(bytes, header, size) == 0)
+			return true;
+	}
+	return false;
+}
+
 static struct error *check_file_header(struct scan *scan, uint64_t *ret_first_chunk)
 {
 	struct reader *reader = scan->reader;
 	const uint64_t size = reader->source->size;
-	uint8_t bytes[FILE_HEADER_SIZE] = { 0 }, ours[FILE_HEADER_SIZE];
+	uint8_t bytes[FILE_HEADER_SIZE] = { 0 };
 	const size_t present = (size_t)MIN(size, FILE_HEADER_SIZE);
 	if (!size)
 		return error_format("the file is empty; record again");
 	if (!source_read(reader->source, 0, bytes, present))
 		return error_format("cannot read the file");
-	layout_encode_file_header(FORMAT_VERSION, ours);
-	if (present < FILE_HEADER_SIZE && memcmp(bytes, ours, present) == 0)
+	if (present < FILE_HEADER_SIZE && starts_a_header(bytes, present))
 		return error_format("cut at byte %zu, within its header; copy it again", present);
 	*ret_first_chunk = FILE_HEADER_SIZE;
 	if (layout_decode_file_header(bytes, &reader->summary.version)) {
-		if (reader->summary.version == FORMAT_VERSION)
+		const uint32_t version = reader->summary.version;
+		if (version >= FORMAT_OLDEST_VERSION && version <= FORMAT_VERSION)
 			return NULL;
-		return error_format("format version %u, but this krep reads version %d; "
+		return error_format("format version %u, but this krep reads versions %d to %d; "
 				    "use a newer krep",
-				    reader->summary.version, FORMAT_VERSION);
+				    version, FORMAT_OLDEST_VERSION, FORMAT_VERSION);
 	}
 	struct chunk_header header;
 	const uint64_t reach = MIN(size, HEADLESS_REACH);

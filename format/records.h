@@ -8,7 +8,8 @@
 #include "libcommon/base/kinds.h"
 
 enum {
-	FORMAT_VERSION = 1
+	FORMAT_VERSION = 2,	   /* what the writer writes */
+	FORMAT_OLDEST_VERSION = 1, /* that the reader takes */
 };
 
 struct record_event {

@@ -29,7 +29,7 @@ test_the_debian_packages_have_true_dependencies_and_run_the_main_job() {
   for name in krec krep; do
     dpkg-deb -f "$name"_*.deb Depends >"$name.depends"
     dpkg-deb -x "$name"_*.deb root
-    assert_eq "$("root/usr/bin/$name" --version)" "$name $(dpkg-deb -f "$name"_*.deb Version) (format 1)"
+    assert_eq "$("root/usr/bin/$name" --version)" "$name $(dpkg-deb -f "$name"_*.deb Version) (format 2)"
     readelf -d "root/usr/bin/$name" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' >needed
     assert_has needed libzstd
     while read -r library; do

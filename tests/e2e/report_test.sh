@@ -132,7 +132,7 @@ test_failures_get_one_line_and_their_exit_status() {
   assert_status 1 krep -o /dev/full "$SHARED/one.krec"
   assert_has err 'cannot write /dev/full: No space'
   assert_status 0 krep --version
-  assert_has out '^krep [0-9.]+ \(format 1\)$'
+  assert_has out '^krep [0-9.]+ \(format 2\)$'
 }
 
 test_the_output_never_overwrites_an_input() {
