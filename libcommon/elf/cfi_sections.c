@@ -1,5 +1,5 @@
 /* Finds a binary's call-frame information. */
-#include "libcommon/elf/gopclntab.h"
+#include "libcommon/elf/go_cfi.h"
 #include "libcommon/elf/sections.h"
 
 #define MAX_CFI_SIZE (128 * MIB)
@@ -66,7 +66,7 @@ struct error *binary_read_cfi(struct binary *binary, enum cfi_kind kind, struct 
 	}
 	*ret = (struct cfi_section){ .elf_vaddr = section.elf_vaddr };
 	if (kind == CFI_DEBUG_FRAME)
-		gopclntab_write_cfi(binary, &ret->bytes);
+		go_cfi_write(binary, &ret->bytes);
 	if (!section.size || ret->bytes.len)
 		return NULL;
 	struct error *error = binary_read_section(binary, &section, MAX_CFI_SIZE, &ret->bytes);

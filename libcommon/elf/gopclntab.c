@@ -1,167 +1,187 @@
 #include "libcommon/elf/gopclntab.h"
 
-#include "libcommon/elf/sections.h"
+#include "libcommon/elf/go_module.h"
 
-#include <dwarf.h>
-
-#define MAGIC_GO_1_18 0xfffffff0U
-#define MAGIC_GO_1_20 0xfffffff1U
 #define MAX_TABLE_SIZE (512 * MIB)
-#define MAX_CFI_SIZE (128 * MIB)
 
-enum function_flag {
-	IS_OUTERMOST = 1,
-	SWITCHES_STACKS = 2,
+/* Positions in the two lists that follow a function's record. */
+enum {
+	SERIES_OF_INLINED_CALLS = 2,
+	DATA_OF_INLINE_TREE = 3,
 };
 
-struct table {
-	struct buffer bytes;
-	uint32_t magic;
-	uint64_t text_vaddr;
-	uint64_t count;
-	/* Offsets in `bytes`. */
-	uint64_t names, names_end, values, functions;
-};
-
-struct function {
-	uint64_t start;
-	uint32_t size;
-	uint32_t name;	      /* from `names` */
-	uint32_t frame_sizes; /* from `values` */
-	uint8_t flags;
-};
-
-static struct cursor cursor_from(const struct table *table, uint64_t offset)
+static struct cursor cursor_from(const struct go_table *table, uint64_t offset)
 {
 	struct cursor cursor = cursor_make(table->bytes.data, table->bytes.len);
 	cursor_bytes(&cursor, offset);
 	return cursor;
 }
 
-/* The caller frees the bytes, also on failure. */
-static bool read_table(struct binary *binary, struct table *table)
+static bool read_bytes(struct binary *binary, const struct go_module *module, struct buffer *out)
 {
-	const struct section *section = binary_find_section(binary, ".gopclntab");
-	section = section ?: binary_find_section(binary, ".data.rel.ro.gopclntab");
-	if (!section ||
-	    error_discard(binary_read_section(binary, section, MAX_TABLE_SIZE, &table->bytes)))
+	const struct binary_layout *layout = binary_layout(binary);
+	const struct section *own = go_module_table_section(binary);
+	struct section section = { .name = "Go's table", .size = module->table_size };
+	if (own)
+		section = *own;
+	else if (!segments_to_offset(layout->segments.data, layout->segments.len,
+				     module->table_vaddr, &section.file_offset))
+		return false;
+	if (error_discard(binary_read_section(binary, &section, MAX_TABLE_SIZE, out)))
+		return false;
+	buffer_text(out);
+	return true;
+}
+
+bool go_table_read(struct binary *binary, struct go_table *table)
+{
+	*table = (struct go_table){ 0 };
+	if (!go_module_is_expected(binary))
+		return false;
+	struct go_module module = { 0 };
+	if ((!go_module_find(binary, &module) && !go_module_table_section(binary)) ||
+	    !read_bytes(binary, &module, &table->bytes))
 		return false;
 	const size_t word = binary_layout(binary)->word_size;
 	struct cursor header = cursor_from(table, 0);
-	table->magic = (uint32_t)cursor_u64(&header);
+	const uint32_t magic = cursor_u32(&header);
+	table->is_before_1_20 = magic == GO_MAGIC_1_18;
+	cursor_u16(&header); /* padding */
+	table->instruction_unit = cursor_u8(&header);
+	cursor_u8(&header); /* the size of a word */
 	table->count = cursor_uint(&header, word);
 	cursor_bytes(&header, word); /* the number of files */
-	table->text_vaddr = cursor_uint(&header, word);
+	const uint64_t text_vaddr = cursor_uint(&header, word);
+	table->text_vaddr = module.text_vaddr ?: text_vaddr;
+	table->inline_trees_vaddr = module.inline_trees_vaddr;
 	table->names = cursor_uint(&header, word);
-	table->names_end = cursor_uint(&header, word);
-	cursor_bytes(&header, word); /* the files */
-	table->values = cursor_uint(&header, word);
+	table->units = cursor_uint(&header, word);
+	table->files = cursor_uint(&header, word);
+	table->series = cursor_uint(&header, word);
 	table->functions = cursor_uint(&header, word);
-	return !header.failed && (table->magic == MAGIC_GO_1_18 || table->magic == MAGIC_GO_1_20) &&
-	       table->text_vaddr && table->text_vaddr <= UINT64_MAX - UINT32_MAX &&
-	       table->names <= table->names_end && table->names_end <= table->bytes.len;
+	return !header.failed && (magic == GO_MAGIC_1_18 || magic == GO_MAGIC_1_20) &&
+	       table->instruction_unit && table->text_vaddr &&
+	       table->text_vaddr <= UINT64_MAX - UINT32_MAX && table->names <= table->units &&
+	       table->units <= table->bytes.len && table->count <= table->bytes.len;
 }
 
-/* False past the last one, and for one that makes no sense. */
-static bool read_function(const struct table *table, uint64_t index, struct function *ret)
+void go_table_deinit(struct go_table *table)
 {
-	struct cursor entry = cursor_from(table, table->functions + index * 2 * sizeof(uint32_t));
+	buffer_deinit(&table->bytes);
+}
+
+const char *go_table_name(const struct go_table *table, uint32_t offset)
+{
+	return offset < table->units - table->names
+		       ? (const char *)table->bytes.data + table->names + offset
+		       : "";
+}
+
+const char *go_table_file(const struct go_table *table, const struct go_function *function,
+			  int32_t file)
+{
+	const uint64_t index = (uint64_t)function->first_file + (uint32_t)file;
+	struct cursor entry = cursor_from(table, table->units + index * sizeof(uint32_t));
+	const uint64_t offset = table->files + cursor_u32(&entry);
+	return file >= 0 && !entry.failed && offset < MIN(table->series, table->bytes.len)
+		       ? (const char *)table->bytes.data + offset
+		       : "";
+}
+
+/* The index has two numbers for each function, and one more that ends the last. */
+static struct cursor index_entry(const struct go_table *table, uint64_t index)
+{
+	return cursor_from(table, table->functions + index * 2 * sizeof(uint32_t));
+}
+
+/* Passes over a list of 32-bit numbers, and returns one of them. */
+static uint32_t pick(struct cursor *cursor, uint32_t count, uint32_t index, uint32_t if_absent)
+{
+	struct cursor list = cursor_slice(cursor, (uint64_t)count * sizeof(uint32_t));
+	cursor_bytes(&list, index * sizeof(uint32_t));
+	const uint32_t value = cursor_u32(&list);
+	return list.failed ? if_absent : value;
+}
+
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *ret)
+{
+	struct cursor entry = index_entry(table, index);
 	const uint32_t start = cursor_u32(&entry);
 	struct cursor fields = cursor_from(table, table->functions + cursor_u32(&entry));
 	const uint32_t end = cursor_u32(&entry), own_start = cursor_u32(&fields);
-	*ret = (struct function){ table->text_vaddr + start, end - start,
-				  .name = cursor_u32(&fields) };
-	cursor_bytes(&fields, 2 * sizeof(uint32_t));
+	const uint32_t name = cursor_u32(&fields);
+	*ret = (struct go_function){ table->text_vaddr + start, end - start,
+				     .name = go_table_name(table, name) };
+	cursor_bytes(&fields, 2 * sizeof(uint32_t)); /* about arguments and deferred calls */
 	ret->frame_sizes = cursor_u32(&fields);
-	cursor_bytes(&fields, (table->magic == MAGIC_GO_1_18 ? 4 : 5) * sizeof(uint32_t) + 1);
+	ret->files = cursor_u32(&fields);
+	ret->lines = cursor_u32(&fields);
+	const uint32_t series_count = cursor_u32(&fields);
+	ret->first_file = cursor_u32(&fields);
+	if (!table->is_before_1_20)
+		cursor_u32(&fields); /* the first line */
+	cursor_u8(&fields);	     /* which of the runtime's special functions it is */
 	ret->flags = cursor_u8(&fields);
+	cursor_u8(&fields); /* padding */
+	const uint8_t data_count = cursor_u8(&fields);
+	ret->inlined_calls = pick(&fields, series_count, SERIES_OF_INLINED_CALLS, 0);
+	ret->inline_tree = pick(&fields, data_count, DATA_OF_INLINE_TREE, UINT32_MAX);
 	return index < table->count && !entry.failed && !fields.failed && own_start == start &&
-	       start <= end && ret->name < table->names_end - table->names;
+	       start <= end && name < table->units - table->names;
 }
 
-void gopclntab_add_symbols(struct binary *binary, struct symtab *symtab)
+bool go_table_find(const struct go_table *table, uint64_t elf_vaddr, struct go_function *ret)
 {
-	struct table table = { 0 };
-	if (read_table(binary, &table)) {
-		const char *names = arena_copy(&symtab->names, table.bytes.data + table.names,
-					       table.names_end - table.names);
-		struct function function;
-		for (uint64_t i = 0; read_function(&table, i, &function); i++)
-			vec_push(&symtab->symbols, (struct symbol){ function.start, function.size,
-								    names + function.name,
-								    .binding = BINDING_GLOBAL });
+	uint64_t low = 0, high = table->count;
+	while (low < high) {
+		const uint64_t middle = low + (high - low) / 2;
+		struct cursor entry = index_entry(table, middle);
+		if (table->text_vaddr + cursor_u32(&entry) <= elf_vaddr)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	buffer_deinit(&table.bytes);
+	return low && go_table_function(table, low - 1, ret) && elf_vaddr - ret->start < ret->size;
 }
 
-enum {
-	RSP = 7,
-	RIP = 16,
-	RETURN_ADDRESS_SIZE = 8,
-};
-
-/* These two leave their goroutine for good, and it may soon be running elsewhere. */
-static bool is_outermost(struct table *table, const struct function *function)
+struct go_run go_run_begin(const struct go_table *table, const struct go_function *function,
+			   uint32_t series)
 {
-	const char *name = buffer_text(&table->bytes) + table->names + function->name;
-	return function->flags & IS_OUTERMOST || strcmp(name, "runtime.mcall") == 0 ||
-	       strcmp(name, "runtime.morestack") == 0;
-}
-
-/* The table has pairs: by how much the frame's size changes, and for how many bytes of code. */
-static void write_frame_sizes(const struct table *table, const struct function *function,
-			      struct buffer *out)
-{
-	struct cursor pairs = cursor_from(table, table->values + function->frame_sizes);
-	uint64_t frame_size = UINT64_MAX;
-	for (uint64_t at = 0, length = 0; out->len < MAX_CFI_SIZE; at += length) {
-		const uint64_t change = cursor_delta(&pairs);
-		if (!change || at >= function->size)
-			return;
-		if (length) {
-			buffer_put_u8(out, length > UINT8_MAX ? DW_CFA_advance_loc4
-							      : DW_CFA_advance_loc1);
-			buffer_put_uint(out, length, length > UINT8_MAX ? 4 : 1);
-		}
-		frame_size += change;
-		buffer_put_u8(out, DW_CFA_def_cfa_offset);
-		buffer_put_varint(out, frame_size + RETURN_ADDRESS_SIZE);
-		length = cursor_varint(&pairs);
-	}
-}
-
-static void write_entry(struct table *table, const struct function *function, struct buffer *out)
-{
-	const size_t start = out->len;
-	buffer_put_uint(out, 0, 8); /* the length, and the CIE's offset */
-	buffer_put_uint(out, function->start, 8);
-	buffer_put_uint(out, function->size, 8);
-	if (is_outermost(table, function))
-		buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, RIP }, 2);
-	else if (function->flags & SWITCHES_STACKS)
-		buffer_put(out, (const uint8_t[]){ DW_CFA_def_cfa_offset, 0 }, 2);
-	else
-		write_frame_sizes(table, function, out);
-	const uint32_t length = (uint32_t)(out->len - start - sizeof(length));
-	memcpy(out->data + start, &length, sizeof(length));
-}
-
-void gopclntab_write_cfi(struct binary *binary, struct buffer *out)
-{
-	/* Version 3, with the factors 1 and -4 by which the unwinder knows Go. */
-	static const uint8_t cie[] = {
-		3, 0, 1, 0x7c, RIP, DW_CFA_def_cfa, RSP, RETURN_ADDRESS_SIZE, DW_CFA_offset + RIP, 2
+	return (struct go_run){
+		.value = -1,
+		.rest = series ? cursor_from(table, table->series + series) : cursor_make(NULL, 0),
+		.function_size = function->size,
+		.instruction_unit = table->instruction_unit,
 	};
-	struct table table = { 0 };
-	if (binary_layout(binary)->arch == ARCH_X86_64 && read_table(binary, &table)) {
-		buffer_put_uint(out, sizeof(uint32_t) + sizeof(cie), 4);
-		buffer_put_uint(out, UINT32_MAX, 4);
-		buffer_put(out, cie, sizeof(cie));
-		struct function function;
-		for (uint64_t i = 0; out->len < MAX_CFI_SIZE && read_function(&table, i, &function);
-		     i++)
-			if (function.frame_sizes) /* C code has none */
-				write_entry(&table, &function, out);
-	}
-	buffer_deinit(&table.bytes);
+}
+
+/* A series has pairs: by how much the value changes, and for how much code it then holds. */
+bool go_run_next(struct go_run *run)
+{
+	const uint32_t change = (uint32_t)cursor_delta(&run->rest);
+	/* Only the first change may be none; any other such ends the series. */
+	if (!change && run->end)
+		cursor_fail(&run->rest);
+	const uint64_t length =
+		(uint64_t)(uint32_t)cursor_varint(&run->rest) * run->instruction_unit;
+	if (run->rest.failed || run->end >= run->function_size)
+		return false;
+	run->value = (int32_t)((uint32_t)run->value + change);
+	run->start = run->end;
+	run->end = (uint32_t)MIN(run->end + length, run->function_size);
+	return true;
+}
+
+void go_table_add_symbols(struct binary *binary, struct symtab *symtab)
+{
+	CLEANUP(go_table_deinit) struct go_table table;
+	if (!go_table_read(binary, &table))
+		return;
+	const char *own = go_table_name(&table, 0);
+	const char *names = arena_copy(&symtab->names, own, table.units - table.names);
+	struct go_function function;
+	for (uint64_t i = 0; go_table_function(&table, i, &function); i++)
+		vec_push(&symtab->symbols, (struct symbol){ function.start, function.size,
+							    names + (function.name - own),
+							    .binding = BINDING_GLOBAL });
 }
