@@ -1,16 +1,30 @@
 # shellcheck shell=bash
 # For the shell tests. A test file sources this, defines test_* functions and perhaps `setup`, and
-# ends with `run_tests`. Each test runs under `set -e` in an empty folder of its own; `setup` runs
-# once, in $SHARED.
+# ends with `run_tests`. Each test runs in an empty folder of its own; `setup` runs once, in $SHARED.
+#
+# Any command that fails unasked fails the test: also in a pipeline, and in $(...) or <(...), whose
+# status the shell drops. So use assert_status and count_lines, not `|| true` and `grep -c`, and end
+# no pipeline with a reader that leaves early (`head`, `grep -q`).
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 BUILD=${BUILD:-$ROOT/build}
 export ROOT BUILD WORKLOADS=$ROOT/tests/workloads PATH=$BUILD:$BUILD/tests/tools:$PATH LC_ALL=C
 unset DEBUGINFOD_URLS
 
+# Fails the running test, from however deep a subshell.
+note_failure() { echo "$*" >>"${FAILURES:-/dev/stderr}"; }
+
 fail() {
-  echo "$*" >&2
+  note_failure "$*"
   exit 1
+}
+
+# A crash fails the test even where an error is an answer, as in `if krep` or under wait_until.
+krep() {
+  local status=0
+  command krep "$@" || status=$?
+  [ "$status" -le 128 ] || note_failure "krep $* was killed by signal $((status - 128))"
+  return "$status"
 }
 
 # Ends this test, or from `setup` all of them, as skipped.
@@ -19,19 +33,25 @@ skip() {
   exit 0
 }
 
+# For what `make setup` and root provide. CI has both, and must not pass by leaving tests out.
+skip_outside_ci() {
+  [ -z "${CI:-}" ] || fail "CI may not skip this test: $*"
+  skip "$@"
+}
+
 # Reports a measured value beside the test's result.
 figure() { echo "# figure: $*" >&3; }
 
 need() {
   local program
-  for program; do command -v "$program" >/dev/null || skip "$program is not installed"; done
+  for program; do type -P "$program" >/dev/null || skip_outside_ci "$program is not installed"; done
 }
 
-need_root() { [ "$(id -u)" -eq 0 ] || skip "needs root"; }
+need_root() { [ "$(id -u)" -eq 0 ] || skip_outside_ci "needs root"; }
 
 need_recording() {
   [ "$(id -u)" -eq 0 ] || [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 2 ] ||
-    skip "kernel.perf_event_paranoid forbids recording"
+    skip_outside_ci "kernel.perf_event_paranoid forbids recording"
 }
 
 assert_eq() { [ "$1" = "$2" ] || fail "${3:-value}: got '$1', expected '$2'"; }
@@ -53,6 +73,9 @@ assert_status() {
   "$@" >out 2>err || status=$?
   [ "$status" -eq "$wanted" ] || fail "$*: status $status, expected $wanted: $(head -n 20 err)"
 }
+
+# count_lines GREP_ARGUMENT...: as grep -c, for which finding none is a failure.
+count_lines() { grep -ac "$@" || [ $? -eq 1 ]; }
 
 # folded_count FILE REGEX: the samples of a folded file whose stack matches.
 folded_count() {
@@ -77,14 +100,20 @@ wait_until() {
 
 # Runs one function in a subshell, and ends the background jobs that it leaves.
 run_isolated() {
+  local FAILURES=$SCRATCH/$1.failures status
   rm -f "$SCRATCH/skipped"
   (
-    set -eE
-    trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+    set -eE -o pipefail
+    shopt -s inherit_errexit
+    trap 'note_failure "${BASH_SOURCE[0]}:$LINENO: status ${PIPESTATUS[*]}: $BASH_COMMAND"' ERR
     trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
     cd "$2"
     "$1"
   ) 3>&1 >"$SCRATCH/log" 2>&1
+  status=$?
+  [ -e "$FAILURES" ] || return "$status"
+  cat "$FAILURES" >>"$SCRATCH/log"
+  return 1
 }
 
 report_result() {

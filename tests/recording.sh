@@ -19,7 +19,7 @@ holds() { fold "$1" && [ "$(folded_count folded "$2")" -ge 20 ]; }
 
 assert_stacks() {
   [ "$(folded_count folded "$1")" -ge "${2:-20}" ] ||
-    fail "too few stacks are /$1/:"$'\n'"$(grep -av '_.k. ' folded | head -n 20; cat fold.err)"
+    fail "too few stacks are /$1/:"$'\n'"$(awk '!/_.k. / && n++ < 20' folded; cat fold.err)"
 }
 
 # assert_near VALUE EXPECTED PERCENT WHAT
@@ -72,7 +72,7 @@ survives_kill() {
   local killed_at
   killed_at=$(date +%s.%N)
   kill -KILL "$KREC"
-  wait "$KREC" 2>/dev/null || true
+  assert_status 137 wait "$KREC"
   touch stop
   fold run.krec
   assert_eq "$(folded_share folded "$STEP;work_until;spin\$" ';work_until;[^;]*0x|;spin$')" 100.000 named

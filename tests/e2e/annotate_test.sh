@@ -13,7 +13,7 @@ compare_libc() {
   sed 's/ unknown//' listed >ours
   objdump_starts "$3-objdump" -D -b binary -m "$2" text |
     awk -v size="$(printf %8x "$(wc -c <text)")" 'sprintf("%8s", $2) >= size "" { $0 = $1 } 1' >theirs
-  assert_agreement ours theirs "$1 libc ($(grep -c unknown listed || true) shown as bytes)"
+  assert_agreement ours theirs "$1 libc ($(count_lines unknown listed) shown as bytes)"
 }
 
 test_boundaries_and_targets_agree_with_objdump_over_libc() {

@@ -18,7 +18,7 @@ attach_for_steps() {
   start_target "$SHARED/target" "park:$1" touch:ready await:go spin:60 thread:60 \
     "sh:$SHARED/target clock:60" 'sh:exit 0'
   start_krec -v -g -p "$TARGET"
-  DESCRIPTORS=$(find "/proc/$KREC/fd" -lname '*perf_event*' | wc -l)
+  DESCRIPTORS=$(find "/proc/$KREC/fd" -ignore_readdir_race -lname '*perf_event*' | wc -l)
   touch go
   wait "$TARGET"
   wait "$KREC"
@@ -104,7 +104,7 @@ test_totals_stay_right_when_switches_are_subsampled() {
   assert_near "$LONG + $SHORT" "($OWN_LONG + $OWN_SHORT)" 20 "time in naps"
 }
 
-are_parked() { [ "$(ps -Lo stat= -p "$TARGET" | tail -n 3 | grep -c ^S)" -eq 3 ]; }
+are_parked() { [ "$(ps -Lo stat= -p "$TARGET" | tail -n 3 | count_lines ^S)" -eq 3 ]; }
 
 has_off_cpu_time() { fold run.krec --event off-cpu && grep -q parked folded; }
 

@@ -38,7 +38,7 @@ has_lines() {
 has_no_lines() {
   krep --export=folded "${@:2}" >folded 2>err
   assert_lacks folded 'stir'
-  assert_eq "$(grep -cE -- "$1" err)" 1 "warnings in '$(cat err)'"
+  assert_eq "$(count_lines -E -- "$1" err)" 1 "warnings in '$(cat err)'"
 }
 
 test_a_stripped_function_is_one_row_and_annotates() {

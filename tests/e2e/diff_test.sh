@@ -47,17 +47,17 @@ test_the_differential_flame_graph_colours_the_slower_function() {
   assert_has out '^stages -> rebuilt;.*;main;encode [1-9][0-9]* [1-9][0-9]*$'
 }
 
-# Prints the committed x86-64 recording of the oldest (head) or the newest (tail) kernel.
+# Prints the committed x86-64 recording of the oldest (1) or the newest ($) kernel.
 guest_recording() {
   local file
   for file in "$ROOT"/testdata/v1/*.krec; do
     krep --info --json "$file" | jq -r --arg file "$file" 'select(.arch == "x86_64") | "\(.kernel) \($file)"'
-  done | sort -V | "$1" -n 1 | cut -d' ' -f2-
+  done | sort -V | sed -n "$1p" | cut -d' ' -f2-
 }
 
 test_two_guest_kernels_are_compared_by_name() {
   local old new
-  old=$(guest_recording head) new=$(guest_recording tail)
+  old=$(guest_recording 1) new=$(guest_recording '$')
   krep --diff "$old" "$new" --children --json >diff.json
   jq -e '.machines[] | select(.key == "kernel") | .base != .new' diff.json
   jq -e '[.rows[] | select(.sym == "do_syscall_64")] |

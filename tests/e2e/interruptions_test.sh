@@ -11,7 +11,7 @@ setup() {
   build_scripted early early
 }
 
-has_written() { [ "$(grep -c 'wrote ' krec.err)" -ge "$1" ]; }
+has_written() { [ "$(count_lines 'wrote ' krec.err)" -ge "$1" ]; }
 
 test_the_flight_recorder_writes_the_last_seconds_on_each_signal_and_at_exit() {
   local mode file count
@@ -104,6 +104,7 @@ test_a_child_is_read_although_its_parent_could_not_be() {
   trap 'touch stop; jobs -p | xargs -r kill || true; sleep 0.2' EXIT
   pause_krec
   wait_until holds run.krec "$STEP;work_until;spin\$"
+  stop_krec
 }
 
 test_a_killed_recorder_leaves_all_but_the_last_second() {

@@ -172,7 +172,8 @@ test_a_map_that_the_process_could_not_read_or_did_not_write_is_refused() {
     rm "/tmp/perf-$TARGET.map"
     kill "$TARGET"
     assert_has krec.err 'belongs to another user'
-    assert_eq "$(zstd -dc run.krec | grep -ac s3cr3t)" 0 "mentions of the secret"
+    zstd -dc run.krec >decoded
+    assert_lacks decoded s3cr3t
   done
 }
 

@@ -3,7 +3,7 @@
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-options_in() { { grep -oE -- '(^|[ ,{(*'"'"'])(--[a-z][a-z0-9-]*|-[a-zA-Z]\b)' || true; } | sed 's/^[^-]//' | sort -u; }
+options_in() { grep -oE -- '(^|[ ,{(*'"'"'])(--[a-z][a-z0-9-]*|-[a-zA-Z]\b)' | sed 's/^[^-]//' | sort -u; }
 
 help_options() { "$1" --help | sed -nE 's/^ {2}(-.(, --[a-z-]+)?| {4}--[a-z-]+).*/\1/p' | options_in; }
 
@@ -44,7 +44,10 @@ test_the_spellings_that_kreps_help_hides_are_in_its_manual() {
 }
 
 # The choices that krep lists when it refuses a value.
-choices_of() { { krep "$1" '???' 2>&1 || true; } | sed -E 's/.*(from:|one of) //; s/,| or//g' | tr ' ' '\n' | sort; }
+choices_of() {
+  assert_status 2 krep "$1" '???'
+  sed -E 's/.*(from:|one of) //; s/,| or//g' err | tr ' ' '\n' | sort
+}
 
 test_bash_offers_the_values_that_krep_takes() {
   local option
@@ -53,7 +56,8 @@ test_bash_offers_the_values_that_krep_takes() {
   done
   assert_eq "$(complete_bash krep --sort = dso,sy)" dso,sym
   assert_eq "$(complete_bash krec -aF 99 --call-graph dw)" dwarf
-  complete_bash krec -a -e cycles : u -o file slee | grep -qx sleep
+  complete_bash krec -a -e cycles : u -o file slee >offered
+  assert_has offered '^sleep$'
 }
 
 test_every_value_that_krep_takes_is_in_its_help_manual_and_zsh_completion() {

@@ -33,13 +33,14 @@ test_the_debian_packages_have_true_dependencies_and_run_the_main_job() {
     readelf -d "root/usr/bin/$name" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' >needed
     assert_has needed libzstd
     while read -r library; do
-      package=$(dpkg -S "*/$(uname -m)-linux-gnu/$library" | sed 's/:.*//;q')
+      package=$(dpkg -S "*/$(uname -m)-linux-gnu/$library" | sed -n '1s/:.*//p')
       assert_has "$name.depends" "(^|, )$package( |,|\$)"
     done <needed
   done
   assert_lacks krec.depends 'krep|capstone|zydis|curses|libdw'
   assert_lacks krep.depends 'krec|debuginfod'
-  dpkg-deb -f krep_*.deb Recommends | grep -q libdebuginfod1
+  dpkg-deb -f krep_*.deb Recommends >recommends
+  assert_has recommends libdebuginfod1
   assert_main_job root/usr/bin
 }
 

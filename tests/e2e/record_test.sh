@@ -14,8 +14,7 @@ test_a_deleted_program_has_its_true_stacks_at_depth_100() {
   true_stack="^deep;_start;[^;]*;[^;]*;main;run$(printf ';descend%.0s' {1..100})(;[^;]*sort[^;]*|;libc[^;]*)+;compare"
   for mode in live dwarf,65528; do
     gcc -O2 -g -fomit-frame-pointer -pthread "$WORKLOADS/deep.c" -o deep
-    start_krec -q --call-graph $mode sh -c 'ulimit -t 2; exec ./deep 600 100'
-    wait "$KREC" || true
+    krec -q --call-graph $mode -o run.krec ./deep 2 100
     rm deep
     fold run.krec
     local exact heavy light
@@ -159,8 +158,9 @@ test_embed_chooses_between_code_names_and_nothing() {
   assert_has listing '\bret'
   for mode in symbols code,1; do
     holds $mode.krec ';work;spin$'
-    krep --stdio --annotate spin $mode.krec >listing || true
-    assert_lacks listing '\bret'
+    assert_status 1 krep --stdio --annotate spin $mode.krec
+    assert_has err 'no code for spin'
+    assert_lacks out '\bret'
   done
   assert_has code,1.err 'budget of 1 B is used up.*--embed code,SIZE'
   holds none.krec '(;program[+]0x[0-9a-f]+)+$'
@@ -196,7 +196,6 @@ test_a_planted_link_is_not_followed() {
 
 test_a_pipe_carries_the_recording_without_the_commands_output() {
   local name
-  set -o pipefail
   for name in - /dev/stdout /dev/fd/1 /proc/self/fd/1; do
     krec -q -g -o $name "$SHARED/spin" 'sh:echo chatter' spin:50 2>err | cat >run.krec
     assert_eq "$(cat err)" chatter "standard error with -o $name"
@@ -206,11 +205,16 @@ test_a_pipe_carries_the_recording_without_the_commands_output() {
 }
 
 test_a_closed_pipe_ends_the_recording_with_a_message() {
+  mkfifo pipe
+  cat pipe >run.krec &
+  local reader=$!
   # shellcheck disable=SC2016
-  krec -g -o - "$SHARED/spin" 'sh:echo $PPID >pid' spin-until:never 2>err |
-    { cat >run.krec & wait_until test -s pid; kill $!; } <&0
-  assert_eq "${PIPESTATUS[0]}" 125
-  assert_has err 'cannot write to standard output: Broken pipe'
+  krec -g -o - "$SHARED/spin" 'sh:echo $PPID >pid' spin-until:never >pipe 2>krec.err &
+  KREC=$!
+  wait_until test -s pid
+  kill "$reader"
+  assert_status 125 wait "$KREC"
+  assert_has krec.err 'cannot write to standard output: Broken pipe'
   wait_until is_gone "$(cat pid)"
 }
 

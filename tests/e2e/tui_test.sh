@@ -144,7 +144,7 @@ test_without_utf8_and_colour_the_screen_is_plain_ascii() {
   expect '[|`]-'
   term capture-pane -p -e >screen
   press 3
-  (wait_until eval "term capture-pane -p | grep -q '|k:'")
+  expect '[|]k:'
   term capture-pane -p -e >>screen
   assert_lacks screen $'[\x80-\xff]|\033\\[[0-9;]*[34][0-8][;m]'
 }

@@ -46,7 +46,7 @@ storm() {
   # A pause at the start makes sure that there are losses to account for.
   kill -STOP "$KREC" && sleep 4 && kill -CONT "$KREC"
   for ((end = SECONDS + STORM_SECONDS; SECONDS < end; )); do
-    echo "$(awk '/^RssAnon/ { print $2 }' "/proc/$KREC/status") $(find "/proc/$KREC/fd" 2>/dev/null | wc -l)"
+    echo "$(awk '/^RssAnon/ { print $2 }' "/proc/$KREC/status") $(find "/proc/$KREC/fd" -ignore_readdir_race | wc -l)"
     sleep 1
   done >usage
   touch stop

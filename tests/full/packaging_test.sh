@@ -62,11 +62,11 @@ test_the_readmes_commands_work_on_a_fresh_debian() {
   need_checkout
   need debootstrap unshare
   local mirror
-  mirror=$(debian_sources | awk '$3 == "bookworm" { print $2; exit }')
+  mirror=$(debian_sources | awk '$3 == "bookworm" && !n++ { print $2 }')
   [ -n "$mirror" ] || skip 'apt knows no mirror of Debian 12'
   unshare --mount debootstrap --variant=minbase --include=git,make bookworm debian "$mirror"
   debian_sources >debian/etc/apt/sources.list
-  apt-config dump Acquire | grep -E '^Acquire::(Check-|https?::Proxy)' >debian/etc/apt/apt.conf.d/90host || true
+  apt-config dump Acquire | awk '/^Acquire::(Check-|https?::Proxy)/' >debian/etc/apt/apt.conf.d/90host
   cp /etc/hosts debian/etc/
   git clone -q "file://$ROOT" debian/root/krec
   in_debian 'cd /root/krec && make setup demo' | tee out

@@ -98,6 +98,7 @@ setup() {
 # ran NAME STATUS: checks the exit status, and leaves the messages in err and the stacks in folded.
 ran() {
   cp "$SHARED/$1.err" err
+  rm -f folded
   assert_eq "$(cat "$SHARED/$1.status")" "$2" "status of $1 ($(cat err))"
   [ ! -e "$SHARED/$1.krec" ] || krep --export folded --no-inline "$SHARED/$1.krec" >folded
 }
@@ -149,7 +150,7 @@ test_hidden_kallsyms_give_no_invented_names() {
   ran hidden 0
   assert_has err 'kernel.kptr_restrict is 2.*set kernel.kptr_restrict'
   tr ';' '\n' <folded | grep -F '_[k]' >kernel-frames
-  assert_eq "$(grep -vc unknown kernel-frames)" 0 'named kernel frames'
+  assert_eq "$(count_lines -v unknown kernel-frames)" 0 'named kernel frames'
   krep --info "$SHARED/hidden.krec" >info
   assert_has info 'kptr_restrict'
 }
@@ -159,8 +160,8 @@ test_without_kcore_names_stay_and_annotate_explains_the_gap() {
   assert_has folded '_sys_umask_\[k\]|do_syscall_64_\[k\]|el0_svc'
   assert_has err '/proc/kcore is masked'
   function=$(krep --stdio -g none "$SHARED/masked.krec" | awk '$3 == "[k]" && !n++ { print $4 }')
-  krep --annotate "$function" "$SHARED/masked.krec" >out 2>&1 || true
-  assert_has out 'kcore is masked'
+  assert_status 1 krep --annotate "$function" "$SHARED/masked.krec"
+  assert_has err 'kcore is masked'
   ran lockdown 0
   assert_has folded "$WHOLE_DEEP"
   assert_has err 'lockdown'

@@ -6,6 +6,7 @@
 setup() {
   need perf
   cat >script <<'END'
+set -e
 modprobe brd rd_size=8192
 perf record -q -N --no-bpf-event -a -g --kcore -o folder sh -c 'for i in 1 2 3 4 5 6; do
   dd if=/dev/zero of=/dev/ram0 bs=64k count=120 conv=fsync; done 2>/dev/null'

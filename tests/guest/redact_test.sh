@@ -5,13 +5,18 @@
 
 setup() {
   cat >script <<'END'
+set -e
 echo secret-host >/proc/sys/kernel/hostname
 modprobe brd rd_size=8192
 krec -q -a -g -o real.krec sh -c 'for i in 1 2 3 4 5 6; do
   dd if=/dev/zero of=/dev/ram0 bs=64k count=120 conv=fsync; done 2>/dev/null'
 cat /proc/kallsyms >kallsyms
 END
-  "$ROOT/tests/guest/in-guest" --with krec --module brd --out . script
+  # Redaction moves the kernel to its link address. The few boots that put it near there prove nothing.
+  until
+    "$ROOT/tests/guest/in-guest" --with krec --module brd --out . script || fail 'the guest failed'
+    ! grep -qE '^ffffffff8[12]...... T _stext$' kallsyms
+  do :; done
   krep --pack --redact all -o clean.krec real.krec
 }
 
@@ -19,7 +24,7 @@ END
 real_addresses_in() {
   "$ROOT/tests/tools/read-krec" addresses "$1" | grep '^ffff' >held
   krep --script --no-inline "$SHARED/real.krec" | awk '$1 ~ /^ffff/ { print $1 }' | sort -u |
-    grep -cFxf held || true
+    count_lines -Fxf held
 }
 
 test_no_host_name_path_or_real_address_is_left() {
@@ -30,9 +35,7 @@ test_no_host_name_path_or_real_address_is_left() {
   local before after
   before=$(real_addresses_in "$SHARED/real.krec") after=$(real_addresses_in "$SHARED/clean.krec")
   figure "real addresses of frames: $before before, $after after"
-  # One boot in 480 puts the kernel at its link address, and a few more overlap it by chance.
-  [ "$(awk '$3 == "_stext" { print substr($1, 9, 2) }' "$SHARED/kallsyms")" != 81 ] || return 0
-  assert_true "$before > 100 && $after < $before / 50"
+  assert_true "$before > 100 && $after == 0"
   assert_lacks held '^ffffffffc'
 }
 

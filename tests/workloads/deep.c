@@ -58,10 +58,11 @@ KEEP static uint64_t descend(int left)
 	return values[0];
 }
 
+/* CPU time, so that the number of samples does not depend on the machine's load. */
 static double now(void)
 {
 	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 
