@@ -1,8 +1,10 @@
 #include "libcommon/elf/gopclntab.h"
 
+#include "libcommon/base/text.h"
 #include "libcommon/elf/go_module.h"
 
 #define MAX_TABLE_SIZE (512 * MIB)
+#define MAX_RUNS_MEASURED 256 /* a hostile table could give one long series to all functions */
 
 /* Positions in the two lists that follow a function's record. */
 enum {
@@ -172,16 +174,37 @@ bool go_run_next(struct go_run *run)
 	return true;
 }
 
+/* Without the padding, as the symbol table would have it. */
+static uint32_t size_of_code(const struct go_table *table, const struct go_function *function)
+{
+	struct go_run run = go_run_begin(table, function, function->frame_sizes);
+	for (unsigned runs = 0; go_run_next(&run); runs++)
+		if (runs == MAX_RUNS_MEASURED)
+			return function->size;
+	return run.end ?: function->size;
+}
+
+/* Go's functions are local symbols, which strip can take while it leaves the others. */
+static bool has_go_symbols(const struct symtab *symtab)
+{
+	vec_for_each(symbol, &symtab->symbols)
+		if (text_starts_with(symbol->name, "runtime.goexit"))
+			return true;
+	return false;
+}
+
 void go_table_add_symbols(struct binary *binary, struct symtab *symtab)
 {
-	CLEANUP(go_table_deinit) struct go_table table;
-	if (!go_table_read(binary, &table))
+	CLEANUP(go_table_deinit) struct go_table table = { 0 };
+	if (!go_module_is_expected(binary) || has_go_symbols(symtab) ||
+	    !go_table_read(binary, &table))
 		return;
 	const char *own = go_table_name(&table, 0);
 	const char *names = arena_copy(&symtab->names, own, table.units - table.names);
 	struct go_function function;
 	for (uint64_t i = 0; go_table_function(&table, i, &function); i++)
-		vec_push(&symtab->symbols, (struct symbol){ function.start, function.size,
-							    names + (function.name - own),
-							    .binding = BINDING_GLOBAL });
+		vec_push(&symtab->symbols,
+			 (struct symbol){ function.start, size_of_code(&table, &function),
+					  names + (function.name - own),
+					  .binding = BINDING_GLOBAL });
 }

@@ -69,5 +69,5 @@ struct go_run go_run_begin(const struct go_table *table, const struct go_functio
 /* False after the last run. */
 MUST_USE bool go_run_next(struct go_run *run);
 
-/* Adds the functions of the binary's table, if it has one. */
+/* Adds the functions of the binary's table, if it has one and the symtab lacks them. */
 void go_table_add_symbols(struct binary *binary, struct symtab *symtab);

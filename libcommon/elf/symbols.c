@@ -216,8 +216,7 @@ struct error *binary_read_symbols(struct binary *binary, struct symtab *symtab)
 	add_table(layout, &full, cursor_make(NULL, 0), NULL, symtab);
 	add_table(layout, &dynamic, cursor_make(versions.data, versions.len), NULL, symtab);
 	plt_add_symbols(binary, &dynamic, &full, symtab);
-	if (!full.entries.len)
-		go_table_add_symbols(binary, symtab);
+	go_table_add_symbols(binary, symtab);
 	buffer_deinit(&full.entries);
 	buffer_deinit(&dynamic.entries);
 	return first_of(error, add_minidebuginfo(binary, symtab));

@@ -84,6 +84,7 @@ void local_destroy(struct local *local)
 		return;
 	kernel_file_destroy(local->kernel);
 	dwarf_file_destroy(local->dwarf);
+	go_lines_destroy(local->go_lines);
 	symtab_deinit(&local->symbols);
 	found_file_deinit(&local->files.code);
 	found_file_deinit(&local->files.debug);
@@ -207,9 +208,18 @@ size_t local_find_lines(struct image *image, uint64_t addr, const struct source_
 		local->dwarf = dwarf_file_open(image, &local->files.debug);
 	}
 	uint64_t elf_vaddr;
-	return local->dwarf && local_to_vaddr(image, addr, &elf_vaddr)
-		       ? dwarf_file_find_lines(local->dwarf, elf_vaddr, ret_chain)
-		       : 0;
+	if ((!local->dwarf && !local->files.code.binary) ||
+	    !local_to_vaddr(image, addr, &elf_vaddr))
+		return 0;
+	const size_t depth =
+		local->dwarf ? dwarf_file_find_lines(local->dwarf, elf_vaddr, ret_chain) : 0;
+	if (depth)
+		return depth;
+	if (!local->has_go_lines) {
+		local->has_go_lines = true;
+		local->go_lines = go_lines_open(local->files.code.binary);
+	}
+	return local->go_lines ? go_lines_find(local->go_lines, elf_vaddr, ret_chain) : 0;
 }
 
 bool local_read_code(struct image *image, uint64_t addr, size_t size, uint8_t *bytes,
@@ -225,11 +235,13 @@ bool local_read_code(struct image *image, uint64_t addr, size_t size, uint8_t *b
 
 bool local_names_source(const struct image *image, const char *file)
 {
-	return image->local && image->local->dwarf &&
-	       dwarf_file_names_source(image->local->dwarf, file);
+	const struct local *local = image->local;
+	return local && ((local->dwarf && dwarf_file_names_source(local->dwarf, file)) ||
+			 (local->go_lines && go_lines_name_source(local->go_lines, file)));
 }
 
 const char *local_debug_path(const struct image *image)
 {
-	return image->local && image->local->files.debug.path ? image->local->files.debug.path : "";
+	const struct local *local = image->local;
+	return local ? local->files.debug.path ?: local->files.code.path ?: "" : "";
 }

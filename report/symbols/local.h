@@ -5,6 +5,7 @@
 #pragma once
 
 #include "report/symbols/dwarf_file.h"
+#include "report/symbols/go_lines.h"
 #include "report/symbols/search.h"
 
 struct local {
@@ -16,6 +17,8 @@ struct local {
 	bool has_symbols;
 	struct dwarf_file *dwarf;
 	bool has_dwarf;
+	struct go_lines *go_lines;
+	bool has_go_lines;
 	struct kernel_file *kernel;
 };
 
@@ -35,7 +38,7 @@ size_t local_find_lines(struct image *image, uint64_t addr, const struct source_
 /* As image_read_original(), but for any kind of image. */
 bool local_read_code(struct image *image, uint64_t addr, size_t size, uint8_t *bytes,
 		     uint8_t *unsure);
-/* Whether a line that came from the debug file was in that source file. */
+/* Whether a line that came from a local file was in that source file. */
 bool local_names_source(const struct image *image, const char *file);
-/* Of the debug file, or "". */
+/* Of the file that lines come from, or "". */
 const char *local_debug_path(const struct image *image);

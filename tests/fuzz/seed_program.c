@@ -52,13 +52,21 @@ __asm__(".text; _stext:\n"
 #endif
 
 #ifdef GO
-/* The header, the names, the frame sizes, the index and one function, as Go 1.20 has them. */
+/* A function with one inlined call, as Go 1.26 describes it, and the module record. */
 __asm__(".section .gopclntab, \"a\"\n"
-	"0: .long 0xfffffff1; .byte 0, 0, 1, 8; .quad 1, 0, h, 1f - 0b, 2f - 0b, 0, 2f - 0b, 3f - "
-	"0b\n"
-	"1: .asciz \"main.h\"\n"
-	"2: .byte 0, 2, 4, 32, 20, 31, 8, 0\n"
-	"3: .long 0, 4f - 3b, 32\n"
-	"4: .long 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0\n"
+	"0: .long 0xfffffff1; .byte 0, 0, 1, 8\n"
+	".quad 1, 1, 0, 1f - 0b, 2f - 0b, 3f - 0b, 4f - 0b, 5f - 0b\n"
+	"1: .asciz \"main.h\", \"main.g\"\n"
+	"2: .long 0\n"
+	"3: .asciz \"main.go\"\n"
+	"4: .byte 0, 2, 4, 32, 20, 31, 8, 0\n" /* frame sizes */
+	".byte 2, 32, 0, 20, 8, 6, 24, 0\n"    /* files and lines */
+	".byte 0, 8, 2, 8, 1, 16, 0\n"	       /* inlined calls */
+	"5: .long 0, 6f - 5b, 32\n"
+	"6: .long 0, 0, 0, 0, 1, 8, 11, 3, 0, 9, 0x04000000, 0, 0, 16, -1, -1, -1, 0\n"
+	"7: .long 0, 7, 0, 12\n"
+	".section .go.module, \"aw\"\n"
+	".quad 0b, 1b, 14, 14, 2b, 1, 1, 3b, 8, 8, 4b, 23, 23, 5b, 7b - 5b, 7b - 5b\n"
+	".quad 5b, 2, 2, 0, h, h + 32, h; .fill 17, 8, 0; .quad 7b\n"
 	".text");
 #endif
