@@ -1,5 +1,7 @@
 #include "report/model/diff_noise.h"
 
+#include "report/model/lockstep.h"
+
 #include <math.h>
 
 /* How often a diff of two like runs may flag anything at all. */
@@ -109,18 +111,24 @@ static bool is_steady(struct counts row, struct counts typical)
 	       (row.new < expected *sqrt(MIN_RATIO) && row.new *sqrt(MIN_RATIO) > expected);
 }
 
-/* How much wider than sampling alone explains the rows scatter. */
-static double excess_spread(const struct counts *rows, size_t count, double ratio)
+/*
+ * How much wider the rows scatter than independent samples would. Many rows show that themselves.
+ * A few do not, since any of them may really have changed, so each side is compared with itself.
+ */
+static double excess_spread(const struct diff *diff, const struct counts *rows, double ratio)
 {
 	AUTO_VEC double_vec sigmas = { 0 };
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < diff->rows.len; i++)
 		if (is_well_sampled(rows[i]))
 			vec_push(&sigmas,
 				 sqrt(fmax(split_deviance(rows[i], ratio / (1 + ratio)), 0)));
-	if (sigmas.len < MIN_ROWS_FOR_SPREAD)
-		return 1;
 	vec_sort(&sigmas, compare_doubles);
-	return fmin(fmax(sigmas.data[sigmas.len / 2] / NORMAL_MEDIAN, 1), MAX_SPREAD);
+	const double spread =
+		sigmas.len >= MIN_ROWS_FOR_SPREAD
+			? sigmas.data[sigmas.len / 2] / NORMAL_MEDIAN
+			: sqrt(fmax(lockstep_variance(diff->tables[DIFF_BASE]->selection),
+				    lockstep_variance(diff->tables[DIFF_NEW]->selection)));
+	return fmin(fmax(spread, 1), MAX_SPREAD);
 }
 
 static void flag_rows(struct diff *diff, size_t tested)
@@ -179,7 +187,7 @@ void diff_judge_rows(struct diff *diff, const struct self_costs *self_costs)
 	diff->scale = steady.new *unit.new / (steady.base * unit.base);
 	set_changes(diff);
 
-	const double spread = excess_spread(selves, count, steady.new / steady.base);
+	const double spread = excess_spread(diff, selves, steady.new / steady.base);
 	size_t tested = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct counts row = counts_of(diff->rows.data[i].cost, unit);

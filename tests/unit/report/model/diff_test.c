@@ -79,7 +79,7 @@ static struct profile *simulate(uint64_t *seed, struct workload workload)
 	return profile;
 }
 
-TEST(two_runs_of_one_workload_flag_nothing_at_least_19_times_in_20)
+TEST(two_runs_of_one_workload_flag_nothing_at_least_49_times_in_50)
 {
 	uint64_t seed = 1;
 	size_t alarms = 0, runs = 0;
@@ -95,7 +95,56 @@ TEST(two_runs_of_one_workload_flag_nothing_at_least_19_times_in_20)
 	}
 	printf("# figure: %zu of %zu simulated pairs of like runs flag anything\n", alarms, runs);
 	fflush(stdout);
-	ck_assert_uint_le(alarms * 20, runs);
+	ck_assert_uint_le(alarms * 50, runs);
+}
+
+/*
+ * A timer on a loop that gives four functions 4:3:2:1 of its time. A round takes `ticks`, give or
+ * take the processor's speed, which wanders by `wander` from one tick to the next.
+ */
+static struct profile *simulate_loop(uint64_t *seed, double ticks, double wander, double slowdown,
+				     size_t samples)
+{
+	static const char *const names[] = { "f0", "f1", "f2", "f3" };
+	const double ends[] = { 4, 4 + 3 * slowdown, 6 + 3 * slowdown, 7 + 3 * slowdown };
+	struct profile *profile = synthetic_create();
+	double place = 10 * uniform(seed), speed = 1;
+	for (size_t i = 0; i < samples; i++) {
+		speed += (1 - speed) / 50 + wander * (2 * uniform(seed) - 1);
+		place = fmod(place + 10 * speed / ticks, ends[3]);
+		size_t function = 0;
+		while (place >= ends[function])
+			function++;
+		synthetic_add(profile, names[function], 1);
+	}
+	return profile;
+}
+
+TEST(a_loop_that_drifts_in_and_out_of_step_with_the_timer_raises_few_alarms)
+{
+	uint64_t seed = 4;
+	size_t alarms = 0, runs = 0;
+	for (; runs < 400; runs++) {
+		const double ticks = (double[]){ 0.5, 1.0 / 3, 2.0 / 3, 1.5 }[runs % 4];
+		struct profile *base = simulate_loop(&seed, ticks, 0.02, 1, 1100);
+		AUTO_COMPARISON it;
+		compare(&it, base, simulate_loop(&seed, ticks, 0.02, 1, 1100), COST_SELF);
+		alarms += it.diff.significant_count > 0;
+	}
+	printf("# figure: %zu of %zu simulated pairs in step with the timer flag anything\n",
+	       alarms, runs);
+	fflush(stdout);
+	ck_assert_uint_le(alarms * 50, runs);
+}
+
+TEST(a_program_with_long_phases_is_not_taken_for_noisy)
+{
+	uint64_t seed = 5;
+	struct profile *base = simulate_loop(&seed, 500, 0, 1, 5000);
+	AUTO_COMPARISON it;
+	compare(&it, base, simulate_loop(&seed, 500, 0, 1.2, 5300), COST_SELF);
+	ck_assert_str_eq(name_at(&it, 0), "f1");
+	ck_assert_uint_eq(it.diff.significant_count, 1);
 }
 
 TEST(a_function_that_is_20_percent_slower_ranks_first_and_alone)
