@@ -89,6 +89,10 @@ folded_share() {
     'BEGIN { printf "%.3f\n", all ? 100 * part / all : 0 }'
 }
 
+# record_faults FILE COMMAND...: a sample for each page fault, in a ring that holds 20,000 of them.
+# Unlike a timer's, their counts owe nothing to luck or load.
+record_faults() { krec -q --call-graph live,1024 -e page-faults:u -c 1 -m 32M -o "$@"; }
+
 # wait_until COMMAND...: polls for up to a minute.
 wait_until() {
   local end=$((SECONDS + 60))

@@ -62,6 +62,19 @@ is_in_state() { grep -q "^State:.$2" "/proc/$1/status"; }
 # shellcheck disable=SC2034
 STEP='^[^;]*;_start;__libc_start_main[^;]*;[^;]*;main;take_steps'
 
+# nap ROUNDS,MICROSECONDS [OPTION]...: runs $SHARED/target. Sets LONG and SHORT to the microseconds
+# that the profile gives each kind of nap, and OWN_LONG and OWN_SHORT to those by its own clock.
+nap() {
+  # Waiting for a CPU after each nap would make the times depend on the load.
+  chrt -f 1 true || skip "needs real-time scheduling"
+  krec -q --off-cpu "${@:2}" -o run.krec chrt -f 1 "$SHARED/target" "naps:$1" >naps
+  read -r OWN_LONG OWN_SHORT <naps
+  fold run.krec --event off-cpu
+  LONG=$(folded_count folded "$STEP;take_naps;long_nap;.*nanosleep.*_.k.")
+  SHORT=$(folded_count folded "$STEP;take_naps;short_nap;.*nanosleep.*_.k.")
+  figure "naps $*: $LONG and $SHORT us off-CPU; by their own clock $OWN_LONG and $OWN_SHORT"
+}
+
 # survives_kill SECONDS: kill -9 that long into a recording of $SHARED/spin. Prints how many
 # seconds lie between the file's last sample and the kill.
 survives_kill() {

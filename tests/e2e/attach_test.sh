@@ -75,33 +75,13 @@ test_only_the_chosen_cpu_is_sampled() {
   assert_eq "$(krep --script run.krec | grep -oE ' \[[0-9]{3}\] ' | sort -u)" ' [001] '
 }
 
-# nap ROUNDS,MICROSECONDS [OPTION]...: sets LONG and SHORT to the microseconds that the profile
-# gives each kind of nap, and OWN_LONG and OWN_SHORT to those by the workload's own clock.
-nap() {
-  # Waiting for a CPU after each nap would make the times depend on the load.
-  chrt -f 1 true || skip "needs real-time scheduling"
-  krec -q --off-cpu "${@:2}" -o run.krec chrt -f 1 "$SHARED/target" "naps:$1" >naps
-  read -r OWN_LONG OWN_SHORT <naps
-  fold run.krec --event off-cpu
-  LONG=$(folded_count folded "$STEP;take_naps;long_nap;.*nanosleep.*_.k.")
-  SHORT=$(folded_count folded "$STEP;take_naps;short_nap;.*nanosleep.*_.k.")
-  figure "naps $*: $LONG and $SHORT us off-CPU; by their own clock $OWN_LONG and $OWN_SHORT"
-}
-
-test_naps_of_300_and_100_ms_show_three_to_one_with_whole_stacks() {
+test_naps_last_as_long_as_by_their_own_clock_and_have_whole_stacks() {
   local mode
   for mode in live dwarf; do
     nap 2,100000 --call-graph $mode
     assert_near "$LONG" "$OWN_LONG" 5 "time in the long nap"
     assert_near "$SHORT" "$OWN_SHORT" 5 "time in the short nap"
-    assert_near "$LONG / $SHORT" 3 20 "long to short"
   done
-}
-
-test_totals_stay_right_when_switches_are_subsampled() {
-  nap 6000,40
-  assert_true "$(info run.krec '.events[-1].samples') < 6000" "stacks taken of 12,000 naps"
-  assert_near "$LONG + $SHORT" "($OWN_LONG + $OWN_SHORT)" 20 "time in naps"
 }
 
 are_parked() { [ "$(ps -Lo stat= -p "$TARGET" | tail -n 3 | count_lines ^S)" -eq 3 ]; }

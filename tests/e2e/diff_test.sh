@@ -1,48 +1,32 @@
 #!/usr/bin/env bash
-# --diff on real runs of a workload with known costs.
+# --diff on runs of a workload with exact costs. tests/full/statistics_test.sh does it with a timer.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-record() { krec -q -g -e cpu-clock:u -F 10000 -o "$@"; }
-
 setup() {
   need_recording
-  gcc -O2 -g -o stages "$WORKLOADS/stages.c"
-  gcc -O2 -no-pie -o rebuilt "$WORKLOADS/stages.c"
-  record base.krec ./stages 30000
-  record slow.krec ./rebuilt 30000 120
+  gcc -O2 -g -DFAULTS -o stages "$WORKLOADS/stages.c"
+  gcc -O2 -DFAULTS -no-pie -o rebuilt "$WORKLOADS/stages.c"
+  record_faults base.krec ./stages 19
+  record_faults slow.krec ./rebuilt 19 120
 }
 
 test_a_function_made_20_percent_slower_ranks_first_across_builds() {
   krep --diff "$SHARED/base.krec" "$SHARED/slow.krec" --json >diff.json
   assert_eq "$(jq -r '.rows[0] | "\(.sym) \(.significant)"' diff.json)" 'encode true'
-  local ratio
-  ratio=$(jq '.rows[0].ratio' diff.json)
-  figure "a function with 1.20 times the work shows as $ratio times the cost"
-  assert_true "$ratio > 1.07 && $ratio < 1.35" ratio
+  assert_eq "$(jq -r '.rows[0] | "\(.base.samples) \(.new.samples)"' diff.json)" '4275 5130'
+  assert_eq "$(jq '[.rows[] | select(.significant)] | length' diff.json)" 1 'marked rows'
   krep --diff "$SHARED/base.krec" "$SHARED/slow.krec" >out
-  assert_has out '^ +\+[0-9.]+% \* +1\.[0-3][0-9]x .* encode$'
+  assert_has out '^ +\+[0-9.]+% \* +1\.20x .* encode$'
   assert_has out '% ~ .* parse$'
   krep --diff "$SHARED/slow.krec" "$SHARED/base.krec" --csv | sed -n 2p >out
-  assert_has out '^-[0-9.]+,0\.[7-9][0-9]+,[0-9.]+,true,stages,encode,'
-}
-
-test_like_runs_flag_nothing_at_least_19_times_in_20() {
-  local run alarms=0
-  for run in $(seq 40); do
-    record "a$run.krec" "$SHARED/stages" 1500
-    record "b$run.krec" "$SHARED/stages" 1500
-    krep --diff "a$run.krec" "b$run.krec" --json >diff.json
-    [ "$(jq '[.rows[] | select(.significant)] | length' diff.json)" -eq 0 ] || alarms=$((alarms + 1))
-  done
-  figure "$alarms of 40 pairs of like runs flag anything"
-  assert_true "$alarms <= 2" alarms
+  assert_has out '^-[0-9.]+,0\.83[0-9]*,[0-9.]+,true,stages,encode,'
 }
 
 test_the_differential_flame_graph_colours_the_slower_function() {
   krep --diff "$SHARED/base.krec" "$SHARED/slow.krec" --export svg --no-inline >out
   "$ROOT/tests/tools/sum-export" svg out
-  assert_has out '<title>encode: [^<]*, 1\.[0-3][0-9]x</title>[^>]*hsl\(4,'
+  assert_has out '<title>encode: [^<]*, 1\.20x</title>[^>]*hsl\(4,'
   krep --diff "$SHARED/base.krec" "$SHARED/slow.krec" --export folded --no-inline >out
   assert_has out '^stages -> rebuilt;.*;main;encode [1-9][0-9]* [1-9][0-9]*$'
 }

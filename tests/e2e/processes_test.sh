@@ -129,7 +129,7 @@ test_a_library_loaded_in_anothers_place_has_its_own_samples() {
 }
 
 test_a_fork_has_its_parents_names_and_an_exec_its_own() {
-  krec -q -g -o run.krec sh -c '(i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done)
+  krec -q -g -o run.krec sh -c '(i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done)
     "$0/first" spin:50; exec "$0/other" spin:50' "$SHARED"
   fold run.krec
   assert_stacks '^sh;[^[][^;]*;__libc_start_main'

@@ -7,6 +7,8 @@ setup() {
   need_recording
   gcc -O2 -g -o stages "$WORKLOADS/stages.c"
   cp stages other
+  gcc -O2 -g -DFAULTS -o faults "$WORKLOADS/stages.c"
+  record_faults exact.krec ./faults 19
   krec -q -g -e cpu-clock:u -F 4000 -o one.krec ./stages 8000
   krec -q -g -e cpu-clock:u -F 4000 -o two.krec sh -c './stages 2000; ./other 4000'
 }
@@ -17,11 +19,11 @@ assert_near() { assert_true "$1 - $2 < $3 && $2 - $1 < $3" "$4"; }
 self_samples() { krep --json "$@" | jq '[.tables[0].rows[].self_samples] | add // 0'; }
 
 test_rows_have_perfs_shape_and_the_workloads_proportions() {
-  assert_status 0 krep "$SHARED/one.krec"
-  assert_has out '^ +[0-9]+\.[0-9]{2}%  stages +\[\.\] parse$'
+  assert_status 0 krep "$SHARED/exact.krec"
+  assert_has out '^ +[0-9]+\.[0-9]{2}%  faults +\[\.\] parse$'
   assert_has out '^# Lost: [0-9]+; idle: 0.0%; complete user stacks: (99|100)\.'
-  assert_near "$(percent_of out ' parse$')" 40 5 parse
-  assert_near "$(percent_of out ' checksum$')" 10 4 checksum
+  assert_near "$(percent_of out ' parse$')" 40 0.5 parse
+  assert_near "$(percent_of out ' checksum$')" 10 0.2 checksum
   assert_has out '`- [0-9.]+% main <- '
   assert_lacks err 'kernel code'
 }
@@ -40,11 +42,11 @@ test_an_empty_report_says_why_it_is_empty() {
 }
 
 test_children_sorts_by_total_cost_and_shows_callees_with_inlined_frames() {
-  krep --children "$SHARED/one.krec" >out
+  krep --children "$SHARED/exact.krec" >out
   assert_near "$(percent_of out ' main$')" 100 2 'total of main'
   assert_near "$(percent_of out ' main$' 2)" 0 2 'self of main'
   assert_has out '\|- [0-9.]+% parse -> ([0-9.]+% )?churn \(inlined\)'
-  krep --children --no-inline "$SHARED/one.krec" >out
+  krep --children --no-inline "$SHARED/exact.krec" >out
   assert_lacks out churn
 }
 
@@ -94,8 +96,8 @@ test_filters_split_the_samples_without_overlap() {
 }
 
 test_a_symbol_filter_keeps_its_share_of_the_whole() {
-  krep -S encode "$SHARED/one.krec" >out
-  assert_near "$(percent_of out .)" 30 5 encode
+  krep -S encode "$SHARED/exact.krec" >out
+  assert_near "$(percent_of out .)" 30 0.5 encode
   assert_eq "$(grep -c '\[\.\]' out)" 1 rows
 }
 

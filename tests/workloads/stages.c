@@ -2,11 +2,24 @@
  * A fixed amount of work in four functions, in the ratio 4:3:2:1, with `encode` taking PERCENT of
  * its usual time. They take turns quickly, so that a busy machine slows them all alike.
  *   stages ROUNDS [PERCENT]
+ * With -DFAULTS the work is page faults, whose counts are exact: 1,425 for each tenth in 19 rounds.
  */
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static unsigned long state = 1;
 
+#ifdef FAULTS
+static volatile char page[1 << 16] __attribute__((aligned(1 << 16)));
+
+static inline __attribute__((always_inline)) void churn(unsigned long steps, unsigned long salt)
+{
+	for (unsigned long i = 0; i < steps / 20; i++) {
+		page[0] = (char)salt;
+		madvise((void *)page, sizeof(page), MADV_DONTNEED);
+	}
+}
+#else
 /* A long chain of dependent operations takes the same time wherever it lies in memory. */
 static inline __attribute__((always_inline)) void churn(unsigned long steps, unsigned long salt)
 {
@@ -17,6 +30,7 @@ static inline __attribute__((always_inline)) void churn(unsigned long steps, uns
 	}
 	state = value;
 }
+#endif
 
 #define STAGE(name)                                                           \
 	__attribute__((noinline, aligned(64))) void name(unsigned long steps) \
