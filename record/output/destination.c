@@ -8,7 +8,7 @@
 struct error *destination_init(struct destination *destination, const struct sink_context *context)
 {
 	*destination = (struct destination){ .context = context };
-	return output_file_open(&destination->file, context->settings->output);
+	return output_file_open(&destination->file, context->settings->output, OUTPUT_REPLACES);
 }
 
 void destination_deinit(struct destination *destination)
@@ -59,8 +59,8 @@ struct error *destination_start(struct destination *destination, uint64_t start_
 		sink_set_start(destination->sink, start_ns);
 		return output_file_commit(&destination->file);
 	}
-	/* A flight recorder may run for weeks, and be killed: leave nothing lying about. */
-	return destination->file.temporary ? output_file_close(&destination->file) : NULL;
+	/* A flight recorder may run for weeks, and must not keep a file system busy. */
+	return destination->file.is_stream ? NULL : output_file_close(&destination->file);
 }
 
 void destination_flush(struct destination *destination)
@@ -124,7 +124,8 @@ void destination_forget_object(struct destination *destination, uint32_t serial)
 static struct error *finish_file(struct sink *sink, struct output_file *file, uint64_t start_ns,
 				 uint64_t end_ns, struct recording *ret)
 {
-	struct error *error = explain(file, sink_finish(sink, end_ns), true);
+	struct error *error =
+		explain(file, sink_finish(sink, end_ns), true) ?: output_file_locate(file);
 	*ret = (struct recording){ xstrdup(file->path), end_ns - MIN(start_ns, end_ns),
 				   sink_totals(sink) };
 	return error ?: output_file_close(file);
@@ -157,8 +158,8 @@ struct error *destination_dump(struct destination *destination, uint64_t end_ns,
 {
 	AUTO_FREE char *path = output_file_dated_name(destination->context->settings->output);
 	struct output_file file;
-	struct error *error =
-		output_file_open(&file, path) ?: write_flight(destination, &file, end_ns, ret);
+	struct error *error = output_file_open(&file, path, OUTPUT_IS_NEW)
+				      ?: write_flight(destination, &file, end_ns, ret);
 	error_discard(output_file_close(&file));
 	return error;
 }
@@ -172,6 +173,8 @@ struct error *destination_finish(struct destination *destination, uint64_t end_n
 	if (destination->sink)
 		return finish_file(destination->sink, file, destination->start_ns, end_ns, ret);
 	struct error *error =
-		file->path ? NULL : output_file_open(file, destination->context->settings->output);
+		file->path ? NULL
+			   : output_file_open(file, destination->context->settings->output,
+					      OUTPUT_REPLACES);
 	return error ?: write_flight(destination, file, end_ns, ret);
 }
