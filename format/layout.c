@@ -34,6 +34,13 @@ const struct chunk_kind *chunk_kind_of(enum chunk_type type)
 	return &kinds[type];
 }
 
+uint64_t layout_chunk_weight(const struct chunk_header *header)
+{
+	const uint64_t each = header->type < CHUNK_TYPE_COUNT ? kinds[header->type].weight : 0;
+	/* Version 1 repeats whole sets of mappings, which take time to read but share memory. */
+	return header->decoded_size / (header->type == CHUNK_MAPS ? 4 : 1) + each * header->count;
+}
+
 uint32_t layout_crc(const void *bytes, size_t size)
 {
 	return lzma_crc32(bytes, size, 0);

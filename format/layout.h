@@ -67,10 +67,27 @@ enum {
 	LIMIT_FP_CHAIN = 1024,
 };
 
+/* What reading costs beyond each chunk's own weight. The writer adds up the same. */
+enum {
+	WEIGHT_OBJECT_PART = 32, /* a segment or a section */
+	WEIGHT_MAPPING = 32,
+	WEIGHT_MAPPING_RUN = 4,
+	WEIGHT_FRAME = 160,
+	WEIGHT_STACK_NODE = 48,
+	WEIGHT_UNWOUND_FRAME = 4,
+	ALLOWANCE_PER_BYTE = 256,
+};
+
 /* The most that the records of a file of this size may weigh, decoded bytes included. */
 static inline uint64_t layout_allowance(uint64_t file_size)
 {
-	return 512 * MIB + 256 * file_size;
+	return 512 * MIB + ALLOWANCE_PER_BYTE * file_size;
+}
+
+/* Of each use of a string in a lines chunk. */
+static inline uint64_t layout_line_string_weight(size_t length)
+{
+	return 16 + length / 4;
 }
 
 struct chunk_header {
@@ -83,6 +100,9 @@ struct chunk_header {
 	uint32_t decoded_size;
 	uint32_t payload_crc; /* of the stored bytes */
 };
+
+/* What a chunk weighs by its header alone. */
+uint64_t layout_chunk_weight(const struct chunk_header *header);
 
 uint32_t layout_crc(const void *bytes, size_t size);
 void layout_encode_file_header(uint32_t version, uint8_t out[FILE_HEADER_SIZE]);
@@ -209,6 +229,13 @@ struct raw_history {
 	uint64_t fp_chain[LIMIT_FP_CHAIN];
 	uint64_t stack[RAW_STACK_WORDS]; /* by address */
 };
+
+/* A raw sample's bytes take time to copy and to unwind, though no memory. */
+static inline uint64_t layout_raw_weight(uint64_t stack_size, uint64_t chain,
+					 bool has_fresh_history)
+{
+	return (stack_size + 8 * chain + (has_fresh_history ? sizeof(struct raw_history) : 0)) / 32;
+}
 
 /* All zeros is an empty set. */
 struct raw_histories {

@@ -180,11 +180,21 @@ static void split_columns(struct reader *reader)
 	reader->malformed = payload.failed;
 }
 
+static bool is_unwanted(const struct reader *reader, uint16_t type)
+{
+	if (type == CHUNK_MAPS)
+		return !reader->visitor->maps && !reader->summary.totals[CHUNK_RAW_SAMPLES].records;
+	return type == CHUNK_CODE && reader->visitor->skips_code;
+}
+
 static void read_chunk(struct reader *reader, const struct chunk_place *place)
 {
 	const struct chunk_header *header = &place->header;
 	const bool known = header->type < CHUNK_TYPE_COUNT;
-	const bool is_skipped = header->type == CHUNK_CODE && reader->visitor->skips_code;
+	const bool is_skipped = is_unwanted(reader, header->type);
+	if (header->type == CHUNK_MAPS && !is_skipped &&
+	    !reader_charge(reader, layout_chunk_weight(header)))
+		return;
 	const char *fault = fetch(reader, place) ?: is_skipped ? NULL : unpack(reader, header);
 	if (!fault && !is_skipped && known && decoders[header->type]) {
 		reader->header = *header;

@@ -23,6 +23,7 @@ struct reader_visitor {
 	void (*process)(void *context, const struct record_process *process);
 	void (*exit)(void *context, uint32_t process, uint64_t time_ns);
 	void (*thread)(void *context, const struct record_thread *thread);
+	/* Without this and without raw samples, maps only have their checksums checked. */
 	void (*maps)(void *context, const struct record_maps *maps);
 	void (*symbol)(void *context, uint32_t object, const struct symbol *symbol);
 	void (*jit_symbol)(void *context, uint32_t object, const struct jit_symbol *symbol);

@@ -133,7 +133,7 @@ uint32_t reader_decode_object(struct reader *reader)
 			info.runtime_addr + cursor_delta(&reader->columns[COLUMN_ROWS]);
 		vec_push(&sections, section);
 	}
-	reader_charge(reader, 32 * (segments.len + sections.len));
+	reader_charge(reader, WEIGHT_OBJECT_PART * (segments.len + sections.len));
 	info.segments = segments.data;
 	info.segment_count = segments.len;
 	info.sections = sections.data;
@@ -203,7 +203,7 @@ uint32_t reader_decode_maps(struct reader *reader)
 	AUTO_VEC VEC(struct mapping) mappings = { 0 };
 	uint64_t end = 0;
 	size_t left = get_count(reader, LIMIT_MAPPINGS, "mappings in a process");
-	for (reader_charge(reader, 32 * left); left && reader_ok(reader); left--) {
+	for (; left && !reader->malformed && !reader->columns[COLUMN_ROWS].failed; left--) {
 		struct mapping mapping = { .start = end + get_number(reader) };
 		mapping.end = mapping.start + get_number(reader);
 		mapping.offset = get_number(reader);
@@ -333,7 +333,7 @@ static const char *get_line_string(struct reader *reader)
 	if (!number)
 		vec_push(&reader->line_strings, get_text_in(reader, COLUMN_BYTES));
 	const char *text = reader->line_strings.data[(number ?: reader->line_strings.len) - 1];
-	reader_charge(reader, 16 + strlen(text) / 4);
+	reader_charge(reader, layout_line_string_weight(strlen(text)));
 	return text;
 }
 

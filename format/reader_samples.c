@@ -117,11 +117,10 @@ uint32_t reader_decode_raw_sample(struct reader *reader)
 	const uint64_t chain = cursor_varint(rows);
 	history->stack_addr = raw.stack_addr;
 	history->stack_end = raw.stack_addr + size;
-	/* These bytes take time to copy and to unwind, though no memory. */
 	if (!reader_ok(reader) ||
 	    !reader_within(reader, size, LIMIT_STACK_BYTES, "bytes in a raw stack") ||
 	    !reader_within(reader, chain, LIMIT_FP_CHAIN, "words in a frame-pointer chain") ||
-	    !reader_charge(reader, (size + 8 * chain + (is_fresh ? sizeof(*history) : 0)) / 32))
+	    !reader_charge(reader, layout_raw_weight(size, chain, is_fresh)))
 		return 0;
 	raw.maps = reader_resolve(reader, &reader->ids[CHUNK_MAPS], history->maps);
 	raw.unknown_object =

@@ -115,8 +115,9 @@ static void accept(struct reader *reader, const struct chunk_place *place)
 	reader_within(reader, MAX(header->stored_size, header->decoded_size), LIMIT_CHUNK_SIZE,
 		      "bytes in a chunk");
 	reader_within(reader, reader->summary.totals[CHUNK_EVENTS].records, LIMIT_EVENTS, "events");
-	const uint64_t weight = known ? chunk_kind_of(header->type)->weight : 0;
-	reader_charge(reader, header->decoded_size + weight * header->count);
+	/* Maps are weighed if they are read, which few files need. */
+	if (header->type != CHUNK_MAPS)
+		reader_charge(reader, layout_chunk_weight(header));
 	vec_push(&reader->chunks, *place);
 }
 

@@ -44,8 +44,9 @@ struct record_thread {
 };
 
 /*
- * All executable mappings of a process, from time_ns on. Each set stands alone, rather than being
- * a change to the last, so that a lost chunk cannot leave a stale mapping in force.
+ * The executable mappings of a process that a raw sample needs; time_ns is that of the first such
+ * sample. Each set stands alone, rather than being a change to the last, so that a lost chunk
+ * cannot leave a stale mapping in force.
  */
 struct record_maps {
 	uint32_t process;

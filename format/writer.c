@@ -116,16 +116,19 @@ static void close_chunk(struct writer *writer, enum chunk_type type)
 	}
 
 	const size_t stored_size = stream->payloads.len - start;
-	vec_push(&stream->closed,
-		 (struct chunk_header){
-			 .type = (uint16_t)type,
-			 .flags = chunk_kind_of(type)->optional ? CHUNK_FLAG_OPTIONAL : 0,
-			 .first_id = stream->first_id,
-			 .count = stream->count,
-			 .stored_size = (uint32_t)stored_size,
-			 .decoded_size = (uint32_t)decoded_size,
-			 .payload_crc = layout_crc(stream->payloads.data + start, stored_size),
-		 });
+	const struct chunk_header header = {
+		.type = (uint16_t)type,
+		.flags = chunk_kind_of(type)->optional ? CHUNK_FLAG_OPTIONAL : 0,
+		.first_id = stream->first_id,
+		.count = stream->count,
+		.stored_size = (uint32_t)stored_size,
+		.decoded_size = (uint32_t)decoded_size,
+		.payload_crc = layout_crc(stream->payloads.data + start, stored_size),
+	};
+	const uint64_t weight = layout_chunk_weight(&header) + stream->weight;
+	vec_push(&stream->closed, (struct closed_chunk){ header, weight });
+	writer->weight_closed += weight;
+	stream->weight = 0;
 	stream->first_id += stream->count;
 	stream->count = 0;
 	stream->last_addr = 0;
@@ -158,17 +161,47 @@ static void write_scratch(struct writer *writer)
 	empty_buffer(&writer->scratch);
 }
 
+static void write_chunk(struct writer *writer, struct closed_chunk chunk, const uint8_t *payload)
+{
+	chunk.header.sequence = writer->sequence++;
+	layout_encode_chunk_header(&chunk.header,
+				   buffer_extend(&writer->scratch, CHUNK_HEADER_SIZE));
+	buffer_put(&writer->scratch, payload, chunk.header.stored_size);
+	writer->weight_written += chunk.weight;
+	if (writer->scratch.len >= KEPT_BUFFER_SIZE)
+		write_scratch(writer);
+}
+
+/* Before the chunk rather than after it, so that every prefix of the file is within its limit. */
+static void pad_for(struct writer *writer, const struct closed_chunk *chunk)
+{
+	/* A zstd frame of the one byte that says "no columns", with its checksum. */
+	static const uint8_t nothing[] = { 0x28, 0xb5, 0x2f, 0xfd, 0x24, 0x01, 0x09,
+					   0x00, 0x00, 0x00, 0x68, 0x27, 0x05, 0xdb };
+	while (!writer->failure &&
+	       writer->weight_written + chunk->weight >
+		       layout_allowance(writer->bytes_written + writer->scratch.len +
+					CHUNK_HEADER_SIZE + chunk->header.stored_size)) {
+		const struct chunk_header header = {
+			.type = CHUNK_COUNTS,
+			.flags = CHUNK_FLAG_OPTIONAL,
+			.stored_size = sizeof(nothing),
+			.decoded_size = 1,
+			.payload_crc = layout_crc(nothing, sizeof(nothing)),
+		};
+		write_chunk(writer, (struct closed_chunk){ header, layout_chunk_weight(&header) },
+			    nothing);
+		writer->weight_closed += layout_chunk_weight(&header);
+	}
+}
+
 static void write_stream(struct writer *writer, struct chunk_stream *stream)
 {
 	size_t at = 0;
-	vec_for_each(header, &stream->closed) {
-		header->sequence = writer->sequence++;
-		layout_encode_chunk_header(header,
-					   buffer_extend(&writer->scratch, CHUNK_HEADER_SIZE));
-		buffer_put(&writer->scratch, stream->payloads.data + at, header->stored_size);
-		at += header->stored_size;
-		if (writer->scratch.len >= KEPT_BUFFER_SIZE)
-			write_scratch(writer);
+	vec_for_each(chunk, &stream->closed) {
+		pad_for(writer, chunk);
+		write_chunk(writer, *chunk, stream->payloads.data + at);
+		at += chunk->header.stored_size;
 	}
 	stream->closed.len = 0;
 	empty_buffer(&stream->payloads);
@@ -210,11 +243,17 @@ uint64_t writer_bytes_pending(const struct writer *writer)
 	const uint64_t overhead = CHUNK_HEADER_SIZE + 32 + 8 * CHUNK_MAX_COLUMNS;
 	uint64_t bytes = FILE_HEADER_SIZE + 2 * overhead + writer->symbol_names.len +
 			 writer->symbols.len * sizeof(*writer->symbols.data);
+	uint64_t weight = writer->weight_closed;
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
 		const struct chunk_stream *stream = &writer->streams[type];
 		bytes += stream->payloads.len + stream->closed.len * CHUNK_HEADER_SIZE;
-		if (stream->count)
-			bytes += overhead + open_size(stream) + open_size(stream) / 128;
+		if (!stream->count)
+			continue;
+		const size_t size = open_size(stream);
+		bytes += overhead + size + size / 128;
+		weight += size + stream->weight +
+			  (uint64_t)stream->count * chunk_kind_of(type)->weight;
 	}
-	return bytes;
+	const uint64_t excess = weight - MIN(weight, layout_allowance(writer->bytes_written));
+	return bytes + excess / (ALLOWANCE_PER_BYTE - 1);
 }

@@ -5,6 +5,9 @@
  * Functions that define something return its ID; each kind counts up by one. Names beyond the
  * format's limits are cut, and large records span chunks. The first failed write is kept, stops
  * all further writing, and is returned by every later flush.
+ *
+ * The writer weighs what it writes as the reader will. Where records compress so well that the
+ * file would be refused for its expansion, it pads the file with empty chunks.
  */
 #pragma once
 
@@ -63,6 +66,8 @@ uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
 const struct raw_frame *writer_new_frames(const struct writer *writer, size_t *ret_count);
 /* Samples should come roughly in time order. */
 void writer_put_sample(struct writer *writer, const struct record_sample *sample);
+/* Before a raw sample: how many frames a reader should find in it, and how many are new to it. */
+void writer_expect_frames(struct writer *writer, size_t count, size_t new_count);
 void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample *raw);
 
 MUST_USE struct error *writer_flush(struct writer *writer);

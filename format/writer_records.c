@@ -99,6 +99,7 @@ uint32_t writer_put_object(struct writer *writer, const struct object_info *info
 		put_cut_text(rows, info->sections[i].name, LIMIT_SECTION_NAME);
 		buffer_put_delta(rows, info->sections[i].runtime_addr - info->runtime_addr);
 	}
+	writer_charge(writer, CHUNK_OBJECTS, WEIGHT_OBJECT_PART * (segments + sections));
 	return writer_end_records(writer, CHUNK_OBJECTS, 1);
 }
 
@@ -147,6 +148,7 @@ static void encode_symbol_group(struct writer *writer, const struct pending_symb
 			shared--;
 		buffer_put_varint(&columns[SYMBOL_COLUMN_SHARED], shared);
 		buffer_put_string(&columns[SYMBOL_COLUMN_NAMES], name + shared);
+		writer_charge(writer, CHUNK_SYMBOLS, shared);
 		before = name;
 	}
 	writer_end_records(writer, CHUNK_SYMBOLS, (uint32_t)count);
@@ -246,6 +248,8 @@ static void put_line_string(struct writer *writer, const char *text)
 	buffer_put_varint(rows_of(writer, CHUNK_LINES), id == known ? 0 : (uint64_t)id + 1);
 	if (id == known)
 		put_text(bytes_of(writer, CHUNK_LINES), text);
+	writer_charge(writer, CHUNK_LINES,
+		      layout_line_string_weight(text ? strnlen(text, LIMIT_NAME) : 0));
 }
 
 void writer_put_lines(struct writer *writer, uint32_t object, const struct record_lines *lines)
@@ -320,5 +324,6 @@ uint32_t writer_put_maps(struct writer *writer, const struct record_maps *maps)
 		buffer_put_varint(rows, mapping->object);
 		end = mapping->end;
 	}
+	writer_charge(writer, CHUNK_MAPS, (WEIGHT_MAPPING + WEIGHT_MAPPING_RUN) * count);
 	return writer_end_records(writer, CHUNK_MAPS, 1);
 }

@@ -112,10 +112,19 @@ static uint8_t slot_of_thread(struct writer *writer, uint32_t thread)
 	return (uint8_t)hashmap_intern(slots, thread, (uint32_t)(slots->len % RAW_SLOTS));
 }
 
+void writer_expect_frames(struct writer *writer, size_t count, size_t new_count)
+{
+	/* At worst, no part of the stack has been seen before. */
+	writer_charge(writer, CHUNK_RAW_SAMPLES,
+		      (WEIGHT_UNWOUND_FRAME + WEIGHT_STACK_NODE) * count +
+			      WEIGHT_FRAME * new_count);
+}
+
 void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample *raw)
 {
 	struct chunk_stream *stream = &writer->streams[CHUNK_RAW_SAMPLES];
 	const uint8_t slot = slot_of_thread(writer, raw->sample.thread);
+	const bool is_fresh = !writer->raw_histories.used[slot];
 	struct raw_history *before = raw_histories_get(&writer->raw_histories, slot);
 	put_columns(writer, stream, &writer->raw_sample_history, &raw->sample);
 
@@ -153,5 +162,6 @@ void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample
 	if (size % 8)
 		buffer_put(&stream->columns[RAW_COLUMN_WORDS], user->stack + size / 8 * 8,
 			   size % 8);
+	writer_charge(writer, CHUNK_RAW_SAMPLES, layout_raw_weight(size, chain, is_fresh));
 	writer_end_records(writer, CHUNK_RAW_SAMPLES, 1);
 }

@@ -199,6 +199,7 @@ static uint32_t add_run(struct writer *writer, uint32_t node, const struct raw_f
 	prefetch_run(table, table->nodes.data[node].frame, frames, count);
 	for (size_t i = count; i--;)
 		node = add_node(table, columns, node, &frames[i]);
+	writer_charge(writer, CHUNK_STACKS, WEIGHT_FRAME * table->new_frames.len);
 	writer_end_records(writer, CHUNK_STACKS, (uint32_t)count);
 	return node;
 }

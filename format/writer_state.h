@@ -12,13 +12,19 @@ enum {
 	WRITER_CHUNK_SIZE = 4 << 20
 };
 
+struct closed_chunk {
+	struct chunk_header header;
+	uint64_t weight;
+};
+
 /* The chunks of one type since the last flush. */
 struct chunk_stream {
 	uint32_t first_id; /* of the open chunk */
 	uint32_t count;	   /* of its records */
 	struct buffer columns[CHUNK_MAX_COLUMNS];
 	uint64_t last_addr; /* for the types whose rows hold a difference */
-	VEC(struct chunk_header) closed;
+	uint64_t weight;    /* of the open chunk, beyond what its header will tell */
+	VEC(struct closed_chunk) closed;
 	struct buffer payloads; /* of the closed chunks, compressed */
 };
 
@@ -62,6 +68,8 @@ struct writer {
 	ZSTD_CCtx *zstd;
 	struct error *failure;
 	uint64_t bytes_written;
+	uint64_t weight_closed; /* of all chunks, written or not */
+	uint64_t weight_written;
 	uint32_t sequence;
 	struct chunk_stream streams[CHUNK_TYPE_COUNT];
 	struct buffer scratch;
@@ -76,6 +84,12 @@ struct writer {
 	struct raw_histories raw_histories;
 	struct hashmap raw_slot_by_thread;
 };
+
+/* Adds to what the record being put will cost a reader. */
+static inline void writer_charge(struct writer *writer, enum chunk_type type, uint64_t weight)
+{
+	writer->streams[type].weight += weight;
+}
 
 /* Counts records that were just put in the columns, and returns the ID of the last. */
 uint32_t writer_end_records(struct writer *writer, enum chunk_type type, uint32_t count);

@@ -31,7 +31,7 @@ struct observation {
 	/* After those come this many that are not stored, but whose code is wanted. */
 	size_t hint_count;
 
-	/* The process's mappings. Always there if is_raw, and otherwise when they have changed. */
+	/* If is_raw, those of the process's mappings that unwinding can reach. */
 	const struct mapping *mappings;
 	size_t mapping_count;
 

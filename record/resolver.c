@@ -2,6 +2,7 @@
 
 #include "record/machine.h"
 #include "record/user/binary.h"
+#include "record/user/reach.h"
 
 #include <stdio.h>
 
@@ -27,6 +28,7 @@ struct resolver {
 	struct unwinder *unwinder;
 	bool in_pid_namespace;
 	uint64_t raw_count;
+	u32_vec reached;
 	VEC(struct mapping) mappings;
 	struct raw_frame frames[STACK_MAX_DEPTH];
 
@@ -50,6 +52,7 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	unwinder_destroy(resolver->unwinder);
+	vec_deinit(&resolver->reached);
 	vec_deinit(&resolver->mappings);
 	free(resolver);
 }
@@ -176,20 +179,16 @@ static struct unwind_result unwind(struct resolver *resolver, const struct user_
 	return result;
 }
 
-/* With `all`, it opens every file, as a raw recording needs. Else it lists those that samples met.
- */
-static void list_mappings(struct resolver *resolver, bool all, struct observation *observation)
+static void list_mappings(struct resolver *resolver, struct observation *observation)
 {
-	struct tracker *tracker = resolver->options.tracker;
 	struct process *process = resolver->process;
+	reach_list(&process->maps->space, &observation->user, &resolver->reached);
 	resolver->mappings.len = 0;
-	vec_for_each(known, &process->maps->space.mappings) {
-		struct mapping mapping = *known;
-		struct object *object = all ? tracker_resolve(tracker, process, &mapping)
-					    : tracker_peek(tracker, process, &mapping);
-		if (!object)
-			continue;
-		object->used_ns = all ? resolver->time_ns : object->used_ns;
+	vec_for_each(index, &resolver->reached) {
+		struct mapping mapping = process->maps->space.mappings.data[*index];
+		struct object *object =
+			tracker_resolve(resolver->options.tracker, process, &mapping);
+		object->used_ns = resolver->time_ns;
 		mapping.object = object->serial;
 		vec_push(&resolver->mappings, mapping);
 	}
@@ -203,7 +202,7 @@ static void keep_raw(struct resolver *resolver, const struct perf_sample *sample
 	observation->is_raw = true;
 	observation->user = sample->user;
 	observation->stack_addr = sample->user_sp;
-	list_mappings(resolver, true, observation);
+	list_mappings(resolver, observation);
 	if (!resolver->options.embeds_code)
 		return;
 	if (resolver->raw_count++ % RAW_HINT_INTERVAL == 0 ||
@@ -256,18 +255,12 @@ void resolver_observe(struct resolver *resolver, struct task *task,
 					       resolver->frames, STACK_MAX_DEPTH / 2);
 	describe_thread(resolver, task, sample, ret);
 
-	struct process *process = resolver->process = task->process;
+	resolver->process = task->process;
 	resolver->time_ns = sample->origin.time_ns;
-	const uint32_t resolved = resolver->options.tracker->files.resolved;
 	const bool has_user_part =
 		!sample->in_kernel || sample->user.regs || sample->user.fp_chain_len;
 	if (has_user_part && !sample->in_guest && task->tid && task->tid != TID_EXITED)
 		add_user_stack(resolver, sample, shed, ret);
 	if (!ret->frame_count && !ret->is_raw)
 		add_frame(resolver, ret, 0, SERIAL_UNKNOWN_USER);
-	if (!ret->is_raw && (process->tag != process->maps_version ||
-			     resolved != resolver->options.tracker->files.resolved)) {
-		process->tag = process->maps_version;
-		list_mappings(resolver, false, ret);
-	}
 }

@@ -4,11 +4,6 @@
 
 #include <stdio.h>
 
-/* Above vm.max_map_count's default. It bounds the time that a hostile file can cost. */
-enum {
-	MAX_MAPPINGS = 65536
-};
-
 struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
 {
 	const uint32_t index = hashmap_get(&tasks->task_by_tid, tid);
@@ -34,7 +29,6 @@ void tasks_clear_maps(struct process *process)
 	release_maps(process->maps);
 	process->maps = xcalloc(1, sizeof(*process->maps));
 	process->maps->references = 1;
-	process->maps_version++;
 }
 
 /* Ends whichever process had the PID. `origin` is the one that forked or called exec, or NULL. */
@@ -155,10 +149,19 @@ void tasks_comm(struct tasks *tasks, const struct perf_comm *record, uint64_t ti
 		rename_task(tasks, task, record->name);
 }
 
+/* What it replaces must not lend it a name. A split would add a mapping, so its head goes too. */
+static void leave_out(struct process_maps *maps, struct mapping mapping)
+{
+	const struct mapping *first = address_space_find(&maps->space, mapping.start);
+	const struct mapping *last = address_space_find(&maps->space, mapping.end - 1);
+	const bool splits = first && first == last;
+	address_space_unmap(&maps->space, splits ? first->start : mapping.start, mapping.end);
+	maps->is_overfull = true;
+}
+
 static void map_range(struct process *process, struct mapping mapping)
 {
-	if (mapping.start >= mapping.end || address_space_has(&process->maps->space, mapping) ||
-	    process->maps->space.mappings.len > MAX_MAPPINGS)
+	if (mapping.start >= mapping.end || address_space_has(&process->maps->space, mapping))
 		return;
 	if (process->maps->references > 1) {
 		struct process_maps *own = xmemdup(process->maps, sizeof(*own));
@@ -169,8 +172,10 @@ static void map_range(struct process *process, struct mapping mapping)
 		process->maps->references--;
 		process->maps = own;
 	}
-	address_space_map(&process->maps->space, mapping);
-	process->maps_version++;
+	if (process->maps->space.mappings.len < TASKS_MAX_MAPPINGS)
+		address_space_map(&process->maps->space, mapping);
+	else
+		leave_out(process->maps, mapping);
 }
 
 void tasks_map(struct process *process, struct mapping mapping)
@@ -190,14 +195,24 @@ void tasks_map(struct process *process, struct mapping mapping)
 	map_range(process, (struct mapping){ above, mapping.end, above, MAPPING_ANONYMOUS });
 }
 
+static bool is_named(const char *path, size_t length, const char *name)
+{
+	return length == strlen(name) && text_starts_with(path, name);
+}
+
+/* Whole names, since a real file's path can start with any of those that have one slash. */
 bool tasks_path_is_anonymous(const char *path)
 {
-	static const char *const prefixes[] = { "//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
-						"[heap]", "[stack",	    "[anon" };
+	static const char *const prefixes[] = { "//anon", "[heap]", "[stack", "[anon" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (text_starts_with(path, prefixes[i]))
 			return true;
-	return !*path;
+	const size_t length = text_undeleted_length(path);
+	const bool is_segment = length == strlen("/SYSV00000000") &&
+				text_starts_with(path, "/SYSV") &&
+				strspn(path + strlen("/SYSV"), "0123456789abcdef") == 8;
+	return !*path || is_segment || is_named(path, length, "/anon_hugepage") ||
+	       is_named(path, length, "/dev/zero");
 }
 
 static void collect_threads(struct tasks *tasks, uint64_t before_ns)

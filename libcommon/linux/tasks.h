@@ -12,7 +12,9 @@
 #define MAPPING_ANONYMOUS (NO_ID - 1)
 
 enum {
-	TASK_COMM_SIZE = 16
+	TASK_COMM_SIZE = 16,
+	/* Above vm.max_map_count's default. It bounds the time that a hostile file can cost. */
+	TASKS_MAX_MAPPINGS = 65536,
 };
 
 /* Shared by a parent and its children until one of them maps something. */
@@ -20,6 +22,8 @@ struct process_maps {
 	struct address_space space;
 	struct mapping program; /* the main executable's text, or empty */
 	uint32_t references;
+	bool is_overfull; /* some were left out */
+	bool is_crowded;  /* for the caller */
 };
 
 /* From a fork or exec to the last thread's exit or the next exec. */
@@ -30,7 +34,6 @@ struct process {
 	uint64_t start_ns; /* 0 if it was running before the first record */
 	uint64_t end_ns;   /* 0 while it lives */
 	struct process_maps *maps;
-	uint32_t maps_version; /* rises when the maps change */
 	/* Until it first runs, its user registers may still be those of the program before. */
 	bool in_exec;
 	bool leader_has_exited;

@@ -7,7 +7,8 @@
 /* Of --max-size, what the last sample and the file's end may need, beside a raw stack. */
 #define END_RESERVE (16 * KIB)
 
-/* Past this many, threads and hints are forgotten, and defined again if they come back. */
+/* Past this many, threads, sets of mappings and hints are forgotten, and defined again if they come
+ * back. */
 enum {
 	MAX_REMEMBERED = 1 << 17
 };
@@ -20,8 +21,6 @@ enum {
 struct sink_process {
 	uint32_t serial;
 	uint32_t id;
-	uint32_t maps;
-	uint64_t maps_hash;
 };
 
 struct sink {
@@ -34,6 +33,7 @@ struct sink {
 	VEC(struct sink_process) processes;
 	struct hashmap process_by_serial;
 	struct hashmap thread_by_key;
+	struct hashmap maps_by_hash;
 	struct hashmap hinted;
 	VEC(struct mapping) mappings;
 	struct raw_frame frames[STACK_MAX_DEPTH];
@@ -68,6 +68,7 @@ void sink_destroy(struct sink *sink)
 	vec_deinit(&sink->processes);
 	hashmap_deinit(&sink->process_by_serial);
 	hashmap_deinit(&sink->thread_by_key);
+	hashmap_deinit(&sink->maps_by_hash);
 	hashmap_deinit(&sink->hinted);
 	vec_deinit(&sink->mappings);
 	free(sink);
@@ -96,8 +97,7 @@ static struct sink_process *get_process(struct sink *sink, const struct observed
 						       thread->process_start_ns };
 		vec_push(&sink->processes,
 			 (struct sink_process){ .serial = thread->process_serial,
-						.id = writer_put_process(sink->writer, &record),
-						.maps = NO_ID });
+						.id = writer_put_process(sink->writer, &record) });
 	}
 	return &sink->processes.data[index];
 }
@@ -129,25 +129,29 @@ static uint32_t get_thread(struct sink *sink, const struct observed_thread *thre
 
 static uint32_t get_maps(struct sink *sink, const struct observation *observation)
 {
-	uint64_t hash = 0;
-	for (size_t i = 0; i < observation->mapping_count; i++)
-		hash = hashmap_hash_bytes(&observation->mappings[i],
-					  offsetof(struct mapping, object) + sizeof(uint32_t),
-					  hash);
-	struct sink_process *process = get_process(sink, &observation->thread);
-	if (process->maps != NO_ID && process->maps_hash == hash)
-		return process->maps;
+	uint64_t hash = observation->thread.process_serial;
+	for (size_t i = 0; i < observation->mapping_count; i++) {
+		const struct mapping *it = &observation->mappings[i];
+		hash = hashmap_key(hashmap_key(hash, it->object),
+				   hashmap_key(hashmap_key(it->start, it->end), it->offset));
+	}
+	uint32_t id = hashmap_get(&sink->maps_by_hash, hash);
+	if (id != NO_ID)
+		return id;
+	if (sink->maps_by_hash.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->maps_by_hash);
 	vec_resize(&sink->mappings, observation->mapping_count);
 	for (size_t i = 0; i < observation->mapping_count; i++) {
 		sink->mappings.data[i] = observation->mappings[i];
 		sink->mappings.data[i].object =
 			embed_object(sink->embed, observation->mappings[i].object);
 	}
-	process->maps_hash = hash;
-	return process->maps = writer_put_maps(
-		       sink->writer,
-		       &(struct record_maps){ process->id, observation->time_ns,
-					      sink->mappings.data, sink->mappings.len });
+	id = writer_put_maps(sink->writer,
+			     &(struct record_maps){ get_process(sink, &observation->thread)->id,
+						    observation->time_ns, sink->mappings.data,
+						    sink->mappings.len });
+	hashmap_put(&sink->maps_by_hash, hash, id);
+	return id;
 }
 
 static uint32_t get_stack(struct sink *sink, const struct observation *observation)
@@ -168,6 +172,7 @@ static uint32_t get_stack(struct sink *sink, const struct observation *observati
 
 	if (sink->hinted.len >= MAX_REMEMBERED)
 		hashmap_clear(&sink->hinted);
+	const size_t hinted_before = sink->hinted.len;
 	for (size_t i = observation->frame_count; i < count; i++) {
 		const size_t known = sink->hinted.len;
 		hashmap_intern(&sink->hinted,
@@ -175,6 +180,8 @@ static uint32_t get_stack(struct sink *sink, const struct observation *observati
 		if (sink->hinted.len > known)
 			embed_frame(sink->embed, &sink->frames[i]);
 	}
+	if (observation->is_raw)
+		writer_expect_frames(sink->writer, count, sink->hinted.len - hinted_before);
 	return stack;
 }
 
@@ -196,8 +203,6 @@ void sink_add_sample(struct sink *sink, const struct observation *observation)
 		sink->totals.raw_samples++;
 		return;
 	}
-	if (observation->mapping_count)
-		get_maps(sink, observation);
 	writer_put_sample(sink->writer, &sample);
 	sink->totals.ends[observation->end]++;
 }

@@ -143,7 +143,6 @@ struct object *files_resolve(struct files *files, uint32_t pid, const struct map
 		file->failed_pid = pid;
 		file->failures++;
 		file->object = open_file(files, file, pid, mapping);
-		files->resolved++;
 		if (file->object)
 			file->object->in_use = true;
 	}

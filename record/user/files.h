@@ -37,7 +37,6 @@ struct files {
 	struct hashmap file_by_key;
 	struct hashmap serial_by_identity;
 	VEC(struct locate_job *) abandoned;
-	uint32_t resolved; /* rises whenever a file gets its object */
 	bool proc_is_foreign;
 };
 

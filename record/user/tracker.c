@@ -34,7 +34,6 @@ static struct object *jit_of(struct tracker *tracker, struct process *process)
 	object->jit = jit_create(&tracker->jits, process->pid,
 				 process->start_ns ? machine_to_unix_ns(process->start_ns) : 0);
 	process->jit_tag = object->serial;
-	tracker->files.resolved++;
 	return object;
 }
 
@@ -51,7 +50,7 @@ static void add_mapping(struct tracker *tracker, struct process *process,
 		mapping.offset = pins_is_vdso(mmap) ? 0 : mapping.offset;
 	}
 	tasks_map(process, mapping);
-	if (jit_files_is_dump_path(mmap->path)) {
+	if (mapping.object != MAPPING_ANONYMOUS && jit_files_is_dump_path(mmap->path)) {
 		struct jit *jit = jit_of(tracker, process)->jit;
 		if (jit->reader)
 			jit_reader_use_dump(jit->reader,
@@ -59,6 +58,20 @@ static void add_mapping(struct tracker *tracker, struct process *process,
 					    mmap->start);
 		jit_update(jit);
 	}
+}
+
+/* No record tells of munmap, so the surplus is usually long gone, and /proc has the truth. */
+static void check_room(struct tracker *tracker, struct process *process)
+{
+	if (LIKELY(!process->maps->is_overfull))
+		return;
+	if (process->maps->is_crowded)
+		notes_add(tracker->files.notes, NOTE_BUDGET, NO_ID, "",
+			  "a process has more than %d executable mappings, and code in the further "
+			  "ones has no names",
+			  TASKS_MAX_MAPPINGS);
+	else if (process->maps_read_ns != UINT64_MAX)
+		process->maps_read_ns = 0;
 }
 
 struct maps_job {
@@ -155,6 +168,8 @@ static void install_maps(struct tracker *tracker, struct process *process,
 		map_moved_code(tracker, process, job);
 	else if (program)
 		process->maps->program = *program;
+	process->maps->is_crowded = process->maps->space.mappings.len > TASKS_MAX_MAPPINGS * 3 / 4;
+	check_room(tracker, process);
 }
 
 /* Whether every file that /proc shows is where the records put it. */
@@ -191,7 +206,8 @@ static void read_process(struct tracker *tracker, struct process *process, bool 
 	job->pid = process->pid;
 	if (!guard_run(tracker->files.guard, read_maps, job))
 		return;
-	if (!is_scan && job->text.len && maps_agree(tracker, process, job)) {
+	if (!is_scan && job->text.len && !process->maps->is_overfull &&
+	    maps_agree(tracker, process, job)) {
 		process->maps_read_ns = trusted_from(tracker);
 	} else if (job->text.len) {
 		install_maps(tracker, process, job);
@@ -239,6 +255,7 @@ void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
 	if (record->type == PERF_RECORD_MMAP2 && record->mmap.pid && record->mmap.executable) {
 		struct task *task = tasks_get(tasks, record->mmap.pid, record->mmap.tid);
 		add_mapping(tracker, task->process, &record->mmap, time_ns, true);
+		check_room(tracker, task->process);
 	} else if (record->type == PERF_RECORD_COMM && record->comm.pid) {
 		tasks_comm(tasks, &record->comm, time_ns);
 		if (record->comm.is_exec && time_ns > tracker->gap_end_ns)
@@ -296,18 +313,6 @@ struct object *tracker_resolve(struct tracker *tracker, struct process *process,
 	if (is_first)
 		jit_update(object->jit);
 	return object;
-}
-
-struct object *tracker_peek(struct tracker *tracker, struct process *process,
-			    struct mapping *mapping)
-{
-	const struct mapped_file *file = mapping->object == MAPPING_ANONYMOUS
-						 ? NULL
-						 : &tracker->files.files.data[mapping->object];
-	if (file && !file->holds_jit_code)
-		return file->object;
-	mapping->offset = mapping->start;
-	return objects_find(tracker->files.objects, process->jit_tag);
 }
 
 /* Ends the threads whose exit record was lost, or they would stay for ever. */

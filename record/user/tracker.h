@@ -35,9 +35,6 @@ bool tracker_maps_are_known(const struct process *process, uint64_t time_ns);
 /* The object behind a mapping of the process, opened on first need. Corrects mapping->offset. */
 struct object *tracker_resolve(struct tracker *tracker, struct process *process,
 			       struct mapping *mapping);
-/* Likewise, but NULL if no sample has needed it yet. */
-struct object *tracker_peek(struct tracker *tracker, struct process *process,
-			    struct mapping *mapping);
 
 /* Forgets what ended well before now_ns. `on_process` sees each process before it goes. */
 void tracker_collect(struct tracker *tracker, uint64_t now_ns,

@@ -144,6 +144,8 @@ static struct error *audit_krec(const struct source *source, struct progress *pr
 		return error;
 	error = reader_read(reader, &visitor, &auditor, progress);
 	const struct reader_summary *summary = reader_summary(reader);
+	audit->findings[DISCLOSES_MAPPINGS].count = summary->totals[CHUNK_MAPS].records;
+	audit->findings[DISCLOSES_MAPPINGS].bytes = summary->totals[CHUNK_MAPS].decoded_bytes;
 	uint64_t whole_bytes = FILE_HEADER_SIZE;
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
 		whole_bytes += summary->totals[type].stored_bytes;

@@ -26,6 +26,8 @@ static void add_sideband(struct audit *audit, const struct perf_sideband *record
 {
 	if (record->type == PERF_RECORD_MMAP2 && record->mmap.in_kernel && record->mmap.start)
 		add_bytes(audit, DISCLOSES_KERNEL_LAYOUT, 8);
+	if (record->type == PERF_RECORD_MMAP2 && !record->mmap.in_kernel)
+		add_bytes(audit, DISCLOSES_MAPPINGS, 16);
 	if (record->type == PERF_RECORD_MMAP2 && record->mmap.path[0] == '/' &&
 	    record->mmap.path[1] != '/')
 		audit_add_text(audit, DISCLOSES_PATHS, record->mmap.path);

@@ -29,6 +29,9 @@ static const struct wording {
 	[DISCLOSES_KERNEL_LAYOUT] = { "kaslr", "kernel address layout",
 				      "it defeats KASLR on that machine until it reboots",
 				      "--pack --redact kaslr" },
+	[DISCLOSES_MAPPINGS] = { "mappings", "process address layout",
+				 "where processes have their code: it defeats ASLR while they run",
+				 "--pack" },
 	[DISCLOSES_UNREAD] = { "unread", "unread data",
 			       "cut, damaged, or of a kind that krep does not interpret",
 			       "--pack" },
@@ -80,6 +83,7 @@ void audit_put_text(struct buffer *out, const char *name, const struct audit *au
 		out,
 		"  what any profile shows\n"
 		"      function and file names, build IDs, PIDs, times, the hardware,\n"
+		"      the addresses of sampled code that is in no file, such as a JIT's,\n"
 		"      the OS, its CPU mitigations, and the kernel's release, modules and code\n");
 	if (absent.len)
 		buffer_printf(out, "Not in it: %s.\n", buffer_text(&absent));

@@ -1,6 +1,7 @@
 /* Adds one input to a profile, whatever its format: names its frames and interns its stacks. */
 #pragma once
 
+#include "format/layout.h"
 #include "format/records.h"
 #include "libcommon/unwind/unwind.h"
 #include "report/replay/replay.h"
@@ -70,9 +71,10 @@ static inline struct profile_input *builder_input(const struct builder *builder)
 static inline bool builder_has_room(const struct builder *builder)
 {
 	const struct profile *profile = builder->profile;
-	const uint64_t weight = 48 * (uint64_t)(profile->stacks.len - builder->first_stack) +
-				160 * (uint64_t)builder->frames.len +
-				32 * (profile->samples.len - builder_input(builder)->first_sample);
+	const uint64_t weight =
+		WEIGHT_STACK_NODE * (uint64_t)(profile->stacks.len - builder->first_stack) +
+		WEIGHT_FRAME * (uint64_t)builder->frames.len +
+		32 * (profile->samples.len - builder_input(builder)->first_sample);
 	return weight + builder->spent <= builder->allowance && profile->stacks.len < NO_ID / 2;
 }
 

@@ -1,6 +1,6 @@
 #include "report/replay/krec_file.h"
 
-#include "libcommon/linux/address_space.h"
+#include "report/replay/mapping_sets.h"
 
 #include <inttypes.h>
 
@@ -19,8 +19,8 @@ struct krec_file {
 	u32_vec frames;
 	u32_vec stacks;
 
-	VEC(struct address_space) maps;
-	const struct address_space *space; /* of the sample being unwound */
+	struct mapping_sets maps;
+	uint32_t set; /* of the sample being unwound */
 	struct unwinder *unwinder;
 	struct raw_frame *unwound;
 };
@@ -91,13 +91,8 @@ static void on_thread(void *context, const struct record_thread *thread)
 static void on_maps(void *context, const struct record_maps *maps)
 {
 	struct krec_file *file = context;
-	struct address_space space = { 0 };
-	vec_reserve(&space.mappings, maps->count);
-	for (size_t i = 0; i < maps->count; i++) {
-		vec_push(&space.mappings, maps->mappings[i]);
-		space.mappings.data[i].object += file->builder->first_object;
-	}
-	vec_push(&file->maps, space);
+	const size_t count = builder_has_room(file->builder) ? maps->count : 0;
+	file->builder->spent += mapping_sets_add(&file->maps, maps->mappings, count);
 }
 
 static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
@@ -190,10 +185,13 @@ static bool on_sample(void *context, const struct record_sample *sample)
 static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
 {
 	struct krec_file *file = context;
-	const struct mapping *mapping = address_space_find(file->space, runtime_addr);
-	if (mapping)
-		*ret = builder_region(file->builder, *mapping);
-	return mapping;
+	const struct mapping *found = mapping_sets_find(&file->maps, file->set, runtime_addr);
+	if (!found)
+		return false;
+	struct mapping mapping = *found;
+	mapping.object += file->builder->first_object;
+	*ret = builder_region(file->builder, mapping);
+	return true;
 }
 
 static bool has_cfi(const struct builder *builder, const struct raw_frame *frame)
@@ -247,9 +245,9 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 						  ? builder_unknown_object(builder, false)
 						  : builder->first_object + raw->unknown_object,
 		};
-		file->space = &file->maps.data[raw->maps];
+		file->set = raw->maps;
 		unwind_stack(file->unwinder, &raw->user, &space, &result);
-		builder->spent += 4 * result.count;
+		builder->spent += WEIGHT_UNWOUND_FRAME * result.count;
 		if (UNLIKELY(file->summary->suspect_types))
 			allow_for_damage(file, &result);
 	}
@@ -301,6 +299,7 @@ static void describe_input(struct builder *builder, const struct reader_summary 
 
 struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 {
+	const struct chunk_totals *totals = reader_summary(reader)->totals;
 	const struct reader_visitor visitor = {
 		.fact = on_fact,
 		.event = on_event,
@@ -310,7 +309,7 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 		.process = on_process,
 		.exit = on_exit_of,
 		.thread = on_thread,
-		.maps = on_maps,
+		.maps = totals[CHUNK_RAW_SAMPLES].records ? on_maps : NULL,
 		.symbol = on_symbol,
 		.jit_symbol = on_jit_symbol,
 		.code = on_code,
@@ -332,7 +331,6 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 		.first_thread = (uint32_t)profile->threads.len,
 		.unknown_event = NO_ID,
 	};
-	const struct chunk_totals *totals = file.summary->totals;
 	profile_reserve_samples(profile, profile->samples.len + totals[CHUNK_SAMPLES].records +
 						 totals[CHUNK_RAW_SAMPLES].records);
 	hashmap_reserve(&profile->stack_by_parent_and_frame,
@@ -346,9 +344,7 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 	vec_deinit(&file.events);
 	vec_deinit(&file.frames);
 	vec_deinit(&file.stacks);
-	vec_for_each(space, &file.maps)
-		address_space_deinit(space);
-	vec_deinit(&file.maps);
+	mapping_sets_deinit(&file.maps);
 	if (file.unwinder)
 		unwinder_destroy(file.unwinder);
 	free(file.unwound);

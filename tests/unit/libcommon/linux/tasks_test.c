@@ -138,3 +138,34 @@ TEST(records_in_any_order_keep_the_tables_consistent)
 		ck_assert_ptr_eq(tasks_find(&tasks, (*task)->tid), *task);
 	ck_assert_uint_lt(tasks.processes.len, 40);
 }
+
+TEST(only_the_kernels_own_names_stand_for_anonymous_memory)
+{
+	static const char *const anonymous[] = { "",
+						 "//anon",
+						 "[heap]",
+						 "[anon:jit]",
+						 "/dev/zero",
+						 "/dev/zero (deleted)",
+						 "/SYSV0000beef (deleted)",
+						 "/anon_hugepage (deleted)" };
+	static const char *const files[] = { "/SYSVx/jit-1.dump", "/SYSV0000beef/lib.so",
+					     "/dev/zero.so", "/anon_hugepages/app", "[vdso]" };
+	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++)
+		ck_assert_msg(tasks_path_is_anonymous(anonymous[i]), "%s", anonymous[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		ck_assert_msg(!tasks_path_is_anonymous(files[i]), "%s", files[i]);
+}
+
+TEST(a_mapping_that_finds_no_room_is_not_taken_for_the_one_it_replaces)
+{
+	AUTO_TASKS struct tasks tasks = { 0 };
+	struct process *process = tasks_get(&tasks, SHELL, SHELL)->process;
+	for (uint64_t i = 1; i <= TASKS_MAX_MAPPINGS; i++)
+		tasks_map(process, (struct mapping){ 4 * i * TEXT, (4 * i + 3) * TEXT, 0, 1 });
+	ck_assert(!process->maps->is_overfull);
+	tasks_map(process, (struct mapping){ 5 * TEXT, 6 * TEXT, 0, 2 });
+	ck_assert(process->maps->is_overfull);
+	ck_assert_uint_eq(object_at(&tasks, SHELL, 5 * TEXT), NO_ID);
+	ck_assert_uint_le(process->maps->space.mappings.len, TASKS_MAX_MAPPINGS);
+}

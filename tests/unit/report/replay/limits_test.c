@@ -1,5 +1,5 @@
 /* Small valid files that ask for a great deal. */
-#include "format/layout.h"
+#include "format/reader.h"
 #include "libcommon/base/file.h"
 #include "libcommon/elf/binary.h"
 #include "report/annotate/annotation.h"
@@ -135,4 +135,98 @@ TEST(one_local_file_serves_only_so_many_objects)
 	ck_assert(strstr(catalog_warnings(catalog, &warnings)->cause, "only 64"));
 	catalog_destroy(catalog);
 	binary_destroy(binary);
+}
+
+/* The file as version 1's writer made it, which never padded. */
+static struct buffer as_version_1(const struct buffer *file)
+{
+	struct buffer old = { 0 };
+	layout_encode_file_header(1, buffer_extend(&old, FILE_HEADER_SIZE));
+	struct chunk_header header;
+	for (uint32_t at = FILE_HEADER_SIZE, sequence = 0; at < file->len;
+	     at += CHUNK_HEADER_SIZE + header.stored_size) {
+		ck_assert(layout_decode_chunk_header(file->data + at, &header));
+		if (header.type == CHUNK_COUNTS && !header.count)
+			continue;
+		header.sequence = sequence++;
+		layout_encode_chunk_header(&header, buffer_extend(&old, CHUNK_HEADER_SIZE));
+		buffer_put(&old, file->data + at + CHUNK_HEADER_SIZE, header.stored_size);
+	}
+	return old;
+}
+
+static void put_raw_sample(struct writer *writer, uint32_t maps, uint64_t ip, size_t stack_size)
+{
+	static const uint8_t stack[LIMIT_STACK_BYTES];
+	const uint64_t regs[] = { 0x1000, ip };
+	writer_put_raw_sample(writer, &(struct record_raw_sample){ .sample.time_ns = maps,
+								   .maps = maps,
+								   .stack_addr = regs[0],
+								   .user = { ARCH_X86_64, 0x180,
+									     (const uint8_t *)regs,
+									     stack, stack_size } });
+}
+
+TEST(version_1_files_with_a_whole_set_for_each_new_mapping_open)
+{
+	enum {
+		SETS = 1000,
+		STEP = 20
+	};
+	static struct mapping mappings[SETS * STEP];
+	for (uint64_t i = 0; i < ARRAY_SIZE(mappings); i++)
+		mappings[i] =
+			(struct mapping){ 0x10000 + 0x1000 * i, 0x11000 + 0x1000 * i, 0x100, 0 };
+	for (int is_raw = 0; is_raw < 2; is_raw++) {
+		struct made_up recording = with_one_thread(OBJECT_BINARY);
+		writer_put_symbol(recording.writer, 0, &(struct symbol){ 0x100, 16, "f" });
+		for (uint32_t set = 0; set < 2 * SETS; set++) {
+			const size_t count = (set / 2 + 1) * STEP;
+			writer_put_maps(recording.writer,
+					&(struct record_maps){ 0, set, mappings, count });
+			if (is_raw)
+				put_raw_sample(recording.writer, set, mappings[count - 1].start, 0);
+			else
+				put_sample(recording.writer, set, END_COMPLETE, 0x100, 1);
+		}
+		made_up_finish(&recording);
+		AUTO_BUFFER struct buffer old = as_version_1(&recording.bytes);
+		/* Else the reader's limit would not be at stake. */
+		ck_assert_uint_lt(old.len, recording.bytes.len);
+		buffer_deinit(&recording.bytes);
+		struct replay *replay = replay_of(old.data, old.len);
+		ck_assert_ptr_nonnull(replay);
+		const struct profile *profile = replay_profile(replay);
+		ck_assert_uint_eq(profile->samples.len, 2 * SETS);
+		for (size_t i = 0; i < profile->samples.len; i++)
+			ck_assert_str_eq(name_at(profile, profile->samples.stack[i]), "f");
+		replay_destroy(replay);
+	}
+}
+
+static bool opens(const uint8_t *bytes, size_t size)
+{
+	const struct source source = source_from_memory(bytes, size);
+	AUTO_READER struct reader *reader = NULL;
+	return !error_discard(
+		reader_open(&source, &reader)
+			?: reader_read(reader, &(struct reader_visitor){ 0 }, NULL, NULL));
+}
+
+TEST(records_that_compress_to_nothing_are_padded_so_that_every_prefix_opens)
+{
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	for (int i = 0; i < 200000; i++)
+		writer_put_object(recording.writer, &(struct object_info){ OBJECT_BINARY });
+	writer_put_maps(recording.writer, &(struct record_maps){ 0 });
+	for (int i = 0; i < 1000; i++)
+		put_raw_sample(recording.writer, 0, 0, LIMIT_STACK_BYTES);
+	const uint64_t bound = writer_bytes_pending(recording.writer);
+	made_up_finish(&recording);
+	AUTO_BUFFER struct buffer file = recording.bytes;
+	ck_assert_uint_le(file.len, bound);
+	for (size_t tenths = 1; tenths <= 10; tenths++)
+		ck_assert(opens(file.data, file.len * tenths / 10));
+	AUTO_BUFFER struct buffer unpadded = as_version_1(&file);
+	ck_assert(!opens(unpadded.data, unpadded.len));
 }
