@@ -264,6 +264,11 @@ uint32_t reader_decode_jit_symbol(struct reader *reader)
 	symbol.name = get_text(reader);
 	if (flags & 2)
 		symbol.code = get_bytes(reader, symbol.size);
+	if (flags & 4) {
+		const uint64_t size = get_number(reader);
+		symbol.cfi = get_bytes(reader, size);
+		symbol.cfi_size = symbol.cfi && size <= JIT_MAX_CFI_SIZE ? (uint32_t)size : 0;
+	}
 	if (object != NO_ID)
 		VISIT(reader, jit_symbol, object, &symbol);
 	return 1;

@@ -179,13 +179,17 @@ void writer_put_jit_symbol(struct writer *writer, uint32_t object, const struct 
 	struct buffer *rows = rows_of(writer, CHUNK_JIT);
 	const bool has_code = symbol->code && symbol->size <= LIMIT_JIT_CODE;
 	buffer_put_varint(rows, object);
-	buffer_put_varint(rows, 2U * has_code + symbol->time_is_rough);
+	buffer_put_varint(rows, 4U * !!symbol->cfi_size + 2U * has_code + symbol->time_is_rough);
 	put_following(writer, CHUNK_JIT, symbol->start);
 	buffer_put_varint(rows, symbol->size);
 	buffer_put_varint(rows, symbol->since_ns);
 	put_text(rows, symbol->name);
 	if (has_code)
 		buffer_put(bytes_of(writer, CHUNK_JIT), symbol->code, (size_t)symbol->size);
+	if (symbol->cfi_size) {
+		buffer_put_varint(rows, symbol->cfi_size);
+		buffer_put(bytes_of(writer, CHUNK_JIT), symbol->cfi, symbol->cfi_size);
+	}
 	writer_end_records(writer, CHUNK_JIT, 1);
 }
 

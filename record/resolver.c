@@ -88,6 +88,8 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 	ret->kind = object->info.kind;
 	ret->table =
 		object->binary && resolver->needs_tables ? user_binary_table(object->binary) : NULL;
+	if (object->jit && resolver->needs_tables)
+		jit_find_table(object->jit, runtime_addr, resolver->time_ns, ret);
 	return true;
 }
 

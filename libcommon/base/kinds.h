@@ -194,6 +194,14 @@ struct jit_symbol {
 	bool time_is_rough;
 	const char *name;
 	const uint8_t *code; /* `size` bytes, or NULL */
+	/* An .eh_frame that is taken to follow the code, at the next multiple of 8 from its start.
+	 */
+	const uint8_t *cfi;
+	uint32_t cfi_size;
+};
+
+enum {
+	JIT_MAX_CFI_SIZE = 1 << 18
 };
 
 /* One level of what an address stands for. Chains run from the innermost inlined function out. */

@@ -91,7 +91,7 @@ static bool search(struct binary *binary, const struct buffer *bytes, struct go_
 	return false;
 }
 
-/* In position-independent programs, lld leaves zeros where the loader will put addresses. */
+/* In position-independent programs, only the loader puts the right addresses in place. */
 static void relocate(struct binary *binary, uint64_t elf_vaddr, struct buffer *bytes)
 {
 	const struct binary_layout *layout = binary_layout(binary);
@@ -120,8 +120,7 @@ bool go_module_find(struct binary *binary, struct go_module *ret)
 	if (!section ||
 	    error_discard(binary_read_section(binary, section, MAX_SECTION_SIZE, &bytes)))
 		return false;
-	if (search(binary, &bytes, ret))
-		return true;
-	relocate(binary, section->elf_vaddr, &bytes);
+	if (binary_layout(binary)->type == ET_DYN)
+		relocate(binary, section->elf_vaddr, &bytes);
 	return search(binary, &bytes, ret);
 }

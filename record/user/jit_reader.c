@@ -4,6 +4,7 @@
 #include "libcommon/base/file.h"
 #include "record/user/proc.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,12 +49,17 @@ static void restart(struct jit_reader *reader)
 
 void jit_reader_use_dump(struct jit_reader *reader, const char *path, uint64_t runtime_addr)
 {
-	if (reader->dump_path)
-		return;
 	reader->dump_path = xstrdup(path);
 	reader->dump_addr = runtime_addr;
-	file_close(&reader->fd);
-	restart(reader);
+}
+
+static bool mentions_flag(const struct jit_reader *reader, uint32_t tid, const char *file)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/%s", tid, file);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_BUFFER struct buffer text = { 0 };
+	return fd >= 0 && !error_discard(file_read_fd(fd, MAX_READ, &text)) && text.len &&
+	       memmem(text.data, text.len, reader->flag, strlen(reader->flag));
 }
 
 /* Holding its /tmp lets krec read a map that is written as the process exits. */
@@ -68,13 +74,15 @@ static void learn_process(struct jit_reader *reader)
 		reader->namespace_pid = status.namespace_pid;
 		reader->uid = status.uid;
 		reader->start_unix_ns = stat.start_unix_ns;
-		reader->tmp_fd = proc_open_beneath(root, "tmp");
+		reader->tmp_fd = reader->dump_path ? -1 : proc_open_beneath(root, "tmp");
+		reader->has_flag = reader->flag && (mentions_flag(reader, tid, "cmdline") ||
+						    mentions_flag(reader, tid, "environ"));
 		return;
 	}
 	/* It has ended already. Its files can still be found if it shared krec's namespaces. */
 	reader->namespace_pid = reader->pid;
 	reader->uid = reader->trusted ? getuid() : NO_ID;
-	if (reader->start_unix_ns)
+	if (reader->start_unix_ns && !reader->dump_path)
 		reader->tmp_fd = proc_open_link("/tmp");
 }
 

@@ -12,6 +12,7 @@ struct jit_reader {
 	char *dump_path;	/* NULL to read the perf map */
 	uint64_t dump_addr;	/* where the process has mapped that */
 	bool trusted;		/* the process is krec's own workload */
+	const char *flag;	/* to look for in its command line and environment, or NULL */
 
 	/* Results. New bytes are appended to `bytes`, from which the caller removes what it parses.
 	 */
@@ -19,6 +20,7 @@ struct jit_reader {
 	bool restarted; /* the file was rewritten, and `bytes` is its start; the caller clears it */
 	bool has_more;
 	bool found;
+	bool has_flag;
 	const char *refusal; /* why a file that is there was not read, or NULL */
 
 	bool knows_process;
@@ -32,7 +34,7 @@ struct jit_reader {
 
 struct jit_reader *jit_reader_create(uint32_t pid, uint64_t start_unix_ns, bool trusted);
 void jit_reader_destroy(struct jit_reader *reader);
-/* Turns to a jitdump file, which has exact times and the code. */
+/* Makes it read a jitdump file, not the map. Call it before the first run. */
 void jit_reader_use_dump(struct jit_reader *reader, const char *path, uint64_t runtime_addr);
 /* Takes a struct jit_reader. */
 void jit_reader_run(void *reader);

@@ -24,6 +24,21 @@ static uint64_t trusted_from(const struct tracker *tracker)
 	return MAX(tracker->gap_start_ns, 1U);
 }
 
+static const struct jit_runtime *runtime_of(const struct tracker *tracker,
+					    const struct process *process)
+{
+	vec_for_each(mapping, &process->maps->space.mappings) {
+		const struct jit_runtime *runtime =
+			mapping->object == MAPPING_ANONYMOUS
+				? NULL
+				: jit_runtime_of(
+					  tracker->files.files.data[mapping->object].mmap.path);
+		if (runtime)
+			return runtime;
+	}
+	return NULL;
+}
+
 static struct object *jit_of(struct tracker *tracker, struct process *process)
 {
 	struct object *object = objects_find(tracker->files.objects, process->jit_tag);
@@ -32,7 +47,8 @@ static struct object *jit_of(struct tracker *tracker, struct process *process)
 	const struct object_info info = { .kind = OBJECT_JIT, .path = "", .pid = process->pid };
 	object = objects_add(tracker->files.objects, &info);
 	object->jit = jit_create(&tracker->jits, process->pid,
-				 process->start_ns ? machine_to_unix_ns(process->start_ns) : 0);
+				 process->start_ns ? machine_to_unix_ns(process->start_ns) : 0,
+				 runtime_of(tracker, process));
 	process->jit_tag = object->serial;
 	return object;
 }
@@ -50,14 +66,9 @@ static void add_mapping(struct tracker *tracker, struct process *process,
 		mapping.offset = pins_is_vdso(mmap) ? 0 : mapping.offset;
 	}
 	tasks_map(process, mapping);
-	if (mapping.object != MAPPING_ANONYMOUS && jit_files_is_dump_path(mmap->path)) {
-		struct jit *jit = jit_of(tracker, process)->jit;
-		if (jit->reader)
-			jit_reader_use_dump(jit->reader,
-					    tracker->files.files.data[mapping.object].mmap.path,
-					    mmap->start);
-		jit_update(jit);
-	}
+	if (mapping.object != MAPPING_ANONYMOUS && jit_files_is_dump_path(mmap->path))
+		jit_add_dump(jit_of(tracker, process)->jit,
+			     tracker->files.files.data[mapping.object].mmap.path, mmap->start);
 }
 
 /* No record tells of munmap, so the surplus is usually long gone, and /proc has the truth. */
@@ -362,4 +373,5 @@ void tracker_deinit(struct tracker *tracker)
 	files_deinit(&tracker->files);
 	tasks_deinit(&tracker->tasks);
 	cgroups_deinit(&tracker->cgroups);
+	jit_tables_deinit(&tracker->jits.tables);
 }

@@ -37,14 +37,25 @@ const struct stack_end_text *summary_explain_end(enum stack_end end)
 	return &end_texts[end];
 }
 
+static bool has_jvm(const struct profile *profile, uint32_t input)
+{
+	vec_for_each(object, &profile->objects)
+		if (object->input == input &&
+		    strcmp(profile_text(profile, object->name), "libjvm.so") == 0)
+			return true;
+	return false;
+}
+
 const char *summary_remedy(const struct profile *profile, const struct truncation *truncation)
 {
 	const bool lacks_rule = truncation->end == END_NO_RULE ||
 				truncation->end == END_FRAME_POINTER ||
 				truncation->end == END_UNMAPPED || truncation->end == END_BAD_RULE;
-	if (lacks_rule && profile->objects.data[truncation->object].kind == OBJECT_JIT)
-		return "have the JIT keep frame pointers (Java: -XX:+PreserveFramePointer)";
-	return end_texts[truncation->end].remedy;
+	if (!lacks_rule || profile->objects.data[truncation->object].kind != OBJECT_JIT)
+		return end_texts[truncation->end].remedy;
+	return has_jvm(profile, profile->objects.data[truncation->object].input)
+		       ? "have the JIT keep frame pointers (Java: -XX:+PreserveFramePointer)"
+		       : "have the JIT keep frame pointers, or write a jitdump with CFI";
 }
 
 bool summary_has_call_graphs(const struct profile *profile)

@@ -87,6 +87,7 @@ static void put_item(struct packer *packer, const struct plan_item *item, struct
 		struct jit_symbol symbol = *image_jit_symbol(
 			catalog_image(packer->plan.catalog, item->object), item->code.jit_symbol);
 		symbol.name = name;
+		symbol.cfi_size = 0; /* a packed recording has no raw stacks */
 		symbol.code = code->len && code->len == symbol.size ? code->data : NULL;
 		writer_put_jit_symbol(packer->writer, object, &symbol);
 		return;

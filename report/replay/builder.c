@@ -239,7 +239,8 @@ uint32_t builder_unknown_object(struct builder *builder, bool in_kernel)
 	return builder->unknown_objects[in_kernel];
 }
 
-struct unwind_region builder_region(struct builder *builder, struct mapping mapping)
+struct unwind_region builder_region(struct builder *builder, struct mapping mapping,
+				    uint64_t runtime_addr, uint64_t time_ns)
 {
 	struct built_object *object = builder_object(builder, mapping.object);
 	const enum object_kind kind = builder->profile->objects.data[mapping.object].kind;
@@ -248,7 +249,11 @@ struct unwind_region builder_region(struct builder *builder, struct mapping mapp
 		if (kind == OBJECT_BINARY || kind == OBJECT_VDSO)
 			object->table = image_unwind_table(object->image);
 	}
-	return (struct unwind_region){ .mapping = mapping, .kind = kind, .table = object->table };
+	struct unwind_region region = { .mapping = mapping, .kind = kind, .table = object->table };
+	if (kind == OBJECT_JIT)
+		builder->spent +=
+			image_narrow_jit_region(object->image, runtime_addr, time_ns, &region);
+	return region;
 }
 
 static uint32_t unknown_thread(struct builder *builder)

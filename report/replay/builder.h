@@ -107,8 +107,9 @@ static inline struct built_object *builder_object(const struct builder *builder,
 	return &builder->objects.data[object - builder->first_object];
 }
 
-/* What the unwinder needs to know of a mapping of one of the input's objects. */
-struct unwind_region builder_region(struct builder *builder, struct mapping mapping);
+/* What the unwinder needs to know at an address in a mapping of one of the input's objects. */
+struct unwind_region builder_region(struct builder *builder, struct mapping mapping,
+				    uint64_t runtime_addr, uint64_t time_ns);
 
 /* For builder_finish(): gives each sample the JIT functions of its own time. */
 void builder_settle_jit_frames(struct builder *builder);

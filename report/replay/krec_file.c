@@ -20,7 +20,8 @@ struct krec_file {
 	u32_vec stacks;
 
 	struct mapping_sets maps;
-	uint32_t set; /* of the sample being unwound */
+	uint32_t set;	  /* of the sample being unwound */
+	uint64_t time_ns; /* likewise */
 	struct unwinder *unwinder;
 	struct raw_frame *unwound;
 };
@@ -190,7 +191,7 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 		return false;
 	struct mapping mapping = *found;
 	mapping.object += file->builder->first_object;
-	*ret = builder_region(file->builder, mapping);
+	*ret = builder_region(file->builder, mapping, runtime_addr, file->time_ns);
 	return true;
 }
 
@@ -246,6 +247,7 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 						  : builder->first_object + raw->unknown_object,
 		};
 		file->set = raw->maps;
+		file->time_ns = raw->sample.time_ns;
 		unwind_stack(file->unwinder, &raw->user, &space, &result);
 		builder->spent += WEIGHT_UNWOUND_FRAME * result.count;
 		if (UNLIKELY(file->summary->suspect_types))

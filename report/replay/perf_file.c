@@ -6,6 +6,7 @@
 #include "libcommon/linux/tasks.h"
 #include "report/replay/perf_events.h"
 #include "report/replay/perf_files.h"
+#include "report/replay/perf_jit.h"
 #include "report/replay/perf_kernel.h"
 #include "report/replay/perf_stream.h"
 
@@ -39,6 +40,7 @@ struct perf_file {
 	uint64_t malformed;
 
 	struct process *process; /* of the sample being unwound */
+	uint64_t time_ns;	 /* likewise */
 	bool needs_cfi;
 	struct unwinder *unwinder;
 	struct raw_frame frames[STACK_MAX_DEPTH];
@@ -88,11 +90,11 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 		mapping.object = perf_files_object(&file->files, mapping.object);
 	} else {
 		if (process->jit_tag == NO_ID)
-			process->jit_tag = perf_files_add_jit(&file->files, process->pid);
+			process->jit_tag = perf_jit_add(&file->files, process);
 		mapping.object = process->jit_tag;
 	}
 	*ret = file->needs_cfi
-		       ? builder_region(file->builder, mapping)
+		       ? builder_region(file->builder, mapping, runtime_addr, file->time_ns)
 		       : (struct unwind_region){
 				 .mapping = mapping,
 				 .kind = file->builder->profile->objects.data[mapping.object].kind,
@@ -128,6 +130,7 @@ static void find_user_frames(struct perf_file *file, const struct perf_event_att
 	const struct unwind_space space = space_of(file, process, has_stack);
 	result->end = sample->deferred_cookie ? END_NO_STACK : END_NO_USER;
 	if (has_stack) {
+		file->time_ns = sample->origin.time_ns;
 		unwind_stack(file->unwinder, &sample->user, &space, result);
 		file->builder->spent += 4 * result->count;
 	} else if (sample->user.fp_chain_len) {
@@ -224,6 +227,8 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
 		return;
 	struct process *process = tasks_get(&file->tasks, mmap->pid, mmap->tid)->process;
 	const bool anonymous = tasks_path_is_anonymous(mmap->path);
+	if (!anonymous)
+		perf_jit_note_mapping(&file->files, process, mmap);
 	/* A shared set of mappings is copied first, and any may have to move. */
 	const size_t mappings = process->maps->space.mappings.len;
 	file->builder->spent += process->maps->references > 1 ? 32 * mappings : mappings / 16;

@@ -2,7 +2,6 @@
 
 #include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
-#include "libcommon/linux/jit_files.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -10,11 +9,6 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-
-enum {
-	MAX_PERF_MAP = 1 << 30,
-	LOOKUP_WEIGHT = 16 << 10,
-};
 
 uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap)
 {
@@ -77,7 +71,7 @@ static struct binary *keep_if_built_as(struct binary *binary, const struct build
 }
 
 /* A rebuilt file often gets its predecessor's inode, but not its generation or its age. */
-static bool is_the_mapped_file(const struct perf_files *files, const struct perf_mapped_file *file,
+bool perf_files_is_mapped_file(const struct perf_files *files, const struct perf_mapped_file *file,
 			       int fd)
 {
 	struct stat status;
@@ -103,7 +97,7 @@ static struct binary *open_without_id(struct perf_files *files, const struct per
 				      const char *path, bool trusted)
 {
 	int fd = perf_files_open(path);
-	if (fd >= 0 && !trusted && !is_the_mapped_file(files, file, fd))
+	if (fd >= 0 && !trusted && !perf_files_is_mapped_file(files, file, fd))
 		file_close(&fd);
 	struct binary *binary = binary_from(fd);
 	if (binary)
@@ -184,7 +178,7 @@ static uint32_t add_object(struct perf_files *files, const struct perf_mapped_fi
 	uint32_t object = info.id.size ? hashmap_get(&files->object_by_id_hash, id_hash) : NO_ID;
 	if (object != NO_ID)
 		return object;
-	builder->spent += LOOKUP_WEIGHT;
+	builder->spent += PERF_FILES_LOOKUP_WEIGHT;
 	AUTO_FREE char *found_at = NULL;
 	struct binary *binary = find_binary(files, file, &info, &found_at);
 	if (binary) {
@@ -216,33 +210,11 @@ uint32_t perf_files_object(struct perf_files *files, uint32_t file)
 	return it->object;
 }
 
-uint32_t perf_files_add_jit(struct perf_files *files, uint32_t pid)
-{
-	struct builder *builder = files->builder;
-	const struct object_info info = {
-		.kind = OBJECT_JIT, .arch = files->header->arch, .path = "", .pid = pid
-	};
-	const uint32_t object = builder_add_object(builder, &info);
-	const char *symfs = builder->options->catalog.symfs;
-	if (!symfs && !perf_header_is_from_here(files->header))
-		return object;
-	AUTO_FREE char *path = xasprintf("%s/tmp/perf-%u.map", symfs ?: "", pid);
-	AUTO_CLOSE int fd = perf_files_open(path);
-	AUTO_BUFFER struct buffer text = { 0 };
-	AUTO_BUFFER struct buffer name = { 0 };
-	if (fd < 0 || error_discard(file_read_fd(fd, MAX_PERF_MAP, &text)))
-		return object;
-	builder->spent += LOOKUP_WEIGHT + text.len;
-	struct cursor in = cursor_make(text.data, text.len);
-	for (struct jit_symbol symbol; jit_files_next_map_entry(&in, &name, &symbol);)
-		image_add_jit_symbol(builder_object(builder, object)->image, &symbol);
-	return object;
-}
-
 void perf_files_deinit(struct perf_files *files)
 {
 	strpool_deinit(&files->paths);
 	vec_deinit(&files->files);
 	hashmap_deinit(&files->file_by_hash);
 	hashmap_deinit(&files->object_by_id_hash);
+	hashmap_deinit(&files->dump_by_process);
 }

@@ -1,8 +1,12 @@
-/* Finds on this machine what a perf.data only names: binaries, the vdso and JITs' maps. */
+/* Finds on this machine what a perf.data only names: binaries and the vdso. */
 #pragma once
 
 #include "report/replay/builder.h"
 #include "report/replay/perf_header.h"
+
+enum {
+	PERF_FILES_LOOKUP_WEIGHT = 16 << 10 /* what a search for a file adds to builder->spent */
+};
 
 /* Set the first three members; the rest start as zeros. */
 struct perf_files {
@@ -21,6 +25,7 @@ struct perf_files {
 	}) files;
 	struct hashmap file_by_hash;
 	struct hashmap object_by_id_hash;
+	struct hashmap dump_by_process; /* its jitdump among the files, by its serial */
 	bool warned_of_paths;
 };
 
@@ -28,8 +33,9 @@ struct perf_files {
 uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap);
 /* The file's object in the profile, which the first call looks for and adds. */
 uint32_t perf_files_object(struct perf_files *files, uint32_t file);
-/* Adds an object for a process's anonymous code, with the names in its perf map. */
-uint32_t perf_files_add_jit(struct perf_files *files, uint32_t pid);
+/* Whether an open file is the one that was mapped, as far as its inode tells. */
+bool perf_files_is_mapped_file(const struct perf_files *files, const struct perf_mapped_file *file,
+			       int fd);
 void perf_files_deinit(struct perf_files *files);
 
 /* A path in perf's cache of binaries, or NULL. The caller frees it. */

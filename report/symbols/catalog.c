@@ -27,6 +27,7 @@ void catalog_destroy(struct catalog *catalog)
 	}
 	vec_deinit(&catalog->images);
 	intervals_deinit(&catalog->kernel_parts);
+	jit_tables_deinit(&catalog->jit_tables);
 	hashmap_deinit(&catalog->kernel_by_input);
 	hashmap_deinit(&catalog->uses_by_file);
 	vec_deinit(&catalog->warnings);

@@ -185,6 +185,17 @@ struct jit_tenure image_jit_tenure(struct image *image, uint64_t addr, uint64_t 
 	return jit_symbols_tenure(&image->recorded.jit, addr, time_ns);
 }
 
+uint64_t image_narrow_jit_region(struct image *image, uint64_t addr, uint64_t time_ns,
+				 struct unwind_region *region)
+{
+	struct jit_tables *tables = &image->catalog->jit_tables;
+	const uint64_t work_before = tables->work;
+	if (image->recorded.jit.may_have_cfi)
+		jit_tables_narrow(tables, &image->recorded.jit, image->info.arch, addr, time_ns,
+				  region);
+	return tables->work - work_before;
+}
+
 const struct symtab *image_symbols(struct image *image)
 {
 	const struct symtab *recorded = image_recorded_symbols(image);

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "libcommon/jit/jit_tables.h"
 #include "libcommon/unwind/table.h"
-#include "report/symbols/jit_symbols.h"
 
 struct image;
 
@@ -44,6 +44,9 @@ const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t in
 bool image_depends_on_time(struct image *image, uint64_t addr);
 /* How long its answer at that time holds. */
 struct jit_tenure image_jit_tenure(struct image *image, uint64_t addr, uint64_t time_ns);
+/* For JIT code of which any has CFI: as jit_tables_narrow(). Returns the work that it took. */
+uint64_t image_narrow_jit_region(struct image *image, uint64_t addr, uint64_t time_ns,
+				 struct unwind_region *region);
 /* Whether an unwind table covers the address. */
 bool image_has_cfi_at(struct image *image, uint64_t addr);
 /* The recorded symbols, with those of a local file once one has been read. Frozen. */

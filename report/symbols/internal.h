@@ -3,8 +3,8 @@
 
 #include "libcommon/base/hashmap.h"
 #include "libcommon/base/strpool.h"
+#include "libcommon/jit/jit_symbols.h"
 #include "report/symbols/catalog.h"
-#include "report/symbols/jit_symbols.h"
 
 struct catalog {
 	struct catalog_options options;
@@ -15,6 +15,7 @@ struct catalog {
 	VEC(struct catalog_warning) warnings;
 	struct strpool said; /* the causes among the warnings */
 	struct sources *sources;
+	struct jit_tables jit_tables;
 	/* Each is made on first need. */
 	struct module_index *module_index;
 	struct debuginfod *debuginfod;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "libcommon/base/cursor.h"
+#include "libcommon/base/intervals.h"
 #include "libcommon/base/strpool.h"
-#include "report/symbols/intervals.h"
 
 struct line_sections {
 	struct cursor lines;	    /* .debug_line */

@@ -1,8 +1,8 @@
 /* The places in its text that a kernel or a module lists for patching. */
 #pragma once
 
+#include "libcommon/base/intervals.h"
 #include "report/symbols/image.h"
-#include "report/symbols/intervals.h"
 #include "report/symbols/placement.h"
 
 /* Each adds the sites by runtime address. */

@@ -77,7 +77,8 @@ test_the_map_of_an_earlier_process_is_not_used() {
 test_code_without_a_map_is_explained() {
   profile jit:0
   assert_stacks "$STEP;run_slot;"
-  assert_has krec.err 'wrote no perf map.*--perf-basic-prof'
+  assert_has krec.err 'wrote no perf map.*/tmp/perf-PID.map'
+  assert_lacks krec.err 'node|java'
 }
 
 # The workload is PID 1, with a /tmp of its own. It goes on by relative paths.

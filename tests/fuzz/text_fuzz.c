@@ -1,9 +1,10 @@
 /* What the kernel and JITs write: the first byte picks a parser for the rest. */
-#include "libcommon/linux/jit_files.h"
+#include "libcommon/jit/cpython.h"
+#include "libcommon/jit/jit_log.h"
+#include "libcommon/jit/jit_tables.h"
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/user/jit_reader.h"
-#include "report/symbols/jit_symbols.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -51,32 +52,53 @@ static void parse_notes(struct cursor in)
 		abort();
 }
 
-static void look_up_and_free(struct jit_symbols *jit)
+struct jit_walk {
+	struct jit_log log;
+	struct jit_tables tables;
+	enum arch arch;
+};
+
+static bool find_jit_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
 {
-	vec_for_each(symbol, &jit->symbols)
-		jit_symbols_find(jit, symbol->start, symbol->since_ns);
-	jit_symbols_deinit(jit);
+	struct jit_walk *walk = context;
+	*ret = (struct unwind_region){ { 0, UINT64_MAX }, OBJECT_JIT };
+	if (runtime_addr == UINT64_MAX)
+		return false;
+	jit_tables_narrow(&walk->tables, &walk->log.symbols, walk->arch, runtime_addr, UINT64_MAX,
+			  ret);
+	if (runtime_addr < ret->mapping.start || runtime_addr >= ret->mapping.end)
+		abort();
+	return true;
 }
 
-static void parse_perf_map(struct cursor in)
+/* The bytes serve as a jitdump, as the map beside it, as code and as the stack. */
+static void parse_jit_files(struct cursor in)
 {
-	AUTO_BUFFER struct buffer name = { 0 };
-	struct jit_symbols jit = { 0 };
-	for (struct jit_symbol symbol; jit_files_next_map_entry(&in, &name, &symbol);)
-		jit_symbols_add(&jit, &symbol);
-	look_up_and_free(&jit);
-}
-
-static void parse_jitdump(struct cursor in)
-{
-	struct jitdump_state state = { 0 };
-	struct jit_symbols jit = { 0 };
-	uint64_t moved_from;
-	for (struct jit_symbol symbol;
-	     jit_files_next_dump_entry(&in, &state, &symbol, &moved_from);)
-		if (!moved_from)
-			jit_symbols_add(&jit, &symbol);
-	look_up_and_free(&jit);
+	struct jit_walk walk = { { .keeps_code = true }, .arch = in.size % ARCH_COUNT };
+	struct jit_symbols *symbols = &walk.log.symbols;
+	for (struct cursor dump = in; jit_log_read_dump(&walk.log, &dump);)
+		jit_symbols_find(symbols, symbols->symbols.data[0].start, 0);
+	for (struct cursor map = in; jit_log_read_map(&walk.log, &map);)
+		continue;
+	const struct buffer memory = { (uint8_t *)in.data, in.size };
+	cpython_find_trampolines(walk.arch, 0x1000, &memory, symbols);
+	struct unwinder *unwinder = unwinder_create();
+	for (size_t i = 0; i < MIN(symbols->symbols.len, 16U); i++) {
+		const struct jit_symbol *symbol = &symbols->symbols.data[i];
+		uint64_t regs[64] = { 0 };
+		regs[walk.arch == ARCH_ARM64 ? 32 : 8] = symbol->start + symbol->size / 2;
+		const struct user_state state = { walk.arch, UINT64_MAX, (const uint8_t *)regs,
+						  in.data, in.size };
+		struct raw_frame frames[8];
+		unwind_stack(unwinder, &state, &(struct unwind_space){ find_jit_region, &walk },
+			     &(struct unwind_result){ frames, ARRAY_SIZE(frames) });
+	}
+	unwinder_destroy(unwinder);
+	jit_log_forget_older_half(&walk.log);
+	vec_for_each(symbol, &symbols->symbols)
+		jit_symbols_find(symbols, symbol->start, symbol->since_ns);
+	jit_tables_deinit(&walk.tables);
+	jit_log_deinit(&walk.log);
 }
 
 /* The layout comes first, so that every combination of fields is tried. */
@@ -139,8 +161,8 @@ static void follow_jit_file(struct cursor in)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const parsers[])(struct cursor) = {
-		parse_kallsyms, parse_modules, parse_maps,	  parse_notes,
-		parse_perf_map, parse_jitdump, parse_perf_record, follow_jit_file,
+		parse_kallsyms,	 parse_modules,	  parse_maps,	     parse_notes,
+		parse_jit_files, parse_jit_files, parse_perf_record, follow_jit_file,
 	};
 	if (size)
 		parsers[data[0] % ARRAY_SIZE(parsers)](cursor_make(data + 1, size - 1));

@@ -138,7 +138,8 @@ TEST(the_summary_names_the_code_in_which_stacks_end)
 			 "libz.so");
 	ck_assert_uint_eq(first->samples, 5);
 	ck_assert_ptr_nonnull(strstr(summary_remedy(profile, first), "unwind-tables"));
-	ck_assert_ptr_nonnull(strstr(summary_remedy(profile, first + 1), "PreserveFramePointer"));
+	ck_assert_ptr_nonnull(strstr(summary_remedy(profile, first + 1), "have the JIT keep"));
+	ck_assert_ptr_null(strstr(summary_remedy(profile, first + 1), "Java"));
 	AUTO_BUFFER struct buffer faults = { 0 };
 	summary_put_faults(&faults, &summary);
 	ck_assert_str_eq(buffer_text(&faults), "cut short; 5 samples lost (20.0%)");

@@ -1,4 +1,4 @@
-#include "report/symbols/intervals.h"
+#include "libcommon/base/intervals.h"
 
 #include "libcommon/base/radix.h"
 

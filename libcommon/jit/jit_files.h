@@ -19,8 +19,8 @@ struct jitdump_state {
 };
 
 /*
- * The next load or move of code. Name and code are borrowed from the input. A move has no name:
- * *ret_moved_from is then where the code was, and otherwise 0.
+ * The next load or move of code. Name, code and CFI are borrowed from the input. A move has no
+ * name: *ret_moved_from is then where the code was, and otherwise 0.
  */
 bool jit_files_next_dump_entry(struct cursor *in, struct jitdump_state *state,
 			       struct jit_symbol *ret, uint64_t *ret_moved_from);

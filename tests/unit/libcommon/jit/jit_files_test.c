@@ -1,4 +1,4 @@
-#include "libcommon/linux/jit_files.h"
+#include "libcommon/jit/jit_files.h"
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "report/symbols/intervals.h"
+#include "libcommon/base/intervals.h"
 #include "tests/unit/unit.h"
 
 TEST(a_search_finds_what_a_scan_of_all_ranges_finds)

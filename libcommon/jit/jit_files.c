@@ -1,4 +1,4 @@
-#include "libcommon/linux/jit_files.h"
+#include "libcommon/jit/jit_files.h"
 
 #include "libcommon/base/text.h"
 #include "libcommon/linux/lines.h"
@@ -13,6 +13,7 @@ enum {
 	JITDUMP_FLAG_ARCH_TIMESTAMP = 1,
 	JITDUMP_CODE_LOAD = 0,
 	JITDUMP_CODE_MOVE = 1,
+	JITDUMP_UNWINDING = 4,
 };
 
 static bool is_valid_range(const struct jit_symbol *symbol)
@@ -62,34 +63,62 @@ static void read_dump_header(struct cursor *in, struct jitdump_state *state)
 		cursor_bytes(in, size);
 }
 
+/* The .eh_frame in an unwinding record. Its header follows it, whatever the specification says. */
+static struct cursor read_unwinding(struct cursor record)
+{
+	const uint64_t size = cursor_u64(&record), header_size = cursor_u64(&record);
+	const bool is_mapped = cursor_u64(&record);
+	const bool is_usable = is_mapped && header_size <= size && size <= JIT_MAX_CFI_SIZE;
+	return cursor_slice(&record, is_usable ? size - header_size : 0);
+}
+
+static bool read_code(struct cursor record, uint32_t type, struct jit_symbol *ret,
+		      uint64_t *ret_moved_from)
+{
+	cursor_bytes(&record, 16); /* pid, tid, and the address once more */
+	*ret_moved_from = type == JITDUMP_CODE_MOVE ? cursor_u64(&record) : 0;
+	ret->start = cursor_u64(&record);
+	ret->size = cursor_u64(&record);
+	cursor_u64(&record); /* index */
+	ret->name = type == JITDUMP_CODE_LOAD ? cursor_string(&record) : "";
+	ret->code = type == JITDUMP_CODE_LOAD ? cursor_bytes(&record, ret->size) : NULL;
+	return !record.failed && is_valid_range(ret);
+}
+
 bool jit_files_next_dump_entry(struct cursor *in, struct jitdump_state *state,
 			       struct jit_symbol *ret, uint64_t *ret_moved_from)
 {
 	if (!state->started)
 		read_dump_header(in, state);
+	/* CFI comes before its code, and stays on the input until that has come too. */
+	struct cursor ahead = *in, cfi = { 0 };
 	while (state->started && !state->malformed &&
-	       cursor_left(in) >= JITDUMP_RECORD_HEADER_SIZE) {
-		struct cursor record = *in;
-		const uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
+	       cursor_left(&ahead) >= JITDUMP_RECORD_HEADER_SIZE) {
+		const struct cursor before = ahead;
+		const uint32_t type = cursor_u32(&ahead), size = cursor_u32(&ahead);
+		const uint64_t time = cursor_u64(&ahead);
 		state->malformed =
 			size < JITDUMP_RECORD_HEADER_SIZE || size > JITDUMP_MAX_RECORD_SIZE;
-		if (state->malformed || size > cursor_left(in))
+		if (state->malformed || size > cursor_left(&before))
 			break;
-		record = cursor_slice(in, size);
-		if (type != JITDUMP_CODE_LOAD && type != JITDUMP_CODE_MOVE)
-			continue;
-		cursor_u64(&record);
-		const uint64_t time = cursor_u64(&record);
-		*ret = (struct jit_symbol){ .since_ns = state->foreign_clock ? 0 : time,
-					    .time_is_rough = state->foreign_clock };
-		cursor_bytes(&record, 16); /* pid, tid, and the address once more */
-		*ret_moved_from = type == JITDUMP_CODE_MOVE ? cursor_u64(&record) : 0;
-		ret->start = cursor_u64(&record);
-		ret->size = cursor_u64(&record);
-		cursor_u64(&record); /* index */
-		ret->name = type == JITDUMP_CODE_LOAD ? cursor_string(&record) : "";
-		ret->code = type == JITDUMP_CODE_LOAD ? cursor_bytes(&record, ret->size) : NULL;
-		if (!record.failed && is_valid_range(ret))
+		const struct cursor record =
+			cursor_slice(&ahead, size - JITDUMP_RECORD_HEADER_SIZE);
+		const bool is_code = type == JITDUMP_CODE_LOAD || type == JITDUMP_CODE_MOVE;
+		*ret = (struct jit_symbol){
+			.since_ns = state->foreign_clock ? 0 : time,
+			.time_is_rough = state->foreign_clock,
+			.cfi = cfi.data,
+			.cfi_size = type == JITDUMP_CODE_LOAD ? (uint32_t)cfi.size : 0,
+		};
+		if (type == JITDUMP_UNWINDING) {
+			*in = before;
+			cfi = read_unwinding(record);
+		}
+		if (is_code || !cfi.size || ahead.pos - in->pos > JITDUMP_MAX_RECORD_SIZE) {
+			*in = ahead;
+			cfi = (struct cursor){ 0 };
+		}
+		if (is_code && read_code(record, type, ret, ret_moved_from))
 			return true;
 	}
 	return false;
