@@ -4,6 +4,7 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/linux/proc_text.h"
+#include "record/perf_api.h"
 #include "record/settings.h"
 
 #include <linux/capability.h>
@@ -16,7 +17,7 @@
 
 void machine_list_cpus(const char *list, u32_vec *out)
 {
-	AUTO_FREE char *text = file_read_line(CPU_DIR "/%s", list);
+	AUTO_FREE char *text = file_read_line("%s" CPU_DIR "/%s", perf_api_root(), list);
 	if (text && parse_ranges(text, MAX_CPU, out))
 		return;
 	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
@@ -37,8 +38,8 @@ uint64_t machine_cpu_generation(uint32_t cpu)
 {
 	/* The kernel makes this folder anew each time. Without sysfs, take the CPU to stay as it
 	 * is. */
-	return machine_inode(CPU_DIR "/cpu%u/topology", cpu)
-		       ?: !machine_inode(CPU_DIR "/cpu%u", cpu);
+	return machine_inode("%s" CPU_DIR "/cpu%u/topology", perf_api_root(), cpu)
+		       ?: !machine_inode("%s" CPU_DIR "/cpu%u", perf_api_root(), cpu);
 }
 
 static uint64_t namespace_offset_ns;

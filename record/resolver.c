@@ -242,7 +242,12 @@ static void add_user_stack(struct resolver *resolver, const struct perf_sample *
 		const bool hit_limit =
 			!user->regs && result.count == user->fp_chain_len &&
 			sample->kernel_chain_len + result.count >= resolver->options.max_chain;
-		observation->frame_count += result.count;
+		size_t outer = result.count;
+		if (mode == CALL_GRAPH_FP && outer && perf_sample_chain_has_skid(sample)) {
+			add_leaf(resolver, sample->ip, observation);
+			outer--;
+		}
+		observation->frame_count += outer;
 		observation->end = hit_limit ? END_DEPTH_LIMIT : result.end;
 	}
 }

@@ -41,8 +41,9 @@ static struct error *open_events(struct session *session)
 		return error;
 	tracefs_init(&session->tracefs);
 	const struct event_sources sources = { PMU_DIR, session->tracefs.dir, "/proc/kallsyms" };
-	error = event_choice_make(&settings->sampling, &sources, &session->features,
-				  &session->notes, &session->specs);
+	error = event_choice_make(&(struct choice_input){ settings, &sources, &session->features,
+							  &session->target, &session->notes },
+				  &session->specs);
 	return error
 		       ?: sampler_init(
 				  &session->sampler,
@@ -106,7 +107,8 @@ static void describe_run(struct session *session)
 		      settings_embed_name(settings->capture.embed));
 	vec_for_each(source, &session->sampler.sources) {
 		const uint64_t rate = source->attr.sample_period;
-		if (source->role == SOURCE_SAMPLES)
+		/* An event has a source for each of its PMUs. */
+		if (source->role == SOURCE_SAMPLES && source->event == context->events.len)
 			vec_push(&context->events,
 				 (struct record_event){ source->name,
 							session->specs.data[source->event].unit,

@@ -42,3 +42,11 @@
 #define NOTE_LOSS "loss"
 #define NOTE_DAMAGE "damage"
 #define NOTE_DEBUG_FILE "debug-file"
+#define NOTE_OMITTED "omitted"	   /* asked for or in the file, but not sampled or not shown */
+#define NOTE_PRECISION "precision" /* stacks were unwound from a precise event's samples */
+
+/* For printf, with the event's name. */
+#define NOTE_PRECISION_CAUSE                                                                    \
+	"%s is a precise event, whose address is of an earlier instant than the registers and " \
+	"stack, so many user stacks may be wrong"
+#define NOTE_PRECISION_REMEDY "record with -e cycles, without :p or :P, or with --call-graph fp"

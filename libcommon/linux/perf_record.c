@@ -237,6 +237,12 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	return !in.failed;
 }
 
+bool perf_sample_chain_has_skid(const struct perf_sample *sample)
+{
+	return !sample->in_kernel && sample->ip && sample->user.fp_chain_len &&
+	       memcmp(sample->user.fp_chain, &sample->ip, sizeof(sample->ip)) != 0;
+}
+
 static void read_file_identity(struct cursor *in, bool has_build_id, struct perf_mmap *mmap)
 {
 	struct cursor identity = cursor_slice(in, 24);

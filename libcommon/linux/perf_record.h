@@ -125,6 +125,12 @@ MUST_USE bool perf_decode_sideband(const struct perf_layout *layout, const void 
 struct perf_origin perf_decode_origin(const struct perf_layout *layout, const void *record,
 				      size_t size);
 
+/*
+ * Whether the sample is of user code, and its user chain starts elsewhere: at where the thread had
+ * got to when a precise event's interrupt came. The IP is then the leaf.
+ */
+bool perf_sample_chain_has_skid(const struct perf_sample *sample);
+
 /* The numbers of the instruction and stack pointers among an architecture's sampled registers. */
 uint32_t perf_ip_register(enum arch arch);
 uint32_t perf_sp_register(enum arch arch);

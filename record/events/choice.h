@@ -1,13 +1,20 @@
-/* Settles which events to sample: the user's or the default, as far as the kernel allows them. */
+/*
+ * Settles which events to sample, and how on each PMU: the user's or the default, as far as the
+ * kernel allows them. Nothing is known of a processor beforehand; each choice is tried.
+ */
 #pragma once
 
-#include "record/events/probe.h"
 #include "record/events/spec.h"
+#include "record/events/target.h"
 #include "record/notes.h"
-#include "record/settings.h"
 
-/* Appends events that are known to open. Each fallback gets a note. */
-MUST_USE struct error *event_choice_make(const struct sampling_settings *sampling,
-					 const struct event_sources *sources,
-					 const struct perf_features *features, struct notes *notes,
-					 event_spec_vec *out);
+struct choice_input {
+	const struct settings *settings;
+	const struct event_sources *sources;
+	const struct perf_features *features;
+	const struct target *target;
+	struct notes *notes;
+};
+
+/* Appends events whose variants are all known to open. Each fallback gets a note. */
+MUST_USE struct error *event_choice_make(const struct choice_input *input, event_spec_vec *out);

@@ -37,7 +37,8 @@ static void list_named_events(const struct listing *listing)
 		attr.type = event.type;
 		attr.config = event.config;
 		attr.sample_period = 1000000;
-		const int errnum = probe_event(&attr, -1);
+		attr.exclude_guest = 1;
+		const int errnum = probe_event(&attr, 0, -1);
 		const bool is_software = event.type == PERF_TYPE_SOFTWARE;
 		refused |= errnum == EACCES || errnum == EPERM;
 		if (errnum && !(refused && is_software))

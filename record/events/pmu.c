@@ -2,32 +2,53 @@
 
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
-#include "record/folder.h"
+#include "record/machine.h"
 #include "record/settings.h"
 
-static bool read_type(const char *pmu_dir, const char *pmu, uint32_t *ret)
+struct folder pmu_list_having(const char *pmu_dir, const char *file)
 {
-	AUTO_FREE char *text = file_read_line("%s/%s/type", pmu_dir, pmu);
+	AUTO_FOLDER struct folder all = folder_list("%s", pmu_dir);
+	struct folder found = { 0 };
+	vec_for_each(name, &all)
+		if (machine_inode("%s/%s/%s", pmu_dir, *name, file))
+			vec_push(&found, xstrdup(*name));
+	return found;
+}
+
+struct folder pmu_list_core_kinds(const char *pmu_dir)
+{
+	/* The PMUs outside the cores call this file "cpumask". */
+	struct folder kinds = pmu_list_having(pmu_dir, "cpus");
+	if (kinds.len < 2)
+		folder_deinit(&kinds);
+	return kinds;
+}
+
+bool pmu_select(const char *pmu_dir, const char *name, struct event_variant *variant)
+{
+	AUTO_FREE char *text = file_read_line("%s/%s/type", pmu_dir, name);
 	uint64_t type;
 	if (!text || !parse_u64(text, &type))
 		return false;
-	*ret = (uint32_t)type;
+	variant->attr.type = (uint32_t)type;
+	variant->pmu = xasprintf("%s/%s", pmu_dir, name);
 	return true;
 }
 
-static bool read_cpus(const char *pmu_dir, const char *pmu, const char *file, u32_vec *out)
+const char *pmu_name(const struct event_variant *variant)
 {
-	AUTO_FREE char *text = file_read_line("%s/%s/%s", pmu_dir, pmu, file);
-	return text && parse_ranges(text, MAX_CPU, out);
+	return strrchr(variant->pmu, '/') + 1;
 }
 
-bool pmu_select(const char *pmu_dir, const char *pmu, struct event_spec *spec)
+bool pmu_serves(const struct event_variant *variant, uint32_t cpu)
 {
-	if (!read_type(pmu_dir, pmu, &spec->attr.type))
-		return false;
-	if (!read_cpus(pmu_dir, pmu, "cpus", &spec->cpus))
-		read_cpus(pmu_dir, pmu, "cpumask", &spec->cpus);
-	return true;
+	if (!variant->pmu)
+		return true;
+	AUTO_FREE char *text = file_read_line("%s/cpus", variant->pmu)
+				       ?: file_read_line("%s/cpumask", variant->pmu);
+	AUTO_VEC u32_vec cpus = { 0 };
+	return !text || (parse_ranges(text, MAX_CPU, &cpus) && cpus.len &&
+			 bsearch(&cpu, cpus.data, cpus.len, sizeof(cpu), vec_compare_u32));
 }
 
 static __u64 *config_field(struct perf_event_attr *attr, const char *name)
@@ -55,93 +76,43 @@ static struct error *apply_format(char *format, const char *term, uint64_t value
 		     : NULL;
 }
 
-static struct error *unknown_term(const char *pmu_dir, const char *pmu, const char *term)
+static struct error *unknown_term(const struct event_variant *variant, const char *term)
 {
-	AUTO_FOLDER struct folder terms = folder_list("%s/%s/format", pmu_dir, pmu);
+	AUTO_FOLDER struct folder terms = folder_list("%s/format", variant->pmu);
 	AUTO_BUFFER struct buffer list = { 0 };
 	vec_for_each(name, &terms)
 		buffer_printf(&list, "%s, ", *name);
 	return error_format("%s has no term or event \"%s\"; it takes %sconfig, and the events in "
 			    "krec --list",
-			    pmu, term, buffer_text(&list));
+			    pmu_name(variant), term, buffer_text(&list));
 }
 
-static struct error *apply_value(const char *pmu_dir, const char *pmu, const char *term,
-				 const char *value, struct perf_event_attr *attr)
+static struct error *apply_value(struct event_variant *variant, const char *term, const char *value)
 {
 	uint64_t number = 1;
 	if (value && !parse_u64(value, &number))
 		return error_format("the value of %s, \"%s\", is not a number", term, value);
-	__u64 *field = config_field(attr, term);
+	__u64 *field = config_field(&variant->attr, term);
 	if (field) {
 		*field = number;
 		return NULL;
 	}
-	AUTO_FREE char *format = file_read_line("%s/%s/format/%s", pmu_dir, pmu, term);
-	return format ? apply_format(format, term, number, attr) : unknown_term(pmu_dir, pmu, term);
+	AUTO_FREE char *format = file_read_line("%s/format/%s", variant->pmu, term);
+	return format ? apply_format(format, term, number, &variant->attr)
+		      : unknown_term(variant, term);
 }
 
-struct error *pmu_apply_term(const char *pmu_dir, const char *pmu, const char *term,
-			     const char *value, struct event_spec *spec)
+struct error *pmu_apply_term(struct event_variant *variant, const char *term, const char *value)
 {
-	AUTO_FREE char *meaning =
-		value ? NULL : file_read_line("%s/%s/events/%s", pmu_dir, pmu, term);
+	AUTO_FREE char *meaning = value ? NULL : file_read_line("%s/events/%s", variant->pmu, term);
 	if (!meaning)
-		return apply_value(pmu_dir, pmu, term, value, &spec->attr);
+		return apply_value(variant, term, value);
 	struct error *error = NULL;
 	for (char *rest = meaning, *part; !error && (part = strsep(&rest, ","));) {
 		const char *name = strsep(&part, "=");
 		/* A question mark is for the user to fill in. */
 		if (!part || strcmp(part, "?") != 0)
-			error = apply_value(pmu_dir, pmu, name, part, &spec->attr);
+			error = apply_value(variant, name, part);
 	}
 	return error;
-}
-
-char *pmu_find_event(const char *pmu_dir, const char *event)
-{
-	AUTO_FOLDER struct folder pmus = folder_list("%s", pmu_dir);
-	vec_for_each(pmu, &pmus) {
-		AUTO_FREE char *meaning = file_read_line("%s/%s/events/%s", pmu_dir, *pmu, event);
-		if (meaning)
-			return xstrdup(*pmu);
-	}
-	return NULL;
-}
-
-void core_pmus_init(struct core_pmus *cores, const char *pmu_dir)
-{
-	*cores = (struct core_pmus){ 0 };
-	size_t kinds = 0;
-	AUTO_FOLDER struct folder pmus = folder_list("%s", pmu_dir);
-	vec_for_each(pmu, &pmus) {
-		AUTO_VEC u32_vec cpus = { 0 };
-		uint32_t type;
-		if (!read_cpus(pmu_dir, *pmu, "cpus", &cpus) || !read_type(pmu_dir, *pmu, &type))
-			continue;
-		kinds++;
-		vec_for_each(cpu, &cpus) {
-			vec_resize(&cores->type_by_cpu, MAX(cores->type_by_cpu.len, *cpu + 1U));
-			cores->type_by_cpu.data[*cpu] = type;
-		}
-	}
-	if (kinds < 2)
-		core_pmus_deinit(cores);
-}
-
-void core_pmus_deinit(struct core_pmus *cores)
-{
-	vec_deinit(&cores->type_by_cpu);
-}
-
-bool core_pmus_adapt(const struct core_pmus *cores, uint32_t cpu, struct perf_event_attr *attr)
-{
-	const uint32_t type = cpu < cores->type_by_cpu.len ? cores->type_by_cpu.data[cpu] : 0;
-	if (type && attr->type == PERF_TYPE_RAW)
-		attr->type = type;
-	else if (type && (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE))
-		attr->config |= (uint64_t)type << 32;
-	else
-		return false;
-	return true;
 }

@@ -2,21 +2,19 @@
 #pragma once
 
 #include "record/events/spec.h"
+#include "record/folder.h"
 
-/* Sets the spec's type and CPUs. False if there is no such PMU. */
-bool pmu_select(const char *pmu_dir, const char *pmu, struct event_spec *spec);
-/* Applies one `term`, `term=value` or event name of that PMU. */
-MUST_USE struct error *pmu_apply_term(const char *pmu_dir, const char *pmu, const char *term,
-				      const char *value, struct event_spec *spec);
-/* The first PMU that has an event of this name, or NULL. The caller frees it. */
-char *pmu_find_event(const char *pmu_dir, const char *event);
+/* The names of the PMUs whose folder has this file, such as "events/mem-loads". */
+struct folder pmu_list_having(const char *pmu_dir, const char *file);
+/* Those of the processor's cores, if it has several kinds. Else none. */
+struct folder pmu_list_core_kinds(const char *pmu_dir);
 
-/* On a CPU with several kinds of core, each has a PMU of its own. All zeros means one kind. */
-struct core_pmus {
-	u32_vec type_by_cpu;
-};
-
-void core_pmus_init(struct core_pmus *cores, const char *pmu_dir);
-void core_pmus_deinit(struct core_pmus *cores);
-/* Points a generic or raw hardware event at the PMU of that CPU. Returns whether it changed. */
-bool core_pmus_adapt(const struct core_pmus *cores, uint32_t cpu, struct perf_event_attr *attr);
+/* Sets the variant's PMU and type. False if there is no such PMU. */
+bool pmu_select(const char *pmu_dir, const char *name, struct event_variant *variant);
+/* Borrowed from the variant, which has a PMU. */
+const char *pmu_name(const struct event_variant *variant);
+/* Applies one `term`, `term=value` or event name of the variant's PMU. */
+MUST_USE struct error *pmu_apply_term(struct event_variant *variant, const char *term,
+				      const char *value);
+/* Whether the variant belongs on that CPU. Asks sysfs each time: x86 lists only online CPUs. */
+bool pmu_serves(const struct event_variant *variant, uint32_t cpu);

@@ -2,12 +2,11 @@
 
 #include "libcommon/base/file.h"
 #include "record/machine.h"
+#include "record/perf_api.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
-#include <sched.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -34,22 +33,16 @@ struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes)
 	return attr;
 }
 
-int probe_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
+int probe_event(const struct perf_event_attr *attr, int pid, int cpu)
 {
-	/* The kernel writes to the attributes when it finds them too large. */
-	struct perf_event_attr copy = *attr;
-	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
-}
-
-static int try_open(const struct perf_event_attr *attr, int pid, int cpu)
-{
-	AUTO_CLOSE int fd = probe_open(attr, pid, cpu, 0);
+	AUTO_CLOSE int fd = perf_api_open(attr, pid, cpu, 0);
 	return fd < 0 ? errno : 0;
 }
 
-int probe_event(const struct perf_event_attr *attr, int cpu)
+static int64_t read_limit(const char *name, int64_t fallback)
 {
-	return try_open(attr, 0, cpu);
+	AUTO_FREE char *path = xasprintf("%s/proc/sys/kernel/perf_event_%s", perf_api_root(), name);
+	return file_read_int(path, fallback);
 }
 
 /* Whether a dummy event opens after an assignment to one of its fields. */
@@ -57,19 +50,18 @@ int probe_event(const struct perf_event_attr *attr, int cpu)
 	({                                                          \
 		struct perf_event_attr attr_ = probe_dummy_attr(0); \
 		attr_.assignment;                                   \
-		!probe_event(&attr_, -1);                           \
+		!probe_event(&attr_, 0, -1);                        \
 	})
 
 struct error *probe_features(struct perf_features *ret)
 {
 	*ret = (struct perf_features){
-		.paranoid = file_read_int("/proc/sys/kernel/perf_event_paranoid", 2),
-		.max_rate_hz = (uint64_t)file_read_int(
-			"/proc/sys/kernel/perf_event_max_sample_rate", 1000),
-		.max_chain = (uint32_t)file_read_int("/proc/sys/kernel/perf_event_max_stack", 127),
+		.paranoid = read_limit("paranoid", 2),
+		.max_rate_hz = (uint64_t)read_limit("max_sample_rate", 1000),
+		.max_chain = (uint32_t)read_limit("max_stack", 127),
 	};
 	const struct perf_event_attr dummy = probe_dummy_attr(0);
-	const int errnum = probe_event(&dummy, -1);
+	const int errnum = probe_event(&dummy, 0, -1);
 	if (errnum == EACCES || errnum == EPERM)
 		return probe_refusal(ret, "recording");
 	if (errnum == ENOSYS)
@@ -79,7 +71,9 @@ struct error *probe_features(struct perf_features *ret)
 	if (errnum)
 		return error_errno(errnum, "perf_event_open (krec needs Linux 4.18 or later)");
 	ret->kernel_samples = WORKS_WITH(exclude_kernel = 0);
-	ret->cpu_wide = !try_open(&dummy, -1, MAX(sched_getcpu(), 0));
+	AUTO_VEC u32_vec online = { 0 };
+	machine_list_cpus("online", &online);
+	ret->cpu_wide = online.len && !probe_event(&dummy, -1, (int)online.data[0]);
 	ret->context_switch = WORKS_WITH(context_switch = 1);
 	ret->ksymbol = WORKS_WITH(ksymbol = 1);
 	ret->text_poke = WORKS_WITH(text_poke = 1);
@@ -116,6 +110,16 @@ static const char *explain_breakpoint(int errnum)
 	       "than r on x86, and for x choose a function that kprobes may probe";
 }
 
+/* Whether the event would open if it were not precise. */
+static bool is_too_precise(const struct perf_event_attr *precise)
+{
+	struct perf_event_attr attr = *precise;
+	probe_complete_attr(&attr);
+	attr.precise_ip = 0;
+	attr.sample_period = attr.sample_period ?: 1 << 20;
+	return !probe_event(&attr, 0, -1);
+}
+
 struct error *probe_explain(const struct perf_features *features, const char *name,
 			    const struct perf_event_attr *attr, int errnum)
 {
@@ -128,7 +132,7 @@ struct error *probe_explain(const struct perf_features *features, const char *na
 				    what);
 	if (attr->type == PERF_TYPE_BREAKPOINT && errnum != ENOENT)
 		return error_format("%s: %s", what, explain_breakpoint(errnum));
-	if (attr->precise_ip && (errnum == EOPNOTSUPP || errnum == EINVAL))
+	if (attr->precise_ip && is_too_precise(attr))
 		return error_format("%s: this CPU cannot sample it that precisely; use :P for the "
 				    "most it can",
 				    what);

@@ -30,13 +30,11 @@ MUST_USE struct error *probe_features(struct perf_features *ret);
 void probe_complete_attr(struct perf_event_attr *attr);
 /* An event that counts nothing, completed likewise. Its ring wakes a reader at `wakeup_bytes`. */
 struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes);
-/* A descriptor, or -1 and errno. */
-int probe_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
-/* 0 if the event can sample krec itself on this CPU (or any, for -1), else an errno. */
-int probe_event(const struct perf_event_attr *attr, int cpu);
+/* 0 if the event opens, else an errno. `pid` is 0 for krec and -1 for all; `cpu` is -1 for any. */
+int probe_event(const struct perf_event_attr *attr, int pid, int cpu);
 
 /* "WHAT needs CAP_PERFMON (...); run it with sudo", or what else stands in the way. */
 NEW_ERROR struct error *probe_refusal(const struct perf_features *features, const char *what);
-/* An errno of probe_open() for a sampling event, in words and with a remedy. */
+/* An errno of perf_api_open() for a sampling event, in words and with a remedy. */
 NEW_ERROR struct error *probe_explain(const struct perf_features *features, const char *name,
 				      const struct perf_event_attr *attr, int errnum);

@@ -2,7 +2,9 @@
 
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
+#include "record/events/pmu.h"
 #include "record/machine.h"
+#include "record/perf_api.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -147,10 +149,9 @@ static const struct ring *ring_for(const struct sampler *sampler, size_t index,
 	if (source->role == SOURCE_SIDEBAND)
 		return &sampler->rings.data[index].sideband;
 	const struct sampler_cpu *cpu = &sampler->cpus.data[index];
-	const bool served = !source->cpus || !source->cpus->len ||
-			    bsearch(&cpu->number, source->cpus->data, source->cpus->len,
-				    sizeof(uint32_t), vec_compare_u32);
-	return cpu->sampled && served ? &sampler->rings.data[index].samples : NULL;
+	const bool served =
+		cpu->sampled && (!source->variant || pmu_serves(source->variant, cpu->number));
+	return served ? &sampler->rings.data[index].samples : NULL;
 }
 
 /* Whether the source comes on with the recording: all do but the sparser sleep samplers. */
@@ -166,17 +167,11 @@ static int open_one(struct sampler *sampler, struct sampler_cpu *cpu, const stru
 	struct perf_event_attr attr = source->attr;
 	attr.inherit = who >= 0 && !flags;
 	attr.enable_on_exec = attr.inherit && sampler->target->on_exec && starts_enabled(source);
-	struct perf_event_attr adapted = attr;
-	AUTO_CLOSE int fd = core_pmus_adapt(&sampler->cores, cpu->number, &adapted)
-				    ? probe_open(&adapted, who, (int)cpu->number, flags)
-				    : -1;
-	/* Older arm64 kernels take no PMU in the config, and choose it by the CPU. */
-	if (fd < 0)
-		fd = probe_open(&attr, who, (int)cpu->number, flags);
-	uint64_t id;
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    ioctl(fd, PERF_EVENT_IOC_ID, &id))
-		return errno;
+	AUTO_CLOSE int fd = perf_api_open(&attr, who, (int)cpu->number, flags);
+	uint64_t id = 0;
+	const int errnum = fd < 0 ? errno : perf_api_redirect(fd, ring->fd, &id);
+	if (errnum)
+		return errnum;
 	if (source->enabled)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	const uint32_t index = (uint32_t)(source - sampler->sources.data);
@@ -283,7 +278,6 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 	struct error *error = plan_and_open_rings(sampler, input);
 	if (error)
 		return error;
-	core_pmus_init(&sampler->cores, PMU_DIR);
 	sampler->modules = sources_find_module_tracepoints(input->tracefs_dir, input->features);
 	const struct sources_input sources = { &input->settings->sampling, input->specs,
 					       input->features, &sampler->plan, &sampler->modules };
@@ -302,7 +296,6 @@ void sampler_deinit(struct sampler *sampler)
 	vec_deinit(&sampler->rings);
 	vec_deinit(&sampler->kernel_rings);
 	vec_deinit(&sampler->sources);
-	core_pmus_deinit(&sampler->cores);
 	hashmap_deinit(&sampler->source_by_id);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libcommon/base/hashmap.h"
-#include "record/events/pmu.h"
 #include "record/events/sources.h"
 #include "record/events/target.h"
 #include "record/notes.h"
@@ -34,7 +33,6 @@ struct sampler {
 	struct perf_layout layout;
 	struct module_tracepoints modules;
 	source_vec sources;
-	struct core_pmus cores;
 
 	/* One of each for every CPU that is present, online or not. */
 	VEC(struct sampler_cpu) cpus;

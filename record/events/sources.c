@@ -28,8 +28,8 @@ static uint64_t period_of(const struct sampling_settings *sampling, const struct
 {
 	if (spec->period || spec->frequency_hz)
 		return spec->period;
-	const bool counts_each =
-		spec->attr.type == PERF_TYPE_TRACEPOINT || spec->attr.type == PERF_TYPE_BREAKPOINT;
+	const uint32_t type = event_spec_type(spec);
+	const bool counts_each = type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT;
 	return sampling->period ?: counts_each && !sampling->frequency_hz;
 }
 
@@ -87,16 +87,19 @@ static void add_sampling_source(const struct sources_input *input, struct source
 static void add_user_events(const struct sources_input *input, source_vec *out)
 {
 	vec_for_each(spec, input->specs) {
-		struct source source = { .role = SOURCE_SAMPLES,
-					 .attr = spec->attr,
-					 .name = spec->name,
-					 .event = (uint32_t)(spec - input->specs->data),
-					 .cpus = &spec->cpus };
 		const uint64_t period = period_of(input->sampling, spec);
-		const uint64_t rate_hz = spec->frequency_hz ?: input->plan->rate_hz;
-		source.attr.freq = !period;
-		source.attr.sample_period = period ?: MIN(rate_hz, input->features->max_rate_hz);
-		add_sampling_source(input, source, out);
+		const uint64_t rate_hz = MIN(spec->frequency_hz ?: input->plan->rate_hz,
+					     input->features->max_rate_hz);
+		vec_for_each(variant, &spec->variants) {
+			struct source source = { .role = SOURCE_SAMPLES,
+						 .attr = variant->attr,
+						 .name = spec->name,
+						 .event = (uint32_t)(spec - input->specs->data),
+						 .variant = variant };
+			source.attr.freq = !period;
+			source.attr.sample_period = period ?: rate_hz;
+			add_sampling_source(input, source, out);
+		}
 	}
 }
 

@@ -18,9 +18,9 @@ struct source {
 	enum source_role role;
 	struct perf_event_attr attr;
 	const char *name;
-	uint32_t event;	     /* its number in the recording, if it has samples */
-	uint64_t period;     /* 0 if each sample gives its own */
-	const u32_vec *cpus; /* empty or NULL for all */
+	uint32_t event;			     /* its number in the recording, if it has samples */
+	uint64_t period;		     /* 0 if each sample gives its own */
+	const struct event_variant *variant; /* of SOURCE_SAMPLES, which has one for each PMU */
 	bool enabled;
 };
 

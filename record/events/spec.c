@@ -8,7 +8,6 @@
 #include "record/events/names.h"
 #include "record/events/pmu.h"
 #include "record/events/tracefs.h"
-#include "record/folder.h"
 
 #include <linux/hw_breakpoint.h>
 
@@ -17,30 +16,93 @@ static bool consists_of(const char *text, const char *letters)
 	return *text && !text[strspn(text, letters)];
 }
 
-#define MODIFIERS "ukhpP"
+#define MODIFIERS "ukhGHpP"
 
 static struct error *apply_modifiers(const char *letters, struct event_spec *spec)
 {
 	if (!letters || !*letters)
 		return NULL;
 	if (!consists_of(letters, MODIFIERS))
-		return error_format("unknown modifier in \"%s\"; use u (user), k (kernel), or p to "
-				    "ppp and P (precise)",
+		return error_format("unknown modifier in \"%s\"; use u (user), k (kernel), G "
+				    "(guests), H (host), or p to ppp and P (precise)",
 				    letters);
-	spec->levels_given = strpbrk(letters, "ukh");
-	if (spec->levels_given) {
-		spec->attr.exclude_user = !strchr(letters, 'u');
-		spec->attr.exclude_kernel = !strchr(letters, 'k');
-		spec->attr.exclude_hv = !strchr(letters, 'h');
-	}
-	spec->max_precision = strchr(letters, 'P');
 	uint32_t precision = 0;
 	for (const char *letter = letters; *letter; letter++)
 		precision += *letter == 'p';
 	if (precision > 3)
 		return error_format("ppp is the most precise there is");
-	spec->attr.precise_ip = (spec->max_precision ? 3 : precision) & 3;
+	spec->levels_given = strpbrk(letters, "ukh");
+	spec->guests_given = strpbrk(letters, "GH");
+	spec->max_precision = strchr(letters, 'P');
+	vec_for_each(variant, &spec->variants) {
+		struct perf_event_attr *attr = &variant->attr;
+		if (spec->levels_given) {
+			attr->exclude_user = !strchr(letters, 'u');
+			attr->exclude_kernel = !strchr(letters, 'k');
+			attr->exclude_hv = !strchr(letters, 'h');
+		}
+		if (spec->guests_given) {
+			attr->exclude_guest = !strchr(letters, 'G');
+			attr->exclude_host = !strchr(letters, 'H');
+		}
+		attr->precise_ip = (spec->max_precision ? 3 : precision) & 3;
+	}
 	return NULL;
+}
+
+static struct perf_event_attr *add_variant(struct event_spec *spec, uint32_t type, uint64_t config)
+{
+	vec_push(&spec->variants,
+		 (struct event_variant){ .attr = { .type = type, .config = config } });
+	return &spec->variants.data[spec->variants.len - 1].attr;
+}
+
+/* NULL if there is no such PMU. */
+static struct event_variant *add_variant_on(const struct event_sources *sources, const char *pmu,
+					    struct event_spec *spec)
+{
+	struct event_variant variant = { 0 };
+	if (!pmu_select(sources->pmu_dir, pmu, &variant))
+		return NULL;
+	vec_push(&spec->variants, variant);
+	return &spec->variants.data[spec->variants.len - 1];
+}
+
+/* An event that the kernel defines, or a raw code. Each kind of core gets its own variant. */
+static void add_generic_event(const struct event_sources *sources, uint32_t type, uint64_t config,
+			      struct event_spec *spec)
+{
+	AUTO_FOLDER struct folder cores = { 0 };
+	if (type != PERF_TYPE_SOFTWARE)
+		cores = pmu_list_core_kinds(sources->pmu_dir);
+	vec_for_each(core, &cores) {
+		struct event_variant *variant = add_variant_on(sources, *core, spec);
+		if (variant)
+			variant->attr.config = config;
+		if (variant && type != PERF_TYPE_RAW) {
+			variant->attr.config |= (uint64_t)variant->attr.type << PERF_PMU_TYPE_SHIFT;
+			variant->attr.type = type;
+		}
+	}
+	if (!spec->variants.len)
+		add_variant(spec, type, config);
+}
+
+/* Adds a variant for every PMU that has an event of this name, each in its own encoding. */
+static struct error *add_sysfs_event(const struct event_sources *sources, const char *name,
+				     struct event_spec *spec)
+{
+	AUTO_FREE char *file = xasprintf("events/%s", name);
+	AUTO_FOLDER struct folder pmus = { 0 };
+	if (*name && *name != '.')
+		pmus = pmu_list_having(sources->pmu_dir, file);
+	struct error *error = NULL;
+	vec_for_each(pmu, &pmus) {
+		struct event_variant *variant = add_variant_on(sources, *pmu, spec);
+		if (variant && !error)
+			error = pmu_apply_term(variant, name, NULL);
+	}
+	return error;
 }
 
 static struct error *find_kernel_symbol(const char *kallsyms, const char *name, uint64_t *ret)
@@ -90,10 +152,10 @@ static struct error *parse_breakpoint(const struct event_sources *sources, char 
 		access = strsep(&text, ":");
 	if (!consists_of(access, "rw") && strcmp(access, "x") != 0)
 		return error_format("the access \"%s\" is not r, w, rw or x", access);
-	spec->attr.type = PERF_TYPE_BREAKPOINT;
-	spec->attr.bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
-			     (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
-			     (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+	struct perf_event_attr *attr = add_variant(spec, PERF_TYPE_BREAKPOINT, 0);
+	attr->bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
+			(strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
+			(strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
 	char *address = strsep(&place, "/");
 	uint64_t addr = 0, len = *access == 'x' && arch_of_host() != ARCH_ARM64 ? 8 : 4;
 	if (place && (!parse_u64(place, &len) || !len || len > 8 || (len & (len - 1))))
@@ -101,19 +163,19 @@ static struct error *parse_breakpoint(const struct event_sources *sources, char 
 	struct error *error = parse_address(sources->kallsyms, address, &addr);
 	while (!place && *access != 'x' && addr % len)
 		len /= 2;
-	spec->attr.bp_addr = addr;
-	spec->attr.bp_len = len;
+	attr->bp_addr = addr;
+	attr->bp_len = len;
 	return error ?: apply_modifiers(text, spec);
 }
 
-static bool apply_named_event(const char *name, struct event_spec *spec)
+static bool apply_named_event(const struct event_sources *sources, const char *name,
+			      struct event_spec *spec)
 {
 	struct named_event event;
 	for (size_t i = 0; event_names_get(i, &event); i++) {
 		if (strcasecmp(name, event.name) == 0 ||
 		    (event.alias && strcasecmp(name, event.alias) == 0)) {
-			spec->attr.type = event.type;
-			spec->attr.config = event.config;
+			add_generic_event(sources, event.type, event.config, spec);
 			return true;
 		}
 	}
@@ -123,8 +185,7 @@ static bool apply_named_event(const char *name, struct event_spec *spec)
 	const uint64_t config = lines_number(&code, 16);
 	if (code.failed || cursor_left(&code))
 		return false;
-	spec->attr.type = PERF_TYPE_RAW;
-	spec->attr.config = config;
+	add_generic_event(sources, PERF_TYPE_RAW, config, spec);
 	return true;
 }
 
@@ -142,9 +203,7 @@ static struct error *unknown_event(const char *name)
 	return error_format("no such event; krec --list shows what this machine has");
 }
 
-/* `pmu` is NULL where the terms follow an event's name, as in cycles/period=1000/. */
-static struct error *apply_term(const struct event_sources *sources, const char *pmu, char *text,
-				struct event_spec *spec)
+static struct error *apply_term(char *text, struct event_spec *spec)
 {
 	const char *term = strsep(&text, "="), *value = text;
 	const bool is_period = strcmp(term, "period") == 0;
@@ -162,8 +221,15 @@ static struct error *apply_term(const struct event_sources *sources, const char 
 	}
 	if (!*term)
 		return NULL;
-	return pmu ? pmu_apply_term(sources->pmu_dir, pmu, term, value, spec)
-		   : error_format("unknown term \"%s\"; use period=, freq= or name=", term);
+	struct error *error = NULL;
+	vec_for_each(variant, &spec->variants) {
+		/* The kernel encodes its own events, as in cycles/period=1000/. */
+		if (!variant->pmu || (!spec->pmu_given && variant->attr.type < PERF_TYPE_RAW))
+			return error_format("unknown term \"%s\"; use period=, freq= or name=",
+					    term);
+		error = error ?: pmu_apply_term(variant, term, value);
+	}
+	return error;
 }
 
 static struct error *parse_tracepoint(const struct event_sources *sources, const char *system,
@@ -172,10 +238,11 @@ static struct error *parse_tracepoint(const struct event_sources *sources, const
 	if (!sources->tracefs_dir)
 		return error_format("tracepoints need tracefs, which only root can read; run krec "
 				    "with sudo");
-	spec->attr.type = PERF_TYPE_TRACEPOINT;
-	spec->attr.config = tracefs_find_id(sources->tracefs_dir, system, name);
-	if (spec->attr.config != NO_ID)
+	const uint32_t id = tracefs_find_id(sources->tracefs_dir, system, name);
+	if (id != NO_ID) {
+		add_variant(spec, PERF_TYPE_TRACEPOINT, id);
 		return NULL;
+	}
 	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", sources->tracefs_dir, system);
 	struct nearest nearest = { .wanted = name };
 	vec_for_each(candidate, &names)
@@ -191,16 +258,13 @@ static struct error *parse_name(const struct event_sources *sources, char *text,
 				struct event_spec *spec)
 {
 	const char *name = strsep(&text, ":");
-	if (apply_named_event(name, spec))
+	if (apply_named_event(sources, name, spec))
 		return apply_modifiers(text, spec);
-	AUTO_FREE char *pmu = pmu_find_event(sources->pmu_dir, name);
-	struct error *error;
-	if (pmu && pmu_select(sources->pmu_dir, pmu, spec))
-		error = pmu_apply_term(sources->pmu_dir, pmu, name, NULL, spec);
-	else if (text && *text && !consists_of(text, MODIFIERS))
-		error = parse_tracepoint(sources, name, strsep(&text, ":"), spec);
-	else
-		error = unknown_event(name);
+	struct error *error = add_sysfs_event(sources, name, spec);
+	if (!spec->variants.len)
+		error = text && *text && !consists_of(text, MODIFIERS)
+				? parse_tracepoint(sources, name, strsep(&text, ":"), spec)
+				: unknown_event(name);
 	return error ?: apply_modifiers(text, spec);
 }
 
@@ -216,10 +280,10 @@ static struct error *parse_event(const struct event_sources *sources, char *text
 	char *terms = strsep(&text, "/");
 	if (terms && !text)
 		return error_format("the terms need a closing slash, as in cpu/event=0x3c/");
-	const char *pmu = terms && pmu_select(sources->pmu_dir, head, spec) ? head : NULL;
-	struct error *error = pmu ? NULL : parse_name(sources, head, spec);
+	spec->pmu_given = terms && add_variant_on(sources, head, spec);
+	struct error *error = spec->pmu_given ? NULL : parse_name(sources, head, spec);
 	for (char *term; !error && (term = strsep(&terms, ","));)
-		error = apply_term(sources, pmu, term, spec);
+		error = apply_term(term, spec);
 	return error ?: apply_modifiers(text && *text == ':' ? text + 1 : text, spec);
 }
 
@@ -236,7 +300,9 @@ static size_t event_length(const char *text)
 static void event_spec_deinit(struct event_spec *spec)
 {
 	free(TAKE(spec->name));
-	vec_deinit(&spec->cpus);
+	vec_for_each(variant, &spec->variants)
+		free(variant->pmu);
+	vec_deinit(&spec->variants);
 }
 
 struct error *event_spec_parse(const struct event_sources *sources, const char *text,
@@ -251,8 +317,8 @@ struct error *event_spec_parse(const struct event_sources *sources, const char *
 			event_spec_deinit(&spec);
 			return error_prefix(error, "event \"%.*s\"", (int)len, text);
 		}
-		if (spec.attr.type == PERF_TYPE_SOFTWARE &&
-		    spec.attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+		if (event_spec_type(&spec) == PERF_TYPE_SOFTWARE &&
+		    spec.variants.data[0].attr.config <= PERF_COUNT_SW_TASK_CLOCK)
 			spec.unit = UNIT_CPU_NS;
 		vec_push(out, spec);
 		text += len;

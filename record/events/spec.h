@@ -16,18 +16,32 @@ struct event_sources {
 
 #define PMU_DIR "/sys/bus/event_source/devices"
 
-struct event_spec {
-	char *name;
+/* An event as one PMU takes it. */
+struct event_variant {
 	/* type, config, the breakpoint, exclude_* and precise_ip; the rest is zero. */
 	struct perf_event_attr attr;
+	char *pmu; /* its folder in sysfs, or NULL where the kernel finds the PMU */
+};
+
+struct event_spec {
+	char *name;
+	/* At least one. A processor with several kinds of core has a PMU for each. */
+	VEC(struct event_variant) variants;
 	enum event_unit unit;
 	/* From freq= or period=, which overrule -F and -c. */
 	uint64_t frequency_hz;
 	uint64_t period;
+	bool pmu_given;	    /* as in cpu_core/cycles/ */
 	bool levels_given;  /* by :u or :k */
+	bool guests_given;  /* by :G or :H */
 	bool max_precision; /* :P asks for as much as there is */
-	u32_vec cpus;	    /* those that its PMU serves; empty for all */
 };
+
+/* The PERF_TYPE_* of its first variant. */
+static inline uint32_t event_spec_type(const struct event_spec *spec)
+{
+	return spec->variants.data[0].attr.type;
+}
 
 typedef VEC(struct event_spec) event_spec_vec;
 

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/file.h"
 #include "record/events/probe.h"
+#include "record/perf_api.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -11,7 +12,9 @@ int ring_init(struct ring *ring, uint32_t cpu, uint64_t size, uint32_t wakeup_by
 {
 	const struct perf_event_attr attr = probe_dummy_attr(wakeup_bytes);
 	const size_t page_size = (size_t)getpagesize();
-	*ring = (struct ring){ .fd = probe_open(&attr, 0, (int)cpu, 0), .cpu = cpu, .size = size };
+	*ring = (struct ring){ .fd = perf_api_open(&attr, 0, (int)cpu, 0),
+			       .cpu = cpu,
+			       .size = size };
 	if (ring->fd < 0)
 		return errno;
 	/* Writable, or the kernel would overwrite what has not been read. */

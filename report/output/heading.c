@@ -69,6 +69,23 @@ static void write_line(struct output *output, const char *label, struct buffer *
 	line->len = 0;
 }
 
+static void write_omissions(struct output *output, const struct profile *profile,
+			    const char *indent)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+	CLEANUP(hashmap_deinit) struct hashmap said = { 0 };
+	vec_for_each(input, &profile->inputs) {
+		vec_for_each(note, &input->notes) {
+			if (strcmp(profile_text(profile, note->topic), NOTE_OMITTED) != 0 ||
+			    hashmap_get(&said, note->cause) != NO_ID)
+				continue;
+			hashmap_put(&said, note->cause, 0);
+			buffer_printf(&line, "Note: %s", profile_text(profile, note->cause));
+			write_line(output, indent, &line);
+		}
+	}
+}
+
 void heading_write(struct output *output, const struct selection *selection, const char *label)
 {
 	AUTO_SUMMARY struct summary summary;
@@ -101,6 +118,7 @@ void heading_write(struct output *output, const struct selection *selection, con
 		buffer_printf(&line, "Warning: %s", buffer_text(&detail));
 		write_line(output, indent, &line);
 	}
+	write_omissions(output, selection->profile, indent);
 }
 
 void heading_write_json(struct output *output, const struct selection *selection)

@@ -204,6 +204,8 @@ const char *redact_note_text(const char *topic)
 		{ NOTE_BINARY, "a binary could not be read (details redacted)" },
 		{ NOTE_JIT, "JIT names or code are missing (details redacted)" },
 		{ NOTE_BUDGET, "a limit on size or memory was reached (details redacted)" },
+		{ NOTE_OMITTED, "some data was not sampled or is not shown (details redacted)" },
+		{ NOTE_PRECISION, "stacks were unwound from a precise event (details redacted)" },
 		{ NOTE_LOSS, "records were lost (details redacted)" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

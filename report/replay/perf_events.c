@@ -42,6 +42,11 @@ uint32_t perf_events_add(struct builder *builder, const struct perf_header *head
 		described.unit = UNIT_CPU_NS;
 	else if (is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) && strstr(described.name, "offcpu"))
 		described.unit = UNIT_OFF_CPU_NS;
+	if (attr->precise_ip && attr->sample_type & PERF_SAMPLE_STACK_USER) {
+		AUTO_FREE char *cause = xasprintf(NOTE_PRECISION_CAUSE, described.name);
+		profile_add_note(builder->profile, builder->input, NOTE_PRECISION, NO_ID, cause,
+				 NOTE_PRECISION_REMEDY);
+	}
 	return builder_add_event(builder, &described);
 }
 

@@ -8,7 +8,7 @@
 #include "report/replay/perf_files.h"
 #include "report/replay/perf_jit.h"
 #include "report/replay/perf_kernel.h"
-#include "report/replay/perf_stream.h"
+#include "report/replay/perf_omissions.h"
 
 #include <sys/stat.h>
 
@@ -142,10 +142,8 @@ static void find_user_frames(struct perf_file *file, const struct perf_event_att
 	}
 	if (!sample->in_kernel) {
 		/* With a precise event, the IP is more exact than the registers. */
-		uint64_t leaf = sample->user_ip;
-		if (!has_stack && result->count)
-			memcpy(&leaf, sample->user.fp_chain, sizeof(leaf));
-		if (!result->count || (attr->sample_type & PERF_SAMPLE_IP && leaf != sample->ip))
+		if (!result->count || (has_stack ? sample->ip && sample->ip != sample->user_ip
+						 : perf_sample_chain_has_skid(sample)))
 			result->frames[0] = frame_at(file, &space, sample->ip);
 		result->count = MAX(result->count, (size_t)1);
 		process->in_exec = false;
@@ -339,6 +337,7 @@ static void describe_input(struct perf_file *file, const struct perf_stream_resu
 	add_new_events(file);
 	vec_for_each(process, &file->tasks.processes)
 		note_exit(file, *process);
+	perf_omissions_note(builder, result);
 	struct profile_input *input = builder_input(builder);
 	input->counters[COUNTER_LOST] = MAX(file->lost_records, file->lost_samples);
 	input->counters[COUNTER_SKIPPED] = result->skipped;

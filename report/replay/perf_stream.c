@@ -116,6 +116,16 @@ static void renew(struct perf_stream *stream, struct block **current)
 	*current = fresh;
 }
 
+static void note_sample(struct perf_contents *contents, const struct perf_layout *layout,
+			uint16_t misc)
+{
+	contents->sample_fields |= layout->sample_type;
+	if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		contents->branch_kinds |= layout->branch_sample_type;
+	contents->has_guest_samples |=
+		(misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
 static void take_kernel_record(struct perf_stream *stream, struct block *block,
 			       const uint8_t *record, struct perf_event_header header)
 {
@@ -127,6 +137,8 @@ static void take_kernel_record(struct perf_stream *stream, struct block *block,
 		return;
 	}
 	const struct perf_layout *layout = &stream->header->events.data[event].layout;
+	if (header.type == PERF_RECORD_SAMPLE)
+		note_sample(&stream->result.contents, layout, header.misc);
 	const uint64_t time_ns = perf_decode_origin(layout, record, header.size).time_ns;
 	if (!time_ns || time_ns == UINT64_MAX) {
 		deliver(stream, record);
@@ -146,6 +158,8 @@ static bool worth_sorting(const struct perf_stream *stream)
 static void take_record(struct perf_stream *stream, struct block *block, const uint8_t *record)
 {
 	const struct perf_event_header header = header_of(record);
+	if (header.type <= PERF_TOOL_LAST_KNOWN)
+		stream->result.contents.has_type[header.type] = true;
 	if (header.type < PERF_TOOL_FIRST) {
 		take_kernel_record(stream, block, record, header);
 	} else if (header.type == PERF_TOOL_FINISHED_ROUND) {
@@ -224,9 +238,12 @@ static void take_outer_record(struct perf_stream *stream, const uint8_t *record)
 		break;
 	}
 	case PERF_TOOL_TRACING_DATA:
-		skip_payload(stream, cursor_u32(&body));
+		/* simpleperf counts the payload in the record's own size. */
+		if (cursor_left(&body) <= sizeof(uint64_t))
+			skip_payload(stream, cursor_u32(&body));
 		break;
 	case PERF_TOOL_AUXTRACE:
+		stream->result.contents.has_type[PERF_TOOL_AUXTRACE] = true;
 		skip_payload(stream, cursor_u64(&body));
 		break;
 	default:

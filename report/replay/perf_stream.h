@@ -7,7 +7,16 @@
 /* Gets one record, borrowed, and the index of its event. Returning false stops the reading. */
 typedef bool perf_record_handler(void *context, uint32_t event, const uint8_t *record, size_t size);
 
+/* What kinds of thing the records hold. */
+struct perf_contents {
+	bool has_type[PERF_TOOL_LAST_KNOWN + 1];
+	uint64_t sample_fields; /* PERF_SAMPLE_* */
+	uint64_t branch_kinds;	/* PERF_SAMPLE_BRANCH_* */
+	bool has_guest_samples;
+};
+
 struct perf_stream_result {
+	struct perf_contents contents;
 	uint64_t skipped; /* records of unknown types or events */
 	char *fault;	  /* why the reading ended early, or NULL; the caller frees it */
 	bool is_cut;

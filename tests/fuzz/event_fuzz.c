@@ -53,11 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct event_sources sources = { pmu_dir, scratch_folder(), kallsyms };
 	event_spec_vec specs = { 0 };
 	error_discard(event_spec_parse(&sources, text, &specs));
-	struct core_pmus cores;
-	core_pmus_init(&cores, pmu_dir);
 	vec_for_each(spec, &specs)
-		core_pmus_adapt(&cores, (uint32_t)(spec - specs.data), &spec->attr);
-	core_pmus_deinit(&cores);
+		vec_for_each(variant, &spec->variants)
+			pmu_serves(variant, (uint32_t)(spec - specs.data));
 	event_specs_deinit(&specs);
 	tracefs_find_field(sources.tracefs_dir, "sched", "switch", "name");
 	return 0;

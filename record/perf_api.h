@@ -1,0 +1,17 @@
+/*
+ * The way to the kernel's perf interface: perf_event_open(2), and the files that describe it.
+ * Everything that decides which events to open goes through here, so a test that defines these
+ * functions itself, in place of perf_api.c, runs those decisions against a model of a machine.
+ */
+#pragma once
+
+#include "libcommon/base/compiler.h"
+
+#include <linux/perf_event.h>
+
+/* A descriptor, or -1 and errno. */
+int perf_api_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
+/* Sends an event's records to another's ring, and gives the ID they will carry. 0 or an errno. */
+int perf_api_redirect(int fd, int ring_fd, uint64_t *ret_id);
+/* What stands before /sys and /proc/sys in the paths of CPUs and of perf's limits. */
+const char *perf_api_root(void);
