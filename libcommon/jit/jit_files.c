@@ -14,6 +14,9 @@ enum {
 	JITDUMP_CODE_LOAD = 0,
 	JITDUMP_CODE_MOVE = 1,
 	JITDUMP_UNWINDING = 4,
+	JITDUMP_MAX_TYPE = 255, /* far above those in use */
+	JITDUMP_LOAD_SIZE = 56, /* before its name and code */
+	JITDUMP_LONG_NAME = 4096,
 };
 
 static bool is_valid_range(const struct jit_symbol *symbol)
@@ -85,11 +88,33 @@ static bool read_code(struct cursor record, uint32_t type, struct jit_symbol *re
 	return !record.failed && is_valid_range(ret);
 }
 
+static bool looks_like_load(struct cursor record)
+{
+	const uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
+	cursor_bytes(&record, 16); /* time, pid and tid */
+	const uint64_t addr = cursor_u64(&record), same_addr = cursor_u64(&record);
+	const uint64_t code_size = cursor_u64(&record);
+	return type == JITDUMP_CODE_LOAD && addr && addr == same_addr && code_size &&
+	       code_size < size && size <= JITDUMP_MAX_RECORD_SIZE &&
+	       size - code_size > JITDUMP_LOAD_SIZE && size - code_size < JITDUMP_LONG_NAME;
+}
+
+/* A forked child that flushes its parent's buffer repeats it, from the middle of a record. */
+static void skip_damage(struct cursor *in, struct jitdump_state *state)
+{
+	while (cursor_left(in) >= JITDUMP_LOAD_SIZE && !looks_like_load(*in))
+		cursor_u8(in);
+	state->malformed = cursor_left(in) < JITDUMP_LOAD_SIZE;
+	state->had_damage = true;
+}
+
 bool jit_files_next_dump_entry(struct cursor *in, struct jitdump_state *state,
 			       struct jit_symbol *ret, uint64_t *ret_moved_from)
 {
 	if (!state->started)
 		read_dump_header(in, state);
+	else if (state->malformed)
+		skip_damage(in, state);
 	/* CFI comes before its code, and stays on the input until that has come too. */
 	struct cursor ahead = *in, cfi = { 0 };
 	while (state->started && !state->malformed &&
@@ -97,9 +122,15 @@ bool jit_files_next_dump_entry(struct cursor *in, struct jitdump_state *state,
 		const struct cursor before = ahead;
 		const uint32_t type = cursor_u32(&ahead), size = cursor_u32(&ahead);
 		const uint64_t time = cursor_u64(&ahead);
-		state->malformed =
-			size < JITDUMP_RECORD_HEADER_SIZE || size > JITDUMP_MAX_RECORD_SIZE;
-		if (state->malformed || size > cursor_left(&before))
+		if (type > JITDUMP_MAX_TYPE || size < JITDUMP_RECORD_HEADER_SIZE ||
+		    size > JITDUMP_MAX_RECORD_SIZE) {
+			*in = before;
+			skip_damage(in, state);
+			ahead = *in;
+			cfi = (struct cursor){ 0 };
+			continue;
+		}
+		if (size > cursor_left(&before))
 			break;
 		const struct cursor record =
 			cursor_slice(&ahead, size - JITDUMP_RECORD_HEADER_SIZE);

@@ -15,7 +15,8 @@ bool jit_files_next_map_entry(struct cursor *in, struct buffer *name, struct jit
 struct jitdump_state {
 	bool started;
 	bool foreign_clock; /* its times are the CPU's own, and only give an order */
-	bool malformed;	    /* nothing more can be read */
+	bool malformed;	    /* from the start, or since some point until a load of code follows */
+	bool had_damage;
 };
 
 /*

@@ -1,6 +1,7 @@
 /* Stores the JIT symbols that cover a sampled address. They may be announced after the sample. */
 #include "record/output/embed_parts.h"
 #include "record/user/jit.h"
+#include "record/user/proc.h"
 
 static bool covers_any(const u64_vec *sorted, const struct jit_symbol *symbol)
 {
@@ -97,6 +98,12 @@ static const char *find_refusal(const struct jit *jit)
 	return jit->has_dump ? jit->dump->refusal : jit->map->refusal;
 }
 
+static bool is_running(uint32_t pid)
+{
+	struct proc_status status;
+	return proc_read_status(pid, &status) && proc_is_running(&status);
+}
+
 static bool lacks_many_names(struct jit *jit, const u64_vec *addrs)
 {
 	size_t unnamed = 0;
@@ -116,6 +123,10 @@ static void note_what_is_missing(struct embed *embed, const struct embedded *emb
 		notes_add(notes, NOTE_JIT, object->serial,
 			  "let the process write it itself, to a regular file",
 			  "the JIT's map of process %u was not read: %s", pid, why);
+	else if (jit->log.dump.had_damage && !jit->map->found)
+		notes_add(notes, NOTE_JIT, object->serial,
+			  "if it forks, have it write a perf map instead",
+			  "malformed parts of the jitdump of process %u were skipped", pid);
 	else if (jit->log.forgotten)
 		notes_add(notes, NOTE_JIT, object->serial, "restart the process to shorten its map",
 			  "the oldest JIT names of process %u were dropped to bound krec's memory",
@@ -131,7 +142,7 @@ static void note_what_is_missing(struct embed *embed, const struct embedded *emb
 		notes_add(notes, NOTE_JIT, object->serial,
 			  jit_runtime_remedy(jit->runtime, jit->map->has_flag),
 			  "process %u ran JIT code and wrote no perf map", pid);
-	else if (lacks_many_names(jit, &embedded->jit_addrs))
+	else if (is_running(pid) && lacks_many_names(jit, &embedded->jit_addrs))
 		notes_add(notes, NOTE_JIT, object->serial,
 			  "record until the process exits, or have it write a perf map",
 			  "process %u ran JIT code that its jitdump does not list yet", pid);

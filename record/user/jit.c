@@ -65,7 +65,7 @@ static void parse_new_bytes(struct jit *jit, struct jit_reader *reader)
 	struct cursor in = cursor_make(reader->bytes.data, reader->bytes.len);
 	while (read_entry(jit, is_dump, &in))
 		continue;
-	if (is_dump && jit->log.dump.malformed) {
+	if (is_dump && jit->log.dump.malformed && !jit->log.dump.started) {
 		reader->refusal = "it is malformed";
 		reader->has_more = false;
 		in.pos = reader->bytes.len;

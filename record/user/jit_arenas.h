@@ -1,6 +1,6 @@
 /*
  * Finds CPython's trampolines in a process's memory, for those that no file lists in time: a
- * jitdump stays in its buffer until the process exits, and the map of a forked child lacks the
+ * jitdump is buffered, and so lags, and the map of a forked child lacks the
  * functions that were running at the fork. The bytes that are read are not kept.
  */
 #pragma once

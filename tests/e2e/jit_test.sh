@@ -81,6 +81,22 @@ test_code_without_a_map_is_explained() {
   assert_lacks krec.err 'node|java'
 }
 
+test_the_remedy_is_the_runtimes_own_and_not_one_already_taken() {
+  cp "$SHARED/jit" node
+  krec -o run.krec ./node jit:0 2>krec.err
+  assert_has krec.err 'wrote no perf map.*--perf-basic-prof'
+  assert_lacks krec.err java
+
+  gcc -shared -x c /dev/null -o libjvm.so
+  local jvm=(env LD_PRELOAD=./libjvm.so JAVA_TOOL_OPTIONS=-XX:+DumpPerfMapAtExit "$SHARED/jit")
+  start_krec -g "${jvm[@]}" jit:0 await:stop
+  wait_until holds run.krec ';run_slot;'
+  touch stop
+  wait "$KREC"
+  assert_has krec.err 'wrote no perf map.*jcmd'
+  assert_lacks krec.err 'node|DumpPerfMapAtExit'
+}
+
 # The workload is PID 1, with a /tmp of its own. It goes on by relative paths.
 CONTAINER=(unshare -mpf --kill-child sh -c 'mount -t tmpfs none /tmp && exec ./jit "$@"' sh)
 
@@ -127,6 +143,14 @@ test_a_jitdump_gives_names_by_time_and_code() {
     krep --stdio --annotate after run.krec >listing
     assert_has listing '%.*(dec|subs|jn[ez]|b\.ne)'
   done
+}
+
+test_a_map_is_read_beside_a_jitdump_that_stops_inside_a_record() {
+  printf '%s\n' '10000000 b dumped' '10000100 20 only_mapped' >map
+  profile load:0,dumped load:1,only_mapped 'sh:truncate -s -5 jit-$PPID.dump' "$WRITE_MAP" jit:0 jit:1
+  assert_jit dumped
+  assert_jit only_mapped
+  assert_lacks krec.err JIT
 }
 
 test_the_jitdump_of_a_running_process_is_read_even_if_deleted() {

@@ -78,7 +78,9 @@ static void put_recording(struct writer *writer, const char *binary)
 	writer_put_poke(writer, 1, &(struct text_poke){ 2, KERNEL, code, code + 5, 5 });
 	writer_put_jit_symbol(writer, 2,
 			      &(struct jit_symbol){ 16, 16, 0, false, "old /a.js", code });
-	writer_put_jit_symbol(writer, 2, &(struct jit_symbol){ 16, 8, 2, false, "new" });
+	writer_put_jit_symbol(
+		writer, 2,
+		&(struct jit_symbol){ 16, 8, 2, false, "new", .cfi = code, .cfi_size = 8 });
 	writer_put_source(writer, "/a.h", 1, "return;");
 	writer_put_fact(writer, "kcore", "full");
 	writer_put_note(writer, &(struct record_note){ "binary", 0, "cause", "remedy" });
@@ -271,6 +273,26 @@ static void save_recording(const char *folder, const char *name, const char *bin
 	save(folder, chunks, &seed);
 }
 
+/* A function of 32 bytes after its CFI, and a trampoline of CPython's. */
+static void save_jitdump(const char *folder)
+{
+	static const char cfi[48] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+				    "\x14\0\0\0\x1c\0\0\0\xc0\xff\xff\xff\x20\0\0\0\0\x41\x0e\x10";
+	const uint64_t header[] = { UINT64_C(1) << 32 | 0x4a695444, 40, 0, 1, 0 };
+	const uint64_t unwinding[] = { UINT64_C(88) << 32 | 4, 2, sizeof(cfi), 0, sizeof(cfi) };
+	const uint64_t load[] = { UINT64_C(96) << 32, 2, 0, 16, 16, 32, 0, 'f', 0, 0, 0, 0 };
+	AUTO_BUFFER struct buffer seed = { 0 };
+	buffer_put_u8(&seed, 5);
+	buffer_put(&seed, header, sizeof(header));
+	buffer_put(&seed, unwinding, sizeof(unwinding));
+	buffer_put(&seed, cfi, sizeof(cfi));
+	buffer_put(&seed, load, sizeof(load));
+	buffer_put_text(&seed, "\n1000 b py::g\n");
+	while (seed.len % ARCH_COUNT != (1 + ARCH_X86_64) % ARCH_COUNT) /* the size picks it */
+		buffer_put_u8(&seed, '\n');
+	save(folder, "text/jitdump", &seed);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -281,22 +303,6 @@ int main(int argc, char **argv)
 	save_recording(argv[1], "ancient_machine", NULL, ARCH_X86_64, UINT64_C(1) << 60);
 	save_perf_files(argv[1]);
 
-	const uint64_t jitdump[] = { UINT64_C(1) << 32 | 0x4a695444,
-				     UINT64_C(62) << 32 | 40,
-				     0,
-				     1,
-				     0,
-				     UINT64_C(64) << 32,
-				     2,
-				     0,
-				     16,
-				     16,
-				     4,
-				     0,
-				     'f' };
-	AUTO_BUFFER struct buffer seed = { 0 };
-	buffer_put_u8(&seed, 5);
-	buffer_put(&seed, jitdump, sizeof(jitdump));
-	save(argv[1], "text/jitdump", &seed);
+	save_jitdump(argv[1]);
 	return 0;
 }
