@@ -44,6 +44,15 @@ struct error *reader_open(const struct source *source, struct reader **ret)
 	return error;
 }
 
+uint64_t reader_measure(const struct source *source, uint64_t *weight)
+{
+	AUTO_READER struct reader *reader = NULL;
+	if (error_discard(reader_open(source, &reader)) || !reader)
+		return source->size;
+	*weight += layout_allowance(source->size) - reader->allowance;
+	return reader->summary.size;
+}
+
 void reader_destroy(struct reader *reader)
 {
 	if (!reader)

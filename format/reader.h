@@ -63,6 +63,7 @@ struct chunk_totals {
 struct reader_summary {
 	uint32_t version;
 	bool finished;
+	uint64_t size; /* to the end marker, to another recording or to the end of the source */
 	struct chunk_totals totals[CHUNK_TYPE_COUNT];
 	struct chunk_totals skipped; /* optional chunks of unknown types */
 	/* These are complete only after reader_read(). */
@@ -77,6 +78,11 @@ struct reader;
 
 /* Finds the chunks. Borrows the source. Fails for an empty, foreign, newer or oversized file. */
 MUST_USE struct error *reader_open(const struct source *source, struct reader **ret);
+/*
+ * Where the source's first recording ends: after its end marker, at the start of another if it is
+ * cut, or else with the source. Adds what its chunks count against layout_allowance().
+ */
+uint64_t reader_measure(const struct source *source, uint64_t *weight);
 void reader_destroy(struct reader *reader);
 /* Checks and decodes every chunk; once for a reader. Fails only for a file beyond the limits. */
 MUST_USE struct error *reader_read(struct reader *reader, const struct reader_visitor *visitor,

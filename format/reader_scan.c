@@ -146,6 +146,7 @@ static bool step_over(struct scan *scan, struct chunk_place *place)
 			reader_add_damage(reader, end, 0,
 					  "%" PRIu64 " bytes follow the end marker, at 0x%" PRIx64,
 					  scan->limit - end, end);
+		scan->limit = end;
 		return false;
 	}
 	/* Bytes may have been dropped from this chunk, so the search starts within it. */
@@ -192,5 +193,6 @@ struct error *reader_scan(struct reader *reader)
 	if (!reader->summary.finished && !reader->summary.cut)
 		reader->summary.cut =
 			xasprintf("it stops at 0x%" PRIx64 " without an end marker", scan.limit);
+	reader->summary.size = scan.limit;
 	return TAKE(reader->refusal);
 }

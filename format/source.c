@@ -54,6 +54,13 @@ struct source source_from_memory(const void *bytes, size_t size)
 	return (struct source){ .fd = -1, .bytes = bytes, .size = size };
 }
 
+struct source source_slice(const struct source *source, uint64_t offset, uint64_t size)
+{
+	offset = MIN(offset, source->size);
+	return (struct source){ source->fd, source->bytes, MIN(size, source->size - offset),
+				source->start + offset };
+}
+
 void source_close(struct source *source)
 {
 	file_close(&source->fd);
@@ -64,9 +71,9 @@ bool source_read(const struct source *source, uint64_t offset, void *out, size_t
 	if (offset > source->size || size > source->size - offset)
 		return false;
 	if (source->fd >= 0)
-		return file_read_at(source->fd, offset, out, size);
+		return file_read_at(source->fd, source->start + offset, out, size);
 	if (size)
-		memcpy(out, source->bytes + offset, size);
+		memcpy(out, source->bytes + source->start + offset, size);
 	return true;
 }
 

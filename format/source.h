@@ -7,12 +7,15 @@ struct source {
 	int fd; /* negative for memory */
 	const uint8_t *bytes;
 	uint64_t size;
+	uint64_t start; /* of a slice, in the file or the memory */
 };
 
 /* "-" is standard input. What cannot seek is first copied to a temporary file without a name. */
 MUST_USE struct error *source_open(const char *path, struct source *ret);
 /* Borrows the bytes. */
 struct source source_from_memory(const void *bytes, size_t size);
+/* As much of that range as there is. It borrows from the source, and is not to be closed. */
+struct source source_slice(const struct source *source, uint64_t offset, uint64_t size);
 void source_close(struct source *source);
 /* Whether exactly `size` bytes could be read. */
 MUST_USE bool source_read(const struct source *source, uint64_t offset, void *out, size_t size);

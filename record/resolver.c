@@ -123,7 +123,7 @@ static void describe_thread(struct resolver *resolver, struct task *task,
 		task = tasks_get(&tracker->tasks, TID_OUTSIDE, TID_OUTSIDE);
 	const struct process *process = task->process;
 	*thread = (struct observed_thread){ .key = task->serial,
-					    .process_start_ns = process->start_ns,
+					    .process_start_ns = process->fork_ns,
 					    .process_serial = process->serial,
 					    .pid = process->pid,
 					    .parent_pid = process->parent_pid,

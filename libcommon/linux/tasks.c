@@ -43,6 +43,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid, uint64_t t
 		.serial = tasks->next_serial++,
 		.pid = pid,
 		.start_ns = time_ns,
+		.fork_ns = time_ns,
 		.selected = origin && origin->selected,
 		.maps_read_ns = origin ? origin->maps_read_ns : 0,
 		.tag = NO_ID,
@@ -142,6 +143,7 @@ void tasks_comm(struct tasks *tasks, const struct perf_comm *record, uint64_t ti
 		const struct process *before = task->process;
 		struct process *process = add_process(tasks, record->pid, time_ns, before);
 		process->parent_pid = before->parent_pid;
+		process->fork_ns = before->fork_ns;
 		process->in_exec = true;
 		task = add_task(tasks, process, record->tid, time_ns, task);
 	}

@@ -32,6 +32,7 @@ struct process {
 	uint32_t pid;
 	uint32_t parent_pid;
 	uint64_t start_ns; /* 0 if it was running before the first record */
+	uint64_t fork_ns;  /* likewise, but an exec leaves it as it is */
 	uint64_t end_ns;   /* 0 while it lives */
 	struct process_maps *maps;
 	/* Until it first runs, its user registers may still be those of the program before. */

@@ -92,12 +92,12 @@ static struct error *apply_value(struct event_variant *variant, const char *term
 	uint64_t number = 1;
 	if (value && !parse_u64(value, &number))
 		return error_format("the value of %s, \"%s\", is not a number", term, value);
+	AUTO_FREE char *format = file_read_line("%s/format/%s", variant->pmu, term);
 	__u64 *field = config_field(&variant->attr, term);
 	if (field) {
 		*field = number;
 		return NULL;
 	}
-	AUTO_FREE char *format = file_read_line("%s/format/%s", variant->pmu, term);
 	return format ? apply_format(format, term, number, &variant->attr)
 		      : unknown_term(variant, term);
 }

@@ -317,9 +317,10 @@ struct error *event_spec_parse(const struct event_sources *sources, const char *
 			event_spec_deinit(&spec);
 			return error_prefix(error, "event \"%.*s\"", (int)len, text);
 		}
-		if (event_spec_type(&spec) == PERF_TYPE_SOFTWARE &&
-		    spec.variants.data[0].attr.config <= PERF_COUNT_SW_TASK_CLOCK)
-			spec.unit = UNIT_CPU_NS;
+		vec_for_each(variant, &spec.variants)
+			if (variant->attr.type == PERF_TYPE_SOFTWARE &&
+			    variant->attr.config <= PERF_COUNT_SW_TASK_CLOCK)
+				spec.unit = UNIT_CPU_NS;
 		vec_push(out, spec);
 		text += len;
 		if (!*text)

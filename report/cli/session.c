@@ -40,31 +40,60 @@ static struct error *choose_event(const struct session *session, const struct pr
 	return NULL;
 }
 
-static struct error *load(struct session *session, struct loaded *loaded, const char *const *paths,
-			  size_t count, unsigned flags)
+/* Says so if the path of an option is not a readable folder, or file. */
+static bool check_place(const struct session *session, const char *option, const char *path,
+			bool wants_folder)
+{
+	struct stat status;
+	int errnum = stat(path, &status) != 0 ? errno : 0;
+	if (!errnum && S_ISDIR(status.st_mode) != wants_folder)
+		errnum = wants_folder ? ENOTDIR : EISDIR;
+	if (!errnum && access(path, wants_folder ? X_OK : R_OK) != 0)
+		errnum = errno;
+	if (errnum && !session->request->quiet)
+		text_diagnose("warning: %s %s: %s", option, path, strerror(errnum));
+	return !errnum;
+}
+
+/* A mistyped path would otherwise look like a missing debug file. */
+static void check_places(struct session *session)
+{
+	struct catalog_options *options = &session->replay_options.catalog;
+	if (options->vmlinux && !check_place(session, "--vmlinux", options->vmlinux, false))
+		options->vmlinux = NULL;
+	if (options->symfs)
+		check_place(session, "--symfs", options->symfs, true);
+	vec_for_each(folder, &session->request->debug_dirs)
+		check_place(session, "--debug-dir", *folder, true);
+	vec_for_each(folder, &session->request->source_dirs)
+		check_place(session, "--source-dir", *folder, true);
+}
+
+static struct error *check_path(const struct session *session, const char *path)
 {
 	const struct request *request = session->request;
-	loaded->replay = replay_create(&session->replay_options);
-	for (size_t i = 0; i < count; i++) {
-		if (strcmp(paths[i], "-") == 0 && isatty(STDIN_FILENO))
-			return error_format("standard input is a terminal; pipe a recording in, or "
-					    "name a file");
-		if (request->file_is_default && loaded == &session->main &&
-		    access(paths[i], F_OK) != 0)
-			return error_format("there is no %s here; %s", paths[i],
-					    access("perf.data", F_OK) == 0
-						    ? "to read perf's file, run: krep perf.data"
-						    : "name a file, or record one with krec");
-		struct error *error = replay_add_file(loaded->replay, paths[i]);
-		if (error)
-			return error;
-	}
+	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+		return error_format(
+			"standard input is a terminal; pipe a recording in, or name a file");
+	if (request->file_is_default && path != request->base && access(path, F_OK) != 0)
+		return error_format("there is no %s here; %s", path,
+				    access("perf.data", F_OK) == 0
+					    ? "to read perf's file, run: krep perf.data"
+					    : "name a file, or record one with krec");
+	return NULL;
+}
+
+/* Applies the filters to what the replay holds. `name` is for messages. */
+static struct error *select_samples(struct session *session, struct loaded *loaded,
+				    const char *name, unsigned flags)
+{
+	const struct request *request = session->request;
 	const struct profile *profile = replay_profile(loaded->replay);
 	struct filter filter = request->filter;
 	filter.all_events = flags & LOAD_ALL_EVENTS && !request->event;
 	struct error *error = choose_event(session, profile, &filter);
 	if (error)
-		return error_prefix(error, "%s", paths[0]);
+		return error_prefix(error, "%s", name);
 	const bool is_wait =
 		profile->events.len && profile->events.data[filter.event].unit == UNIT_OFF_CPU_NS;
 	if (request->exporter && request->exporter->counts_samples && !request->weight_given &&
@@ -86,10 +115,50 @@ static struct error *load(struct session *session, struct loaded *loaded, const 
 	return NULL;
 }
 
+static void unload(const struct session *session, struct loaded *loaded)
+{
+	if (loaded->notes_shown.len)
+		warnings_show_notes(session, loaded);
+	vec_deinit(&loaded->notes_shown);
+	selection_destroy(loaded->selection);
+	if (loaded->replay)
+		replay_destroy(loaded->replay);
+	*loaded = (struct loaded){ 0 };
+}
+
+static struct error *load(struct session *session, struct loaded *loaded, const char *const *paths,
+			  size_t count, unsigned flags)
+{
+	loaded->replay = replay_create(&session->replay_options);
+	struct error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++)
+		error = check_path(session, paths[i]) ?: replay_add_file(loaded->replay, paths[i]);
+	return error ?: select_samples(session, loaded, paths[0], flags);
+}
+
+struct error *session_open_input(struct session *session, struct input_file *file)
+{
+	const char *path = session->request->files.data[0];
+	*file = (struct input_file){ .source.fd = -1 };
+	check_places(session);
+	return check_path(session, path) ?: input_file_open(file, path);
+}
+
+struct error *session_load_part(struct session *session, const struct input_file *file,
+				size_t index, unsigned flags)
+{
+	const struct input_part *part = &file->parts.data[index];
+	unload(session, &session->main);
+	session->main.replay = replay_create(&session->replay_options);
+	return replay_add_parts(session->main.replay, part, 1, file->folder)
+		       ?: select_samples(session, &session->main, part->name, flags);
+}
+
 struct error *session_load(struct session *session, unsigned flags)
 {
 	const struct request *request = session->request;
 	session->replay_options.no_code = flags & LOAD_NO_CODE;
+	check_places(session);
 	struct error *error =
 		load(session, &session->main, request->files.data, request->files.len, flags);
 	return error || !request->base ? error
@@ -171,16 +240,6 @@ static struct error *close_output(struct session *session)
 		return NULL;
 	return error_errno(errnum, "cannot write %s",
 			   session->request->output_path ?: "standard output");
-}
-
-static void unload(const struct session *session, struct loaded *loaded)
-{
-	if (loaded->notes_shown.len)
-		warnings_show_notes(session, loaded);
-	vec_deinit(&loaded->notes_shown);
-	selection_destroy(loaded->selection);
-	if (loaded->replay)
-		replay_destroy(loaded->replay);
 }
 
 struct error *session_finish(struct session *session)

@@ -34,6 +34,11 @@ enum load_flags {
 void session_init(struct session *session, const struct request *request);
 /* Loads the files and any base, applies the filters, and warns of what is amiss. */
 MUST_USE struct error *session_load(struct session *session, unsigned flags);
+/* For going through the one file a recording at a time. Close the file also after an error. */
+MUST_USE struct error *session_open_input(struct session *session, struct input_file *file);
+/* As session_load(), in place of what was loaded before. */
+MUST_USE struct error *session_load_part(struct session *session, const struct input_file *file,
+					 size_t index, unsigned flags);
 /* Fills in `output`, for -o, the pager or standard output. */
 MUST_USE struct error *session_open_output(struct session *session);
 /* Finishes the output, of which a closed pipe is no failure, and frees everything. */

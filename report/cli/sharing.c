@@ -20,11 +20,9 @@ static struct error *check_each_file(struct session *session, file_check *check)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	vec_for_each(path, &session->request->files) {
-		const char *name = replay_source_name(*path);
-		AUTO_SOURCE struct source source = { .fd = -1 };
-		struct error *error = replay_open_source(*path, &source);
-		error = error ? error_prefix(error, "%s", name)
-			      : check(session, name, &source, &text);
+		AUTO_INPUT_FILE struct input_file file;
+		struct error *error = input_file_open(&file, *path)
+					      ?: check(session, file.name, &file.source, &text);
 		if (error) {
 			text_diagnose("%s", error->message);
 			error_destroy(error);
@@ -85,18 +83,45 @@ static void put_result(struct buffer *out, const struct request *request,
 			text_count(result->unclean_functions).text);
 }
 
-static struct error *pack_loaded(struct session *session, struct buffer *report)
+/* A file of several recordings becomes one of as many, less those that the filters leave empty. */
+static struct error *pack_parts(struct session *session, int fd, struct pack_result *sum,
+				uint64_t *all_samples)
 {
 	const struct request *request = session->request;
 	const struct pack_options options = { request->redactions, request->with_source,
 					      &session->progress };
+	AUTO_INPUT_FILE struct input_file file;
+	struct error *error = session_open_input(session, &file);
+	bool any = false;
+	for (size_t i = 0; i < file.parts.len && !error; i++) {
+		error = session_load_part(session, &file, i, LOAD_ALL_EVENTS);
+		if (error)
+			break;
+		const struct selection *selection = session->main.selection;
+		*all_samples += selection->profile->samples.len;
+		if (!selection->selected.samples && selection->profile->samples.len)
+			continue;
+		struct pack_result result = { 0 };
+		error = pack_write(selection, replay_catalog(session->main.replay), &options, fd,
+				   &result);
+		sum->samples += result.samples;
+		sum->functions_with_lines += result.functions_with_lines;
+		sum->source_lines += result.source_lines;
+		sum->unclean_functions += result.unclean_functions;
+		any = true;
+	}
+	return error || any ? error : error_format("nothing to pack: no sample passes the filters");
+}
+
+static struct error *pack_file(struct session *session, struct buffer *report)
+{
+	const struct request *request = session->request;
 	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", MFD_CLOEXEC) };
 	if (packed.fd < 0)
 		return error_errno(errno, "cannot make a temporary file");
-	struct pack_result result;
-	struct error *error =
-		pack_write(session->main.selection, replay_catalog(session->main.replay), &options,
-			   packed.fd, &result);
+	struct pack_result result = { 0 };
+	uint64_t all_samples = 0;
+	struct error *error = pack_parts(session, packed.fd, &result, &all_samples);
 	if (error)
 		return error;
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
@@ -108,7 +133,7 @@ static struct error *pack_loaded(struct session *session, struct buffer *report)
 	const int errnum = source_save(&packed, request->output_path);
 	if (errnum)
 		return error_errno(errnum, "cannot write %s", name);
-	put_result(report, request, &result, session->main.selection->profile->samples.len);
+	put_result(report, request, &result, all_samples);
 	audit_put_text(report, name, &audit);
 	return NULL;
 }
@@ -122,14 +147,8 @@ struct error *sharing_pack(struct session *session)
 	if (session_is_input(session, path ?: "/dev/stdout"))
 		return error_format("%s is the input; name another file for -o",
 				    path ?: "standard output");
-	struct error *error = session_load(session, LOAD_ALL_EVENTS);
-	if (error)
-		return error;
-	if (!session->main.selection->selected.samples &&
-	    session->main.selection->profile->samples.len)
-		return error_format("nothing to pack: no sample passes the filters");
 	AUTO_BUFFER struct buffer report = { 0 };
-	error = pack_loaded(session, &report);
+	struct error *error = pack_file(session, &report);
 	if (!error && !request->quiet)
 		fputs(buffer_text(&report), path ? stdout : stderr);
 	return error;

@@ -87,6 +87,9 @@ void summary_add_inputs(struct summary *summary, const struct profile *profile)
 		summary->duration_ns = MAX(summary->duration_ns, input->end_ns - input->start_ns);
 		summary->cut_inputs += !input->finished;
 		summary->damaged_chunks += input->damaged_chunks;
+		vec_for_each(note, &input->notes)
+			summary->unwinds_precise_event |=
+				strcmp(profile_text(profile, note->topic), NOTE_PRECISION) == 0;
 	}
 	summary->lost = summary->counters[COUNTER_LOST] + summary->counters[COUNTER_DROPPED];
 	summary->has_call_graphs = summary_has_call_graphs(profile);
@@ -200,4 +203,7 @@ void summary_put_faults(struct buffer *out, const struct summary *summary)
 	put_fault(out, start, summary->counters[COUNTER_LOST_SIDEBAND], "mapping or task record",
 		  "lost");
 	put_fault(out, start, summary->counters[COUNTER_THROTTLED], "time", "throttled");
+	if (summary->unwinds_precise_event)
+		buffer_printf(out, "%sprecise event: user stacks may be wrong",
+			      out->len > start ? "; " : "");
 }

@@ -21,6 +21,7 @@ struct summary {
 	uint32_t cut_inputs;
 	uint64_t damaged_chunks;
 	bool has_call_graphs;
+	bool unwinds_precise_event;
 
 	/* Of the filter's event, whatever else it says. */
 	struct cost event;

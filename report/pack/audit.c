@@ -4,6 +4,7 @@
 #include "libcommon/base/facts.h"
 #include "report/pack/rebase.h"
 #include "report/pack/redact.h"
+#include "report/replay/input_file.h"
 #include "report/replay/perf_header.h"
 
 struct auditor {
@@ -144,28 +145,40 @@ static struct error *audit_krec(const struct source *source, struct progress *pr
 		return error;
 	error = reader_read(reader, &visitor, &auditor, progress);
 	const struct reader_summary *summary = reader_summary(reader);
-	audit->findings[DISCLOSES_MAPPINGS].count = summary->totals[CHUNK_MAPS].records;
-	audit->findings[DISCLOSES_MAPPINGS].bytes = summary->totals[CHUNK_MAPS].decoded_bytes;
+	audit->findings[DISCLOSES_MAPPINGS].count += summary->totals[CHUNK_MAPS].records;
+	audit->findings[DISCLOSES_MAPPINGS].bytes += summary->totals[CHUNK_MAPS].decoded_bytes;
 	uint64_t whole_bytes = FILE_HEADER_SIZE;
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
 		whole_bytes += summary->totals[type].stored_bytes;
 	/* What cannot be read here, someone else may yet read. */
 	struct finding *unread = &audit->findings[DISCLOSES_UNREAD];
-	unread->bytes = source->size - MIN(whole_bytes, source->size) + summary->damaged_bytes;
-	unread->count = summary->damage_count + summary->skipped.chunks ?: unread->bytes > 0;
+	const uint64_t bytes =
+		source->size - MIN(whole_bytes, source->size) + summary->damaged_bytes;
+	unread->bytes += bytes;
+	unread->count += summary->damage_count + summary->skipped.chunks ?: bytes > 0;
 	vec_deinit(&auditor.kinds);
 	return error;
+}
+
+static struct error *audit_part(const struct input_part *part, struct progress *progress,
+				struct audit *audit)
+{
+	struct error *error = perf_header_matches(&part->source)
+				      ? audit_perf_data(&part->source, progress, audit)
+				      : audit_krec(&part->source, progress, audit);
+	return error ? error_prefix(error, "%s", part->name) : NULL;
 }
 
 struct error *audit_source(const char *name, const struct source *source, struct progress *progress,
 			   struct audit *ret)
 {
-	*ret = (struct audit){ .file_size = source->size,
-			       .is_perf_data = perf_header_matches(source) };
-	struct error *error = ret->is_perf_data ? audit_perf_data(source, progress, ret)
-						: audit_krec(source, progress, ret);
+	*ret = (struct audit){ .file_size = source->size };
+	AUTO_PARTS input_part_vec parts = { 0 };
+	struct error *error = input_parts_find(name, source, &parts);
+	vec_for_each(part, &parts)
+		error = error ?: audit_part(part, progress, ret);
 	progress_clear(progress);
-	return error ? error_prefix(error, "%s", name) : NULL;
+	return error;
 }
 
 void audit_deinit(struct audit *audit)

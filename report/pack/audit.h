@@ -28,7 +28,6 @@ struct finding {
 /* All zeros is an empty one. */
 struct audit {
 	uint64_t file_size;
-	bool is_perf_data;
 	struct finding findings[DISCLOSURE_COUNT];
 };
 

@@ -2,6 +2,7 @@
 
 #include "format/reader.h"
 #include "libcommon/base/text.h"
+#include "report/replay/input_file.h"
 #include "report/replay/perf_stream.h"
 
 #include <inttypes.h>
@@ -102,8 +103,8 @@ static struct error *verify_perf_data(struct verifier *verifier, const struct so
 	return NULL;
 }
 
-struct error *verify_source(const char *name, const struct source *source,
-			    struct progress *progress, struct buffer *out, bool *ret_intact)
+static struct error *verify_part(const char *name, const struct source *source,
+				 struct progress *progress, struct buffer *out, bool *intact)
 {
 	struct verifier verifier = { .name = name, .out = out, .intact = true };
 	struct error *error = perf_header_matches(source)
@@ -116,6 +117,18 @@ struct error *verify_source(const char *name, const struct source *source,
 	if (!verifier.intact)
 		buffer_printf(start_line(&verifier), "%s samples survive\n",
 			      text_count(verifier.samples).text);
-	*ret_intact = verifier.intact;
+	*intact &= verifier.intact;
 	return NULL;
+}
+
+struct error *verify_source(const char *name, const struct source *source,
+			    struct progress *progress, struct buffer *out, bool *ret_intact)
+{
+	AUTO_PARTS input_part_vec parts = { 0 };
+	bool intact = true;
+	struct error *error = input_parts_find(name, source, &parts);
+	vec_for_each(part, &parts)
+		error = error ?: verify_part(part->name, &part->source, progress, out, &intact);
+	*ret_intact = intact && !error;
+	return error;
 }

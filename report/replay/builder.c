@@ -23,6 +23,8 @@ void builder_init(struct builder *builder, struct profile *profile, struct catal
 		.options = options,
 		.input = (uint32_t)profile->inputs.len,
 		.allowance = layout_allowance(file_size),
+		.first_process = (uint32_t)profile->processes.len,
+		.first_thread = (uint32_t)profile->threads.len,
 		.first_object = (uint32_t)profile->objects.len,
 		.first_frame = (uint32_t)profile->frames.len,
 		.first_stack = (uint32_t)profile->stacks.len,
@@ -79,6 +81,7 @@ struct error *builder_finish(struct builder *builder)
 	sample_order_sort(&profile->samples, input->first_sample);
 	if (builder->has_stand_ins)
 		builder_settle_jit_frames(builder);
+	builder_join_execs(builder);
 	set_times(builder);
 	charge_for_events(builder);
 	const char *host = profile_fact(profile, builder->input, FACT_HOST);

@@ -37,7 +37,9 @@ struct builder {
 	uint32_t input;
 	uint64_t allowance;
 	uint64_t spent; /* beyond what the frames, stacks and samples weigh */
-	/* The input's own objects, frames and stacks start here. */
+	/* The input's own start here. */
+	uint32_t first_process;
+	uint32_t first_thread;
 	uint32_t first_object;
 	uint32_t first_frame;
 	uint32_t first_stack;
@@ -61,21 +63,28 @@ void builder_init(struct builder *builder, struct profile *profile, struct catal
 		  const struct replay_options *options, const char *path, uint64_t file_size);
 /* Sorts the samples, settles JIT names and the input's times, and frees the builder. */
 MUST_USE struct error *builder_finish(struct builder *builder);
+/* For builder_finish(). */
+void builder_join_execs(struct builder *builder);
 
 static inline struct profile_input *builder_input(const struct builder *builder)
 {
 	return &builder->profile->inputs.data[builder->input];
 }
 
+/* What the input counts against its allowance so far. */
+static inline uint64_t builder_weight(const struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	return WEIGHT_STACK_NODE * (uint64_t)(profile->stacks.len - builder->first_stack) +
+	       WEIGHT_FRAME * (uint64_t)builder->frames.len +
+	       32 * (profile->samples.len - builder_input(builder)->first_sample) + builder->spent;
+}
+
 /* False once the input has grown out of proportion to its file: stop adding to it. */
 static inline bool builder_has_room(const struct builder *builder)
 {
-	const struct profile *profile = builder->profile;
-	const uint64_t weight =
-		WEIGHT_STACK_NODE * (uint64_t)(profile->stacks.len - builder->first_stack) +
-		WEIGHT_FRAME * (uint64_t)builder->frames.len +
-		32 * (profile->samples.len - builder_input(builder)->first_sample);
-	return weight + builder->spent <= builder->allowance && profile->stacks.len < NO_ID / 2;
+	return builder_weight(builder) <= builder->allowance &&
+	       builder->profile->stacks.len < NO_ID / 2;
 }
 
 /* These two keep the first few thousand. */

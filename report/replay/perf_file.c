@@ -1,9 +1,9 @@
 #include "report/replay/perf_file.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/tasks.h"
+#include "report/replay/kallsyms_file.h"
 #include "report/replay/perf_events.h"
 #include "report/replay/perf_files.h"
 #include "report/replay/perf_jit.h"
@@ -14,7 +14,6 @@
 
 enum {
 	DEFAULT_MAX_CHAIN = 127,
-	MAX_KALLSYMS = 256 << 20,
 };
 
 /* A sample whose user frames come in a later record. */
@@ -64,7 +63,7 @@ static uint32_t thread_of(struct perf_file *file, struct task *task, uint64_t cg
 	if (process->tag == NO_ID)
 		process->tag = builder_add_process(
 			builder, &(struct record_process){ process->pid, process->parent_pid,
-							   process->start_ns });
+							   process->fork_ns });
 	const uint32_t cgroup = hashmap_get(&file->cgroup_by_id, cgroup_id);
 	const struct record_thread thread = {
 		.kind = task->tid ? THREAD_TASK : THREAD_IDLE,
@@ -392,8 +391,8 @@ struct error *perf_file_replay(struct builder *builder, const struct source *sou
 	file->unwinder = unwinder_create();
 	struct error *error = perf_header_read(&file->header, source);
 	if (!error && builder->options->kallsyms)
-		error = file_read(builder->options->kallsyms, MAX_KALLSYMS,
-				  &file->kernel.given_kallsyms);
+		error = kallsyms_file_read(builder->options->kallsyms,
+					   &file->kernel.given_kallsyms);
 	if (!error) {
 		const struct perf_stream_result result = perf_stream_read(
 			source, &file->header, on_record, file, builder->options->catalog.progress);

@@ -186,6 +186,9 @@ static void read_features(struct perf_header *header, const struct source *sourc
 		entry += SECTION_BYTES;
 		header->unfinished = in.failed || section.offset > source->size ||
 				     section.size > source->size - section.offset;
+		if (!header->unfinished)
+			header->trailer_end =
+				MAX(header->trailer_end, MAX(entry, section.offset + section.size));
 		if (!header->unfinished && feature <= FEATURE_CLOCK_DATA) {
 			in = load_section(source, section, &bytes);
 			get_feature(header, feature, &in);
@@ -248,6 +251,14 @@ struct error *perf_header_read(struct perf_header *header, const struct source *
 		header->has_trailer = !header->unfinished;
 	}
 	return NULL;
+}
+
+uint64_t perf_header_measure(const struct source *source)
+{
+	CLEANUP(perf_header_deinit) struct perf_header header = { 0 };
+	return !error_discard(perf_header_read(&header, source)) && header.has_trailer
+		       ? MAX(header.data_end, header.trailer_end)
+		       : source->size;
 }
 
 void perf_header_apply(struct perf_header *header, struct cursor record)

@@ -33,6 +33,7 @@ struct perf_header {
 	struct strpool strings;
 	uint64_t data_start;
 	uint64_t data_end;
+	uint64_t trailer_end;
 	bool is_pipe;
 	bool has_trailer; /* a pipe's layout has none */
 	bool unfinished;  /* perf never completed the header, or the file ends before its trailer */
@@ -58,6 +59,8 @@ struct perf_header {
 bool perf_header_matches(const struct source *source);
 /* Reads all that is outside the stream of records. A pipe has nearly nothing there. */
 MUST_USE struct error *perf_header_read(struct perf_header *header, const struct source *source);
+/* Where the first perf.data in the source ends. In a pipe's layout, nothing says so beforehand. */
+uint64_t perf_header_measure(const struct source *source);
 /* Takes in one of perf's own records, if it describes the file. `record` starts at its header. */
 void perf_header_apply(struct perf_header *header, struct cursor record);
 void perf_header_deinit(struct perf_header *header);

@@ -4,6 +4,7 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/proc_text.h"
+#include "report/replay/kallsyms_file.h"
 #include "report/replay/perf_files.h"
 
 #include <elf.h>
@@ -13,6 +14,8 @@
 enum {
 	MAX_KALLSYMS = 256 << 20,
 	MAX_TEXT = 256 << 20,
+	/* A larger mapping of the kernel does not end where the kernel does. */
+	MAX_IMAGE = 128 << 20,
 	MAX_MODULES = 4096,
 	/* How far a module's first function may lie from the address that perf noted for it. */
 	MODULE_SLACK = 4096,
@@ -49,15 +52,7 @@ void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap)
 /* The address that a kallsyms gives the symbol that perf noted, or 0. */
 static uint64_t reference_in(const struct perf_kernel *kernel, const struct buffer *kallsyms)
 {
-	const char *wanted = strpool_get(&kernel->names, kernel->proper.name);
-	struct cursor in = cursor_make(kallsyms->data, kallsyms->len);
-	for (struct cursor line; *wanted && lines_next(&in, &line);) {
-		const uint64_t addr = lines_number(&line, 16);
-		lines_word(&line);
-		if (span_equals(lines_word(&line), wanted))
-			return addr;
-	}
-	return 0;
+	return kallsyms_file_find(kallsyms, strpool_get(&kernel->names, kernel->proper.name));
 }
 
 static bool read_if_same_boot(const struct perf_kernel *kernel, const char *path,
@@ -80,14 +75,50 @@ static bool is_running_here(const struct build_id *id)
 	return perf_header_same_id(id, &running);
 }
 
+static void note_given(const struct perf_kernel *kernel, const char *cause, const char *remedy)
+{
+	AUTO_FREE char *text =
+		xasprintf("--kallsyms %s %s", kernel->builder->options->kallsyms, cause);
+	builder_add_note(kernel->builder, NOTE_KALLSYMS, NO_ID, text, remedy);
+}
+
+/* Recent perf ends the kernel's mapping at _etext or _edata, and older perf at the first module. */
+static bool ends_at_a_symbol(const struct perf_kernel *kernel)
+{
+	vec_for_each(module, &kernel->modules)
+		if (module->start == kernel->proper.end)
+			return false;
+	return kernel->reference_addr && kernel->proper.end - kernel->reference_addr < MAX_IMAGE;
+}
+
+/* Says so if the file of --kallsyms is of no use, or seems to be another kernel's. */
+static bool check_given(const struct perf_kernel *kernel, uint64_t *ret_slide)
+{
+	const struct buffer *text = &kernel->given_kallsyms;
+	const struct kallsyms_fault fault = kallsyms_file_check(text);
+	if (fault.cause) {
+		note_given(kernel, fault.cause, fault.remedy);
+		return false;
+	}
+	const uint64_t addr = reference_in(kernel, text);
+	*ret_slide = addr && kernel->reference_addr ? kernel->reference_addr - addr : 0;
+	if (ends_at_a_symbol(kernel) &&
+	    !kallsyms_file_has_address(text, kernel->proper.end - *ret_slide))
+		note_given(kernel,
+			   "has no symbol where the recorded kernel ends, so it is cut or another "
+			   "kernel's, and names may be wrong",
+			   "copy all of /proc/kallsyms from the kernel that ran");
+	return true;
+}
+
 /* Returns how far the recorded kernel lay from that of the text. */
 static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
 {
-	if (kernel->given_kallsyms.len) {
+	uint64_t slide;
+	if (kernel->builder->options->kallsyms && check_given(kernel, &slide)) {
 		*text = kernel->given_kallsyms;
 		kernel->given_kallsyms = (struct buffer){ 0 };
-		const uint64_t addr = reference_in(kernel, text);
-		return addr && kernel->reference_addr ? kernel->reference_addr - addr : 0;
+		return slide;
 	}
 	AUTO_FREE char *beside =
 		kernel->folder ? xasprintf("%s/kcore_dir/kallsyms", kernel->folder) : NULL;
@@ -221,7 +252,7 @@ static void add_nameless_kernel(struct perf_kernel *kernel)
 								: (struct build_id){ 0 } };
 	if (kernel->proper.start)
 		add_unit(kernel, nameless_unit(OBJECT_KERNEL, "", &kernel->proper), info, -1);
-	if (!kernel->builder->options->catalog.vmlinux)
+	if (!kernel->builder->options->catalog.vmlinux && !kernel->builder->options->kallsyms)
 		builder_add_note(
 			kernel->builder, NOTE_KALLSYMS, NO_ID,
 			kernel->proper.id.size

@@ -182,6 +182,10 @@ static const uint8_t *next_record(struct perf_stream *stream, struct block *bloc
 		return NULL;
 	const uint8_t *record = block->bytes + block->start;
 	const size_t size = header_of(record).size;
+	if (UNLIKELY(memcmp(record, "PERFILE2", 8) == 0)) {
+		fail(stream, "another perf.data, which must be given as a file of its own, starts");
+		return NULL;
+	}
 	if (size < sizeof(struct perf_event_header)) {
 		fail(stream, "a record without a size");
 		return NULL;

@@ -8,8 +8,6 @@
 #include "report/replay/perf_header.h"
 #include "report/symbols/demangle.h"
 
-#include <unistd.h>
-
 enum {
 	MAX_WARNINGS = 4096
 };
@@ -44,18 +42,26 @@ void replay_destroy(struct replay *replay)
 	free(replay);
 }
 
-static struct error *add_source(struct replay *replay, const char *name,
-				const struct source *source, const char *folder)
+static struct error *add_source(struct replay *replay, const struct input_part *part,
+				const char *folder, uint64_t *excess)
 {
+	const struct source *source = &part->source;
 	AUTO_READER struct reader *reader = NULL;
 	struct error *error = perf_header_matches(source) ? NULL : reader_open(source, &reader);
 	if (error)
 		return error;
 	struct builder builder;
-	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
+	builder_init(&builder, replay->profile, replay->catalog, &replay->options, part->name,
 		     source->size);
+	builder.spent = *excess;
 	error = reader ? krec_file_replay(&builder, reader)
 		       : perf_file_replay(&builder, source, folder);
+	if (reader && replay->options.kallsyms)
+		builder_add_note(&builder, NOTE_DEBUG_FILE, NO_ID,
+				 "--kallsyms is only for a perf.data, and is not used",
+				 "for kernel names that the recording lacks, give --vmlinux");
+	*excess = builder_weight(&builder) -
+		  MIN(builder_weight(&builder), ALLOWANCE_PER_BYTE * source->size);
 	struct error *too_large = builder_finish(&builder);
 	progress_clear(replay->options.catalog.progress);
 	if (error)
@@ -63,43 +69,33 @@ static struct error *add_source(struct replay *replay, const char *name,
 	return error ?: too_large;
 }
 
-static bool folder_has(const char *folder, const char *name)
+struct error *replay_add_parts(struct replay *replay, const struct input_part *parts, size_t count,
+			       const char *folder)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	return access(path, F_OK) == 0;
-}
-
-struct error *replay_open_source(const char *path, struct source *ret)
-{
-	if (folder_has(path, "data.0"))
-		return error_format("written by perf record --threads; join its parts with "
-				    "perf inject -i FOLDER -o FILE");
-	AUTO_FREE char *inner = folder_has(path, "data") ? xasprintf("%s/data", path) : NULL;
-	return source_open(inner ?: path, ret);
-}
-
-const char *replay_source_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
+	/* The part of the limit that does not grow with the size is granted once for a file. */
+	uint64_t excess = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct error *error = add_source(replay, &parts[i], folder, &excess);
+		if (error)
+			return error_prefix(error, "%s", parts[i].name);
+	}
+	return NULL;
 }
 
 struct error *replay_add_file(struct replay *replay, const char *path)
 {
-	const char *name = replay_source_name(path);
-	AUTO_SOURCE struct source source = { .fd = -1 };
-	struct error *error = replay_open_source(path, &source);
-	if (!error)
-		error = add_source(replay, name, &source,
-				   folder_has(path, "kcore_dir") ? path : NULL);
-	return error ? error_prefix(error, "%s", name) : NULL;
+	AUTO_INPUT_FILE struct input_file file;
+	return input_file_open(&file, path)
+		       ?: replay_add_parts(replay, file.parts.data, file.parts.len, file.folder);
 }
 
 struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 				size_t size)
 {
 	const struct source source = source_from_memory(bytes, size);
-	struct error *error = add_source(replay, name, &source, NULL);
-	return error ? error_prefix(error, "%s", name) : NULL;
+	AUTO_PARTS input_part_vec parts = { 0 };
+	return input_parts_find(name, &source, &parts)
+		       ?: replay_add_parts(replay, parts.data, parts.len, NULL);
 }
 
 static str_id shown_name(struct replay *replay, const char *raw_name)

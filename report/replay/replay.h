@@ -1,8 +1,8 @@
 /* Turns input files, .krec or perf.data, into a profile. */
 #pragma once
 
-#include "format/source.h"
 #include "report/model/profile.h"
+#include "report/replay/input_file.h"
 #include "report/symbols/catalog.h"
 
 /* Borrowed until replay_destroy(). All zeros gives the defaults. */
@@ -21,17 +21,16 @@ struct replay *replay_create(const struct replay_options *options);
 void replay_destroy(struct replay *replay);
 
 /*
- * Adds a file, or standard input for "-", to the profile. A cut or damaged file is no error: what
- * survives is added, and its input gets a NOTE_DAMAGE.
+ * Adds a file, or standard input for "-", to the profile: an input for each recording in it. A cut
+ * or damaged one is no error: what survives is added, and its input gets a NOTE_DAMAGE.
  */
 MUST_USE struct error *replay_add_file(struct replay *replay, const char *path);
 /* Likewise for bytes that outlive the replay. `name` is for messages. */
 MUST_USE struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 					 size_t size);
-/* As source_open(), but a folder made by `perf record --kcore` stands for the file in it. */
-MUST_USE struct error *replay_open_source(const char *path, struct source *ret);
-/* What messages call the path. Borrowed. */
-const char *replay_source_name(const char *path);
+/* Likewise for some parts of an open file. */
+MUST_USE struct error *replay_add_parts(struct replay *replay, const struct input_part *parts,
+					size_t count, const char *folder);
 
 /* Gives every frame its source lines and inlined frames. It may read debug files: call on need. */
 void replay_add_lines(struct replay *replay);

@@ -5,6 +5,7 @@
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/user/jit_reader.h"
+#include "report/replay/kallsyms_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <fcntl.h>
@@ -12,6 +13,10 @@
 
 static void parse_kallsyms(struct cursor in)
 {
+	const struct buffer text = { (uint8_t *)in.data, in.size };
+	if (!kallsyms_file_check(&text).cause &&
+	    !kallsyms_file_has_address(&text, kallsyms_file_find(&text, "_stext")))
+		abort();
 	AUTO_VEC kernel_unit_vec units = { 0 };
 	kallsyms_parse(in.data, in.size, in.size % 4 == 0, &units);
 	struct kernel_space space = { .arch = ARCH_X86_64 };

@@ -1,5 +1,5 @@
 #include "format/layout.h"
-#include "libcommon/linux/perf_record.h"
+#include "report/replay/perf_header.h"
 #include "report/replay/replay.h"
 #include "report/replay/sample_order.h"
 #include "tests/unit/format/made_up.h"
@@ -63,31 +63,124 @@ TEST(a_frame_pointer_chain_is_complete_only_if_it_starts_in_a_known_root)
 	buffer_deinit(&recording.bytes);
 }
 
-static void put_perf_record(struct buffer *file, uint32_t type, const void *body, size_t size)
+TEST(an_exec_continues_a_process_and_a_reused_pid_does_not)
 {
-	const struct perf_event_header header = { type, PERF_RECORD_MISC_KERNEL,
-						  (uint16_t)(sizeof(header) + size) };
+	static const struct {
+		uint64_t start_ns;
+		uint64_t exit_ns;
+		uint32_t joined;
+	} programs[] = {
+		{ 10, 20, 1 },
+		{ 20, 30, 1 }, /* as format 1 has it */
+		{ 40, 50, 2 },
+		{ 40, 0, 2 },
+	};
+	struct made_up recording = with_one_thread(OBJECT_BINARY);
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		const uint32_t process = writer_put_process(
+			recording.writer, &(struct record_process){ 7, 1, programs[i].start_ns });
+		writer_put_thread(recording.writer,
+				  &(struct record_thread){ .process = process, .tid = 7 });
+		if (programs[i].exit_ns)
+			writer_put_exit(recording.writer, process, programs[i].exit_ns);
+	}
+	made_up_finish(&recording);
+	struct replay *replay = replay_of(recording.bytes.data, recording.bytes.len);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_uint_eq(profile->processes.len, 3);
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		ck_assert_uint_eq(profile->threads.data[i + 1].process, programs[i].joined);
+	ck_assert(profile->processes.data[1].exit_ns == 30 && !profile->processes.data[2].exit_ns);
+	replay_destroy(replay);
+	buffer_deinit(&recording.bytes);
+}
+
+static void put_record_in(struct buffer *file, uint16_t mode, uint32_t type, const void *body,
+			  size_t size)
+{
+	const struct perf_event_header header = { type, mode, (uint16_t)(sizeof(header) + size) };
 	buffer_put(file, &header, sizeof(header));
 	buffer_put(file, body, size);
 }
 
-TEST(a_deferred_user_chain_joins_each_perf_sample_with_its_cookie_and_no_other)
+static void put_perf_record(struct buffer *file, uint32_t type, const void *body, size_t size)
 {
-	enum {
-		HEADER_ATTR = 64
-	};
-	const uint64_t ip = 0xffffffff81000100, task = 0x700000007, user_deferred = (uint64_t)-640;
+	put_record_in(file, PERF_RECORD_MISC_KERNEL, type, body, size);
+}
+
+/* Starts a perf.data in the pipe's layout, with one event that has callchains. */
+static struct buffer start_perf_data(uint64_t more_fields)
+{
 	const struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attr),
 		.sample_period = 1,
-		.sample_type =
-			PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CALLCHAIN | more_fields,
 		.sample_id_all = 1,
 	};
-	AUTO_BUFFER struct buffer file = { 0 };
+	struct buffer file = { 0 };
 	buffer_put(&file, "PERFILE2\x10\0\0\0\0\0\0\0", 16);
-	put_perf_record(&file, HEADER_ATTR, &attr, sizeof(attr));
+	put_perf_record(&file, PERF_TOOL_ATTR, &attr, sizeof(attr));
+	return file;
+}
+
+TEST(the_leaf_is_the_exact_ip_even_if_the_chain_starts_in_the_other_mode)
+{
+	const uint64_t exact = 0xffffffff81000100, late = exact + 0x40, task = 0x700000007;
+	const uint64_t kernel = (uint64_t)PERF_CONTEXT_KERNEL, user = (uint64_t)PERF_CONTEXT_USER;
+	const struct {
+		uint64_t ip;
+		uint64_t chain[5]; /* its length first */
+		uint64_t stack[3];
+	} rows[] = {
+		{ 0x1000, { 2, user, 0x1040 }, { 0x1000 } },
+		{ 0x1000, { 4, kernel, late, user, 0x1040 }, { 0x1000 } },
+		{ exact, { 4, kernel, late, user, 0x1040 }, { exact, 0x1040 } },
+		{ exact, { 2, user, 0x1040 }, { exact, 0x1040 } },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		AUTO_BUFFER struct buffer file = start_perf_data(0);
+		uint64_t sample[8] = { rows[i].ip, task, 1 };
+		memcpy(sample + 3, rows[i].chain, sizeof(rows[i].chain));
+		put_record_in(&file,
+			      rows[i].ip == exact ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER,
+			      PERF_RECORD_SAMPLE, sample, 8 * (4 + rows[i].chain[0]));
+		struct replay *replay = replay_of(file.data, file.len);
+		const struct profile *profile = replay_profile(replay);
+		uint32_t stack = profile->samples.stack[0];
+		for (const uint64_t *addr = rows[i].stack; *addr; addr++) {
+			ck_assert(!profile_stack_is_root(stack));
+			ck_assert_uint_eq(
+				profile->frames.data[profile->stacks.data[stack].frame].addr,
+				*addr);
+			stack = profile->stacks.data[stack].parent;
+		}
+		ck_assert(profile_stack_is_root(stack));
+		replay_destroy(replay);
+	}
+}
+
+TEST(branch_stacks_and_hardware_traces_get_a_note)
+{
+	AUTO_BUFFER struct buffer file = start_perf_data(PERF_SAMPLE_BRANCH_STACK);
+	const uint64_t sample[] = { 0x1000, 0x700000007, 1, 0, 1, 0x1000, 0x2000, 0 };
+	const uint64_t trace[5] = { 8 };
+	put_record_in(&file, PERF_RECORD_MISC_USER, PERF_RECORD_SAMPLE, sample, sizeof(sample));
+	put_perf_record(&file, PERF_TOOL_AUXTRACE, trace, sizeof(trace));
+	buffer_put(&file, "a packet", 8);
+	struct replay *replay = replay_of(file.data, file.len);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_uint_eq(profile->inputs.data[0].notes.len, 1);
+	ck_assert_str_eq(profile_text(profile, profile->inputs.data[0].notes.data[0].cause),
+			 "in the perf.data but not shown: branch stacks, a hardware trace");
+	replay_destroy(replay);
+}
+
+TEST(a_deferred_user_chain_joins_each_perf_sample_with_its_cookie_and_no_other)
+{
+	const uint64_t ip = 0xffffffff81000100, task = 0x700000007, user_deferred = (uint64_t)-640;
+	AUTO_BUFFER struct buffer file = start_perf_data(0);
 	const uint64_t cookies[] = { 5, 6, 5 };
 	for (size_t i = 0; i < ARRAY_SIZE(cookies); i++) {
 		const uint64_t sample[] = {
