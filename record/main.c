@@ -37,8 +37,10 @@ static int run(struct session *session, const struct settings *settings)
 	size_t said = 0;
 	if (settings->verbose)
 		summary_print_setup(session);
-	if (settings->last_ns && !settings->quiet) {
+	/* A long wait for the wrong processes is better cut short. */
+	if ((settings->last_ns || session->recorder.account.earlier_count) && !settings->quiet)
 		summary_print_notes(&session->notes, &said);
+	if (settings->last_ns && !settings->quiet) {
 		text_diagnose("keeping the last %g s; kill -USR2 %d writes them to a file",
 			      (double)settings->last_ns / 1e9, getpid());
 	}

@@ -57,6 +57,7 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 	recorder->tracker.jits = (struct jit_context){ .guard = &recorder->guard,
 						       .trusted = trusted,
 						       .keeps_code = embeds_code };
+	recorder->lineage.tracker = &recorder->tracker;
 	recorder->resolver = resolver_create(&(struct resolver_options){
 		&recorder->tracker, &recorder->kernel, settings->sampling.call_graph, embeds_code,
 		features->max_chain });
@@ -66,45 +67,64 @@ void recorder_deinit(struct recorder *recorder)
 {
 	off_cpu_destroy(TAKE(recorder->off_cpu));
 	resolver_destroy(TAKE(recorder->resolver));
+	account_deinit(&recorder->account);
+	lineage_deinit(&recorder->lineage);
 	tracker_deinit(&recorder->tracker);
 	kernel_deinit(&recorder->kernel);
 	objects_deinit(&recorder->objects);
 	guard_deinit(&recorder->guard);
 }
 
-void recorder_read_state(struct recorder *recorder)
+static void mark_target(struct recorder *recorder)
 {
 	const struct target *target = recorder->input.sampler->target;
-	struct tracker *tracker = &recorder->tracker;
-	if (recorder->input.sampler->features->kernel_samples)
+	struct tasks *tasks = &recorder->tracker.tasks;
+	if (target->command_pid) {
+		/* Events on whole CPUs are on while it is still a copy of krec. */
+		tasks_get(tasks, target->command_pid, target->command_pid)->process->selected =
+			!target->filtered;
+		recorder->lineage.awaited_pid = target->filtered ? target->command_pid : 0;
+		return;
+	}
+	vec_for_each(tid, &target->sampled_tids) {
+		struct task *task = tasks_find(tasks, *tid);
+		if (task)
+			task->selected = true;
+	}
+	vec_for_each(pid, &target->whole_pids) {
+		struct process *process = tasks_find_process(tasks, *pid);
+		if (process)
+			process->selected = true;
+	}
+}
+
+void recorder_read_state(struct recorder *recorder)
+{
+	const struct recorder_input *input = &recorder->input;
+	const struct target *target = input->sampler->target;
+	if (input->sampler->features->kernel_samples)
 		kernel_load(&recorder->kernel);
 	AUTO_VEC u32_vec everyone = { 0 };
 	if (target->cpu_wide && !target->filtered)
 		folder_list_numbers(&everyone, "/proc");
 	vec_for_each(pid, target->pids.len ? &target->pids : &everyone)
-		tracker_scan(tracker, *pid);
-	if (target->on_exec)
-		tasks_get(&tracker->tasks, target->sampled_tids.data[0],
-			  target->sampled_tids.data[0]);
-	vec_for_each(tid, &target->sampled_tids) {
-		struct task *task = tasks_find(&tracker->tasks, *tid);
-		if (task)
-			task->selected = true;
-	}
-	vec_for_each(pid, &recorder->input.settings->target.pids) {
-		const struct task *task = tasks_find(&tracker->tasks, *pid);
-		if (task)
-			task->process->selected = true;
-	}
+		tracker_scan(&recorder->tracker, *pid);
+	mark_target(recorder);
+	if (target->filtered)
+		lineage_start(&recorder->lineage,
+			      input->settings->target.tree && !target->command_pid);
+	account_init(&recorder->account,
+		     &(struct account_input){ input->settings, input->specs, input->sampler,
+					      &recorder->tracker, input->notes });
+	/* COMMAND uses no time until it starts, and may have ended by recorder_start(). */
+	if (target->command_pid)
+		account_read(&recorder->account);
 }
 
-/* Only CPU-wide events for -p or -t deliver samples that are not wanted. */
-static bool is_wanted(const struct recorder *recorder, uint32_t tid)
+static bool is_wanted(const struct recorder *recorder, const struct perf_origin *origin)
 {
-	if (!recorder->input.sampler->target->filtered)
-		return true;
-	const struct task *task = tasks_find(&recorder->tracker.tasks, tid);
-	return task && (task->selected || task->process->selected);
+	return !recorder->input.sampler->target->filtered ||
+	       lineage_holds(&recorder->lineage, origin);
 }
 
 /* Whether events that are opened now would see the thread. */
@@ -123,6 +143,8 @@ static bool is_covered(struct recorder *recorder, const struct task *task)
 void recorder_start(struct recorder *recorder, uint64_t start_ns)
 {
 	const struct sampler *sampler = recorder->input.sampler;
+	if (!sampler->target->command_pid)
+		account_read(&recorder->account);
 	if (!recorder->input.settings->sampling.off_cpu)
 		return;
 	recorder->off_cpu = off_cpu_create(&(struct off_cpu_options){
@@ -139,6 +161,17 @@ void recorder_start(struct recorder *recorder, uint64_t start_ns)
 			off_cpu_add_blocked(recorder->off_cpu, tasks->tasks.data[i], start_ns);
 }
 
+static void tally_sample(struct recorder *recorder, const struct source *source, uint64_t period,
+			 bool is_targets)
+{
+	struct account *account = &recorder->account;
+	if (!account->source || source->role != SOURCE_SAMPLES ||
+	    source->event != account->source->event)
+		return;
+	account->tally.all_periods += period;
+	account->tally.periods += is_targets ? period : 0;
+}
+
 static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
 {
 	const struct sampler *sampler = recorder->input.sampler;
@@ -147,16 +180,22 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	if (!perf_decode_sample(&sampler->layout, record, record->size, &sample))
 		return;
 	const struct source *source = sampler_find_source(sampler, sample.origin.id);
-	if (!source || sample.origin.time_ns > recorder->end_ns ||
-	    !is_wanted(recorder, sample.origin.tid) ||
-	    (source->role == SOURCE_SLEEPS && !sample.origin.tid))
+	if (!source)
 		return;
+	const uint64_t period = source->period ?: sample.period;
+	const bool is_targets = is_wanted(recorder, &sample.origin);
+	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
+	    (source->role == SOURCE_SLEEPS && !sample.origin.tid)) {
+		tally_sample(recorder, source, period, is_targets);
+		return;
+	}
 	sample.origin.cpu = entry->cpu;
 	struct observation observation;
 	resolver_observe(recorder->resolver, resolver_find_task(recorder->resolver, &sample.origin),
 			 &sample, entry->flags & ENTRY_SHED, &observation);
 	observation.event = source->event;
-	observation.period = source->period ?: sample.period;
+	observation.period = period;
+	tally_sample(recorder, source, period, observation.thread.kind != THREAD_IDLE);
 	if (source->role == SOURCE_SLEEPS)
 		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
 	else
@@ -171,11 +210,26 @@ static void process_loss(struct recorder *recorder, const struct queue_entry *en
 			      is_sideband ? COUNTER_LOST_SIDEBAND : COUNTER_LOST,
 			      record->origin.time_ns, record->lost);
 	recorder->reported.sideband += is_sideband ? record->lost : 0;
+	recorder->account.tally.lost += is_sideband ? 0 : record->lost;
 	if (is_sideband || record->type != PERF_RECORD_LOST)
 		return;
 	recorder->reported.samples += record->lost;
 	if (recorder->off_cpu)
 		off_cpu_note_loss(recorder->off_cpu, entry->cpu, record->lost);
+}
+
+static void process_change(struct recorder *recorder, const struct perf_sideband *record)
+{
+	if (UNLIKELY(tracker_is_false_exit(&recorder->tracker, record))) {
+		if (recorder->input.sampler->target->cpu_wide)
+			return;
+		/* For events on threads it is the end, since no more records will come. */
+		account_add_setid(&recorder->account,
+				  tasks_find(&recorder->tracker.tasks, record->task.tid));
+	}
+	recorder->account.tally.births += record->type == PERF_RECORD_FORK;
+	tracker_apply(&recorder->tracker, record);
+	lineage_follow(&recorder->lineage, record);
 }
 
 static void process_sideband(struct recorder *recorder, const struct queue_entry *entry)
@@ -187,15 +241,16 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 	record.origin.cpu = entry->cpu;
 	switch (record.type) {
 	case PERF_RECORD_SWITCH:
-		if (record.origin.time_ns <= recorder->end_ns)
+		if (recorder->off_cpu && record.origin.time_ns <= recorder->end_ns)
 			off_cpu_switch(recorder->off_cpu, &record,
-				       is_wanted(recorder, record.origin.tid));
+				       is_wanted(recorder, &record.origin));
 		break;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 		process_loss(recorder, entry, &record);
 		break;
 	case PERF_RECORD_THROTTLE:
+		recorder->account.tally.throttles++;
 		destination_add_count(recorder->input.destination, COUNTER_THROTTLED,
 				      record.origin.time_ns, 1);
 		break;
@@ -203,7 +258,7 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 		kernel_apply_poke(&recorder->kernel, &record.poke, record.origin.time_ns);
 		break;
 	default:
-		tracker_apply(&recorder->tracker, &record);
+		process_change(recorder, &record);
 	}
 }
 
@@ -215,8 +270,27 @@ static void prefetch_entry(const struct queue_entry *entry)
 		__builtin_prefetch((const uint8_t *)entry + offset);
 }
 
+static void mend_after_gap(struct recorder *recorder, uint64_t time_ns, uint64_t taken_ns)
+{
+	tracker_note_gap(&recorder->tracker, time_ns);
+	if (recorder->input.sampler->target->filtered && !recorder->tracker.files.proc_is_foreign)
+		lineage_mend(&recorder->lineage, taken_ns);
+}
+
+void recorder_note_gap(struct recorder *recorder, uint64_t time_ns)
+{
+	mend_after_gap(recorder, time_ns, machine_now_ns());
+}
+
+void recorder_note_dropped(struct recorder *recorder, uint64_t time_ns, uint64_t count)
+{
+	recorder->account.tally.lost += count;
+	destination_add_count(recorder->input.destination, COUNTER_DROPPED, time_ns, count);
+}
+
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
 {
+	const uint64_t taken_ns = machine_now_ns();
 	resolver_expect(recorder->resolver, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + 2 < batch->count)
@@ -225,10 +299,11 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 			prefetch_entry(batch->items[i + 1].record);
 		const struct queue_entry *entry = batch->items[i].record;
 		const struct perf_event_header *record = queue_entry_record(entry);
+		account_advance(&recorder->account, batch->items[i].time_ns);
 		if (record->type == PERF_RECORD_SAMPLE) {
 			process_sample(recorder, entry);
 		} else if (record->type == RECORD_SIDEBAND_GAP) {
-			tracker_note_gap(&recorder->tracker, batch->items[i].time_ns);
+			mend_after_gap(recorder, batch->items[i].time_ns, taken_ns);
 		} else if (record->type == RECORD_KERNEL_CHANGE) {
 			struct kernel_change *change;
 			memcpy(&change, record + 1, sizeof(change));
@@ -238,6 +313,9 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 			process_sideband(recorder, entry);
 		}
 	}
+	/* The last reading waits for the losses that only the end reveals. */
+	if (batch->complete_ns != UINT64_MAX)
+		account_advance(&recorder->account, batch->complete_ns);
 	if (recorder->off_cpu && batch->complete_ns < recorder->end_ns)
 		sampler_set_sleep_period(recorder->input.sampler,
 					 off_cpu_tick(recorder->off_cpu, batch->complete_ns));
@@ -253,12 +331,21 @@ static void forget_object(void *context, const struct object *object)
 	destination_forget_object(context, object->serial);
 }
 
+static void judge(struct recorder *recorder, uint64_t end_ns)
+{
+	struct destination *destination = recorder->input.destination;
+	const struct cpu_gaps gaps =
+		account_judge(&recorder->account, destination_window_start(destination, end_ns));
+	destination_set_gaps(destination, &gaps);
+}
+
 void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
 {
 	struct destination *destination = recorder->input.destination;
 	vec_for_each(object, &recorder->objects.all)
 		if ((*object)->jit && (*object)->used_ns + NS_PER_S > (*object)->jit->read_ns)
 			jit_update((*object)->jit);
+	judge(recorder, now_ns);
 	tracker_collect(&recorder->tracker, now_ns, forward_exit, destination);
 	const uint64_t keep_ns =
 		recorder->input.settings->last_ns +
@@ -267,21 +354,29 @@ void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
 			destination);
 }
 
-void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
+/* A loss is reported only with the next record that fits, and there may be none. */
+static void add_last_losses(struct recorder *recorder, uint64_t end_ns)
 {
 	struct destination *destination = recorder->input.destination;
+	const struct losses lost = sampler_count_lost(recorder->input.sampler);
+	const uint64_t samples = lost.samples - MIN(lost.samples, recorder->reported.samples);
+	recorder->account.tally.lost += samples;
+	destination_add_count(destination, COUNTER_LOST, end_ns, samples);
+	destination_add_count(destination, COUNTER_LOST_SIDEBAND, end_ns,
+			      lost.sideband - MIN(lost.sideband, recorder->reported.sideband));
+}
+
+void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
+{
 	if (recorder->off_cpu)
 		off_cpu_settle(recorder->off_cpu, end_ns);
 	kernel_find_unreported_pokes(&recorder->kernel);
-	if (!is_last)
-		return;
-	/* A loss is reported only with the next record that fits, and there may be none. */
-	const struct losses lost = sampler_count_lost(recorder->input.sampler);
-	destination_add_count(destination, COUNTER_LOST, end_ns,
-			      lost.samples - MIN(lost.samples, recorder->reported.samples));
-	destination_add_count(destination, COUNTER_LOST_SIDEBAND, end_ns,
-			      lost.sideband - MIN(lost.sideband, recorder->reported.sideband));
-	vec_for_each(process, &recorder->tracker.tasks.processes)
-		if ((*process)->end_ns)
-			forward_exit(destination, *process);
+	if (is_last) {
+		add_last_losses(recorder, end_ns);
+		account_advance(&recorder->account, UINT64_MAX);
+		vec_for_each(process, &recorder->tracker.tasks.processes)
+			if ((*process)->end_ns)
+				forward_exit(recorder->input.destination, *process);
+	}
+	judge(recorder, end_ns);
 }

@@ -1,9 +1,10 @@
 /* Works through the records, in time order: keeps the machine's state, and observes the samples. */
 #pragma once
 
-#include "record/events/sampler.h"
+#include "record/coverage/account.h"
 #include "record/off_cpu.h"
 #include "record/output/destination.h"
+#include "record/user/lineage.h"
 
 /* Borrowed until recorder_deinit(). */
 struct recorder_input {
@@ -12,6 +13,7 @@ struct recorder_input {
 	struct pins *pins;
 	struct notes *notes;
 	struct destination *destination;
+	const event_spec_vec *specs;
 };
 
 /* All zeros may be passed to recorder_deinit(). For the main thread. */
@@ -21,6 +23,8 @@ struct recorder {
 	struct guard guard;
 	struct kernel kernel;
 	struct tracker tracker;
+	struct lineage lineage;
+	struct account account;
 	struct resolver *resolver;
 	struct off_cpu *off_cpu; /* or NULL */
 	struct losses reported;	 /* by records in the rings */
@@ -35,6 +39,10 @@ void recorder_read_state(struct recorder *recorder);
 /* Finds the threads that are blocked already. Call it once their switches are recorded. */
 void recorder_start(struct recorder *recorder, uint64_t start_ns);
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch);
+/* Records of tasks and mappings may be missing from time_ns until now. */
+void recorder_note_gap(struct recorder *recorder, uint64_t time_ns);
+/* Samples were dropped before they reached the queue. */
+void recorder_note_dropped(struct recorder *recorder, uint64_t time_ns, uint64_t count);
 /* Reads what JITs have written, and frees what ended long enough before now_ns. */
 void recorder_tidy(struct recorder *recorder, uint64_t now_ns);
 /* Brings out what is still open at end_ns, before a recording is finished. */

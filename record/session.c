@@ -61,7 +61,8 @@ static struct error *start_threads(struct session *session)
 		return error;
 	recorder_init(&session->recorder,
 		      &(struct recorder_input){ session->settings, sampler, session->pins,
-						&session->notes, &session->destination });
+						&session->notes, &session->destination,
+						&session->specs });
 	error = drain_create(&(struct drain_options){ sampler->rings.data, sampler->rings.len,
 						      &sampler->layout, session->queue,
 						      pin_mapped_file, session->pins },
@@ -165,7 +166,7 @@ static void process_queue(struct session *session)
 	const struct queue_batch batch = queue_take(session->queue);
 	recorder_process(&session->recorder, &batch);
 	session->processed_ns = MIN(batch.complete_ns, session->recorder.end_ns);
-	destination_add_count(&session->destination, COUNTER_DROPPED, session->processed_ns,
+	recorder_note_dropped(&session->recorder, session->processed_ns,
 			      drain_take_dropped(session->drain));
 }
 
@@ -195,8 +196,11 @@ enum session_state session_step(struct session *session)
 	if (command_has_ended || signals.stop || now_ns >= session->recorder.end_ns ||
 	    (settings_attaches(target) && !target_is_alive(target)))
 		return SESSION_OVER;
-	if (signals.dump && session->destination.flight && !session->dump_ns)
-		session->dump_ns = now_ns;
+	if (signals.dump && session->destination.flight && !session->dump_ns) {
+		account_read(&session->recorder.account);
+		session->dump_ns = machine_now_ns();
+	}
+	account_tick(&session->recorder.account, now_ns);
 
 	drain_now(session->drain);
 	if (session->watch)
@@ -208,7 +212,7 @@ enum session_state session_step(struct session *session)
 		destination_flush(&session->destination);
 		/* Until now, what ran on that CPU went unrecorded. */
 		if (sampler_follow_cpus(&session->sampler) && session->target.cpu_wide)
-			tracker_note_gap(&session->recorder.tracker, session->processed_ns);
+			recorder_note_gap(&session->recorder, session->processed_ns);
 	}
 	if (session->destination.error || session->destination.is_full)
 		return SESSION_OVER;
@@ -225,6 +229,8 @@ struct error *session_dump(struct session *session, struct recording *ret)
 
 struct error *session_stop(struct session *session, struct recording *ret)
 {
+	/* First, so that it holds no time that the events were off for. */
+	account_read(&session->recorder.account);
 	sampler_stop(&session->sampler);
 	const uint64_t now_ns = machine_now_ns();
 	const uint64_t end_ns = session->recorder.end_ns = MIN(session->recorder.end_ns, now_ns);

@@ -10,6 +10,7 @@ enum option_id {
 	OPT_ALL_CPUS,
 	OPT_PID,
 	OPT_TID,
+	OPT_TREE,
 	OPT_CPU,
 	OPT_CGROUP,
 	OPT_EVENT,
@@ -37,6 +38,9 @@ static const struct option_spec specs[] = {
 	{ OPT_ALL_CPUS, 'a', "all-cpus", NULL, "the whole system" },
 	{ OPT_PID, 'p', "pid", "PIDS", "running processes, with their later threads and children" },
 	{ OPT_TID, 't', "tid", "TIDS", "running threads, and those that they start" },
+	{ OPT_TREE, 0, "tree", NULL,
+	  "with -p or COMMAND, all descendants: also those that run already, are short-lived or "
+	  "are setuid" },
 	{ OPT_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8" },
 	{ OPT_CGROUP, 'G', "cgroup", "CGROUP", "a cgroup and those below it" },
 	{ .help = "How to sample:" },
@@ -97,7 +101,7 @@ const char *settings_target_name(const struct target_settings *target)
 		return target->pids.len ? "process" : "thread";
 	if (target->cgroup)
 		return "cgroup";
-	if (target->cpus.len)
+	if (target->cpus.len && !target->tree)
 		return "cpu";
 	return target->all_cpus ? "system" : "command";
 }
@@ -247,6 +251,7 @@ static struct error *apply(void *context, int id, const char *value)
 	if (value)
 		return apply_with_value(settings, id, value);
 	settings->target.all_cpus |= id == OPT_ALL_CPUS;
+	settings->target.tree |= id == OPT_TREE;
 	settings->sampling.off_cpu |= id == OPT_OFF_CPU;
 	settings->quiet |= id == OPT_QUIET;
 	settings->verbose |= id == OPT_VERBOSE;
@@ -262,6 +267,10 @@ static struct error *apply(void *context, int id, const char *value)
 static struct error *check_combination(const struct settings *settings)
 {
 	const struct target_settings *target = &settings->target;
+	if (target->tree && (target->all_cpus || target->cgroup))
+		return error_format("--tree cannot go with -a or -G; choose one");
+	if (target->tree && !settings_attaches(target) && !settings->command)
+		return error_format("--tree needs a root; give a COMMAND, or -p");
 	if (settings_samples_command(target) && !settings->command)
 		return error_format("nothing to record; give a COMMAND, or -a, -p, -t, -C or -G "
 				    "(see --help)");

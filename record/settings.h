@@ -41,6 +41,7 @@ struct target_settings {
 	u32_vec tids;
 	u32_vec cpus;
 	const char *cgroup;
+	bool tree; /* all descendants of the processes, or of COMMAND */
 };
 
 /* Zero leaves a number to krec. */
@@ -94,7 +95,7 @@ static inline bool settings_attaches(const struct target_settings *target)
 
 static inline bool settings_samples_command(const struct target_settings *target)
 {
-	return !target->all_cpus && !target->cpus.len && !target->cgroup &&
+	return !target->all_cpus && (!target->cpus.len || target->tree) && !target->cgroup &&
 	       !settings_attaches(target);
 }
 

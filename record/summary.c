@@ -87,9 +87,17 @@ static void print_totals(const struct recording *recording)
 	text_diagnose("%s", buffer_text(&line));
 }
 
-static void print_trouble(const struct sink_totals *totals)
+static void print_trouble(const struct session *session, const struct sink_totals *totals)
 {
-	if (!totals->samples)
+	AUTO_BUFFER struct buffer gaps = { 0 };
+	cpu_gaps_put(&gaps, &totals->gaps);
+	if (gaps.len)
+		text_diagnose("warning: %s", buffer_text(&gaps));
+	else if (!totals->samples && session->recorder.account.earlier_count &&
+		 !session->settings->target.tree)
+		text_diagnose(
+			"nothing was sampled; if the target's children do its work, add --tree");
+	else if (!totals->samples)
 		text_diagnose("nothing was sampled; record for longer, raise the rate (-F), or use "
 			      "--off-cpu "
 			      "for a program that mostly waits");
@@ -131,7 +139,7 @@ static void print_disclosure(const struct session *session, const struct sink_to
 void summary_print(const struct session *session, const struct recording *recording, size_t *said)
 {
 	print_totals(recording);
-	print_trouble(&recording->totals);
+	print_trouble(session, &recording->totals);
 	summary_print_notes(&session->notes, said);
 	print_disclosure(session, &recording->totals);
 }

@@ -124,13 +124,25 @@ static struct error *plan_and_open_rings(struct sampler *sampler, const struct s
 	return NULL;
 }
 
+/* What read() gives, for the formats that krec asks for. */
+struct event_values {
+	struct event_totals totals;
+	uint64_t lost; /* where the kernel counts them */
+};
+
+static struct event_values read_values(const struct open_event *event)
+{
+	struct event_values values = { 0 };
+	return read(event->fd, &values, sizeof(values)) > 0 ? values : (struct event_values){ 0 };
+}
+
 static void add_lost(const struct sampler *sampler, const struct open_event *event,
 		     struct losses *lost)
 {
 	const struct source *source = &sampler->sources.data[event->source];
-	uint64_t values[2];
-	if (source->attr.read_format && read(event->fd, values, sizeof(values)) == sizeof(values))
-		*(source->role == SOURCE_SIDEBAND ? &lost->sideband : &lost->samples) += values[1];
+	if (source->attr.read_format & PERF_FORMAT_LOST)
+		*(source->role == SOURCE_SIDEBAND ? &lost->sideband : &lost->samples) +=
+			read_values(event).lost;
 }
 
 static void close_events(struct sampler_cpu *cpu)
@@ -165,6 +177,7 @@ static int open_one(struct sampler *sampler, struct sampler_cpu *cpu, const stru
 		    const struct ring *ring, int who, unsigned long flags)
 {
 	struct perf_event_attr attr = source->attr;
+	attr.read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = who >= 0 && !flags;
 	attr.enable_on_exec = attr.inherit && sampler->target->on_exec && starts_enabled(source);
 	AUTO_CLOSE int fd = perf_api_open(&attr, who, (int)cpu->number, flags);
@@ -283,8 +296,9 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 					       input->features, &sampler->plan, &sampler->modules };
 	sources_make(&sources, &sampler->sources);
 	sampler->layout = sources_layout(&sources);
-	return settings_attaches(&input->settings->target) ? attach(sampler, input)
-							   : open_events(sampler);
+	return settings_attaches(&input->settings->target) && !input->target->cpu_wide
+		       ? attach(sampler, input)
+		       : open_events(sampler);
 }
 
 void sampler_deinit(struct sampler *sampler)
@@ -400,4 +414,20 @@ struct losses sampler_count_lost(const struct sampler *sampler)
 		vec_for_each(event, &cpu->events)
 			add_lost(sampler, event, &lost);
 	return lost;
+}
+
+struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event)
+{
+	struct event_totals sum = { 0 };
+	vec_for_each(cpu, &sampler->cpus) {
+		vec_for_each(open, &cpu->events) {
+			const struct source *source = &sampler->sources.data[open->source];
+			if (source->role != SOURCE_SAMPLES || source->event != event)
+				continue;
+			const struct event_totals totals = read_values(open).totals;
+			sum.count += totals.count;
+			sum.running_ns += totals.running_ns;
+		}
+	}
+	return sum;
 }

@@ -17,6 +17,12 @@ struct losses {
 	uint64_t sideband; /* mapping and task records */
 };
 
+/* Of one event on all CPUs and threads. */
+struct event_totals {
+	uint64_t count;
+	uint64_t running_ns;
+};
+
 struct sampler_cpu {
 	uint32_t number;
 	bool sampled;
@@ -72,3 +78,5 @@ bool sampler_follow_cpus(struct sampler *sampler);
 const struct source *sampler_find_source(const struct sampler *sampler, uint64_t id);
 /* What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. */
 struct losses sampler_count_lost(const struct sampler *sampler);
+/* `event` is its number in the recording. */
+struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event);

@@ -3,6 +3,7 @@
 #include "libcommon/base/file.h"
 #include "record/folder.h"
 #include "record/user/cgroups.h"
+#include "record/user/descendants.h"
 #include "record/user/proc.h"
 
 static bool contains(const u32_vec *sorted, uint32_t value)
@@ -14,8 +15,11 @@ static bool contains(const u32_vec *sorted, uint32_t value)
 static void add_sorted(u32_vec *sorted, uint32_t value)
 {
 	if (!contains(sorted, value)) {
-		vec_push(sorted, value);
-		vec_sort(sorted, vec_compare_u32);
+		size_t at = sorted->len;
+		while (at && sorted->data[at - 1] > value)
+			at--;
+		vec_splice(sorted, at, 0, 1);
+		sorted->data[at] = value;
 	}
 }
 
@@ -29,11 +33,29 @@ static struct error *add_process_of(uint32_t tid, const char *what, u32_vec *pid
 	return NULL;
 }
 
+/* The kernel lets a user sample the processes whose root folder it lets that user see. */
+static void add_own_descendants(struct target *target)
+{
+	CLEANUP(hashmap_deinit) struct hashmap ancestors = { 0 };
+	vec_for_each(pid, &target->whole_pids)
+		hashmap_put(&ancestors, *pid, 0);
+	AUTO_VEC u32_vec seen = { 0 };
+	AUTO_VEC descendant_vec found = { 0 };
+	descendants_find(&ancestors, &seen, &found);
+	vec_for_each(it, &found) {
+		AUTO_CLOSE int root =
+			proc_open_link("/proc/%u/root", proc_find_live_thread(it->pid));
+		if (root >= 0) {
+			add_sorted(&target->whole_pids, it->pid);
+			add_sorted(&target->pids, it->pid);
+		}
+	}
+}
+
 bool target_refresh(struct target *target, const struct target_settings *settings)
 {
-	AUTO_VEC u32_vec whole = { 0 };
-	vec_for_each(pid, &settings->pids)
-		error_discard(add_process_of(*pid, "process", &whole));
+	if (settings->tree && !target->cpu_wide)
+		add_own_descendants(target);
 	AUTO_VEC u32_vec before = target->sideband_tids;
 	target->sideband_tids = (u32_vec){ 0 };
 	target->sampled_tids.len = 0;
@@ -44,7 +66,7 @@ bool target_refresh(struct target *target, const struct target_settings *setting
 		vec_for_each(tid, &tids) {
 			has_new |= !contains(&before, *tid);
 			vec_push(&target->sideband_tids, *tid);
-			if (contains(&whole, *pid) || contains(&settings->tids, *tid))
+			if (contains(&target->whole_pids, *pid) || contains(&settings->tids, *tid))
 				vec_push(&target->sampled_tids, *tid);
 		}
 	}
@@ -56,8 +78,10 @@ struct error *target_init(struct target *target, const struct target_settings *s
 			  const struct perf_features *features, uint32_t command_pid)
 {
 	*target = (struct target){ .cgroup_fd = -1 };
+	target->cpu_wide = target->filtered = settings->tree && features->cpu_wide;
 	if (settings_samples_command(settings)) {
 		target->on_exec = true;
+		target->command_pid = command_pid;
 		vec_push(&target->sampled_tids, command_pid);
 		vec_push(&target->sideband_tids, command_pid);
 		return NULL;
@@ -75,7 +99,9 @@ struct error *target_init(struct target *target, const struct target_settings *s
 	}
 	struct error *error = NULL;
 	vec_for_each(pid, &settings->pids)
-		error = error ?: add_process_of(*pid, "process", &target->pids);
+		error = error ?: add_process_of(*pid, "process", &target->whole_pids);
+	vec_for_each(pid, &target->whole_pids)
+		add_sorted(&target->pids, *pid);
 	vec_for_each(tid, &settings->tids)
 		error = error ?: add_process_of(*tid, "thread", &target->pids);
 	target_refresh(target, settings);
@@ -88,6 +114,7 @@ void target_deinit(struct target *target)
 	vec_deinit(&target->sampled_tids);
 	vec_deinit(&target->sideband_tids);
 	vec_deinit(&target->pids);
+	vec_deinit(&target->whole_pids);
 }
 
 bool target_is_alive(const struct target_settings *settings)

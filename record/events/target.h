@@ -7,13 +7,15 @@
 struct target {
 	/* Events are opened on each CPU for everyone, or for the cgroup. */
 	bool cpu_wide;
-	/* They are, although only the threads of -p and -t are wanted. */
+	/* They are, although only some processes or threads are wanted. */
 	bool filtered;
-	bool on_exec; /* the one thread is COMMAND, which has yet to call exec */
+	bool on_exec;	      /* the one thread is COMMAND, which has yet to call exec */
+	uint32_t command_pid; /* if COMMAND is the target; else 0 */
 	int cgroup_fd;
 	u32_vec sampled_tids;
 	u32_vec sideband_tids; /* all threads of their processes, since any of them can map code */
 	u32_vec pids;	       /* those processes */
+	u32_vec whole_pids;    /* those of them whose threads are all sampled */
 };
 
 /* Call target_deinit() also after an error. */

@@ -71,6 +71,20 @@ void destination_flush(struct destination *destination)
 	destination->is_full |= sink_is_full(destination->sink);
 }
 
+uint64_t destination_window_start(const struct destination *destination, uint64_t end_ns)
+{
+	const uint64_t start_ns =
+		destination->flight ? flight_start_ns(destination->flight, end_ns) : 0;
+	return start_ns > destination->start_ns ? start_ns : 0;
+}
+
+void destination_set_gaps(struct destination *destination, const struct cpu_gaps *gaps)
+{
+	destination->gaps = *gaps;
+	if (destination->sink)
+		sink_set_gaps(destination->sink, gaps);
+}
+
 void destination_add_sample(struct destination *destination, const struct observation *observation)
 {
 	if (destination->is_full || destination->error)
@@ -136,7 +150,7 @@ static struct error *write_flight(struct destination *destination, struct output
 {
 	const struct sink_context *context = destination->context;
 	const uint64_t start_ns =
-		MAX(flight_start_ns(destination->flight, end_ns), destination->start_ns);
+		destination_window_start(destination, end_ns) ?: destination->start_ns;
 	if (start_ns > destination->start_ns &&
 	    end_ns - start_ns + NS_PER_S < context->settings->last_ns)
 		notes_add(context->notes, NOTE_BUDGET, NO_ID,
@@ -145,6 +159,7 @@ static struct error *write_flight(struct destination *destination, struct output
 			  text_size(FLIGHT_BUDGET).text);
 	struct sink *sink = sink_create(context, file->fd);
 	sink_set_start(sink, start_ns);
+	sink_set_gaps(sink, &destination->gaps);
 	struct error *error = explain(file, sink_flush(sink), false);
 	error = error ?: output_file_commit(file);
 	error = error ?: explain(file, flight_play(destination->flight, start_ns, sink), true);

@@ -13,8 +13,9 @@ struct destination {
 	uint64_t start_ns;
 	uint64_t samples;
 	uint64_t lost;
-	bool is_full;	     /* by --max-size */
-	struct error *error; /* the first write that failed; nothing is written after it */
+	struct cpu_gaps gaps; /* for the flight recorder's next file */
+	bool is_full;	      /* by --max-size */
+	struct error *error;  /* the first write that failed; nothing is written after it */
 };
 
 /* What a finished recording holds. */
@@ -33,7 +34,11 @@ MUST_USE struct error *destination_prepare(struct destination *destination);
 /* Sampling has begun, so the file takes its place. */
 MUST_USE struct error *destination_start(struct destination *destination, uint64_t start_ns);
 
+/* Where a recording that ends at end_ns starts, or 0 if it holds the whole run. */
+uint64_t destination_window_start(const struct destination *destination, uint64_t end_ns);
+
 /* As their namesakes in sink.h. */
+void destination_set_gaps(struct destination *destination, const struct cpu_gaps *gaps);
 void destination_add_sample(struct destination *destination, const struct observation *observation);
 void destination_add_count(struct destination *destination, enum counter counter, uint64_t time_ns,
 			   uint64_t count);

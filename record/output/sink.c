@@ -87,6 +87,29 @@ void sink_set_start(struct sink *sink, uint64_t time_ns)
 	put_time(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
 }
 
+static void put_cpu_time(struct sink *sink)
+{
+	if (sink->totals.gaps.cpu_ns)
+		put_time(sink, FACT_CPU_NS, sink->totals.gaps.cpu_ns);
+}
+
+/* A warning is written at once, so that a file that is cut has it. */
+void sink_set_gaps(struct sink *sink, const struct cpu_gaps *gaps)
+{
+	const struct cpu_gaps before = sink->totals.gaps;
+	sink->totals.gaps = *gaps;
+	if (memcmp(before.missing_ns, gaps->missing_ns, sizeof(gaps->missing_ns)) == 0)
+		return;
+	put_cpu_time(sink);
+	if (gaps->is_unprivileged)
+		writer_put_fact(sink->writer, FACT_UNPRIVILEGED, "yes");
+	for (enum cpu_gap gap = 0; gap < CPU_GAP_COUNT; gap++) {
+		AUTO_FREE char *key = xasprintf(FACT_CPU_MISSING_PREFIX "%s", cpu_gap_key(gap));
+		if (gaps->missing_ns[gap] != before.missing_ns[gap])
+			put_time(sink, key, gaps->missing_ns[gap]);
+	}
+}
+
 static struct sink_process *get_process(struct sink *sink, const struct observed_thread *thread)
 {
 	const uint32_t fresh = (uint32_t)sink->processes.len;
@@ -275,6 +298,7 @@ struct error *sink_finish(struct sink *sink, uint64_t end_ns)
 {
 	embed_flush(sink->embed, true);
 	put_notes(sink);
+	put_cpu_time(sink);
 	put_time(sink, FACT_END_NS, end_ns);
 	return writer_finish(sink->writer);
 }

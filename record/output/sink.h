@@ -1,6 +1,7 @@
 /* One recording being written: observations in, chunks out. For the main thread. */
 #pragma once
 
+#include "libcommon/base/cpu_gaps.h"
 #include "record/fact_list.h"
 #include "record/machine.h"
 #include "record/observation.h"
@@ -23,6 +24,7 @@ struct sink_totals {
 	uint64_t ends[STACK_END_COUNT]; /* of the others */
 	uint64_t counters[COUNTER_COUNT];
 	uint64_t user_code_size;
+	struct cpu_gaps gaps;
 };
 
 struct sink;
@@ -33,6 +35,8 @@ void sink_destroy(struct sink *sink);
 
 /* When sampling began, or the part of it that this recording holds. */
 void sink_set_start(struct sink *sink, uint64_t time_ns);
+/* The verdict so far, which replaces the last. */
+void sink_set_gaps(struct sink *sink, const struct cpu_gaps *gaps);
 void sink_add_sample(struct sink *sink, const struct observation *observation);
 void sink_add_count(struct sink *sink, enum counter counter, uint64_t time_ns, uint64_t count);
 void sink_add_poke(struct sink *sink, uint32_t serial, const struct text_poke *poke);

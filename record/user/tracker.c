@@ -285,6 +285,17 @@ void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
 	}
 }
 
+bool tracker_is_false_exit(const struct tracker *tracker, const struct perf_sideband *record)
+{
+	const struct task *task = record->type == PERF_RECORD_EXIT
+					  ? tasks_find(&tracker->tasks, record->task.tid)
+					  : NULL;
+	/* It comes between the new name and the first mapping. */
+	return task && !task->exit_ns && task->process->in_exec &&
+	       !task->process->maps->space.mappings.len &&
+	       task->process->start_ns > tracker->gap_end_ns;
+}
+
 void tracker_note_gap(struct tracker *tracker, uint64_t time_ns)
 {
 	tracker->gap_start_ns = MAX(time_ns, tracker->gap_start_ns + 2);

@@ -25,6 +25,11 @@ struct tracker {
 void tracker_scan(struct tracker *tracker, uint32_t pid);
 /* Applies a mapping, task or cgroup record. */
 void tracker_apply(struct tracker *tracker, const struct perf_sideband *record);
+/*
+ * Whether the record is the false exit that the kernel writes when it takes a task's events away,
+ * because that has called exec on a setuid program or the like. The task runs on.
+ */
+bool tracker_is_false_exit(const struct tracker *tracker, const struct perf_sideband *record);
 /* From this time until now, such records may have been lost. */
 void tracker_note_gap(struct tracker *tracker, uint64_t time_ns);
 

@@ -52,6 +52,8 @@ TEST(mistakes_are_refused_with_what_was_expected)
 	static const char *const mistakes[][2] = {
 		{ "-g", "nothing to record" },
 		{ "-a -p 1", "choose one" },
+		{ "-a --tree true", "choose one" },
+		{ "-C 0 --tree", "give a COMMAND, or -p" },
 		{ "-a -F 9 -c 9", "choose one" },
 		{ "-a -F 0", "above 0" },
 		{ "-a -c -1", "above 0" },

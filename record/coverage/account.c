@@ -1,0 +1,275 @@
+#include "record/coverage/account.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/base/text.h"
+#include "record/coverage/family.h"
+#include "record/folder.h"
+#include "record/machine.h"
+
+#include <inttypes.h>
+
+enum {
+	/* However many processes and descriptors there are, readings take this part of a CPU. */
+	COST_DIVISOR = 500,
+	READINGS_IN_A_WINDOW = 8,
+};
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The upper half of the config may name a PMU. */
+static bool is_cycles(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE &&
+	       ((uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES ||
+		(uint32_t)attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
+}
+
+static const struct source *choose_source(const struct account_input *input)
+{
+	vec_for_each(source, &input->sampler->sources)
+		if (source->role == SOURCE_SAMPLES &&
+		    (is_clock(&source->attr) || is_cycles(&source->attr)) &&
+		    !input->specs->data[source->event].pmu_given)
+			return source;
+	return NULL;
+}
+
+static struct yardstick make_yardstick(const struct account_input *input,
+				       const struct source *source)
+{
+	const struct target *target = input->sampler->target;
+	const struct perf_event_attr *attr = &source->attr;
+	return (struct yardstick){
+		.is_clock = is_clock(attr),
+		/* A fixed period in cycles is taken at 1 GHz. */
+		.period_ns = attr->freq ? NS_PER_S / attr->sample_freq
+					: MIN(attr->sample_period, 3600 * NS_PER_S),
+		.is_on_threads = !target->cpu_wide,
+		.first_threads = target->sampled_tids.len,
+		.is_for_machine = target->cpu_wide && !target->filtered && target->cgroup_fd < 0,
+		.omits_user = attr->exclude_user,
+		.omits_kernel = attr->exclude_kernel,
+		.kernel_is_refused =
+			attr->exclude_kernel && !input->specs->data[source->event].levels_given,
+	};
+}
+
+static void gather_family(struct account *account)
+{
+	const struct target_settings *settings = &account->input.settings->target;
+	const struct target *target = account->input.sampler->target;
+	struct family *family = account->family = xcalloc(1, sizeof(*family));
+	family->is_reaped_by_krec = target->command_pid;
+	family->lacks_proc = account->input.tracker->files.proc_is_foreign;
+	if (target->command_pid) {
+		family_add(family, target->command_pid, KIN_FOLLOWED);
+		/* None of these is its descendant, since it has not run yet. */
+		folder_list_numbers(&family->seen, "/proc");
+		return;
+	}
+	vec_for_each(pid, &target->whole_pids)
+		family_add(family, *pid, KIN_FOLLOWED);
+	vec_for_each(tid, &settings->tids) {
+		const struct task *task = tasks_find(&account->input.tracker->tasks, *tid);
+		if (task && !task->process->selected)
+			family_add(family, *tid, KIN_THREAD);
+	}
+	/* Those that --tree samples on whole CPUs can only be new since it looked. */
+	const bool sees_all = settings->tree && target->cpu_wide;
+	const size_t adopted = family_adopt(family, !sees_all);
+	account->earlier_count = sees_all ? 0 : adopted;
+}
+
+static void note_left_out(const struct account *account)
+{
+	const size_t count = account->earlier_count;
+	const bool is_tree = account->input.settings->target.tree;
+	if (is_tree && !account->input.sampler->target->cpu_wide)
+		notes_add(account->input.notes, NOTE_EVENT, NO_ID,
+			  "give krec CAP_PERFMON, or run it with sudo",
+			  "--tree may not sample whole CPUs (kernel.perf_event_paranoid is %" PRId64
+			  "), so it misses short-lived and setuid processes",
+			  account->input.sampler->features->paranoid);
+	if (count)
+		notes_add(account->input.notes, NOTE_EVENT, NO_ID,
+			  is_tree ? "run krec with sudo" : "add --tree",
+			  is_tree ? "%zu of the target's descendants %s not yours to sample"
+				  : "-p does not sample descendants that are already running, and "
+				    "%zu %s",
+			  count, count == 1 ? "is" : "are");
+}
+
+void account_init(struct account *account, const struct account_input *input)
+{
+	*account = (struct account){ .input = *input, .source = choose_source(input) };
+	const struct target *target = input->sampler->target;
+	if (!target->cpu_wide || target->filtered) {
+		gather_family(account);
+		note_left_out(account);
+	}
+	if (account->source)
+		account->yardstick = make_yardstick(input, account->source);
+}
+
+void account_deinit(struct account *account)
+{
+	if (account->family)
+		family_deinit(account->family);
+	free(account->family);
+	vec_deinit(&account->readings);
+}
+
+/* Records also tell of the descendants whose parents have ended. */
+static void add_followed(struct account *account)
+{
+	const struct tasks *tasks = &account->input.tracker->tasks;
+	vec_for_each(process, &tasks->processes)
+		if ((*process)->selected && (*process)->start_ns && !(*process)->end_ns)
+			family_add(account->family, (*process)->pid, KIN_FOLLOWED);
+}
+
+/* False if the kernel's account is out of reach from now on. */
+static bool read_family(struct account *account, struct balance *totals)
+{
+	struct family *family = account->family;
+	add_followed(account);
+	if (!guard_run(account->input.tracker->files.guard, family_update, family)) {
+		account->family = NULL;
+		return false;
+	}
+	for (enum kin kin = 0; kin < KIN_COUNT; kin++)
+		if (kin != KIN_EARLIER)
+			cpu_time_add(&totals->charged, family->used[kin]);
+	totals->setid = (struct unseen_usage){ cpu_time_sum(family->used[KIN_SETID]),
+					       family->ends[KIN_SETID] };
+	totals->earlier = (struct unseen_usage){ cpu_time_sum(family->used[KIN_EARLIER]),
+						 family->ends[KIN_EARLIER] };
+	return true;
+}
+
+/* The kernel keeps a process's or a cgroup's account for all CPUs, so -C leaves the events' own. */
+static bool read_totals(struct account *account, struct balance *totals)
+{
+	const struct target *target = account->input.sampler->target;
+	const u32_vec *cpus = &account->input.settings->target.cpus;
+	const struct yardstick *yardstick = &account->yardstick;
+	totals->machine = usage_read_machine(cpus);
+	if (yardstick->is_on_threads || !yardstick->is_clock || target->cgroup_fd >= 0) {
+		const struct event_totals event =
+			sampler_read_event(account->input.sampler, account->source->event);
+		totals->counted = event.count;
+		totals->watched_ns = yardstick->is_on_threads ? event.running_ns : 0;
+	}
+	if (yardstick->is_for_machine)
+		totals->charged = totals->machine.tasks;
+	else if (account->family)
+		return cpus->len || read_family(account, totals);
+	else if (cpus->len || !usage_read_cgroup(target->cgroup_fd, &totals->charged))
+		totals->watched_ns = yardstick->is_clock ? totals->counted : 0;
+	return true;
+}
+
+void account_read(struct account *account)
+{
+	if (!account->source)
+		return;
+	const uint64_t cost_before_ns = clock_read_ns(CLOCK_MONOTONIC);
+	struct reading reading = { 0 };
+	if (!read_totals(account, &reading.totals)) {
+		account->source = NULL;
+		return;
+	}
+	reading.time_ns = machine_now_ns();
+	account->pending = reading;
+	/* The first must not wait for its records, of which there are next to none. */
+	if (!account->readings.len) {
+		vec_push(&account->readings, reading);
+		account->pending.time_ns = 0;
+	}
+	const uint64_t window_ns = account->input.settings->last_ns;
+	const uint64_t cost_ns = clock_read_ns(CLOCK_MONOTONIC) - cost_before_ns;
+	const uint64_t interval_ns =
+		window_ns ? MIN(window_ns / READINGS_IN_A_WINDOW, VERDICT_INTERVAL_NS)
+			  : VERDICT_INTERVAL_NS;
+	account->due_ns =
+		reading.time_ns + MAX(interval_ns, MIN(cost_ns * COST_DIVISOR, 30 * NS_PER_S));
+}
+
+void account_add_setid(struct account *account, const struct task *task)
+{
+	notes_add(account->input.notes, NOTE_SETID, NO_ID,
+		  account->input.sampler->features->cpu_wide
+			  ? "add --tree"
+			  : "run krec with --tree, and CAP_PERFMON or sudo",
+		  "%s is not sampled: the kernel takes its events from a setuid, setgid or setcap "
+		  "program",
+		  task->comm);
+	if (account->family && account->source && !account->input.settings->target.cpus.len)
+		family_add(account->family, task->process->pid, KIN_SETID);
+}
+
+void account_tick(struct account *account, uint64_t now_ns)
+{
+	if (now_ns >= account->due_ns && !account->pending.time_ns)
+		account_read(account);
+}
+
+void account_close_reading(struct account *account)
+{
+	const uint64_t window_ns = account->input.settings->last_ns;
+	account->pending.totals.tally = account->tally;
+	if (!window_ns)
+		account->readings.len = 1;
+	vec_push(&account->readings, account->pending);
+	const uint64_t oldest_ns = usage_increase(account->pending.time_ns, window_ns);
+	if (window_ns)
+		vec_splice(&account->readings, 0,
+			   vec_upper_bound(&account->readings, time_ns, oldest_ns), 0);
+	account->pending.time_ns = 0;
+}
+
+static struct tally tally_since(struct tally now, struct tally before)
+{
+	return (struct tally){ now.periods - before.periods, now.all_periods - before.all_periods,
+			       now.lost - before.lost, now.throttles - before.throttles,
+			       now.births - before.births };
+}
+
+static struct unseen_usage unseen_since(struct unseen_usage now, struct unseen_usage before)
+{
+	return (struct unseen_usage){ now.time_ns - before.time_ns, now.ends - before.ends };
+}
+
+struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns)
+{
+	const size_t index =
+		from_ns ? vec_upper_bound(&account->readings, time_ns, from_ns - 1) : 0;
+	if (index >= account->readings.len)
+		return (struct cpu_gaps){ 0 };
+	const struct reading *first = &account->readings.data[index];
+	const struct reading *last = &account->readings.data[account->readings.len - 1];
+	const struct balance *now = &last->totals, *before = &first->totals;
+	const struct balance balance = {
+		.duration_ns = last->time_ns - first->time_ns,
+		.charged = cpu_time_since(now->charged, before->charged),
+		.setid = unseen_since(now->setid, before->setid),
+		.earlier = unseen_since(now->earlier, before->earlier),
+		.watched_ns = usage_increase(now->watched_ns, before->watched_ns),
+		.counted = usage_increase(now->counted, before->counted),
+		.machine = { .other_ns = usage_increase(now->machine.other_ns,
+							before->machine.other_ns),
+			     .steal_ns = usage_increase(now->machine.steal_ns,
+							before->machine.steal_ns),
+			     .switches = usage_increase(now->machine.switches,
+							before->machine.switches),
+			     .cpus = MIN(now->machine.cpus, before->machine.cpus) },
+		.tally = tally_since(now->tally, before->tally),
+	};
+	struct cpu_gaps gaps = verdict_make(&account->yardstick, &balance);
+	gaps.is_unprivileged = !account->input.sampler->features->cpu_wide;
+	return gaps;
+}

@@ -1,0 +1,60 @@
+/*
+ * Keeps two books through a run: the CPU time that the kernel charges to the target, read about
+ * once a second, and what the records stand for up to the same moments. For the main thread.
+ */
+#pragma once
+
+#include "record/coverage/verdict.h"
+#include "record/events/sampler.h"
+#include "record/user/tracker.h"
+
+/* Borrowed until account_deinit(). */
+struct account_input {
+	const struct settings *settings;
+	const event_spec_vec *specs;
+	const struct sampler *sampler;
+	struct tracker *tracker;
+	struct notes *notes;
+};
+
+/* Totals since the start; only their differences mean something. */
+struct reading {
+	uint64_t time_ns;
+	struct balance totals;
+};
+
+/* All zeros keeps no account, and may be passed to any function here. */
+struct account {
+	struct account_input input;
+	const struct source *source; /* the event that measures time, or NULL */
+	struct yardstick yardstick;
+	struct family *family; /* for a target of processes or threads; else NULL */
+	struct tally tally;    /* the caller adds to it, after account_advance() */
+	VEC(struct reading) readings;
+	struct reading pending; /* its records are still to come, unless time_ns is 0 */
+	uint64_t due_ns;
+	size_t earlier_count; /* running descendants that the events leave out */
+};
+
+/* Looks for the target's descendants, and notes those that the events leave out. */
+void account_init(struct account *account, const struct account_input *input);
+void account_deinit(struct account *account);
+
+/* Reads the kernel's account. The first reading belongs just after the events are enabled. */
+void account_read(struct account *account);
+/* Likewise, if a reading is due. */
+void account_tick(struct account *account, uint64_t now_ns);
+void account_close_reading(struct account *account);
+
+/* Every record before this time has been added to the tally, and none after it. */
+static inline void account_advance(struct account *account, uint64_t time_ns)
+{
+	if (UNLIKELY(account->pending.time_ns && time_ns >= account->pending.time_ns))
+		account_close_reading(account);
+}
+
+/* The task has called exec on a setuid program or the like, and lost its events. */
+void account_add_setid(struct account *account, const struct task *task);
+
+/* The verdict on the time from the first reading at or after from_ns to the last. */
+struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns);
