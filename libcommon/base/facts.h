@@ -38,6 +38,7 @@
 #define NOTE_MODULES "modules"
 #define NOTE_BINARY "binary"
 #define NOTE_JIT "jit"
+#define NOTE_TARGET "target"
 #define NOTE_SETID "setid" /* it names a process */
 #define NOTE_BUDGET "budget"
 #define NOTE_LOSS "loss"

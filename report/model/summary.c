@@ -87,6 +87,9 @@ void summary_add_inputs(struct summary *summary, const struct profile *profile)
 		summary->duration_ns = MAX(summary->duration_ns, input->end_ns - input->start_ns);
 		summary->cut_inputs += !input->finished;
 		summary->damaged_chunks += input->damaged_chunks;
+		vec_for_each(fact, &input->facts)
+			cpu_gaps_add_fact(&summary->gaps, profile_text(profile, fact->key),
+					  profile_text(profile, fact->value));
 		vec_for_each(note, &input->notes)
 			summary->unwinds_precise_event |=
 				strcmp(profile_text(profile, note->topic), NOTE_PRECISION) == 0;
@@ -187,7 +190,7 @@ static void put_fault(struct buffer *out, size_t start, uint64_t count, const ch
 			      text_count(count).text, noun, text_plural(count), verb);
 }
 
-void summary_put_faults(struct buffer *out, const struct summary *summary)
+static void put_counted_faults(struct buffer *out, const struct summary *summary)
 {
 	const size_t start = out->len;
 	if (summary->cut_inputs == 1)
@@ -206,4 +209,24 @@ void summary_put_faults(struct buffer *out, const struct summary *summary)
 	if (summary->unwinds_precise_event)
 		buffer_printf(out, "%sprecise event: user stacks may be wrong",
 			      out->len > start ? "; " : "");
+}
+
+static void put_faults(struct buffer *out, const struct summary *summary,
+		       void (*put_gaps)(struct buffer *out, const struct cpu_gaps *gaps))
+{
+	const size_t start = out->len;
+	put_counted_faults(out, summary);
+	if (cpu_gaps_missing_ns(&summary->gaps) && out->len > start)
+		buffer_put_text(out, "; ");
+	put_gaps(out, &summary->gaps);
+}
+
+void summary_put_faults(struct buffer *out, const struct summary *summary)
+{
+	put_faults(out, summary, cpu_gaps_put);
+}
+
+void summary_put_brief_faults(struct buffer *out, const struct summary *summary)
+{
+	put_faults(out, summary, cpu_gaps_put_brief);
 }

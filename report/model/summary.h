@@ -1,7 +1,7 @@
 /* How far a profile can be trusted: what it holds, what it lost, and why its stacks end. */
 #pragma once
 
-#include "libcommon/base/buffer.h"
+#include "libcommon/base/cpu_gaps.h"
 #include "report/model/selection.h"
 
 /* The stacks that were cut short for one reason in one binary. */
@@ -20,6 +20,7 @@ struct summary {
 	uint64_t duration_ns; /* of the longest input */
 	uint32_t cut_inputs;
 	uint64_t damaged_chunks;
+	struct cpu_gaps gaps;
 	bool has_call_graphs;
 	bool unwinds_precise_event;
 
@@ -48,6 +49,8 @@ uint64_t summary_filtered_out(const struct profile *profile);
 bool summary_has_call_graphs(const struct profile *profile);
 /* Appends what every view must show, such as "cut short; 12 samples lost (0.3%)", or nothing. */
 void summary_put_faults(struct buffer *out, const struct summary *summary);
+/* Likewise for a view with little room. */
+void summary_put_brief_faults(struct buffer *out, const struct summary *summary);
 
 struct stack_end_text {
 	const char *key; /* for JSON */

@@ -121,6 +121,18 @@ void heading_write(struct output *output, const struct selection *selection, con
 	write_omissions(output, selection->profile, indent);
 }
 
+void heading_put_json_gaps(struct buffer *out, const struct summary *summary)
+{
+	if (!summary->gaps.cpu_ns)
+		return;
+	json_put_uint(out, "cpu_ns", summary->gaps.cpu_ns);
+	json_open(out, "cpu_missing_ns", '{');
+	for (enum cpu_gap gap = 0; gap < CPU_GAP_COUNT; gap++)
+		if (summary->gaps.missing_ns[gap])
+			json_put_uint(out, cpu_gap_key(gap), summary->gaps.missing_ns[gap]);
+	json_close(out, '}');
+}
+
 void heading_write_json(struct output *output, const struct selection *selection)
 {
 	static const char *const units[EVENT_UNIT_COUNT] = {
@@ -137,6 +149,7 @@ void heading_write_json(struct output *output, const struct selection *selection
 	json_put_uint(out, "samples", selection->whole.samples);
 	json_put_uint(out, "weight", selection->whole.weight);
 	json_put_uint(out, "lost", summary.lost);
+	heading_put_json_gaps(out, &summary);
 	json_put_bool(out, "finished", !summary.cut_inputs);
 	json_put_uint(out, "damaged_chunks", summary.damaged_chunks);
 	json_put_uint(out, "user_stacks", summary.user_stacks);
@@ -167,10 +180,15 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 {
 	const char *key = profile_text(profile, fact->key),
 		   *value = profile_text(profile, fact->value);
-	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0)
+	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0 ||
+	    (cpu_gaps_has_fact(key) && strcmp(key, FACT_CPU_NS) != 0))
 		return NULL;
 	uint64_t number = 0;
 	const bool is_number = parse_u64(value, &number);
+	if (strcmp(key, FACT_CPU_NS) == 0 && is_number) {
+		buffer_printf(out, "%s by the kernel's account", output_duration(number).text);
+		return "cpu_time";
+	}
 	struct tm parts;
 	if (strcmp(key, FACT_START_UNIX_NS) == 0 && is_number &&
 	    gmtime_r(&(time_t){ (time_t)(number / NS_PER_S) }, &parts)) {

@@ -15,6 +15,8 @@ void heading_put_quality(struct buffer *out, const struct summary *summary);
 void heading_write(struct output *output, const struct selection *selection, const char *label);
 /* Writes it as members of a JSON object. */
 void heading_write_json(struct output *output, const struct selection *selection);
+/* The members on CPU time alone. Appends nothing if no input has the kernel's account. */
+void heading_put_json_gaps(struct buffer *out, const struct summary *summary);
 
 /* A note's cause, after the name of the code that it is about unless it names that itself. */
 void heading_put_note(struct buffer *out, const struct profile *profile,

@@ -360,6 +360,7 @@ void info_json_write(struct output *output)
 	json_put_uint(out, "lost_sideband", summary->counters[COUNTER_LOST_SIDEBAND]);
 	json_put_uint(out, "throttled", summary->counters[COUNTER_THROTTLED]);
 	json_put_uint(out, "skipped_records", summary->counters[COUNTER_SKIPPED]);
+	heading_put_json_gaps(out, summary);
 	json_put_bool(out, "finished", !summary->cut_inputs);
 	json_put_uint(out, "damaged_chunks", summary->damaged_chunks);
 	json_put_uint(out, "user_stacks", summary->user_stacks);

@@ -59,6 +59,9 @@ static void on_object(void *context, const struct object_info *info)
 static void on_note(void *context, const struct record_note *note)
 {
 	add_text(context, DISCLOSES_PATHS, note->cause, redact_name_has_path(note->cause));
+	add_text(context, DISCLOSES_COMMS, note->cause,
+		 strcmp(note->topic, NOTE_SETID) == 0 &&
+			 strcmp(note->cause, redact_note_text(NOTE_SETID)) != 0);
 }
 
 static void on_thread(void *context, const struct record_thread *thread)

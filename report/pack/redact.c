@@ -1,5 +1,6 @@
 #include "report/pack/redact.h"
 
+#include "libcommon/base/cpu_gaps.h"
 #include "libcommon/base/facts.h"
 #include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
@@ -206,6 +207,9 @@ const char *redact_note_text(const char *topic)
 		{ NOTE_BUDGET, "a limit on size or memory was reached (details redacted)" },
 		{ NOTE_OMITTED, "some data was not sampled or is not shown (details redacted)" },
 		{ NOTE_PRECISION, "stacks were unwound from a precise event (details redacted)" },
+		{ NOTE_TARGET,
+		  "some descendants of the target were not sampled (details redacted)" },
+		{ NOTE_SETID, "a setuid or setgid program was not sampled (details redacted)" },
 		{ NOTE_LOSS, "records were lost (details redacted)" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
@@ -247,7 +251,7 @@ bool redact_keeps_fact(const struct redactor *redactor, const char *key, const c
 	static const char *const may_name_host[] = { FACT_HOST, FACT_KERNEL, FACT_KERNEL_VERSION,
 						     FACT_OS, NULL };
 	if (redact_keeps_note_text(redactor) || is_one_of(key, harmless) ||
-	    text_starts_with(key, FACT_MITIGATION_PREFIX))
+	    cpu_gaps_has_fact(key) || text_starts_with(key, FACT_MITIGATION_PREFIX))
 		return true;
 	const char *host = profile_fact(redactor->profile, 0, FACT_HOST);
 	return is_one_of(key, may_name_host) &&

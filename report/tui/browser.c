@@ -9,7 +9,7 @@ static void put_faults(struct buffer *out, const struct profile *profile)
 {
 	AUTO_SUMMARY struct summary summary = { 0 };
 	summary_add_inputs(&summary, profile);
-	summary_put_faults(out, &summary);
+	summary_put_brief_faults(out, &summary);
 }
 
 struct browser *browser_create(const struct browser_options *options)
