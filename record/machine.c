@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define INITIAL_PID_NAMESPACE_INODE 0xeffffffcU
+#define INITIAL_USER_NAMESPACE_INODE 0xeffffffdU
 
 void machine_list_cpus(const char *list, u32_vec *out)
 {
@@ -79,6 +80,12 @@ bool machine_has_capability(uint32_t capability)
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	return syscall(SYS_capget, &header, sets) == 0 &&
 	       sets[capability / 32].effective >> capability % 32 & 1;
+}
+
+bool machine_in_user_namespace(void)
+{
+	const uint64_t inode = machine_inode("/proc/self/ns/user");
+	return inode && inode != INITIAL_USER_NAMESPACE_INODE;
 }
 
 bool machine_in_pid_namespace(void)

@@ -21,5 +21,6 @@ struct build_id machine_read_build_id(const char *path);
 /* Whether a CAP_* is in force. */
 bool machine_has_capability(uint32_t capability);
 bool machine_in_pid_namespace(void);
+bool machine_in_user_namespace(void);
 /* The inode number of a path, or 0. In sysfs it tells one life of a thing from the next. */
 PRINTF_LIKE(1, 2) uint64_t machine_inode(const char *path_format, ...);

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
+#include "record/remedy.h"
 
 #include <inttypes.h>
 
@@ -89,6 +90,8 @@ static void print_totals(const struct recording *recording)
 
 static void print_trouble(const struct session *session, const struct sink_totals *totals)
 {
+	const struct sampling_settings *sampling = &session->settings->sampling;
+	const char *fewer = remedy_for_rate(sampling, false);
 	AUTO_BUFFER struct buffer gaps = { 0 };
 	cpu_gaps_put(&gaps, &totals->gaps);
 	if (gaps.len)
@@ -98,26 +101,26 @@ static void print_trouble(const struct session *session, const struct sink_total
 		text_diagnose(
 			"nothing was sampled; if the target's children do its work, add --tree");
 	else if (!totals->samples)
-		text_diagnose("nothing was sampled; record for longer, raise the rate (-F), or use "
-			      "--off-cpu "
-			      "for a program that mostly waits");
+		text_diagnose(
+			"nothing was sampled; record for longer%s%s%s",
+			sampling->frequency_hz == UINT64_MAX ? "" : ", or ",
+			sampling->frequency_hz == UINT64_MAX ? "" : remedy_for_rate(sampling, true),
+			sampling->off_cpu ? ""
+					  : ", or use --off-cpu for a program that mostly waits");
 	if (totals->counters[COUNTER_LOST])
-		text_diagnose("a ring was full; lower the rate (-F), or enlarge the rings (-m)");
+		text_diagnose("a ring was full; %s, or enlarge the rings (-m)", fewer);
 	if (totals->counters[COUNTER_DROPPED] || totals->ends[END_SHED])
 		text_diagnose("krec fell behind: %s samples have no user stack and %s were "
-			      "dropped; lower "
-			      "the rate (-F)",
+			      "dropped; %s",
 			      text_count(totals->ends[END_SHED]).text,
-			      text_count(totals->counters[COUNTER_DROPPED]).text);
+			      text_count(totals->counters[COUNTER_DROPPED]).text, fewer);
 	if (totals->counters[COUNTER_LOST_SIDEBAND])
 		text_diagnose(
 			"%s mapping and task records were lost, so some samples have no names",
 			text_count(totals->counters[COUNTER_LOST_SIDEBAND]).text);
 	if (totals->counters[COUNTER_THROTTLED])
-		text_diagnose(
-			"the kernel throttled sampling %s times; lower the rate (-F), or raise the "
-			"period (-c)",
-			text_count(totals->counters[COUNTER_THROTTLED]).text);
+		text_diagnose("the kernel throttled sampling %s times; %s",
+			      text_count(totals->counters[COUNTER_THROTTLED]).text, fewer);
 }
 
 static void print_disclosure(const struct session *session, const struct sink_totals *totals)

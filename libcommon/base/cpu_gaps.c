@@ -7,6 +7,7 @@ enum remedy {
 	REMEDY_TREE = 1,
 	REMEDY_PRIVILEGE = 2,
 	REMEDY_LOWER_RATE = 4,
+	REMEDY_TIMER = 8,
 };
 
 static const struct cause {
@@ -17,6 +18,8 @@ static const struct cause {
 } causes[CPU_GAP_COUNT] = {
 	[GAP_EARLIER_CHILDREN] = { "earlier_children", "children that were already running",
 				   "earlier children", REMEDY_TREE },
+	[GAP_GUESTS] = { "guests", "virtual machines, in which the counter stops",
+			 "virtual machines", REMEDY_TIMER },
 	[GAP_KERNEL] = { "kernel", "kernel time that krec may not sample", "kernel time",
 			 REMEDY_PRIVILEGE },
 	[GAP_LOST] = { "lost", "lost samples", "lost samples", REMEDY_LOWER_RATE },
@@ -100,9 +103,10 @@ static void put_remedies(struct buffer *out, unsigned remedies)
 {
 	static const char *const words[] = { [REMEDY_TREE] = "--tree",
 					     [REMEDY_PRIVILEGE] = "CAP_PERFMON or sudo",
-					     [REMEDY_LOWER_RATE] = "a lower rate" };
+					     [REMEDY_LOWER_RATE] = "a lower rate",
+					     [REMEDY_TIMER] = "-e cpu-clock" };
 	const char *joint = "; record with ";
-	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_LOWER_RATE; remedy *= 2) {
+	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_TIMER; remedy *= 2) {
 		if (remedies & remedy) {
 			buffer_printf(out, "%s%s", joint, words[remedy]);
 			joint = " and ";

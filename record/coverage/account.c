@@ -5,6 +5,7 @@
 #include "record/coverage/family.h"
 #include "record/folder.h"
 #include "record/machine.h"
+#include "record/remedy.h"
 
 #include <inttypes.h>
 
@@ -53,6 +54,7 @@ static struct yardstick make_yardstick(const struct account_input *input,
 		.is_for_machine = target->cpu_wide && !target->filtered && target->cgroup_fd < 0,
 		.omits_user = attr->exclude_user,
 		.omits_kernel = attr->exclude_kernel,
+		.omits_guests = attr->exclude_guest && !is_clock(attr),
 		.kernel_is_refused =
 			attr->exclude_kernel && !input->specs->data[source->event].levels_given,
 	};
@@ -89,14 +91,13 @@ static void note_left_out(const struct account *account)
 	const size_t count = account->earlier_count;
 	const bool is_tree = account->input.settings->target.tree;
 	if (is_tree && !account->input.sampler->target->cpu_wide)
-		notes_add(account->input.notes, NOTE_EVENT, NO_ID,
-			  "give krec CAP_PERFMON, or run it with sudo",
+		notes_add(account->input.notes, NOTE_EVENT, NO_ID, remedy_for_refusal(CAP_PERFMON),
 			  "--tree may not sample whole CPUs (kernel.perf_event_paranoid is %" PRId64
 			  "), so it misses short-lived and setuid processes",
 			  account->input.sampler->features->paranoid);
 	if (count)
 		notes_add(account->input.notes, NOTE_EVENT, NO_ID,
-			  is_tree ? "run krec with sudo" : "add --tree",
+			  is_tree ? remedy_for_refusal(CAP_PERFMON) : "add --tree",
 			  is_tree ? "%zu of the target's descendants %s not yours to sample"
 				  : "-p does not sample descendants that are already running, and "
 				    "%zu %s",
@@ -204,7 +205,7 @@ void account_add_setid(struct account *account, const struct task *task)
 	notes_add(account->input.notes, NOTE_SETID, NO_ID,
 		  account->input.sampler->features->cpu_wide
 			  ? "add --tree"
-			  : "run krec with --tree, and CAP_PERFMON or sudo",
+			  : "record with --tree and CAP_PERFMON on the host",
 		  "%s is not sampled: the kernel takes its events from a setuid, setgid or setcap "
 		  "program",
 		  task->comm);

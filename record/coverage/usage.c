@@ -17,7 +17,7 @@ static void skip_words(struct cursor *line, int count)
 static struct cpu_time next_cpu_time(struct cursor *line, uint64_t tick_ns)
 {
 	const uint64_t user_ns = lines_number(line, 10) * tick_ns;
-	return (struct cpu_time){ user_ns, lines_number(line, 10) * tick_ns };
+	return (struct cpu_time){ user_ns, lines_number(line, 10) * tick_ns, 0 };
 }
 
 bool usage_parse_task(struct cursor text, uint64_t tick_ns, struct task_usage *ret)
@@ -31,7 +31,12 @@ bool usage_parse_task(struct cursor text, uint64_t tick_ns, struct task_usage *r
 	ret->children = next_cpu_time(&text, tick_ns);
 	skip_words(&text, 4); /* priority to itrealvalue */
 	ret->start_ticks = lines_number(&text, 10);
-	return !text.failed;
+	if (text.failed)
+		return false;
+	skip_words(&text, 20); /* vsize to delayacct_blkio_ticks */
+	ret->own.guest_ns = lines_number(&text, 10) * tick_ns;
+	ret->children.guest_ns = lines_number(&text, 10) * tick_ns;
+	return true;
 }
 
 struct machine_usage usage_parse_machine(struct cursor text, uint64_t tick_ns, const u32_vec *cpus)
@@ -45,6 +50,8 @@ struct machine_usage usage_parse_machine(struct cursor text, uint64_t tick_ns, c
 		IRQ,
 		SOFTIRQ,
 		STEAL,
+		GUEST,
+		GUEST_NICE,
 		FIELD_COUNT
 	};
 	struct machine_usage sum = { 0 };
@@ -64,7 +71,8 @@ struct machine_usage usage_parse_machine(struct cursor text, uint64_t tick_ns, c
 		if (line.failed || (cpus->len && !bsearch(&cpu, cpus->data, cpus->len, sizeof(cpu),
 							  vec_compare_u32)))
 			continue;
-		cpu_time_add(&sum.tasks, (struct cpu_time){ ns[USER] + ns[NICE], ns[SYSTEM] });
+		cpu_time_add(&sum.tasks, (struct cpu_time){ ns[USER] + ns[NICE], ns[SYSTEM],
+							    ns[GUEST] + ns[GUEST_NICE] });
 		sum.other_ns += ns[IDLE] + ns[IOWAIT] + ns[IRQ] + ns[SOFTIRQ] + ns[STEAL];
 		sum.steal_ns += ns[STEAL];
 		sum.cpus++;
@@ -119,5 +127,5 @@ struct cpu_time usage_read_children(void)
 {
 	struct rusage usage = { 0 };
 	getrusage(RUSAGE_CHILDREN, &usage);
-	return (struct cpu_time){ to_ns(usage.ru_utime), to_ns(usage.ru_stime) };
+	return (struct cpu_time){ to_ns(usage.ru_utime), to_ns(usage.ru_stime), 0 };
 }

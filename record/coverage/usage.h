@@ -7,6 +7,7 @@
 struct cpu_time {
 	uint64_t user_ns;
 	uint64_t system_ns;
+	uint64_t guest_ns; /* the part of user_ns in virtual machines, where the kernel tells */
 };
 
 static inline uint64_t cpu_time_sum(struct cpu_time time)
@@ -23,13 +24,15 @@ static inline uint64_t usage_increase(uint64_t now, uint64_t before)
 static inline struct cpu_time cpu_time_since(struct cpu_time now, struct cpu_time before)
 {
 	return (struct cpu_time){ usage_increase(now.user_ns, before.user_ns),
-				  usage_increase(now.system_ns, before.system_ns) };
+				  usage_increase(now.system_ns, before.system_ns),
+				  usage_increase(now.guest_ns, before.guest_ns) };
 }
 
 static inline void cpu_time_add(struct cpu_time *sum, struct cpu_time more)
 {
 	sum->user_ns += more.user_ns;
 	sum->system_ns += more.system_ns;
+	sum->guest_ns += more.guest_ns;
 }
 
 /* Of processes that events on threads do not see. */

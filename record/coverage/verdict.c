@@ -138,8 +138,11 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 	const struct omission omission = find_omission(yardstick, balance, charged);
 	const uint64_t wanted_ns =
 		yardstick->kernel_is_refused ? charged : charged - omission.time_ns;
-	const uint64_t running_ns = scale(yardstick->is_on_threads ? balance->watched_ns : charged,
-					  charged - omission.time_ns, charged);
+	const uint64_t guest_ns =
+		yardstick->omits_guests && !yardstick->omits_user ? balance->charged.guest_ns : 0;
+	const uint64_t running_ns =
+		scale(yardstick->is_on_threads ? balance->watched_ns : charged,
+		      usage_increase(charged, omission.time_ns + guest_ns), charged);
 	const uint64_t sampled_ns =
 		yardstick->is_clock ? tally->periods
 		: balance->counted  ? scale(running_ns, tally->all_periods, balance->counted)
@@ -152,6 +155,7 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 			wanted_ns,
 			sampled_ns + (yardstick->kernel_is_refused ? 0 : omission.error_ns)),
 	};
+	blame(&inquiry, GAP_GUESTS, guest_ns);
 	uint64_t dropped_ns = blame(&inquiry, GAP_LOST, tally->lost * yardstick->period_ns);
 	dropped_ns += blame(&inquiry, GAP_THROTTLED, tally->throttles * TICK_NS);
 	if (yardstick->kernel_is_refused)

@@ -42,6 +42,7 @@ struct yardstick {
 	bool is_for_machine;	/* the target is all that runs on some CPUs */
 	bool omits_user;
 	bool omits_kernel;
+	bool omits_guests;
 	bool kernel_is_refused; /* omitting it was not the user's choice */
 };
 

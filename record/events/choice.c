@@ -3,6 +3,7 @@
 #include "libcommon/base/text.h"
 #include "record/events/pmu.h"
 #include "record/machine.h"
+#include "record/remedy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -241,8 +242,7 @@ struct error *event_choice_make(const struct choice_input *input, event_spec_vec
 	if (settings_copies_stacks(sampling))
 		warn_of_precision(input, out);
 	if (!features->kernel_samples)
-		notes_add(input->notes, NOTE_EVENT, NO_ID,
-			  "run krec with sudo to see the kernel too",
+		notes_add(input->notes, NOTE_EVENT, NO_ID, remedy_for_refusal(CAP_PERFMON),
 			  "only user space is sampled (kernel.perf_event_paranoid is %" PRId64 ")",
 			  features->paranoid);
 	return NULL;

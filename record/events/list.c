@@ -3,8 +3,10 @@
 #include "libcommon/base/text.h"
 #include "record/events/names.h"
 #include "record/events/probe.h"
+#include "record/events/tracefs.h"
 #include "record/folder.h"
 #include "record/machine.h"
+#include "record/remedy.h"
 
 #include <errno.h>
 
@@ -50,9 +52,10 @@ static void list_named_events(const struct listing *listing)
 	if (has_hardware)
 		print(listing, "hardware, by raw code", "rHEX");
 	else if (!listing->word)
-		fprintf(listing->out, "# no hardware events: %s\n",
-			refused ? "krec may not try them; run it with sudo"
-				: "this machine has no PMU that can sample");
+		fprintf(listing->out, "# no hardware events: %s%s\n",
+			refused ? "krec may not try them; "
+				: "this machine has no PMU that can sample",
+			refused ? remedy_for_refusal(CAP_PERFMON) : "");
 }
 
 static void list_pmus(const struct listing *listing)
@@ -80,8 +83,8 @@ static void list_tracepoints(const struct listing *listing)
 	const char *dir = listing->sources->tracefs_dir;
 	if (!dir) {
 		if (!listing->word)
-			fputs("# no tracepoints: krec cannot read tracefs; run it with sudo\n",
-			      listing->out);
+			fprintf(listing->out, "# no tracepoints: krec cannot read tracefs; %s\n",
+				tracefs_remedy());
 		return;
 	}
 	AUTO_FOLDER struct folder systems = folder_list("%s/events", dir);

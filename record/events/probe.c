@@ -3,10 +3,10 @@
 #include "libcommon/base/file.h"
 #include "record/machine.h"
 #include "record/perf_api.h"
+#include "record/remedy.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -91,12 +91,17 @@ struct error *probe_refusal(const struct perf_features *features, const char *wh
 				    "kernel.perf_event_paranoid is %" PRId64
 				    "; set it to 2, or run krec with sudo",
 				    what, features->paranoid);
+	if (machine_in_user_namespace())
+		return error_format("%s is refused (kernel.perf_event_paranoid is %" PRId64 "); %s",
+				    what, features->paranoid, remedy_for_refusal(CAP_PERFMON));
 	if (geteuid() == 0 || machine_has_capability(CAP_PERFMON))
 		return error_format(
 			"%s is refused (kernel.perf_event_paranoid is %" PRId64 "); in a "
-			"container, add CAP_PERFMON and let seccomp pass perf_event_open, "
-			"or record on the host; else see the kernel's lockdown mode",
-			what, features->paranoid);
+			"container, %slet seccomp pass perf_event_open, or record on the host; "
+			"else "
+			"see the kernel's lockdown mode",
+			what, features->paranoid,
+			machine_has_capability(CAP_PERFMON) ? "" : "add CAP_PERFMON and ");
 	return error_format("%s needs CAP_PERFMON (kernel.perf_event_paranoid is %" PRId64
 			    "); run it with sudo",
 			    what, features->paranoid);

@@ -5,6 +5,7 @@
 #include "record/events/pmu.h"
 #include "record/machine.h"
 #include "record/perf_api.h"
+#include "record/remedy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -70,10 +71,14 @@ static int open_rings(struct sampler *sampler)
 
 static void note_plan(const struct plan *plan, const struct sampler_input *input)
 {
-	const char *remedy =
-		input->settings->sampling.ring_size
-			? "give -m a larger ring"
-			: "raise the limit on locked memory (ulimit -l), or run krec with sudo";
+	const bool is_limited =
+		plan_lockable_memory(input->features->paranoid) < PLAN_MAX_RING_MEMORY;
+	AUTO_FREE char *more_memory =
+		xasprintf("raise the limit on locked memory (ulimit -l), or %s",
+			  remedy_for_refusal(CAP_IPC_LOCK));
+	const char *remedy = is_limited && !input->settings->sampling.ring_size
+				     ? more_memory
+				     : "give -m a larger ring";
 	if (plan->rate_clamped)
 		notes_add(input->notes, NOTE_EVENT, NO_ID,
 			  "raise kernel.perf_event_max_sample_rate",
@@ -114,11 +119,11 @@ static struct error *plan_and_open_rings(struct sampler *sampler, const struct s
 		if (errnum != EPERM && errnum != ENOMEM)
 			return error_errno(errnum, "cannot open the rings (see ulimit -n)");
 		if (wish.memory < wish.page_size)
-			return error_format(
-				"cannot lock %s for the rings; %sraise the limit (ulimit -l), "
-				"or run krec with sudo",
-				text_size(sampler->ring_memory).text,
-				wish.sampling->ring_size ? "lower -m, " : "");
+			return error_format("cannot lock %s for the rings; %s%s",
+					    text_size(sampler->ring_memory).text,
+					    wish.sampling->ring_size ? "lower -m, or " : "",
+					    errnum == EPERM ? "raise the limit (ulimit -l)"
+							    : "free some memory");
 	}
 	note_plan(&sampler->plan, input);
 	return NULL;
@@ -227,9 +232,8 @@ static struct error *open_source(struct sampler *sampler, size_t index, const st
 		vec_for_each(tid, is_ours ? &target->sideband_tids : &target->sampled_tids) {
 			errnum = open_one(sampler, cpu, source, ring, (int)*tid, 0);
 			if (errnum == EACCES || errnum == EPERM)
-				return error_format(
-					"thread %u is not yours to sample; run krec with sudo",
-					*tid);
+				return error_format("thread %u is not yours to sample; %s", *tid,
+						    remedy_for_refusal(CAP_SYS_PTRACE));
 			/* The thread has ended, or the CPU is offline and its PMU with it. */
 			if (errnum == ESRCH || (errnum != EMFILE && !cpu->generation))
 				errnum = 0;
@@ -278,7 +282,7 @@ static struct error *attach(struct sampler *sampler, const struct sampler_input 
 		if (error || target->cpu_wide || !target_refresh(target, &input->settings->target))
 			return error;
 		if (is_last) {
-			notes_add(input->notes, NOTE_EVENT, NO_ID, "run krec with sudo",
+			notes_add(input->notes, NOTE_EVENT, NO_ID, remedy_for_refusal(CAP_PERFMON),
 				  "threads that started while krec attached may be missing");
 			return NULL;
 		}

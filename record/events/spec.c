@@ -8,6 +8,7 @@
 #include "record/events/names.h"
 #include "record/events/pmu.h"
 #include "record/events/tracefs.h"
+#include "record/remedy.h"
 
 #include <linux/hw_breakpoint.h>
 
@@ -126,9 +127,8 @@ static struct error *find_kernel_symbol(const char *kallsyms, const char *name, 
 			"the kernel has %s symbol \"%s\"; give an address such as 0x1000",
 			matches ? "more than one" : "no", name);
 	return *ret ? NULL
-		    : error_format("the address of %s is hidden; run krec with sudo, with "
-				   "kernel.kptr_restrict below 2",
-				   name);
+		    : error_format("the address of %s is hidden (see kernel.kptr_restrict); %s",
+				   name, remedy_for_hidden_addresses());
 }
 
 static struct error *parse_address(const char *kallsyms, char *text, uint64_t *ret)
@@ -236,8 +236,8 @@ static struct error *parse_tracepoint(const struct event_sources *sources, const
 				      const char *name, struct event_spec *spec)
 {
 	if (!sources->tracefs_dir)
-		return error_format("tracepoints need tracefs, which only root can read; run krec "
-				    "with sudo");
+		return error_format("tracepoints need tracefs, which krec cannot read; %s",
+				    tracefs_remedy());
 	const uint32_t id = tracefs_find_id(sources->tracefs_dir, system, name);
 	if (id != NO_ID) {
 		add_variant(spec, PERF_TYPE_TRACEPOINT, id);

@@ -3,6 +3,7 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
 #include "record/machine.h"
+#include "record/remedy.h"
 
 #include <sys/mount.h>
 
@@ -26,6 +27,15 @@ void tracefs_deinit(struct tracefs *tracefs)
 {
 	free(TAKE(tracefs->dir));
 	file_close(&tracefs->mount_fd);
+}
+
+const char *tracefs_remedy(void)
+{
+	AUTO_BUFFER struct buffer kinds = { 0 };
+	if (!error_discard(file_read("/proc/filesystems", MIB, &kinds)) &&
+	    !strstr(buffer_text(&kinds), "\ttracefs\n"))
+		return "boot a kernel that has it (CONFIG_FTRACE)";
+	return remedy_for_refusal(CAP_SYS_ADMIN);
 }
 
 uint32_t tracefs_find_id(const char *dir, const char *system, const char *name)

@@ -11,6 +11,8 @@ struct tracefs {
 /* Where none is mounted, makes a mount that no other process sees and that ends with krec. */
 void tracefs_init(struct tracefs *tracefs);
 void tracefs_deinit(struct tracefs *tracefs);
+/* What to do if there is none to read. Static. */
+const char *tracefs_remedy(void);
 
 /* The tracepoint's perf config, or NO_ID. `dir` may be NULL. */
 uint32_t tracefs_find_id(const char *dir, const char *system, const char *name);

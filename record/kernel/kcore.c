@@ -2,6 +2,7 @@
 
 #include "libcommon/base/file.h"
 #include "libcommon/base/kinds.h"
+#include "record/remedy.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -18,12 +19,12 @@ struct error *kcore_open(const char *path, struct kcore **ret)
 	if (fd < 0 && errno == ENOENT)
 		return error_format("this kernel has no %s", path);
 	if (fd < 0)
-		return error_format(
-			"%s is closed to krec (it needs CAP_SYS_RAWIO, and no lockdown)", path);
+		return error_format("%s is closed to krec (%s)", path,
+				    remedy_for_refusal(CAP_SYS_RAWIO));
 	Elf64_Ehdr header;
 	if (!file_read_at(fd, 0, &header, sizeof(header)) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
-		return error_format("%s is masked, as containers do", path);
+		return error_format("%s is masked, as containers do (record on the host)", path);
 	struct kcore *kcore = *ret = xcalloc(1, sizeof(*kcore));
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr load;

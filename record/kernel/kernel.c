@@ -3,6 +3,7 @@
 #include "libcommon/base/file.h"
 #include "record/kernel/units.h"
 #include "record/references.h"
+#include "record/remedy.h"
 
 #include <inttypes.h>
 
@@ -49,8 +50,7 @@ void kernel_open(struct kernel *kernel)
 		kernel->mode == KCORE_NONE ? NULL : kcore_open("/proc/kcore", &kernel->kcore);
 	if (error)
 		notes_add(kernel->notes, NOTE_KERNEL_TEXT, NO_ID,
-			  "to annotate the kernel, record as root on the host, or give krep "
-			  "--vmlinux",
+			  "to annotate the kernel, give krep --vmlinux",
 			  "no kernel code is stored: %s", error->message);
 	error_destroy(error);
 }
@@ -78,9 +78,7 @@ static struct object *add_object(struct kernel *kernel, struct kernel_code *code
 static void note_hidden_symbols(struct kernel *kernel)
 {
 	const int64_t restriction = file_read_int("/proc/sys/kernel/kptr_restrict", 0);
-	notes_add(kernel->notes, NOTE_KALLSYMS, NO_ID,
-		  restriction >= 2 ? "set kernel.kptr_restrict to 1 or 0, and record as root"
-				   : "record as root, or with CAP_SYSLOG",
+	notes_add(kernel->notes, NOTE_KALLSYMS, NO_ID, remedy_for_hidden_addresses(),
 		  "kernel functions have no names: /proc/kallsyms hides its addresses "
 		  "(kernel.kptr_restrict is %" PRId64 ")",
 		  restriction);

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
+#include "record/remedy.h"
 
 #include <errno.h>
 
@@ -154,7 +155,7 @@ static struct error *write_flight(struct destination *destination, struct output
 	if (start_ns > destination->start_ns &&
 	    end_ns - start_ns + NS_PER_S < context->settings->last_ns)
 		notes_add(context->notes, NOTE_BUDGET, NO_ID,
-			  "lower the rate (-F), or shorten --last",
+			  remedy_for_rate(&context->settings->sampling, false),
 			  "the flight recorder's %s of memory hold less than --last asks for",
 			  text_size(FLIGHT_BUDGET).text);
 	struct sink *sink = sink_create(context, file->fd);

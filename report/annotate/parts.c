@@ -68,7 +68,7 @@ static void put_why_missing(struct buffer *out, const struct draft *draft)
 		buffer_put_text(out, "neither a symbol nor CFI says where its function starts");
 	else if (kind == OBJECT_JIT)
 		buffer_put_text(out, "a perf map names code but holds none; make the JIT write a "
-				     "jitdump (node --perf-prof)");
+				     "jitdump");
 	else if (!draft->input->format_version)
 		buffer_printf(out, "a perf.data holds no code%s", kernel ? " without --kcore" : "");
 	else if (!kernel &&
@@ -77,7 +77,9 @@ static void put_why_missing(struct buffer *out, const struct draft *draft)
 			      profile_fact(draft->profile, draft->object->input, FACT_EMBED));
 	else if (!is_on_a_stack(draft))
 		buffer_printf(out, "it was on no sampled stack, so krec did not store it%s",
-			      kernel ? "; --kcore full stores all kernel text" : "");
+			      kernel && !fact_has(draft, FACT_KCORE, "full")
+				      ? "; --kcore full stores all kernel text"
+				      : "");
 	else if (kernel && fact_has(draft, FACT_REDACTED, "kaslr"))
 		buffer_put_text(out, "--redact kaslr dropped it");
 	else if (budget)

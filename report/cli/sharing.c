@@ -75,8 +75,10 @@ static void put_result(struct buffer *out, const struct request *request,
 	buffer_printf(out, " samples, with line numbers for %s functions.\n",
 		      text_count(result->functions_with_lines).text);
 	if (request->with_source && !result->source_lines)
-		buffer_put_text(out,
-				"No source text was found; see --debug-dir and --source-dir.\n");
+		buffer_printf(out, "No source text was found; %s.\n",
+			      result->functions_with_lines
+				      ? "--source-dir must lead to the source files"
+				      : "--debug-dir must lead to debug files of the same builds");
 	if (result->unclean_functions)
 		buffer_printf(
 			out, "Dropped the code of %s kernel functions, which may show addresses.\n",

@@ -76,7 +76,7 @@ static void explain_inlined(const struct selection *selection)
 }
 
 /* Names the binary that has most of the self cost without source lines. */
-static void explain_missing_lines(const struct selection *selection)
+static void explain_missing_lines(const struct selection *selection, bool has_debug_dir)
 {
 	const struct profile *profile = selection->profile;
 	AUTO_FREE uint64_t *weights = xcalloc(profile->objects.len, sizeof(*weights));
@@ -96,9 +96,12 @@ static void explain_missing_lines(const struct selection *selection)
 	}
 	const double percent = cost_percent(missing, selection->selected.weight);
 	if (percent >= COST_HOT_PERCENT)
-		text_diagnose("%.0f%% of the cost has no source lines, above all in %s; give debug "
-			      "files with --debug-dir, or --pack the recording where they are",
-			      percent, profile_text(profile, profile->objects.data[worst].name));
+		text_diagnose(
+			"%.0f%% of the cost has no source lines, above all in %s; %s, or --pack "
+			"the recording where they are",
+			percent, profile_text(profile, profile->objects.data[worst].name),
+			has_debug_dir ? "add its debug files to the folder of --debug-dir"
+				      : "give debug files with --debug-dir");
 }
 
 void warnings_show(const struct session *session, struct loaded *loaded)
@@ -134,5 +137,5 @@ void warnings_show(const struct session *session, struct loaded *loaded)
 	if (empty)
 		explain_inlined(selection);
 	else if (sort_keys_need_lines(&session->request->view.keys))
-		explain_missing_lines(selection);
+		explain_missing_lines(selection, session->request->debug_dirs.len);
 }

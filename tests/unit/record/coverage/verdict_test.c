@@ -13,7 +13,7 @@
 struct run {
 	const char *what;
 	struct yardstick yardstick;
-	uint64_t user, system, watched, sampled, steal, idle, setid, earlier;
+	uint64_t user, system, guest, watched, sampled, steal, idle, setid, earlier;
 	uint64_t births, setid_ends, lost, throttles, switches, cycles, sampled_cycles;
 	const char *warning;
 };
@@ -22,7 +22,7 @@ static void assert_verdict(const struct run *run)
 {
 	const struct balance balance = {
 		.duration_ns = MS(10000),
-		.charged = { MS(run->user), MS(run->system) },
+		.charged = { MS(run->user), MS(run->system), MS(run->guest) },
 		.setid = { MS(run->setid), run->setid_ends },
 		.earlier.time_ns = MS(run->earlier),
 		.watched_ns = MS(run->watched),
@@ -181,6 +181,15 @@ TEST(each_gap_is_put_down_to_its_own_cause)
 		  .watched = 3000,
 		  .setid = 6000,
 		  MISSING(67, "setuid or setgid programs; record with --tree") },
+		{ "a host of virtual machines",
+		  { CYCLES, MACHINE, .omits_guests = true },
+		  .user = 8000,
+		  .system = 2000,
+		  .guest = 7000,
+		  .cycles = 1000,
+		  .sampled_cycles = 1000,
+		  MISSING(70, "virtual machines, in which the counter stops; record with -e "
+			      "cpu-clock") },
 		{ "workers",
 		  { TIMER, THREADS },
 		  .earlier = 900,

@@ -152,7 +152,7 @@ TEST(each_kernels_features_are_found_by_trying)
 			text_poke |= event->attr.text_poke;
 			cgroup |= event->attr.cgroup;
 			build_id |= event->attr.build_id;
-			lost |= event->attr.read_format == PERF_FORMAT_LOST;
+			lost |= !!(event->attr.read_format & PERF_FORMAT_LOST);
 		}
 		buffer_printf(&run.text, "%s%s%s%s%s", ksymbol ? " ksymbol" : "",
 			      text_poke ? " text_poke" : "", cgroup ? " cgroup" : "",
