@@ -1,5 +1,6 @@
 #include "libcommon/base/symtab.h"
 
+#include "libcommon/base/folding.h"
 #include "libcommon/base/radix.h"
 #include "libcommon/base/text.h"
 
@@ -43,6 +44,22 @@ static uint32_t covering(const struct symtab *symtab, uint32_t index, uint64_t a
 	return NO_ID;
 }
 
+static struct symbol choose(struct symtab *symtab, struct symbol *aliases, size_t count)
+{
+	struct symbol best = aliases[0];
+	bool differ = false;
+	for (size_t i = 1; i < count; i++) {
+		differ = differ || strcmp(aliases[i].name, aliases[0].name) != 0;
+		if (compare_symbols(&aliases[i], &best) < 0)
+			best = aliases[i];
+	}
+	if (differ && symtab->may_be_folded) {
+		qsort(aliases, count, sizeof(*aliases), compare_symbols);
+		best.name = folding_name(&best, aliases, count, &symtab->names);
+	}
+	return best;
+}
+
 void symtab_freeze(struct symtab *symtab)
 {
 	vec_radix_sort(&symtab->symbols);
@@ -51,10 +68,10 @@ void symtab_freeze(struct symtab *symtab)
 	vec_resize(&symtab->enclosing, count);
 	uint32_t kept = 0;
 	for (size_t i = 0; i < count;) {
-		struct symbol best = symbols[i];
-		for (i++; i < count && symbols[i].start == best.start; i++)
-			if (compare_symbols(&symbols[i], &best) < 0)
-				best = symbols[i];
+		struct symbol *aliases = &symbols[i];
+		for (i++; i < count && symbols[i].start == aliases->start;)
+			i++;
+		struct symbol best = choose(symtab, aliases, (size_t)(symbols + i - aliases));
 		if (best.unsized && i < count)
 			best.size = MIN(best.size, symbols[i].start - best.start);
 		const uint32_t outer = covering(symtab, kept ? kept - 1 : NO_ID, best.start);

@@ -25,6 +25,7 @@ struct symtab {
 	VEC(struct symbol) symbols; /* once frozen: by address, one for each start */
 	u32_vec enclosing; /* for each, an earlier symbol that covers its start, or NO_ID */
 	struct arena names;
+	bool may_be_folded; /* freezing then gives the names of folding.h */
 };
 
 /* Copies the symbol and its name. The table must be frozen again before a lookup. */

@@ -23,7 +23,7 @@ enum {
 struct binary {
 	int fd; /* or -1, and then `image` holds the file */
 	uint8_t *image;
-	uint64_t file_size;
+	uint64_t whole_size;  /* of the file behind fd */
 	uint64_t modified_ns; /* when it was opened */
 	struct binary_layout layout;
 	struct buffer section_names;
@@ -33,14 +33,14 @@ struct binary {
 
 static bool file_holds(const struct binary *binary, uint64_t file_offset, uint64_t size)
 {
-	return file_offset <= binary->file_size && size <= binary->file_size - file_offset;
+	return file_offset <= binary->layout.size && size <= binary->layout.size - file_offset;
 }
 
 /* Once the file is overwritten in place, its bytes are another program's. */
 static bool is_unchanged(const struct binary *binary)
 {
 	struct stat status;
-	return !fstat(binary->fd, &status) && (uint64_t)status.st_size == binary->file_size &&
+	return !fstat(binary->fd, &status) && (uint64_t)status.st_size == binary->whole_size &&
 	       clock_to_ns(status.st_mtim) == binary->modified_ns;
 }
 
@@ -49,7 +49,8 @@ bool binary_read_file(struct binary *binary, uint64_t file_offset, void *out, si
 	if (!file_holds(binary, file_offset, size))
 		return false;
 	if (!binary->image)
-		return file_read_at(binary->fd, file_offset, out, size) && is_unchanged(binary);
+		return file_read_at(binary->fd, binary->layout.start + file_offset, out, size) &&
+		       is_unchanged(binary);
 	if (size)
 		memcpy(out, binary->image + file_offset, size);
 	return true;
@@ -132,13 +133,15 @@ static void read_section_headers(struct binary *binary, Elf *elf)
 	}
 }
 
+union header {
+	Elf32_Ehdr narrow;
+	Elf64_Ehdr wide;
+};
+
 /* libelf allocates for every section as it opens a file, so their number is checked before. */
 static struct error *check_header(struct binary *binary)
 {
-	union {
-		Elf32_Ehdr narrow;
-		Elf64_Ehdr wide;
-	} header;
+	union header header;
 	if (!binary_read_file(binary, 0, &header, sizeof(header)) ||
 	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
 		return error_format("not an ELF file");
@@ -171,14 +174,67 @@ static enum arch arch_of_header(const GElf_Ehdr *header)
 	}
 }
 
+static void copy_table(struct binary *binary, uint64_t *file_offset, size_t size,
+		       struct buffer *out)
+{
+	const size_t at = out->len;
+	if (size > MAX_SECTIONS * sizeof(Elf64_Shdr) ||
+	    !binary_read_file(binary, *file_offset, buffer_extend(out, size), size))
+		out->len = at;
+	*file_offset = out->len > at ? at : 0;
+}
+
+/* libelf cannot start inside a file, so it gets the headers alone. Returns where they ended. */
+static uint64_t copy_headers(struct binary *binary, struct buffer *out)
+{
+	union header header = { 0 };
+	const bool wide = binary->layout.word_size == 8;
+	if (!binary_read_file(binary, 0, &header, sizeof(header)))
+		return 0;
+	uint64_t programs = wide ? header.wide.e_phoff : header.narrow.e_phoff;
+	uint64_t sections = wide ? header.wide.e_shoff : header.narrow.e_shoff;
+	const size_t sections_size = wide ? header.wide.e_shnum * sizeof(Elf64_Shdr)
+					  : header.narrow.e_shnum * sizeof(Elf32_Shdr);
+	const uint64_t end = sections + sections_size;
+	buffer_extend(out, sizeof(header));
+	copy_table(binary, &programs,
+		   wide ? header.wide.e_phnum * sizeof(Elf64_Phdr)
+			: header.narrow.e_phnum * sizeof(Elf32_Phdr),
+		   out);
+	copy_table(binary, &sections, sections_size, out);
+	if (wide) {
+		header.wide.e_phoff = programs;
+		header.wide.e_shoff = sections;
+	} else {
+		header.narrow.e_phoff = (uint32_t)programs;
+		header.narrow.e_shoff = (uint32_t)sections;
+	}
+	memcpy(out->data, &header, sizeof(header));
+	return end;
+}
+
+/* Nothing but its own tables says where a binary inside a file ends. */
+static void measure(struct binary_layout *layout, uint64_t end)
+{
+	vec_for_each(segment, &layout->segments)
+		end = MAX(end, segment->file_offset + segment->file_size);
+	vec_for_each(section, &layout->sections)
+		if (section->type != SHT_NOBITS)
+			end = MAX(end, section->file_offset + section->size);
+	layout->size = MIN(layout->size, end);
+}
+
 static struct error *read_headers(struct binary *binary)
 {
 	struct error *error = check_header(binary);
 	if (error)
 		return error;
 	elf_version(EV_CURRENT);
-	Elf *elf = binary->image ? elf_memory((char *)binary->image, binary->file_size)
-				 : elf_begin(binary->fd, ELF_C_READ, NULL);
+	AUTO_BUFFER struct buffer headers = { 0 };
+	const uint64_t headers_end = binary->layout.start ? copy_headers(binary, &headers) : 0;
+	Elf *elf = binary->layout.start ? elf_memory((char *)headers.data, headers.len)
+		   : binary->image	? elf_memory((char *)binary->image, binary->layout.size)
+					: elf_begin(binary->fd, ELF_C_READ, NULL);
 	GElf_Ehdr header;
 	if (!elf || !gelf_getehdr(elf, &header)) {
 		error = error_format("malformed ELF file: %s", elf_errmsg(-1));
@@ -190,6 +246,8 @@ static struct error *read_headers(struct binary *binary)
 		binary->layout.entry_vaddr = header.e_entry;
 		read_program_headers(binary, elf, header.e_phnum);
 		read_section_headers(binary, elf);
+		if (binary->layout.start)
+			measure(&binary->layout, headers_end);
 	}
 	elf_end(elf);
 	return error;
@@ -208,6 +266,11 @@ static struct error *finish_opening(struct binary initial, struct binary **ret)
 
 struct error *binary_open(int fd, struct binary **ret)
 {
+	return binary_open_at(fd, 0, ret);
+}
+
+struct error *binary_open_at(int fd, uint64_t start, struct binary **ret)
+{
 	struct stat status;
 	const bool failed = fstat(fd, &status) != 0;
 	if (failed || !S_ISREG(status.st_mode)) {
@@ -215,16 +278,20 @@ struct error *binary_open(int fd, struct binary **ret)
 		return failed ? error_errno(errno, "cannot stat")
 			      : error_format("not a regular file");
 	}
-	return finish_opening((struct binary){ .fd = fd,
-					       .file_size = (uint64_t)status.st_size,
-					       .modified_ns = clock_to_ns(status.st_mtim) },
-			      ret);
+	const uint64_t size = (uint64_t)status.st_size;
+	return finish_opening(
+		(struct binary){ .fd = fd,
+				 .whole_size = size,
+				 .layout = { .start = start, .size = size - MIN(size, start) },
+				 .modified_ns = clock_to_ns(status.st_mtim) },
+		ret);
 }
 
 struct error *binary_open_memory(const void *bytes, size_t size, struct binary **ret)
 {
 	return finish_opening(
-		(struct binary){ .fd = -1, .image = xmemdup(bytes, size), .file_size = size }, ret);
+		(struct binary){ .fd = -1, .image = xmemdup(bytes, size), .layout.size = size },
+		ret);
 }
 
 void binary_destroy(struct binary *binary)

@@ -14,6 +14,8 @@ struct binary;
 
 /* Reads the headers and the build ID. Takes over fd, also on failure. */
 MUST_USE struct error *binary_open(int fd, struct binary **ret);
+/* Likewise for one that lies inside the file. Its own offsets count from `start`. */
+MUST_USE struct error *binary_open_at(int fd, uint64_t start, struct binary **ret);
 /* Likewise for an image in memory, such as the vdso. Copies it. */
 MUST_USE struct error *binary_open_memory(const void *bytes, size_t size, struct binary **ret);
 void binary_destroy(struct binary *binary);

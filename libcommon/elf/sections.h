@@ -23,6 +23,8 @@ struct binary_layout {
 	uint8_t word_size; /* 4 or 8 */
 	uint16_t type;	   /* ET_* */
 	uint64_t entry_vaddr;
+	uint64_t start; /* in the file that it was opened from */
+	uint64_t size;
 	struct build_id gnu_build_id;
 	struct segment eh_frame_hdr; /* PT_GNU_EH_FRAME, or zeros */
 	struct segment dynamic;	     /* PT_DYNAMIC, or zeros */

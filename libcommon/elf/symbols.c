@@ -207,6 +207,7 @@ struct error *binary_read_symbols(struct binary *binary, struct symtab *symtab)
 {
 	const struct binary_layout *layout = binary_layout(binary);
 	struct elf_symbols full, dynamic;
+	symtab->may_be_folded = true;
 	struct error *error = elf_symbols_read(binary, SHT_SYMTAB, &symtab->names, &full);
 	error = first_of(error, elf_symbols_read(binary, SHT_DYNSYM, &symtab->names, &dynamic));
 	const struct section *section = binary_find_section(binary, ".gnu.version");

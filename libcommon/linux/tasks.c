@@ -217,6 +217,20 @@ bool tasks_path_is_anonymous(const char *path)
 	       is_named(path, length, "/dev/zero");
 }
 
+/* A memfd always counts as deleted, and a file on hugetlbfs nearly always is. */
+bool tasks_path_may_be_copy(const char *path)
+{
+	return tasks_path_is_anonymous(path) || path[text_undeleted_length(path)] ||
+	       strstr(path, "huge");
+}
+
+bool tasks_is_copy_of_program(const struct process *process, const struct perf_mmap *mmap)
+{
+	const struct mapping *program = &process->maps->program;
+	return mmap->start >= program->start && mmap->end <= program->end &&
+	       tasks_path_may_be_copy(mmap->path);
+}
+
 static void collect_threads(struct tasks *tasks, uint64_t before_ns)
 {
 	uint32_t kept = 0;

@@ -88,6 +88,10 @@ void tasks_map(struct process *process, struct mapping mapping);
 void tasks_clear_maps(struct process *process);
 /* Whether the kernel's name for a mapping stands for memory without a file. */
 bool tasks_path_is_anonymous(const char *path);
+/* Whether text may be moved to such a mapping: those, a memfd, or a file on hugetlbfs. */
+bool tasks_path_may_be_copy(const char *path);
+/* Whether the mapping is such a one within the main executable's text, and so changes nothing. */
+bool tasks_is_copy_of_program(const struct process *process, const struct perf_mmap *mmap);
 
 /*
  * Forgets what ended before before_ns; samples can trail an exit, so leave some time. `on_process`

@@ -1,6 +1,7 @@
 #include "record/user/files.h"
 
 #include "libcommon/base/text.h"
+#include "libcommon/elf/sections.h"
 #include "record/machine.h"
 #include "record/user/binary.h"
 
@@ -24,7 +25,9 @@ uint32_t files_intern(struct files *files, uint64_t key, const struct perf_mmap 
 		vec_resize(&files->files, id + 1U);
 	}
 	struct mapped_file *file = &files->files.data[id];
-	*file = (struct mapped_file){ .key = key, .mmap = *mmap, .mapped_ns = mapped_ns };
+	*file = (struct mapped_file){
+		.key = key, .mmap = *mmap, .mapped_ns = mapped_ns, .whole = NO_ID
+	};
 	file->mmap.path = xstrndup(mmap->path, text_undeleted_length(mmap->path));
 	hashmap_put(&files->file_by_key, key, id);
 	return id;
@@ -55,8 +58,11 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 	if (!binary)
 		return NULL;
 	/* The size tells a stripped copy from the whole one. */
-	const uint64_t content_key =
-		identity_key(file, hashmap_hash_bytes(info.id.bytes, info.id.size, job->file_size));
+	const char *member = job->member_suffix ?: "";
+	const uint64_t content_key = identity_key(
+		file,
+		hashmap_hash_bytes(info.id.bytes, info.id.size,
+				   hashmap_hash_bytes(member, strlen(member), job->file_size)));
 	object = info.id.size ? find_object(files, content_key) : NULL;
 	if (object && object->binary && object->binary->failure) {
 		/* The copy that it had may have been overwritten. */
@@ -64,7 +70,8 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 		object->binary = TAKE(binary);
 	} else if (!object) {
 		info.kind = pins_is_vdso(&file->mmap) ? OBJECT_VDSO : OBJECT_BINARY;
-		info.path = file->mmap.path;
+		AUTO_FREE char *path = xasprintf("%s%s", file->mmap.path, job->member_suffix ?: "");
+		info.path = path;
 		object = objects_add(files->objects, &info);
 		object->binary = TAKE(binary);
 	}
@@ -77,8 +84,17 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 	return object;
 }
 
+static const char *remedy_for_unreadable(const char *path, bool is_not_elf)
+{
+	if (!is_not_elf)
+		return "record as root while the file exists, or give krep a copy with --symfs";
+	return text_ends_with(path, ".dll") ? "if that is .NET's, set DOTNET_ReadyToRun=0 and "
+					      "DOTNET_PerfMapEnabled=1 to have its code named"
+					    : "its code has no names";
+}
+
 static struct object *add_unreadable(struct files *files, const struct mapped_file *file,
-				     const char *why)
+				     const char *why, bool is_not_elf)
 {
 	const struct perf_mmap *mmap = &file->mmap;
 	const uint64_t key =
@@ -92,9 +108,17 @@ static struct object *add_unreadable(struct files *files, const struct mapped_fi
 	hashmap_put(&files->serial_by_identity, key, object->serial);
 	if (why)
 		notes_add(files->notes, NOTE_BINARY, object->serial,
-			  "record as root while the file exists, or give krep a copy with --symfs",
-			  "cannot read %s: %s", mmap->path, why);
+			  remedy_for_unreadable(mmap->path, is_not_elf), "cannot read %s: %s",
+			  mmap->path, why);
 	return object;
+}
+
+static uint64_t loaded_size(const struct binary_layout *layout)
+{
+	uint64_t size = 0;
+	vec_for_each(segment, &layout->segments)
+		size = MAX(size, segment->file_offset + segment->file_size);
+	return size;
 }
 
 static struct object *open_file(struct files *files, struct mapped_file *file, uint32_t pid,
@@ -102,13 +126,14 @@ static struct object *open_file(struct files *files, struct mapped_file *file, u
 {
 	/* The kernel's own pages, such as [vsyscall] and [uprobes]. */
 	if (file->mmap.path[0] != '/' && !pins_is_vdso(&file->mmap))
-		return add_unreadable(files, file, NULL);
+		return add_unreadable(files, file, NULL, false);
 	struct locate_job *job = xcalloc(1, sizeof(*job));
 	job->mmap = file->mmap;
 	job->mmap.path = xstrdup(file->mmap.path);
 	job->mmap.pid = files->proc_is_foreign ? 0 : pid;
 	job->mmap.start = mapping->start;
 	job->mmap.end = mapping->end;
+	job->mmap.file_offset = mapping->offset;
 	job->mapped_unix_ns = file->mapped_ns ? machine_to_unix_ns(file->mapped_ns) : 0;
 	job->pinned_fd = pins_take(files->pins, file->key);
 	job->trusted = files->trusted;
@@ -119,23 +144,26 @@ static struct object *open_file(struct files *files, struct mapped_file *file, u
 		vec_push(&files->abandoned, job);
 		file->is_stuck = true;
 		file->failures = MAX_FAILURES;
-		return add_unreadable(files, file, "its file system does not answer");
+		return add_unreadable(files, file, "its file system does not answer", false);
 	}
 	file->is_stuck = job->is_stuck;
 	const bool was_opened = job->binary;
+	file->part_start = was_opened ? binary_layout(job->binary)->start : 0;
+	file->part_size = was_opened ? loaded_size(binary_layout(job->binary)) : 0;
 	file->holds_jit_code =
 		!was_opened && !file->mmap.id.size && text_starts_with(file->mmap.path, "/memfd:");
 	struct object *object = was_opened ? adopt(files, file, job) : NULL;
 	if (!object && !file->holds_jit_code)
 		object = add_unreadable(
-			files, file, was_opened ? "its file system does not answer" : job->failure);
+			files, file, was_opened ? "its file system does not answer" : job->failure,
+			job->is_not_elf);
 	locate_job_destroy(job);
 	return object;
 }
 
-struct object *files_resolve(struct files *files, uint32_t pid, const struct mapping *mapping)
+static struct object *resolve(struct files *files, struct mapped_file *file, uint32_t pid,
+			      const struct mapping *mapping)
 {
-	struct mapped_file *file = &files->files.data[mapping->object];
 	if (LIKELY(file->object && file->object->binary) || file->holds_jit_code)
 		return file->object;
 	/* Another process that maps it may still be there to lead to it. */
@@ -147,6 +175,27 @@ struct object *files_resolve(struct files *files, uint32_t pid, const struct map
 			file->object->in_use = true;
 	}
 	return file->object;
+}
+
+static struct mapped_file *other_part(struct files *files, uint32_t whole, uint64_t file_offset)
+{
+	const struct mapped_file first = files->files.data[whole];
+	const uint32_t id = files_intern(files, hashmap_key(first.key, file_offset), &first.mmap,
+					 first.mapped_ns);
+	files->files.data[id].whole = whole;
+	return &files->files.data[id];
+}
+
+struct object *files_resolve(struct files *files, uint32_t pid, struct mapping *mapping)
+{
+	struct mapped_file *file = &files->files.data[mapping->object];
+	struct object *object = resolve(files, file, pid, mapping);
+	if (UNLIKELY(mapping->offset - file->part_start >= file->part_size) && file->part_size) {
+		file = other_part(files, mapping->object, mapping->offset);
+		object = resolve(files, file, pid, mapping);
+	}
+	mapping->offset -= file->part_start;
+	return object;
 }
 
 static int compare_by_use(const void *left, const void *right)
@@ -205,6 +254,9 @@ void files_collect(struct files *files, const struct tasks *tasks)
 		vec_for_each(mapping, &(*process)->maps->space.mappings)
 			if (mapping->object != MAPPING_ANONYMOUS)
 				files->files.data[mapping->object].is_mapped = true;
+	vec_for_each(file, &files->files)
+		if (file->mmap.path && file->whole != NO_ID)
+			file->is_mapped = files->files.data[file->whole].is_mapped;
 	vec_for_each(object, &files->objects->all)
 		if ((*object)->info.kind == OBJECT_BINARY || (*object)->info.kind == OBJECT_VDSO)
 			(*object)->in_use = false;

@@ -16,8 +16,11 @@ struct mapped_file {
 	struct perf_mmap mmap; /* as first seen; the path is owned, and NULL in a free slot */
 	uint64_t mapped_ns;    /* 0 if it was found in /proc */
 	struct object *object; /* NULL until a sample needs it */
-	bool holds_jit_code;   /* a memfd that shows no sign of being an ELF file */
-	uint32_t failed_pid;   /* through which it could not be opened */
+	/* The part of the file that the object is. Other parts have entries of their own. */
+	uint64_t part_start, part_size;
+	uint32_t whole;	     /* for such an entry, the ID of the first, else NO_ID */
+	bool holds_jit_code; /* a memfd that shows no sign of being an ELF file */
+	uint32_t failed_pid; /* through which it could not be opened */
 	uint32_t failures;
 	bool is_stuck; /* its file system did not answer */
 	bool is_mapped;
@@ -43,8 +46,11 @@ struct files {
 /* The ID of a mapping's file, for mapping.object. mapped_ns is 0 for one found in /proc. */
 uint32_t files_intern(struct files *files, uint64_t key, const struct perf_mmap *mmap,
 		      uint64_t mapped_ns);
-/* The object of a process's mapping, opened on first need. NULL if it holds JIT code. */
-struct object *files_resolve(struct files *files, uint32_t pid, const struct mapping *mapping);
+/*
+ * The object of a process's mapping, opened on first need. NULL if it holds JIT code. For a binary
+ * inside another file, mapping->offset is made to count from the binary's start.
+ */
+struct object *files_resolve(struct files *files, uint32_t pid, struct mapping *mapping);
 /* Forgets the files that no process maps, and keeps the binaries within their memory budget. */
 void files_collect(struct files *files, const struct tasks *tasks);
 void files_deinit(struct files *files);

@@ -2,6 +2,9 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
+#include "libcommon/base/text.h"
+#include "libcommon/elf/container.h"
+#include "libcommon/elf/sections.h"
 #include "record/user/pins.h"
 #include "record/user/proc.h"
 
@@ -97,6 +100,25 @@ static bool has_build_id(struct binary *binary, const struct build_id *id)
 	return build_id_equal(&info.id, id);
 }
 
+static bool starts_like_elf(int fd)
+{
+	char magic[SELFMAG];
+	return file_read_at(fd, 0, magic, SELFMAG) && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+/* A JIT's memfd can be vast, and is mapped piece by piece. */
+static struct binary *open_member(struct locate_job *job, int path_fd)
+{
+	AUTO_CLOSE int fd =
+		text_starts_with(job->mmap.path, "/memfd:") ? -1 : proc_reopen_regular(path_fd);
+	struct binary *member = fd < 0 ? NULL : container_open_mapped(fd, job->mmap.file_offset);
+	if (member)
+		job->member_suffix = container_member_suffix(fd, binary_layout(member)->start);
+	else
+		job->is_not_elf = fd >= 0 && !starts_like_elf(fd);
+	return member;
+}
+
 /* Closes `candidate`, an O_PATH descriptor or -1. */
 static bool try_file(struct locate_job *job, enum route route, int candidate)
 {
@@ -125,18 +147,26 @@ static bool try_file(struct locate_job *job, enum route route, int candidate)
 	struct binary *binary = NULL;
 	struct error *error = copies ? open_copy(fd, &binary) : binary_open(fd, &binary);
 	fd = -1;
-	if (error) {
-		fail(job, error->message);
-		return !error_discard(error);
-	}
-	if (by_id && !has_build_id(binary, &job->mmap.id)) {
+	if (!error && by_id && !has_build_id(binary, &job->mmap.id)) {
 		binary_destroy(binary);
 		return fail(job, "it has been replaced");
 	}
+	const bool may_be_inside =
+		error ? !by_id : !container_covers(binary, job->mmap.file_offset);
+	struct binary *member = may_be_inside ? open_member(job, path_fd) : NULL;
+	if (error && !member) {
+		fail(job, error->message);
+		return !error_discard(error);
+	}
+	error_destroy(error);
+	if (member) {
+		binary_destroy(binary);
+		binary = member;
+	}
 	const uint64_t identity[] = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
-				      clock_to_ns(status.st_ctim) };
+				      clock_to_ns(status.st_ctim), binary_layout(binary)->start };
 	job->file_key = hashmap_hash_bytes(identity, sizeof(identity), 0);
-	job->file_size = (uint64_t)status.st_size;
+	job->file_size = binary_layout(binary)->size;
 	job->binary = binary;
 	return true;
 }
@@ -197,6 +227,7 @@ void locate_job_destroy(struct locate_job *job)
 	free((char *)job->mmap.path);
 	file_close(&job->pinned_fd);
 	binary_destroy(job->binary);
+	free(job->member_suffix);
 	free(job->failure);
 	free(job);
 }

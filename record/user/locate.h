@@ -31,8 +31,10 @@ struct locate_job {
 	atomic_uint_fast64_t device; /* of the file being opened, also while the job runs */
 	atomic_bool is_over;	     /* if it was abandoned, it may now be destroyed */
 	struct binary *binary;	     /* the result, or NULL */
+	char *member_suffix;	     /* if that lies inside the file; see container.h */
 	char *failure;		     /* or else why not */
-	bool is_stuck;		     /* it gave up on one of the stuck devices */
+	bool is_not_elf;
+	bool is_stuck; /* it gave up on one of the stuck devices */
 	uint64_t file_size;
 	uint64_t file_key; /* the same for the same unchanged file */
 };

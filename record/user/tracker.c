@@ -1,11 +1,11 @@
 #include "record/user/tracker.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/folder.h"
 #include "record/machine.h"
+#include "record/user/moved_text.h"
 #include "record/user/proc.h"
 
 #include <errno.h>
@@ -89,75 +89,82 @@ struct maps_job {
 	uint32_t pid; /* becomes that of a live thread */
 	struct buffer text;
 	struct proc_stat stat;
-	uint64_t
-		code_offset; /* in the executable, of stat.code_start; set only if that has moved */
-	bool code_has_moved;
+	struct moved_text moved;
 };
-
-static void find_moved_code(struct maps_job *job)
-{
-	AUTO_CLOSE int link = proc_open_link("/proc/%u/exe", job->pid);
-	const int fd = link < 0 ? -1 : proc_reopen_regular(link);
-	struct binary *binary;
-	if (fd < 0 || error_discard(binary_open(fd, &binary)))
-		return;
-	struct object_info info = { 0 };
-	binary_describe(binary, &info);
-	for (size_t i = 0; i < info.segment_count && !job->code_has_moved; i++) {
-		job->code_has_moved = info.segments[i].executable;
-		job->code_offset = info.segments[i].file_offset;
-	}
-	binary_destroy(binary);
-}
-
-static bool holds_program(const struct perf_mmap *mmap, const struct proc_stat *stat)
-{
-	return mmap->executable && mmap->start < stat->code_end && mmap->end > stat->code_start;
-}
 
 static void read_maps(void *argument)
 {
 	struct maps_job *job = argument;
 	job->pid = proc_find_live_thread(job->pid);
 	proc_read_maps(job->pid, &job->text);
-	if (!job->text.len || !proc_read_stat(job->pid, &job->stat))
-		return;
-	AUTO_BUFFER struct buffer path = { 0 };
-	struct cursor in = cursor_make(job->text.data, job->text.len);
-	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
-		if (mmap.start >= job->stat.code_end)
-			break;
-		if (holds_program(&mmap, &job->stat) && tasks_path_is_anonymous(mmap.path)) {
-			find_moved_code(job);
-			break;
-		}
-	}
+	if (job->text.len && proc_read_stat(job->pid, &job->stat))
+		moved_text_find(job->pid, &job->text, &job->moved);
 }
 
-/*
- * Text that was copied to huge pages shows as anonymous. The executable's other segments lie
- * around it, and the nearest of them says which file it is.
- */
-static void map_moved_code(struct tracker *tracker, struct process *process,
-			   const struct maps_job *job)
+/* NULL if /proc cannot be used, or does not answer. */
+static struct maps_job *run_maps_job(struct tracker *tracker, uint32_t pid)
 {
-	AUTO_BUFFER struct buffer path = { 0 };
-	struct cursor in = cursor_make(job->text.data, job->text.len);
-	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);) {
-		if (mmap.end <= job->stat.code_start || tasks_path_is_anonymous(mmap.path))
+	if (tracker->files.proc_is_foreign)
+		return NULL;
+	struct maps_job *job = xcalloc(1, sizeof(*job));
+	job->pid = pid;
+	return guard_run(tracker->files.guard, read_maps, job) ? job : NULL;
+}
+
+static void destroy_maps_job(struct maps_job *job)
+{
+	moved_text_deinit(&job->moved);
+	buffer_deinit(&job->text);
+	free(job);
+}
+
+static void map_moved_text(struct tracker *tracker, struct process *process,
+			   const struct moved_piece *piece, uint32_t tid)
+{
+	struct perf_mmap mmap = piece->neighbour;
+	mmap.pid = process->pid;
+	mmap.tid = tid;
+	const uint64_t key = pins_key(&mmap, tracker->gap_start_ns);
+	pins_request(tracker->files.pins, key, &mmap);
+	tasks_map(process, (struct mapping){ piece->start, piece->end, piece->file_offset,
+					     files_intern(&tracker->files, key, &mmap, 0) });
+}
+
+/* Whether it lands on a library's text: as a copy, or because that has been unloaded. */
+static bool may_replace_text(const struct tracker *tracker, const struct process *process,
+			     const struct perf_mmap *mmap)
+{
+	if (!tasks_path_may_be_copy(mmap->path))
+		return false;
+	const struct address_space *space = &process->maps->space;
+	for (size_t i = vec_upper_bound(&space->mappings, start, mmap->end - 1);
+	     i-- && space->mappings.data[i].end > mmap->start;) {
+		const uint32_t file = space->mappings.data[i].object;
+		if (file == MAPPING_ANONYMOUS)
 			continue;
-		mmap.pid = process->pid;
-		mmap.tid = job->pid;
-		const uint64_t key = pins_key(&mmap, tracker->gap_start_ns);
-		pins_request(tracker->files.pins, key, &mmap);
-		process->maps->program = (struct mapping){ 0 };
-		const struct mapping program = { job->stat.code_start, job->stat.code_end,
-						 job->code_offset,
-						 files_intern(&tracker->files, key, &mmap, 0) };
-		tasks_map(process, program);
-		process->maps->program = program;
-		return;
+		const char *path = tracker->files.files.data[file].mmap.path;
+		if (!text_starts_with(path, "/memfd:") && !text_starts_with(mmap->path, path))
+			return true;
 	}
+	return false;
+}
+
+static void apply_mmap(struct tracker *tracker, struct process *process,
+		       const struct perf_mmap *mmap, uint64_t time_ns)
+{
+	if (tasks_is_copy_of_program(process, mmap))
+		return;
+	struct maps_job *job = may_replace_text(tracker, process, mmap)
+				       ? run_maps_job(tracker, process->pid)
+				       : NULL;
+	add_mapping(tracker, process, mmap, time_ns, true);
+	if (job) {
+		vec_for_each(piece, &job->moved.pieces)
+			if (piece->start < mmap->end && piece->end > mmap->start)
+				map_moved_text(tracker, process, piece, job->pid);
+		destroy_maps_job(job);
+	}
+	check_room(tracker, process);
 }
 
 static void install_maps(struct tracker *tracker, struct process *process,
@@ -173,11 +180,11 @@ static void install_maps(struct tracker *tracker, struct process *process,
 		if (mmap.executable)
 			add_mapping(tracker, process, &mmap, tracker->gap_start_ns, false);
 	}
+	vec_for_each(piece, &job->moved.pieces)
+		map_moved_text(tracker, process, piece, job->pid);
 	const struct mapping *program =
 		address_space_find(&process->maps->space, job->stat.code_start);
-	if (job->code_has_moved)
-		map_moved_code(tracker, process, job);
-	else if (program)
+	if (program)
 		process->maps->program = *program;
 	process->maps->is_crowded = process->maps->space.mappings.len > TASKS_MAX_MAPPINGS * 3 / 4;
 	check_room(tracker, process);
@@ -211,11 +218,8 @@ static bool maps_agree(const struct tracker *tracker, const struct process *proc
 static void read_process(struct tracker *tracker, struct process *process, bool is_scan)
 {
 	process->maps_read_ns = UINT64_MAX;
-	if (tracker->files.proc_is_foreign)
-		return;
-	struct maps_job *job = xcalloc(1, sizeof(*job));
-	job->pid = process->pid;
-	if (!guard_run(tracker->files.guard, read_maps, job))
+	struct maps_job *job = run_maps_job(tracker, process->pid);
+	if (!job)
 		return;
 	if (!is_scan && job->text.len && !process->maps->is_overfull &&
 	    maps_agree(tracker, process, job)) {
@@ -224,8 +228,7 @@ static void read_process(struct tracker *tracker, struct process *process, bool 
 		install_maps(tracker, process, job);
 		process->maps_read_ns = is_scan ? trusted_from(tracker) : machine_now_ns();
 	}
-	buffer_deinit(&job->text);
-	free(job);
+	destroy_maps_job(job);
 }
 
 static void read_comm(struct tracker *tracker, uint32_t pid, uint32_t tid)
@@ -265,8 +268,7 @@ void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
 	/* PID 0 is the idle task, or any task outside krec's PID namespace. */
 	if (record->type == PERF_RECORD_MMAP2 && record->mmap.pid && record->mmap.executable) {
 		struct task *task = tasks_get(tasks, record->mmap.pid, record->mmap.tid);
-		add_mapping(tracker, task->process, &record->mmap, time_ns, true);
-		check_room(tracker, task->process);
+		apply_mmap(tracker, task->process, &record->mmap, time_ns);
 	} else if (record->type == PERF_RECORD_COMM && record->comm.pid) {
 		tasks_comm(tasks, &record->comm, time_ns);
 		if (record->comm.is_exec && time_ns > tracker->gap_end_ns)

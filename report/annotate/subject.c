@@ -1,5 +1,6 @@
 #include "report/annotate/subject.h"
 
+#include "libcommon/base/folding.h"
 #include "libcommon/base/nearest.h"
 #include "report/model/names.h"
 #include "report/symbols/demangle.h"
@@ -94,6 +95,12 @@ struct search {
 static bool matches(const struct search *search, const char *name, bool clones)
 {
 	const size_t length = strlen(search->name);
+	for (const char *at = folding_is_shared(name) ? name : NULL, *next; at; at = next) {
+		size_t own_length;
+		next = folding_next(at, &own_length);
+		if (own_length == length && memcmp(at, search->name, length) == 0)
+			return true;
+	}
 	return strncmp(name, search->name, length) == 0 && name[length] == (clones ? '.' : '\0') &&
 	       !(clones && symtab_cold_parent_length(name));
 }

@@ -1,5 +1,6 @@
 #include "report/model/filter.h"
 
+#include "libcommon/base/folding.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 
@@ -169,13 +170,25 @@ bool filter_keeps_object(const struct filter *filter, const struct profile *prof
 	return has_name(filter, &filter->dsos, bare);
 }
 
+/* Folded functions go by each of their names. */
+static bool has_symbol(const struct filter *filter, const char *name)
+{
+	for (const char *at = folding_is_shared(name) ? name : NULL, *next; at; at = next) {
+		size_t length;
+		next = folding_next(at, &length);
+		AUTO_FREE char *one = xstrndup(at, length);
+		if (has_name(filter, &filter->symbols, one))
+			return true;
+	}
+	return has_name(filter, &filter->symbols, name);
+}
+
 bool filter_keeps_function(const struct filter *filter, const struct profile *profile,
 			   uint32_t function)
 {
 	const struct profile_function *it = &profile->functions.data[function];
-	return (!filter->symbols.len ||
-		has_name(filter, &filter->symbols, profile_text(profile, it->name)) ||
-		has_name(filter, &filter->symbols, profile_text(profile, it->raw_name))) &&
+	return (!filter->symbols.len || has_symbol(filter, profile_text(profile, it->name)) ||
+		has_symbol(filter, profile_text(profile, it->raw_name))) &&
 	       filter_keeps_object(filter, profile, it->object);
 }
 

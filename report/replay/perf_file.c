@@ -86,7 +86,7 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 		return false;
 	struct mapping mapping = *found;
 	if (mapping.object != MAPPING_ANONYMOUS) {
-		mapping.object = perf_files_object(&file->files, mapping.object);
+		perf_files_resolve(&file->files, &mapping);
 	} else {
 		if (process->jit_tag == NO_ID)
 			process->jit_tag = perf_jit_add(&file->files, process);
@@ -223,6 +223,8 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
 	if (!mmap->executable)
 		return;
 	struct process *process = tasks_get(&file->tasks, mmap->pid, mmap->tid)->process;
+	if (tasks_is_copy_of_program(process, mmap))
+		return;
 	const bool anonymous = tasks_path_is_anonymous(mmap->path);
 	if (!anonymous)
 		perf_jit_note_mapping(&file->files, process, mmap);

@@ -2,6 +2,8 @@
 
 #include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
+#include "libcommon/elf/container.h"
+#include "libcommon/elf/sections.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -17,11 +19,12 @@ uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap)
 		.id = mmap->id,
 		.inode = mmap->inode,
 		.inode_generation = mmap->inode_generation,
+		.file_offset = mmap->file_offset,
 		.is_vdso32 = mmap->end <= UINT32_MAX && strcmp(mmap->path, "[vdso]") == 0,
 		.object = NO_ID,
 	};
-	const uint64_t numbers[] = { file.path, file.inode, file.inode_generation, mmap->device,
-				     file.is_vdso32 };
+	const uint64_t numbers[] = { file.path,	   file.inode,	   file.inode_generation,
+				     mmap->device, file.is_vdso32, file.file_offset };
 	const uint64_t hash = hashmap_hash_bytes(file.id.bytes, file.id.size,
 						 hashmap_hash_bytes(numbers, sizeof(numbers), 0));
 	const uint32_t index =
@@ -96,10 +99,14 @@ static void warn_of_paths(struct perf_files *files)
 static struct binary *open_without_id(struct perf_files *files, const struct perf_mapped_file *file,
 				      const char *path, bool trusted)
 {
-	int fd = perf_files_open(path);
+	AUTO_CLOSE int fd = perf_files_open(path);
 	if (fd >= 0 && !trusted && !perf_files_is_mapped_file(files, file, fd))
 		file_close(&fd);
-	struct binary *binary = binary_from(fd);
+	struct binary *binary = binary_from(fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0));
+	if (!binary && fd >= 0) {
+		files->builder->spent += MIN(file->file_offset, 512 * MIB) / 64;
+		binary = container_open_mapped(fd, file->file_offset);
+	}
 	if (binary)
 		warn_of_paths(files);
 	return binary;
@@ -162,7 +169,14 @@ static uint32_t add_missing(struct perf_files *files, const struct object_info *
 	return object;
 }
 
-static uint32_t add_object(struct perf_files *files, const struct perf_mapped_file *file)
+static char *member_path(const char *recorded, const char *found_at, uint64_t start)
+{
+	AUTO_CLOSE int fd = perf_files_open(found_at);
+	AUTO_FREE char *suffix = container_member_suffix(fd, start);
+	return xasprintf("%s%s", recorded, suffix);
+}
+
+static uint32_t add_object(struct perf_files *files, struct perf_mapped_file *file)
 {
 	struct builder *builder = files->builder;
 	const char *path = strpool_get(&files->paths, file->path);
@@ -183,6 +197,10 @@ static uint32_t add_object(struct perf_files *files, const struct perf_mapped_fi
 	struct binary *binary = find_binary(files, file, &info, &found_at);
 	if (binary) {
 		binary_describe(binary, &info);
+		file->member_start = binary_layout(binary)->start;
+		AUTO_FREE char *inner =
+			file->member_start ? member_path(path, found_at, file->member_start) : NULL;
+		info.path = inner ?: path;
 		/* perf can note one file in several ways: with and without its generation. */
 		const uint64_t real_hash =
 			hashmap_hash_bytes(info.id.bytes, info.id.size, file->path);
@@ -202,12 +220,13 @@ static uint32_t add_object(struct perf_files *files, const struct perf_mapped_fi
 	return object;
 }
 
-uint32_t perf_files_object(struct perf_files *files, uint32_t file)
+void perf_files_resolve(struct perf_files *files, struct mapping *mapping)
 {
-	struct perf_mapped_file *it = &files->files.data[file];
+	struct perf_mapped_file *it = &files->files.data[mapping->object];
 	if (UNLIKELY(it->object == NO_ID))
 		it->object = add_object(files, it);
-	return it->object;
+	mapping->object = it->object;
+	mapping->offset -= it->member_start;
 }
 
 void perf_files_deinit(struct perf_files *files)

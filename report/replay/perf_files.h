@@ -20,6 +20,8 @@ struct perf_files {
 		struct build_id id;
 		uint64_t inode;
 		uint64_t inode_generation;
+		uint64_t file_offset;  /* of the mapping */
+		uint64_t member_start; /* of the binary, if that lies inside the file */
 		bool is_vdso32;
 		uint32_t object; /* NO_ID until a sample needs it */
 	}) files;
@@ -31,8 +33,11 @@ struct perf_files {
 
 /* The index of the file that a record maps. Nothing is opened yet. */
 uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap);
-/* The file's object in the profile, which the first call looks for and adds. */
-uint32_t perf_files_object(struct perf_files *files, uint32_t file);
+/*
+ * Turns a mapping of one of the files into one of its object in the profile, which the first call
+ * looks for and adds.
+ */
+void perf_files_resolve(struct perf_files *files, struct mapping *mapping);
 /* Whether an open file is the one that was mapped, as far as its inode tells. */
 bool perf_files_is_mapped_file(const struct perf_files *files, const struct perf_mapped_file *file,
 			       int fd);

@@ -1,5 +1,6 @@
 #include "report/symbols/demangle.h"
 
+#include "libcommon/base/folding.h"
 #include "libcommon/base/text.h"
 
 #include <ctype.h>
@@ -116,7 +117,7 @@ static bool put_demangled(struct sink *sink, const char *raw_name)
 	return has_text;
 }
 
-static size_t put_within(struct buffer *out, const char *raw_name, size_t limit, size_t raw_limit)
+static size_t put_one(struct buffer *out, const char *raw_name, size_t limit, size_t raw_limit)
 {
 	const size_t len = out->len;
 	struct sink sink = { .out = out, .limit = limit };
@@ -126,6 +127,21 @@ static size_t put_within(struct buffer *out, const char *raw_name, size_t limit,
 		buffer_put(out, raw_name, strnlen(raw_name, raw_limit));
 	}
 	return MAX(sink.work, out->len - len);
+}
+
+static size_t put_within(struct buffer *out, const char *raw_name, size_t limit, size_t raw_limit)
+{
+	if (!folding_is_shared(raw_name))
+		return put_one(out, raw_name, limit, raw_limit);
+	size_t work = 0;
+	for (const char *at = raw_name, *next; at && work < limit; at = next) {
+		size_t length;
+		next = folding_next(at, &length);
+		AUTO_FREE char *name = xstrndup(at, length);
+		work += put_one(out, name, limit, raw_limit) + strlen(at);
+		buffer_put(out, at + length, (next ? (size_t)(next - at) : strlen(at)) - length);
+	}
+	return work;
 }
 
 size_t demangle_put(struct buffer *out, const char *raw_name)

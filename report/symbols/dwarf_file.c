@@ -6,7 +6,9 @@
 #include "report/symbols/dwarf_sections.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwfl.h>
 #include <limits.h>
+#include <unistd.h>
 
 #define MAX_NESTING 512
 
@@ -45,6 +47,7 @@ struct dwarf_file {
 	struct intervals unit_ranges;
 	bool has_all_units;
 	bool has_missed_split_unit;
+	char *package; /* the .dwp that lies beside it, or NULL */
 	VEC(struct scope) scopes;
 	struct strpool paths;
 	VEC(struct source_line) chain;
@@ -135,6 +138,36 @@ static uint64_t number_of(Dwarf_Die *die, unsigned name, uint64_t fallback)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) ? fallback : number;
 }
 
+static bool libdw_reads_packages(void)
+{
+	return strverscmp(dwfl_version(NULL), "0.191") >= 0;
+}
+
+static void warn_of_split_unit(const struct dwarf_file *file, Dwarf_Die *skeleton)
+{
+	struct image *image = file->image;
+	const char *dwo = text_of(file, skeleton, DW_AT_dwo_name)
+				  ?: text_of(file, skeleton, DW_AT_GNU_dwo_name) ?: "a .dwo file";
+	if (!file->package)
+		catalog_warn(image->catalog, image,
+			     "put the .dwo files of that build, or their .dwp, beside the binary",
+			     "%s has no source lines: %s is missing, or of another build",
+			     image->info.path, dwo);
+	else if (!libdw_reads_packages())
+		catalog_warn(image->catalog, image,
+			     "build krep with elfutils 0.191 or later, or keep the .dwo files",
+			     "%s has source lines but may lack inlined frames: elfutils %s cannot "
+			     "read %s",
+			     image->info.path, dwfl_version(NULL), file->package);
+	else
+		catalog_warn(image->catalog, image,
+			     "put that build's .dwp beside the file with the DWARF, under that "
+			     "file's name plus .dwp",
+			     "%s has source lines but may lack inlined frames: %s was not read "
+			     "from %s",
+			     image->info.path, dwo, file->package);
+}
+
 static void open_unit(struct dwarf_file *file, struct unit *unit)
 {
 	unit->is_open = true;
@@ -143,20 +176,16 @@ static void open_unit(struct dwarf_file *file, struct unit *unit)
 	if (!dwarf_offdie(file->own.dwarf, unit->offset, &die) ||
 	    dwarf_cu_info(die.cu, NULL, &type, NULL, &unit->die, NULL, NULL, NULL))
 		return;
-	if (type != DW_UT_skeleton) {
-		unit->die = die;
-	} else if (!unit->die.addr) {
-		/* Its lines alone would put inlined code in the function that it was inlined into.
-		 */
+	if (type == DW_UT_skeleton && !unit->die.addr) {
 		if (!file->has_missed_split_unit)
-			catalog_warn(file->image->catalog, file->image,
-				     "put the .dwo files of that build beside the binary",
-				     "%s has no source lines: %s is missing, or of another build",
-				     file->image->info.path,
-				     text_of(file, &die, DW_AT_dwo_name) ?: text_of(file, &die, DW_AT_GNU_dwo_name) ?: "a .dwo file");
+			warn_of_split_unit(file, &die);
 		file->has_missed_split_unit = true;
-		return;
+		if (!file->package)
+			return;
 	}
+	/* A skeleton has the lines, and with -fsplit-dwarf-inlining the inlined calls too. */
+	if (type != DW_UT_skeleton || !unit->die.addr)
+		unit->die = die;
 	line_table_init(&unit->lines, &file->own.for_lines,
 			number_of(&die, DW_AT_stmt_list, UINT64_MAX),
 			text_of(file, &die, DW_AT_comp_dir));
@@ -317,6 +346,21 @@ static struct error *attach_shared_file(struct dwarf_file *file, const struct fo
 	return error;
 }
 
+/* Of FILE.debug, it may also be FILE.dwp. */
+static char *find_package(const char *debug_path)
+{
+	AUTO_FREE char *real_path = realpath(debug_path, NULL);
+	const char *path = real_path ?: debug_path;
+	const size_t cuts[] = { 0, text_ends_with(path, ".debug") ? strlen(".debug") : 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(cuts); i++) {
+		AUTO_FREE char *package =
+			xasprintf("%.*s.dwp", (int)(strlen(path) - cuts[i]), path);
+		if (!access(package, R_OK))
+			return TAKE(package);
+	}
+	return NULL;
+}
+
 struct dwarf_file *dwarf_file_open(struct image *image, const struct found_file *found)
 {
 	if (!found->binary || !binary_find_section(found->binary, ".debug_info"))
@@ -324,6 +368,7 @@ struct dwarf_file *dwarf_file_open(struct image *image, const struct found_file 
 	progress_update(image->catalog->options.progress, "reading %s", text_basename(found->path));
 	struct dwarf_file *file = xcalloc(1, sizeof(*file));
 	file->image = image;
+	file->package = find_package(found->path);
 	struct error *error = dwarf_sections_init(&file->own, found, &image->info);
 	if (!error && !file->own.dwarf)
 		error = error_format("%s", dwarf_errmsg(-1));
@@ -359,6 +404,7 @@ void dwarf_file_destroy(struct dwarf_file *file)
 	strpool_deinit(&file->paths);
 	dwarf_sections_deinit(&file->own);
 	dwarf_sections_deinit(&file->shared);
+	free(file->package);
 	free(file);
 }
 

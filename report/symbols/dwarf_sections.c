@@ -108,13 +108,24 @@ static struct error *prepare_all(struct dwarf_sections *sections, struct binary 
 	return error;
 }
 
+/* libelf cannot start inside a file. */
+static bool read_if_inside(struct binary *binary, struct buffer *out)
+{
+	const struct binary_layout *layout = binary_layout(binary);
+	if (layout->start &&
+	    !binary_read_file(binary, 0, buffer_extend(out, layout->size), layout->size))
+		out->len = 0;
+	return layout->start;
+}
+
 struct error *dwarf_sections_init(struct dwarf_sections *sections, const struct found_file *file,
 				  const struct object_info *info)
 {
 	const struct cursor empty = cursor_make(NULL, 0);
 	*sections = (struct dwarf_sections){ .for_lines = { empty, empty, empty, 0 } };
 	struct buffer module = { 0 };
-	const bool is_expanded = search_expand_module(file->path, &module);
+	const bool is_expanded =
+		read_if_inside(file->binary, &module) || search_expand_module(file->path, &module);
 	vec_push(&sections->buffers, module);
 	AUTO_CLOSE int fd = is_expanded ? -1 : file_open_regular(file->path);
 	sections->elf = is_expanded ? elf_memory((char *)module.data, module.len)

@@ -3,6 +3,7 @@
 #include "libcommon/base/facts.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
+#include "libcommon/elf/container.h"
 #include "libcommon/elf/decompress.h"
 #include "libcommon/elf/sections.h"
 #include "report/symbols/debuginfod.h"
@@ -57,6 +58,15 @@ static struct binary *open_binary(const char *path)
 	return binary;
 }
 
+static struct binary *open_again(const char *path, const struct binary *binary)
+{
+	const uint64_t start = binary_layout(binary)->start;
+	if (!start)
+		return open_binary(path);
+	AUTO_CLOSE int fd = file_open_regular(path);
+	return container_open_next(fd, start);
+}
+
 void found_file_deinit(struct found_file *file)
 {
 	free(file->path);
@@ -99,7 +109,7 @@ static void keep(struct search *search, const char *path, struct binary *binary)
 	const bool is_best_debug = worth_of(binary) > worth_of(files->debug.binary);
 	if (!files->code.binary && has_code(binary)) {
 		files->code = (struct found_file){ xstrdup(path), binary };
-		binary = is_best_debug ? open_binary(path) : NULL;
+		binary = is_best_debug ? open_again(path, binary) : NULL;
 	}
 	if (binary && is_best_debug) {
 		found_file_deinit(&files->debug);
@@ -143,6 +153,34 @@ static PRINTF_LIKE(2, 3) void consider(struct search *search, const char *path_f
 	else if (binary && !search->other_build)
 		search->other_build = TAKE(path);
 	binary_destroy(binary);
+}
+
+/* A file that is found so has the outer file's path. */
+static void consider_members(struct search *search, const char *folder, const char *outer)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, outer + (outer[0] == '/'));
+	AUTO_CLOSE int fd = search->files->code.binary ? -1 : file_open_regular(path);
+	struct binary *member;
+	for (uint64_t from = 1; fd >= 0 && (member = container_open_next(fd, from));) {
+		from = binary_layout(member)->start + 1;
+		if (is_same_build(search, path, member)) {
+			keep(search, path, member);
+			return;
+		}
+		binary_destroy(member);
+	}
+}
+
+static void consider_container(struct search *search, const char *member_path)
+{
+	AUTO_FREE char *outer = xstrndup(member_path, container_outer_length(member_path));
+	if (outer[0] != '/')
+		return;
+	consider_members(search, search->root, outer);
+	if (*search->root)
+		consider_members(search, search->root, text_basename(outer));
+	for (size_t i = 0; i < search->options->debug_dir_count; i++)
+		consider_members(search, search->options->debug_dirs[i], text_basename(outer));
 }
 
 static void consider_by_build_id(struct search *search)
@@ -213,6 +251,7 @@ static void consider_binary(struct search *search)
 		consider(search, "%s%s", search->root, path);
 	if (*search->root)
 		consider(search, "%s/%s", search->root, name);
+	consider_container(search, path);
 	consider_by_build_id(search);
 	vec_for_each(root, &search->debug_roots) {
 		consider(search, "%s/%s", *root, name);
@@ -374,7 +413,9 @@ void search_files(struct image *image, struct found_files *files)
 	if (given.binary)
 		binary_describe(given.binary, &info);
 	CLEANUP(search_deinit) struct search search = search_start(image, &info.id, files);
-	if (worth_of(given.binary))
+	if (worth_of(given.binary) && binary_layout(given.binary)->start)
+		keep(&search, given.path, open_again(given.path, given.binary));
+	else if (worth_of(given.binary))
 		consider(&search, "%s", given.path);
 	if (info.kind == OBJECT_KERNEL)
 		consider_kernel(&search);
