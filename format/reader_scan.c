@@ -139,6 +139,9 @@ static bool step_over(struct scan *scan, struct chunk_place *place)
 	if (missing)
 		reader->summary.suspect_types = ALL_TYPES;
 	scan->next_sequence = (uint64_t)this.header.sequence + 1;
+	/* Another recording may have been joined to one that is cut within its end marker. */
+	if (this.header.type == CHUNK_END && end < scan->limit)
+		search(scan, payload, end, &place->header);
 	if (this.header.type == CHUNK_END && end <= scan->limit) {
 		accept(reader, &this);
 		reader->summary.finished = true;

@@ -73,6 +73,26 @@ TEST(a_file_cut_at_any_byte_keeps_its_earlier_samples_and_invents_none)
 	replay_destroy(intact);
 }
 
+TEST(a_recording_joined_to_one_that_is_cut_at_any_byte_is_read_whole)
+{
+	AUTO_BUFFER struct buffer first = made_up_profile(1, 2, 5);
+	AUTO_BUFFER struct buffer second = made_up_profile(2, 2, 5);
+	for (size_t size = FILE_HEADER_SIZE; size <= first.len; size++) {
+		AUTO_BUFFER struct buffer joined = { 0 };
+		buffer_put(&joined, first.data, size);
+		buffer_put(&joined, second.data, second.len);
+		struct replay *replay = replay_of(joined.data, joined.len);
+		ck_assert_ptr_nonnull(replay);
+		const struct profile *profile = replay_profile(replay);
+		ck_assert_msg(profile->inputs.len == 2, "cut at %zu of %zu", size, first.len);
+		const struct profile_input *inputs = profile->inputs.data;
+		ck_assert(inputs[0].finished == (size == first.len));
+		ck_assert(inputs[1].finished && !inputs[1].damaged_chunks);
+		ck_assert_uint_eq(inputs[1].sample_count, 10);
+		replay_destroy(replay);
+	}
+}
+
 TEST(ten_thousand_corruptions_give_no_stack_that_the_intact_file_lacks)
 {
 	enum {
