@@ -135,6 +135,40 @@ test_split_dwarf_is_read_from_gcc_and_clang() {
   done
 }
 
+test_a_dwp_gives_lines_and_either_inlined_frames_or_the_reason_why_not() {
+  need llvm-dwp
+  clang -O2 -g -gsplit-dwarf -c "$WORKLOADS/shapes.c"
+  clang -pthread shapes.o -o program
+  llvm-dwp shapes.dwo -o program.dwp
+  rm shapes.dwo
+  record ./program
+  if pkg-config --atleast-version 0.191 libdw; then
+    has_lines run.krec
+  else
+    has_no_lines 'may lack inlined frames: elfutils .* cannot read .*program.dwp' run.krec
+    krep --stdio --sort srcline -g none run.krec >table
+    assert_has table "shapes.c:$HOT_LINE"
+  fi
+}
+
+test_folded_functions_are_shown_as_shared_and_go_by_each_name() {
+  local mode
+  need clang++ ld.lld
+  for mode in live dwarf; do
+    clang++ -O2 -ffunction-sections -fuse-ld=lld -Wl,--icf=all "$WORKLOADS/twins.cc" -o program
+    krec -q --call-graph $mode -o run.krec ./program
+    rm program
+    krep --export=folded run.krec >folded
+    assert_has folded ';__libc_start_main[_a-z]*;[^; ]*;main;never_called .folded with used. '
+    assert_has folded ';main;space::never_called .folded with space::used. '
+  done
+  krep --stdio -g none --symbols used run.krec >table
+  assert_has table '% .*never_called .folded with used.'
+  assert_lacks table 'space::'
+  krep --stdio --annotate space::used run.krec >listing
+  assert_has listing '%.*(cmp|add)'
+}
+
 test_names_in_minidebuginfo_are_merged_with_the_dynamic_ones() {
   gcc -O2 -pthread -Wl,--export-dynamic-symbol=main "$WORKLOADS/shapes.c" -o program
   objcopy --only-keep-debug program mini
