@@ -4,6 +4,7 @@
 #include "libcommon/jit/jit_tables.h"
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/proc_text.h"
+#include "record/coverage/usage.h"
 #include "record/user/jit_reader.h"
 #include "report/replay/kallsyms_file.h"
 #include "tests/fuzz/fuzz.h"
@@ -49,6 +50,14 @@ static void parse_maps(struct cursor in)
 		address_space_map(&space, (struct mapping){ mmap.start, mmap.end, mmap.file_offset,
 							    jit_files_is_dump_path(mmap.path) });
 	address_space_deinit(&space);
+}
+
+static void parse_times(struct cursor in)
+{
+	struct task_usage usage;
+	if (!usage_parse_task(in, 1, &usage) &&
+	    usage_parse_machine(in, 1, &(u32_vec){ 0 }).cpus > in.size)
+		abort();
 }
 
 static void parse_notes(struct cursor in)
@@ -166,8 +175,8 @@ static void follow_jit_file(struct cursor in)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static void (*const parsers[])(struct cursor) = {
-		parse_kallsyms,	 parse_modules,	  parse_maps,	     parse_notes,
-		parse_jit_files, parse_jit_files, parse_perf_record, follow_jit_file,
+		parse_kallsyms,	 parse_modules,	    parse_maps,	     parse_notes, parse_jit_files,
+		parse_jit_files, parse_perf_record, follow_jit_file, parse_times,
 	};
 	if (size)
 		parsers[data[0] % ARRAY_SIZE(parsers)](cursor_make(data + 1, size - 1));
