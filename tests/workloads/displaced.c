@@ -4,8 +4,9 @@
  *
  *   displaced inside FILE START,ENTRY...
  *       maps the libraries that start at those offsets of FILE, and calls each at ENTRY
- *   displaced moved LIBRARY anonymous|mremap|memfd|deleted whole|part
- *       replaces the text of LIBRARY, or if there is none its own, by a copy, and works there
+ *   displaced moved LIBRARY anonymous|mremap|memfd|deleted|FOLDER whole|part
+ *       replaces the text of LIBRARY, or if there is none its own, by a copy, and works there;
+ *       FOLDER is a hugetlbfs
  *   displaced unloaded LIBRARY
  *       works in generated code where that library's text was
  *
@@ -30,8 +31,12 @@
 #define HOT in_program
 #endif
 
+#ifndef PADDING
+#define PADDING "0x30000"
+#endif
+
 /* Needs -fno-toplevel-reorder. */
-__asm__(".text; .skip 0x30000");
+__asm__(".text; .skip " PADDING);
 
 __attribute__((noinline)) static void HOT(void)
 {
@@ -45,9 +50,11 @@ __attribute__((noinline)) void entry(void)
 	__asm__ volatile("");
 }
 
-__asm__(".text; .skip 0x30000");
+__asm__(".text; .skip " PADDING);
 
 #ifndef LIBRARY
+#define HUGE_PAGE ((uintptr_t)2 << 20)
+
 typedef void (*function)(void);
 
 struct range {
@@ -106,7 +113,9 @@ static void move_text(function hot, const char *how, int is_whole)
 {
 	const uintptr_t page = (uintptr_t)getpagesize();
 	struct range text = { (uintptr_t)hot, (char *)((uintptr_t)hot & -page) - page, 3 * page };
-	if (is_whole)
+	if (how[0] == '/')
+		text = (struct range){ 0, (char *)((uintptr_t)hot & -HUGE_PAGE), HUGE_PAGE };
+	else if (is_whole)
 		dl_iterate_phdr(find_text, &text);
 	const int all = PROT_READ | PROT_WRITE | PROT_EXEC, private = MAP_PRIVATE | MAP_ANONYMOUS;
 	char *copy = mmap(NULL, text.size, all, private, -1, 0);
@@ -122,9 +131,11 @@ static void move_text(function hot, const char *how, int is_whole)
 		memcpy(placed, copy, text.size);
 		__builtin___clear_cache(text.start, text.start + text.size);
 	} else {
-		const int fd = strcmp(how, "memfd") == 0 ? memfd_create("text", 0)
-							 : open(".", O_TMPFILE | O_RDWR, 0700);
-		require(write(fd, copy, text.size) > 0, "write");
+		const int fd = strcmp(how, "memfd") == 0
+				       ? memfd_create("text", 0)
+				       : open(how[0] == '/' ? how : ".", O_TMPFILE | O_RDWR, 0700);
+		require(!ftruncate(fd, (off_t)text.size), "ftruncate");
+		memcpy(mmap(NULL, text.size, PROT_WRITE, MAP_SHARED, fd, 0), copy, text.size);
 		placed = mmap(text.start, text.size, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,
 			      fd, 0);
 	}
