@@ -5,6 +5,8 @@
 #include "record/machine.h"
 #include "record/user/binary.h"
 
+#include <unistd.h>
+
 /* For symbols and unwind tables. */
 #define BINARY_MEMORY_BUDGET (256 * MIB)
 
@@ -87,7 +89,8 @@ static struct object *adopt(struct files *files, const struct mapped_file *file,
 static const char *remedy_for_unreadable(const char *path, bool is_not_elf)
 {
 	if (!is_not_elf)
-		return "record as root while the file exists, or give krep a copy with --symfs";
+		return geteuid() == 0 ? "give krep a copy with --symfs"
+				      : "give krep a copy with --symfs, or run krec with sudo";
 	return text_ends_with(path, ".dll") ? "if that is .NET's, set DOTNET_ReadyToRun=0 and "
 					      "DOTNET_PerfMapEnabled=1 to have its code named"
 					    : "its code has no names";

@@ -31,6 +31,20 @@ test_root_of_a_user_namespace_is_sent_outside_it() {
   assert_lacks err 'sudo|add CAP_PERFMON'
 }
 
+test_root_is_not_told_to_be_root_where_a_file_cannot_be_read() {
+  cp "$SHARED/spin" program
+  # shellcheck disable=SC2016
+  start_krec -g sh -c 'until [ -e go ]; do sleep 0.02; done; ./program spin:30; rm program; touch gone'
+  kill -STOP "$KREC"
+  wait_until is_in_state "$KREC" T
+  touch go
+  wait_until test -e gone
+  kill -CONT "$KREC"
+  wait "$KREC"
+  assert_has krec.err 'cannot read .*program'
+  assert_lacks krec.err 'sudo|as root'
+}
+
 test_the_rate_is_to_be_changed_by_the_option_that_set_it() {
   assert_status 0 krec -e major-faults -c 1000000 true
   assert_has err 'nothing was sampled.*lower the period \(-c\).*--off-cpu'
