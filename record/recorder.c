@@ -334,6 +334,10 @@ static void forget_object(void *context, const struct object *object)
 static void judge(struct recorder *recorder, uint64_t end_ns)
 {
 	struct destination *destination = recorder->input.destination;
+	if (recorder->input.sampler->target->filtered && destination->lost)
+		notes_add(recorder->input.notes, NOTE_LOSS, NO_ID, "",
+			  "whole CPUs were sampled, so the count of lost samples includes other "
+			  "processes'");
 	const struct cpu_gaps gaps =
 		account_judge(&recorder->account, destination_window_start(destination, end_ns));
 	destination_set_gaps(destination, &gaps);

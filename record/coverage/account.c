@@ -3,7 +3,6 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "record/coverage/family.h"
-#include "record/folder.h"
 #include "record/machine.h"
 #include "record/remedy.h"
 
@@ -69,8 +68,6 @@ static void gather_family(struct account *account)
 	family->lacks_proc = account->input.tracker->files.proc_is_foreign;
 	if (target->command_pid) {
 		family_add(family, target->command_pid, KIN_FOLLOWED);
-		/* None of these is its descendant, since it has not run yet. */
-		folder_list_numbers(&family->seen, "/proc");
 		return;
 	}
 	vec_for_each(pid, &target->whole_pids)
@@ -91,12 +88,12 @@ static void note_left_out(const struct account *account)
 	const size_t count = account->earlier_count;
 	const bool is_tree = account->input.settings->target.tree;
 	if (is_tree && !account->input.sampler->target->cpu_wide)
-		notes_add(account->input.notes, NOTE_EVENT, NO_ID, remedy_for_refusal(CAP_PERFMON),
+		notes_add(account->input.notes, NOTE_TARGET, NO_ID, remedy_for_refusal(CAP_PERFMON),
 			  "--tree may not sample whole CPUs (kernel.perf_event_paranoid is %" PRId64
 			  "), so it misses short-lived and setuid processes",
 			  account->input.sampler->features->paranoid);
 	if (count)
-		notes_add(account->input.notes, NOTE_EVENT, NO_ID,
+		notes_add(account->input.notes, NOTE_TARGET, NO_ID,
 			  is_tree ? remedy_for_refusal(CAP_PERFMON) : "add --tree",
 			  is_tree ? "%zu of the target's descendants %s not yours to sample"
 				  : "-p does not sample descendants that are already running, and "

@@ -79,6 +79,15 @@ static void pay(struct cpu_time *debt, struct cpu_time *gain)
 	*debt = left;
 }
 
+/* Records announce the children of the others, which spares a search of /proc. */
+static bool has_unseen_members(const struct family *family)
+{
+	hashmap_for_each(slot, &family->kin_by_pid)
+		if (slot->value != KIN_FOLLOWED)
+			return true;
+	return false;
+}
+
 void family_update(void *argument)
 {
 	struct family *family = argument;
@@ -92,7 +101,7 @@ void family_update(void *argument)
 	family->debts[1] = family->debts[0];
 	family->debts[0] = (struct cpu_time){ 0 };
 	if (!family->lacks_proc) {
-		if (family->has_started)
+		if (family->has_started && has_unseen_members(family))
 			family_adopt(family, false);
 		read_members(family, &gains);
 	}
