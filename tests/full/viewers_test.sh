@@ -49,7 +49,7 @@ test_pprof_gets_mappings_lines_inlined_frames_and_labels() {
   go tool pprof -raw out.pb.gz >raw 2>err
   assert_eq "$(cat err)" ''
   assert_has raw "/stages $(readelf -n "$SHARED/stages" | sed -n 's/.*Build ID: //p') \[FN\]\[FL\]\[LN\]\[IN\]"
-  assert_has raw ' churn /.*stages\.c:1[0-9]'
+  assert_has raw " churn /.*stages\.c:$(grep -n 'value \* value' "$WORKLOADS/stages.c" | cut -d: -f1)\b"
   assert_has raw "comm:\[stages\] host:\[$(hostname)\] pid:\[[0-9]+\]"
   assert_lacks raw $'\033'
   assert_eq "$(pprof_rows -sample_index samples -tagfocus 'comm=a b' | awk '{ sum += $1 } END { print sum }')" \
