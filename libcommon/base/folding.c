@@ -29,10 +29,10 @@ static bool is_deliberate_alias(const struct symbol *symbol)
 /* As pwritev64v2 is to pwritev2. */
 static bool is_large_file_twin(const char *a, const char *b)
 {
-	const char *mark = strstr(a, "64");
+	const char *mark = is_mangled(a) ? NULL : strstr(a, "64");
 	const size_t head = mark ? (size_t)(mark - a) : 0;
-	return head && !is_mangled(a) && strncmp(a, b, head) == 0 &&
-	       text_ends_with(mark + 2, b + head) && strlen(mark + 2) <= strlen(b + head) + 1;
+	return head && strncmp(a, b, head) == 0 && text_ends_with(mark + 2, b + head) &&
+	       strlen(mark + 2) <= strlen(b + head) + 1;
 }
 
 /* Without a suffix such as .localalias, or the one of an ifunc's resolver. */
