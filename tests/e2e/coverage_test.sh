@@ -50,6 +50,16 @@ test_every_report_says_what_is_missing() {
   assert_eq "$(krep --json brief.krec 2>/dev/null | jq -c '[.. | .cpu_missing_ns? // empty | keys]')" '[["short_lived"]]'
 }
 
+term() { tmux -S socket -f /dev/null "$@" 3>&-; }
+is_shown() { term capture-pane -p >screen && grep -qE -- "$1" screen; }
+
+test_the_browser_says_it_within_80_columns() {
+  need tmux
+  trap 'term kill-server' EXIT
+  term new-session -d -x 80 -y 24 "$BUILD/krep $SHARED/brief.krec"
+  wait_until is_shown 'cpu-clock.* [0-9]+% of CPU time missing: short-lived tasks'
+}
+
 test_runs_that_miss_nothing_raise_no_alarm() {
   local options
   for options in '' '-e page-faults' '-e cpu-clock:k' '-F 2' '--tree' '--last 600'; do

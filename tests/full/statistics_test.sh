@@ -69,4 +69,32 @@ test_a_compiler_loses_nothing_in_a_file_30_times_smaller_than_perfs() {
   zstd -qt run.krec
 }
 
+test_tree_gives_a_loop_among_short_lived_processes_its_true_share() {
+  need_root
+  # shellcheck disable=SC2016
+  assert_status 0 krec --tree -o run.krec bash -c \
+    'for ((i = 0; i < 4000; i++)); do /bin/true; done; "$0" spin:1000; times >times' "$SHARED/target"
+  assert_lacks err missing
+  fold run.krec
+  local share truth
+  share=$(folded_share folded '^target;')
+  truth=$(awk -F '[ms ]' '{ sum += 60 * ($1 + $4) + $2 + $5 } END { print 100 / sum }' times)
+  figure "the loop has $share% of the samples, and $truth% of the CPU time"
+  assert_near "$share" "$truth" 15 "the loop's share"
+}
+
+test_idle_machines_pipelines_and_builds_raise_no_alarm() {
+  need_root
+  local options
+  for options in '' '--tree' '-a' '-C 0' '-e cpu-clock:u'; do
+    # shellcheck disable=SC2086
+    {
+      krec $options -o run.krec sleep 1
+      krec $options -o run.krec sh -c 'dd if=/dev/zero bs=1 count=300000 status=none | cat >/dev/null'
+      krec $options -o run.krec "$WORKLOADS/compile.sh" 1
+    } 2>err
+    assert_lacks err missing
+  done
+}
+
 run_tests
