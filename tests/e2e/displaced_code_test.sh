@@ -79,6 +79,7 @@ test_libraries_appended_to_a_program_are_told_from_it() {
 test_libraries_in_a_zip_are_named_in_a_perf_data() {
   local members
   need perf
+  need_root
   mapfile -t members < <(pack_libraries app.apk)
   HOME=$PWD perf record -q --no-bpf-event -F 999 --call-graph dwarf -o perf.data \
     bash -c 'ulimit -t 1; "$@" || true' bash "$SHARED/displaced" inside app.apk "${members[@]}"

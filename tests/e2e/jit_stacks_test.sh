@@ -35,8 +35,9 @@ test_a_hundred_thousand_functions_do_not_crowd_out_the_last() {
   assert_lacks krec.err 'dropped'
 }
 
-test_the_jitdump_of_a_perf_data_gives_names_cfi_and_code() {
+test_the_jitdump_of_a_perf_data_gives_names_and_cfi() {
   need perf
+  need_root
   HOME=$PWD perf record -q --no-bpf-event -k mono -F 999 --call-graph dwarf -o perf.data \
     "$SHARED/small_jit" cfi
   krep -q --no-inline --export=folded perf.data >folded

@@ -51,6 +51,11 @@ test_dotnet_with_its_map_and_its_jitdump() {
     assert_stacks 'Words::Main.*Words::CountWords' 200
     assert_true "$(folded_share folded ';.jit.\+0x') < 2" "stacks with unnamed code"
   done
+
+  krec -q -g -o run.krec "$DOTNET_ROOT/dotnet" words.dll
+  krep --info run.krec >notes
+  assert_has notes 'start it with DOTNET_PerfMapEnabled=1'
+  assert_has notes 'DOTNET_ReadyToRun=0'
 }
 
 run_tests
