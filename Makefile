@@ -17,7 +17,7 @@ KREC_PACKAGES := libelf libzstd liblzma zlib
 KREP_PACKAGES := $(KREC_PACKAGES) libdw capstone ncursesw
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. $(patsubst -I%,-isystem %,$(filter -I%, \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREP_PACKAGES))))
-KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -pthread
+KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -lZydis -pthread
 KREP_LIBS = $(shell $(PKG_CONFIG) --libs $(KREP_PACKAGES)) -lZydis -liberty -ldl -lm -pthread
 
 sources = $(sort $(shell find $(1) -name '*.c'))

@@ -8,8 +8,8 @@ TRIPLET_arm64 := aarch64-linux-gnu
 static: static-amd64 static-arm64 ## build/static/{amd64,arm64}/krec, without dependencies
 
 static-amd64 static-arm64: static-%: | $(AFTER_SETUP)
-	@sysroot=$$(packaging/sysroot $*) && $(MAKE) BUILD=$(BUILD)/static/$* \
-		CC=$(TRIPLET_$*)-gcc AR=$(TRIPLET_$*)-ar CPPFLAGS="-isystem $$sysroot/usr/include" \
+	@sysroot=$$(packaging/sysroot $* $(TRIPLET_$*)) && $(MAKE) BUILD=$(BUILD)/static/$* \
+		CC=$(TRIPLET_$*)-gcc AR=$(TRIPLET_$*)-ar CPPFLAGS="-isystem $$sysroot/usr/include -DZYDIS_STATIC_BUILD" \
 		CFLAGS='-O2 -ffunction-sections -fdata-sections' \
 		LDFLAGS="-static -s -Wl,--gc-sections -L$$sysroot/archives" \
-		KREC_LIBS='-lelf -lzstd -llzma -lz -pthread' $(BUILD)/static/$*/krec
+		KREC_LIBS='-lelf -lzstd -llzma -lz -lZydis -pthread' $(BUILD)/static/$*/krec

@@ -10,15 +10,6 @@
 #define TID_OUTSIDE (NO_ID - 1)
 #define TID_EXITED NO_ID
 
-/*
- * A raw recording is not unwound here, so nothing would tell whose code to store but the leaf's.
- * Unwinding this share of its samples finds the callers that matter.
- */
-enum {
-	RAW_HINT_INTERVAL = 16,
-	RAW_FIRST_HINTS = 256
-};
-
 enum {
 	LARGE_BATCH = 64
 };
@@ -27,7 +18,6 @@ struct resolver {
 	struct resolver_options options;
 	struct unwinder *unwinder;
 	bool in_pid_namespace;
-	uint64_t raw_count;
 	u32_vec reached;
 	VEC(struct mapping) mappings;
 	struct raw_frame frames[STACK_MAX_DEPTH];
@@ -167,17 +157,25 @@ static void add_leaf(struct resolver *resolver, uint64_t runtime_addr,
 		add_frame(resolver, observation, runtime_addr, SERIAL_UNKNOWN_USER);
 }
 
+static bool goes_by_chain(const struct resolver *resolver, const struct user_state *user)
+{
+	return !user->regs || resolver->options.call_graph == CALL_GRAPH_FP;
+}
+
 static struct unwind_result unwind(struct resolver *resolver, const struct user_state *user,
 				   const struct observation *observation)
 {
 	const struct unwind_space space = { find_region, resolver, SERIAL_UNKNOWN_USER };
 	struct unwind_result result = { .frames = resolver->frames + observation->frame_count,
 					.max = STACK_MAX_DEPTH - observation->frame_count };
-	resolver->needs_tables = user->regs;
-	if (user->regs)
+	resolver->needs_tables = !goes_by_chain(resolver, user);
+	if (resolver->needs_tables) {
 		unwind_stack(resolver->unwinder, user, &space, &result);
-	else
-		unwind_fp_chain(user, &space, &result);
+		return result;
+	}
+	unwind_fp_chain(user, &space, &result);
+	resolver->needs_tables = true;
+	unwind_mend_fp_chain(resolver->unwinder, user, &space, &result);
 	return result;
 }
 
@@ -205,15 +203,9 @@ static void keep_raw(struct resolver *resolver, const struct perf_sample *sample
 	observation->user = sample->user;
 	observation->stack_addr = sample->user_sp;
 	list_mappings(resolver, observation);
-	if (!resolver->options.embeds_code)
-		return;
-	if (resolver->raw_count++ % RAW_HINT_INTERVAL == 0 ||
-	    resolver->raw_count < RAW_FIRST_HINTS) {
+	/* Unwinding it here too tells whose code to store, and what code krep will analyse. */
+	if (resolver->options.embeds_code)
 		observation->hint_count = unwind(resolver, &sample->user, observation).count;
-	} else {
-		add_leaf(resolver, sample->user_ip, observation);
-		observation->frame_count -= observation->hint_count = 1;
-	}
 }
 
 static void add_user_stack(struct resolver *resolver, const struct perf_sample *sample, bool shed,
@@ -222,7 +214,8 @@ static void add_user_stack(struct resolver *resolver, const struct perf_sample *
 	const enum call_graph mode = resolver->options.call_graph;
 	const struct user_state *user = &sample->user;
 	struct process *process = resolver->process;
-	const uint64_t ip = user->regs ? sample->user_ip : sample->ip;
+	const bool by_chain = goes_by_chain(resolver, user);
+	const uint64_t ip = by_chain && !sample->in_kernel ? sample->ip : sample->user_ip ?: sample->ip;
 	process->in_exec = process->in_exec && sample->in_kernel && !user->stack_size;
 	if (process->in_exec && (user->regs || user->fp_chain_len <= 1)) {
 		/* The registers are those of the program that exec is replacing. */
@@ -230,7 +223,7 @@ static void add_user_stack(struct resolver *resolver, const struct perf_sample *
 	} else if (!tracker_maps_are_known(process, resolver->time_ns)) {
 		add_frame(resolver, observation, 0, SERIAL_UNKNOWN_USER);
 		observation->end = mode == CALL_GRAPH_NONE ? END_NO_USER : END_UNMAPPED;
-	} else if (shed || (!user->regs && !user->fp_chain_len)) {
+	} else if (by_chain ? !user->fp_chain_len : shed) {
 		add_leaf(resolver, ip, observation);
 		observation->end = shed			     ? END_SHED
 				   : mode == CALL_GRAPH_NONE ? END_NO_USER
@@ -239,9 +232,9 @@ static void add_user_stack(struct resolver *resolver, const struct perf_sample *
 		keep_raw(resolver, sample, observation);
 	} else {
 		const struct unwind_result result = unwind(resolver, user, observation);
-		const bool hit_limit =
-			!user->regs && result.count == user->fp_chain_len &&
-			sample->kernel_chain_len + result.count >= resolver->options.max_chain;
+		const bool hit_limit = by_chain && result.count >= user->fp_chain_len &&
+				       sample->kernel_chain_len + user->fp_chain_len >=
+					       resolver->options.max_chain;
 		size_t outer = result.count;
 		if (mode == CALL_GRAPH_FP && outer && perf_sample_chain_has_skid(sample)) {
 			add_leaf(resolver, sample->ip, observation);

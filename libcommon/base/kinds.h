@@ -35,7 +35,7 @@ enum stack_end {
 	END_NO_USER = 0,       /* no user stack is due: a kernel thread, or no call graphs */
 	END_COMPLETE = 1,      /* the thread's root was reached */
 	END_STACK_COPY = 2,    /* the stack is deeper than the copy of it */
-	END_NO_RULE = 3,       /* no CFI, and no usable frame pointer */
+	END_NO_RULE = 3,       /* no CFI, and neither instructions nor frame pointer tell */
 	END_NO_BINARY = 4,     /* the file behind the mapping could not be read */
 	END_UNMAPPED = 5,      /* an address outside every known executable mapping */
 	END_BAD_RULE = 6,      /* the CFI is malformed, or leads nowhere */
@@ -44,6 +44,8 @@ enum stack_end {
 	END_NO_STACK = 9,      /* the kernel gave no stack bytes: exec, exit, a page not present */
 	END_SHED = 10,	       /* krec was behind and did not unwind */
 	END_DAMAGED = 11,      /* the rest was in a part of the file that is lost */
+	END_OTHER_STACK = 12,  /* the rest is on a stack that was not copied */
+	END_BELOW_STACK = 13,  /* the frame is described by a word below the stack pointer */
 	STACK_END_COUNT,
 };
 

@@ -7,22 +7,27 @@
 
 #define MAX_CFI_SIZE (128 * MIB)
 
-enum {
-	RSP = 7,
-	RIP = 16,
-	RETURN_ADDRESS_SIZE = 8,
+struct convention {
+	enum arch arch;
+	uint8_t sp, return_address; /* DWARF numbers */
+	uint8_t pushed;		    /* by a call */
 };
 
-/* These two leave their goroutine for good, and it may soon be running elsewhere. */
+static const struct convention conventions[] = {
+	{ ARCH_X86_64, 7, 16, 8 },
+	{ ARCH_ARM64, 31, 30, 0 },
+};
+
+/* The first two leave their goroutine for good, and the last leaves the scheduler likewise. */
 static bool is_outermost(const struct go_function *function)
 {
 	const char *name = function->name;
 	return function->flags & GO_IS_OUTERMOST || strcmp(name, "runtime.mcall") == 0 ||
-	       strcmp(name, "runtime.morestack") == 0;
+	       strcmp(name, "runtime.morestack") == 0 || strcmp(name, "gogo") == 0;
 }
 
-static void write_frame_sizes(const struct go_table *table, const struct go_function *function,
-			      struct buffer *out)
+static void write_frame_sizes(const struct go_table *table, const struct convention *convention,
+			      const struct go_function *function, struct buffer *out)
 {
 	struct go_run run = go_run_begin(table, function, function->frame_sizes);
 	for (uint32_t at = 0; out->len < MAX_CFI_SIZE && go_run_next(&run); at = run.start) {
@@ -33,43 +38,71 @@ static void write_frame_sizes(const struct go_table *table, const struct go_func
 			buffer_put_uint(out, length, length > UINT8_MAX ? 4 : 1);
 		}
 		buffer_put_u8(out, DW_CFA_def_cfa_offset);
-		buffer_put_varint(out, (uint64_t)run.value + RETURN_ADDRESS_SIZE);
+		buffer_put_varint(out, (uint64_t)run.value + convention->pushed);
+		if (convention->pushed)
+			continue;
+		/* The link register is saved at the bottom of the frame, if there is one. */
+		const uint8_t opcode = run.value ? DW_CFA_offset : DW_CFA_restore;
+		buffer_put_u8(out, opcode | convention->return_address);
+		if (run.value)
+			buffer_put_varint(out, (uint64_t)run.value);
 	}
 }
 
-static void write_entry(const struct go_table *table, const struct go_function *function,
-			struct buffer *out)
+static void end_entry(size_t start, struct buffer *out)
+{
+	const uint32_t length = (uint32_t)(out->len - start - sizeof(length));
+	memcpy(out->data + start, &length, sizeof(length));
+}
+
+static void write_entry(const struct go_table *table, const struct convention *convention,
+			const struct go_function *function, struct buffer *out)
 {
 	const size_t start = out->len;
 	buffer_put_uint(out, 0, 8); /* the length, and the CIE's offset */
 	buffer_put_uint(out, function->start, 8);
 	buffer_put_uint(out, function->size, 8);
-	if (is_outermost(function))
-		buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, RIP }, 2);
-	else if (function->flags & GO_SWITCHES_STACKS)
-		buffer_put(out, (const uint8_t[]){ DW_CFA_def_cfa_offset, 0 }, 2);
-	else
-		write_frame_sizes(table, function, out);
-	const uint32_t length = (uint32_t)(out->len - start - sizeof(length));
-	memcpy(out->data + start, &length, sizeof(length));
+	if (is_outermost(function)) {
+		buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->return_address },
+			   2);
+	} else {
+		if (function->flags & GO_SWITCHES_STACKS)
+			buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->sp }, 2);
+		write_frame_sizes(table, convention, function, out);
+	}
+	end_entry(start, out);
+}
+
+static void write_common_entry(const struct convention *convention, struct buffer *out)
+{
+	/* Version 3, and the factors 1 and -1. */
+	const uint8_t head[] = { 3, GO_CFI_AUGMENTATION, 0, 1, 0x7f, convention->return_address };
+	const size_t start = out->len;
+	buffer_put_uint(out, 0, 4);
+	buffer_put_uint(out, UINT32_MAX, 4);
+	buffer_put(out, head, sizeof(head));
+	buffer_put(out, (const uint8_t[]){ DW_CFA_def_cfa, convention->sp, convention->pushed }, 3);
+	if (convention->pushed) {
+		buffer_put_u8(out, DW_CFA_offset + convention->return_address);
+		buffer_put_u8(out, convention->pushed);
+	}
+	end_entry(start, out);
 }
 
 void go_cfi_write(struct binary *binary, struct buffer *out)
 {
-	/* Version 3, with the factors 1 and -4 by which the unwinder knows Go. */
-	static const uint8_t cie[] = {
-		3, 0, 1, 0x7c, RIP, DW_CFA_def_cfa, RSP, RETURN_ADDRESS_SIZE, DW_CFA_offset + RIP, 2
-	};
+	const struct convention *convention = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++)
+		if (conventions[i].arch == binary_layout(binary)->arch)
+			convention = &conventions[i];
 	struct go_table table = { 0 };
-	if (binary_layout(binary)->arch == ARCH_X86_64 && go_table_read(binary, &table)) {
-		buffer_put_uint(out, sizeof(uint32_t) + sizeof(cie), 4);
-		buffer_put_uint(out, UINT32_MAX, 4);
-		buffer_put(out, cie, sizeof(cie));
+	if (convention && go_table_read(binary, &table)) {
+		write_common_entry(convention, out);
 		struct go_function function;
 		for (uint64_t i = 0;
 		     out->len < MAX_CFI_SIZE && go_table_function(&table, i, &function); i++)
 			if (function.frame_sizes) /* C code has none */
-				write_entry(&table, &function, out);
+				write_entry(&table, convention, &function, out);
 	}
 	go_table_deinit(&table);
 }

@@ -28,17 +28,19 @@ struct abi {
 	uint8_t sp, fp, return_address;
 	/* A call leaves the return address in a register, rather than on the stack. */
 	bool has_link_register;
-	/* What a function must preserve: these keep their values where CFI says nothing. */
+	/* What a function must preserve. */
 	uint64_t callee_saved;
-	/* The bits of a saved return address that are not a signature. */
-	uint64_t code_mask;
+	/* The sizes that user addresses can have, widest first. Bits above may be a signature. */
+	uint8_t address_bits[8];
 	/* perf_event's numbering: what to ask for, and where each register is found. */
 	uint64_t perf_mask;
 	uint8_t perf_pc;
 	uint8_t register_count;
 	uint8_t perf_numbers[REGISTER_COUNT];
-	/* Steps out of a signal trampoline in the vdso that has no CFI. May be NULL. */
+	/* Steps out of a signal trampoline that has no CFI. May be NULL. */
 	bool (*leave_signal_frame)(const struct stack_copy *stack, struct registers *registers);
+	/* NULL if code without CFI cannot be analysed. */
+	const struct instruction_set *instructions;
 };
 
 extern const struct abi abi_x86_64, abi_i386, abi_arm64;

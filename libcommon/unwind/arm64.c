@@ -1,5 +1,5 @@
 /* arm64's registers and frames, for the unwinder. */
-#include "libcommon/unwind/abi.h"
+#include "libcommon/unwind/code/operation.h"
 
 enum {
 	FP = 29,
@@ -30,6 +30,18 @@ static bool leave_signal_frame(const struct stack_copy *stack, struct registers 
 	return true;
 }
 
+static const struct instruction_set instructions = {
+	.decode = arm64_decode,
+	.alignment = 4,
+	.call_sizes = { 4 },
+	.syscall_register = 8,
+	.sigreturn = 139,
+	.exit_thread = 93,
+	.exit_process = 94,
+	.clone = 220,
+	.clone3 = 435,
+};
+
 /* DWARF and perf agree: x0-x30, sp. */
 const struct abi abi_arm64 = {
 	.word_size = 8,
@@ -38,13 +50,12 @@ const struct abi abi_arm64 = {
 	.return_address = LR,
 	.has_link_register = true,
 	.callee_saved = 0x7ff << 19,
-	/* User code lies below 2^48 unless it asks otherwise; pointer authentication uses the rest.
-	 */
-	.code_mask = (UINT64_C(1) << 48) - 1,
+	.address_bits = { 52, 48, 47, 42, 39, 36 },
 	.perf_mask = (UINT64_C(1) << (PC + 1)) - 1,
 	.perf_pc = PC,
 	.register_count = 32,
 	.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
 			  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
 	.leave_signal_frame = leave_signal_frame,
+	.instructions = &instructions,
 };

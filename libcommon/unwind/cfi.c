@@ -1,6 +1,7 @@
 #include "libcommon/unwind/cfi.h"
 
 #include "libcommon/base/radix.h"
+#include "libcommon/elf/go_cfi.h"
 
 #include <dwarf.h>
 
@@ -99,6 +100,8 @@ static bool read_augmentation(const struct cfi *cfi, const char *letters, struct
 			cursor_u8(&data);
 		else if (*letters == 'S')
 			cie->is_signal_frame = true;
+		else if (*letters == GO_CFI_AUGMENTATION)
+			cie->is_from_go = true;
 		else if (*letters != 'B' && *letters != 'G') /* arm64's key and memory tags */
 			return false;
 	}

@@ -18,6 +18,7 @@ struct cie {
 	uint8_t pointer_encoding;
 	bool has_augmentation_data;
 	bool is_signal_frame;
+	bool is_from_go;
 	struct cursor instructions;
 };
 

@@ -110,8 +110,7 @@ static uint64_t register_plus_offset(struct evaluation *evaluation, uint64_t num
 static uint64_t load(struct evaluation *evaluation, size_t size)
 {
 	uint64_t value = 0;
-	if (!stack_copy_read(evaluation->context->stack, pop(evaluation), &value))
-		fail(evaluation, ROW_OUTSIDE_COPY);
+	fail(evaluation, row_read(evaluation->context->stack, pop(evaluation), &value));
 	return size < sizeof(value) ? value & ((UINT64_C(1) << 8 * size) - 1) : value;
 }
 

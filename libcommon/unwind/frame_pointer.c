@@ -1,4 +1,6 @@
-/* Steps through code that has no CFI. Each is a guess, and is kept only if the stack confirms it.
+/*
+ * Steps through code that has no rule and cannot be analysed: a JIT's, a 32-bit program's, or code
+ * that a recording lacks. Each is a guess, and is kept only if the stack confirms it.
  */
 #include "libcommon/unwind/walk.h"
 
@@ -8,21 +10,29 @@ enum {
 	CALL_ALIGNMENT = 16,
 };
 
-static bool has_cfi(const struct walk_frame *frame)
+static bool has_rule(const struct walk_frame *frame)
 {
 	return frame->rule.kind != RULE_NONE;
 }
 
-static bool is_confirmed_by_cfi(struct walk *walk, struct walk_frame frame)
+/* Locates a guessed caller. */
+static bool may_be_caller(struct walk *walk, struct walk_frame *frame)
+{
+	frame->is_return = true;
+	return walk_locate(walk, frame, METHOD_CHECKED) &&
+	       (frame->rule.call != CALL_MISSING || frame->rule.kind == RULE_ROOT);
+}
+
+bool walk_is_confirmed(struct walk *walk, struct walk_frame frame)
 {
 	for (int steps = 0; steps < CONFIRMING_STEPS; steps++) {
-		const bool is_marked_root = frame.rule.kind == RULE_ROOT;
-		switch (walk_step_by_cfi(walk, &frame)) {
+		switch (walk_step(walk, &frame, false)) {
 		case STEP_TAKEN:
 			continue;
 		case STEP_AT_ROOT:
-			return steps || is_marked_root;
-		case STEP_NO_CFI:
+			return true;
+		case STEP_NULL:
+		case STEP_NO_RULE:
 		case STEP_OUTSIDE_COPY:
 		case STEP_UNKNOWN_REGISTER:
 			return steps;
@@ -42,7 +52,7 @@ static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 	if (abi->has_link_register) {
 		if (!registers_know(registers, abi->return_address))
 			return false;
-		registers->pc = registers->values[abi->return_address] & abi->code_mask;
+		registers->pc = registers->values[abi->return_address];
 		registers->known &= ~(UINT64_C(1) << abi->return_address);
 	} else {
 		/* Once a frame is made, the stack is no longer aligned as the call left it. */
@@ -52,62 +62,77 @@ static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 		if (registers->values[abi->sp] % CALL_ALIGNMENT)
 			return false;
 	}
-	caller.is_return = true;
-	if (!walk_locate(walk, &caller) || !is_confirmed_by_cfi(walk, caller))
+	if (!may_be_caller(walk, &caller) || !walk_is_confirmed(walk, caller))
 		return false;
 	*frame = caller;
 	return true;
 }
 
-/* Code that is trusted to keep a chain of frame pointers, even from one stack to another. */
-static bool keeps_frame_records(const struct walk_frame *frame)
+bool walk_keeps_frame_record(struct walk *walk, const struct walk_frame *frame)
 {
-	return frame->rule.kind == RULE_GO || frame->rule.flags & RULE_HAS_FRAME_RECORD ||
-	       frame->region.kind == OBJECT_JIT;
+	if (frame->rule.kind == RULE_GO || frame->rule.flags & RULE_HAS_FRAME_RECORD ||
+	    frame->region.kind == OBJECT_JIT)
+		return true;
+	/* An epilogue need not use the frame pointer that the prologue set. */
+	struct walk_frame other = *frame;
+	return frame->rule.flags & RULE_IS_DERIVED &&
+	       walk_locate(walk, &other, METHOD_FROM_ENTRY) &&
+	       other.rule.flags & RULE_HAS_FRAME_RECORD;
+}
+
+bool walk_hides_caller(const struct walk *walk, const struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	return frame->rule.kind == RULE_GO &&
+	       frame->rule.cfa_offset == (abi->has_link_register ? 0 : abi->word_size);
+}
+
+/* On arm64 the record may lie anywhere in a frame, so only the caller's own gives its sp. */
+static uint64_t sp_of_caller(const struct abi *abi, struct rule caller, uint64_t fp,
+			     uint64_t caller_fp)
+{
+	if (abi->has_link_register && caller.kind == RULE_GO)
+		return caller_fp + abi->word_size;
+	if (abi->has_link_register && caller.kind == RULE_FROM_SP && caller.fp_offset)
+		return caller_fp - (uint64_t)((int64_t)caller.cfa_offset + caller.fp_offset);
+	return fp + 2U * abi->word_size;
 }
 
 static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *frame)
 {
 	const struct abi *abi = walk->abi;
 	const uint64_t fp = frame->registers.values[abi->fp];
-	if (!registers_know(&frame->registers, abi->fp) || fp % abi->word_size ||
-	    fp < frame->registers.values[abi->sp] - (abi->has_link_register ? 8 : 0))
-		return STEP_NO_CFI;
-	struct walk_frame caller = { .is_return = true, .region = frame->region };
+	if (!registers_know(&frame->registers, abi->fp) || fp % abi->word_size)
+		return STEP_NO_RULE;
+	struct walk_frame caller = { .region = frame->region,
+				     .follows_gap = walk_hides_caller(walk, frame) };
 	uint64_t caller_fp;
-	if (!stack_copy_read(&walk->stack, fp, &caller_fp) ||
+	if (fp < frame->registers.values[abi->sp] - (abi->has_link_register ? 8 : 0) ||
+	    !stack_copy_read(&walk->stack, fp, &caller_fp) ||
 	    !stack_copy_read(&walk->stack, fp + abi->word_size, &caller.registers.pc)) {
 		const bool is_just_beyond =
 			fp - walk->stack.runtime_addr < walk->stack.size + 64 * KIB;
+		frame->is_on_other_stack |= frame->rule.kind == RULE_GO;
 		return walk->state->stack_filled && is_just_beyond ? STEP_OUTSIDE_COPY
-								   : STEP_NO_CFI;
+								   : STEP_NO_RULE;
 	}
-	caller.registers.pc &= abi->code_mask;
-	if (!walk_locate(walk, &caller))
-		return STEP_NO_CFI;
-	uint64_t sp = fp + 2U * abi->word_size;
-	/* On arm64 the record may lie anywhere in a frame, so only the caller's own gives its sp.
-	 */
-	if (abi->has_link_register && caller.rule.kind == RULE_FROM_SP && caller.rule.fp_offset)
-		sp = caller_fp -
-		     (uint64_t)((int64_t)caller.rule.cfa_offset + caller.rule.fp_offset);
+	if (!may_be_caller(walk, &caller))
+		return STEP_NO_RULE;
+	const uint64_t sp = sp_of_caller(abi, caller.rule, fp, caller_fp);
 	registers_set(&caller.registers, abi->sp, sp);
 	registers_set(&caller.registers, abi->fp, caller_fp);
 	const bool is_chained = caller_fp > fp && caller_fp % abi->word_size == 0;
 	bool confirmed;
 	if (caller.rule.kind == RULE_GO && frame->rule.kind == RULE_GO)
 		confirmed = true;
-	else if (has_cfi(&caller))
-		confirmed = (is_chained && keeps_frame_records(&caller) &&
-			     keeps_frame_records(frame)) ||
-			    is_confirmed_by_cfi(walk, caller);
+	else if (has_rule(&caller))
+		confirmed = (is_chained && walk_keeps_frame_record(walk, &caller) &&
+			     walk_keeps_frame_record(walk, frame)) ||
+			    walk_is_confirmed(walk, caller);
 	else
 		confirmed = is_chained || !caller_fp || caller.rule.flags & RULE_STARTS_THREAD;
 	if (!confirmed || sp <= fp)
-		return STEP_NO_CFI;
-	/* The ABI ends a chain with a null frame pointer. */
-	if (!has_cfi(&caller) && !caller_fp && caller.region.kind != OBJECT_JIT)
-		caller.rule.flags |= RULE_STARTS_THREAD;
+		return STEP_NO_RULE;
 	*frame = caller;
 	return STEP_TAKEN;
 }
@@ -117,106 +142,52 @@ static bool leave_signal_frame(struct walk *walk, struct walk_frame *frame)
 	struct walk_frame interrupted = { .registers = frame->registers };
 	if (frame->region.kind != OBJECT_VDSO || !walk->abi->leave_signal_frame ||
 	    !walk->abi->leave_signal_frame(&walk->stack, &interrupted.registers) ||
-	    !walk_locate(walk, &interrupted))
+	    !walk_locate(walk, &interrupted, METHOD_BEST))
 		return false;
 	*frame = interrupted;
 	return true;
 }
 
-static bool is_unmarked_root(const struct walk_frame *frame)
+bool walk_is_unmarked_root(const struct walk_frame *frame)
 {
 	return frame->is_return && frame->rule.flags & (RULE_STARTS_THREAD | RULE_BEFORE_FUNCTION);
 }
 
+/* Go's functions that switch stacks do so between their prologue and their epilogue. */
+static enum step leave_go_switch(struct walk *walk, struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	struct walk_frame caller = *frame;
+	caller.rule.flags = 0;
+	if (frame->is_return || walk_step(walk, &caller, false) != STEP_TAKEN ||
+	    !may_be_caller(walk, &caller) || caller.rule.kind != RULE_GO)
+		return leave_by_frame_record(walk, frame);
+	/* Until the switch, the caller's record is where the frame pointer says. */
+	const int64_t record =
+		(int64_t)caller.rule.cfa_offset + caller.rule.return_offset - abi->word_size;
+	if (caller.registers.values[abi->fp] != caller.registers.values[abi->sp] + (uint64_t)record)
+		return leave_by_frame_record(walk, frame);
+	*frame = caller;
+	return STEP_TAKEN;
+}
+
 enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame)
 {
+	if (frame->rule.kind == RULE_GO)
+		return leave_go_switch(walk, frame);
+	if (!(frame->rule.flags & RULE_LACKS_CODE))
+		return STEP_NO_RULE;
 	if (leave_signal_frame(walk, frame))
 		return STEP_TAKEN;
-	if (is_unmarked_root(frame))
+	if (walk_is_unmarked_root(frame)) {
+		/* makecontext plants the address of a function as a return address. */
+		if (frame->rule.flags & RULE_BEFORE_FUNCTION)
+			walk->result->frames[walk->result->count - 1].is_return = false;
 		return STEP_AT_ROOT;
+	}
 	if (!frame->is_return && leave_frameless(walk, frame))
 		return STEP_TAKEN;
 	if (frame->rule.flags & RULE_STARTS_THREAD)
 		return STEP_AT_ROOT;
 	return leave_by_frame_record(walk, frame);
-}
-
-static uint64_t chain_at(const struct user_state *state, size_t index)
-{
-	uint64_t word;
-	memcpy(&word, state->fp_chain + index * sizeof(word), sizeof(word));
-	return word;
-}
-
-/* Retraces the kernel's walk through the copy. The index of the word that it read at fp, or 0. */
-static size_t find_in_chain(const struct walk *walk, uint64_t fp)
-{
-	const struct abi *abi = walk->abi;
-	uint64_t at = walk->sampled_fp;
-	for (size_t index = 1; index < walk->state->fp_chain_len; index++) {
-		uint64_t pc;
-		if (at == fp)
-			return index;
-		if (!stack_copy_read(&walk->stack, at + abi->word_size, &pc) ||
-		    (pc ^ chain_at(walk->state, index)) & abi->code_mask ||
-		    !stack_copy_read(&walk->stack, at, &at))
-			return 0;
-	}
-	return 0;
-}
-
-void walk_join_fp_chain(struct walk *walk, struct walk_frame *frame, struct unwind_result *result)
-{
-	const struct abi *abi = walk->abi;
-	const uint64_t fp = frame->registers.values[abi->fp];
-	uint64_t word;
-	/* What the copy holds has been judged already. An interrupted function may lack its record.
-	 */
-	if (!registers_know(&frame->registers, abi->fp) ||
-	    stack_copy_read(&walk->stack, fp + abi->word_size, &word) ||
-	    (!frame->is_return && frame->rule.kind != RULE_FROM_FP && frame->rule.cfa_offset))
-		return;
-	size_t index = find_in_chain(walk, fp);
-	for (; index && index < walk->state->fp_chain_len && keeps_frame_records(frame); index++) {
-		frame->registers.pc = chain_at(walk->state, index) & abi->code_mask;
-		frame->is_return = true;
-		if (!walk_locate(walk, frame))
-			return;
-		if (result->count == result->max) {
-			result->end = END_DEPTH_LIMIT;
-			return;
-		}
-		walk_add_frame(frame, result);
-		if (frame->rule.kind == RULE_ROOT || is_unmarked_root(frame)) {
-			result->end = END_COMPLETE;
-			return;
-		}
-	}
-}
-
-void unwind_fp_chain(const struct user_state *state, const struct unwind_space *space,
-		     struct unwind_result *result)
-{
-	const struct abi *abi = abi_find(state->arch);
-	struct unwind_region region = { 0 };
-	const struct mapping *mapping = &region.mapping;
-	result->count = 0;
-	result->end = state->fp_chain_len ? END_FRAME_POINTER : END_NO_STACK;
-	for (size_t i = 0; i < state->fp_chain_len; i++) {
-		const bool is_return = i > 0;
-		const uint64_t pc = chain_at(state, i) & (abi ? abi->code_mask : UINT64_MAX);
-		if (pc - is_return - mapping->start >= mapping->end - mapping->start &&
-		    !space->find(space->context, pc - is_return, &region)) {
-			if (is_return)
-				return;
-			region.mapping = (struct mapping){ pc, pc, pc, space->unknown_object };
-		}
-		if (result->count == result->max) {
-			result->end = END_DEPTH_LIMIT;
-			return;
-		}
-		result->frames[result->count++] =
-			(struct raw_frame){ pc - mapping->start + mapping->offset, mapping->object,
-					    is_return };
-	}
 }

@@ -7,6 +7,7 @@
 enum {
 	MAX_REMEMBERED = 8,
 	OPERAND_BITS = 0x3f,
+	RED_ZONE_SIZE = 128,
 };
 
 struct machine {
@@ -42,7 +43,8 @@ static void restore(struct machine *machine, uint64_t number)
 static struct location read_expression(struct cursor *code, enum location_kind kind)
 {
 	const struct cursor bytes = cursor_slice(code, cursor_varint(code));
-	return (struct location){ kind, (uint32_t)bytes.size, .expression = bytes.data };
+	return (struct location){ kind, .expression_size = (uint32_t)bytes.size,
+				  .expression = bytes.data };
 }
 
 /* The instructions whose first operand is the register that they describe. */
@@ -187,7 +189,18 @@ bool row_compute(const struct fde *fde, uint64_t elf_vaddr, struct row *ret)
 		return false;
 	const struct row initial = *ret;
 	machine.initial = &initial;
-	return run(&machine, fde->instructions, elf_vaddr) && ret->cfa.kind != LOCATION_UNSPECIFIED;
+	if (!run(&machine, fde->instructions, elf_vaddr))
+		return false;
+	ret->is_only_row = machine.elf_vaddr == fde->start;
+	return ret->cfa.kind != LOCATION_UNSPECIFIED;
+}
+
+enum row_outcome row_read(const struct stack_copy *stack, uint64_t runtime_addr, uint64_t *ret)
+{
+	if (stack_copy_read(stack, runtime_addr, ret))
+		return ROW_DONE;
+	return stack->runtime_addr - runtime_addr - 1 < RED_ZONE_SIZE ? ROW_BELOW_COPY
+								      : ROW_OUTSIDE_COPY;
 }
 
 static enum row_outcome read_register(const struct registers *registers, uint64_t number,
@@ -204,20 +217,21 @@ static enum row_outcome recover(const struct row *row, unsigned number,
 				uint64_t *ret)
 {
 	const struct location *location = &row->registers[number];
-	const struct abi *abi = context->abi;
 	uint64_t value = cfa + location->offset;
 	enum row_outcome outcome = ROW_DONE;
 	switch (location->kind) {
+	/* Even a scratch register: a caller whose frame depends on one knows that it is kept. */
 	case LOCATION_UNSPECIFIED:
-		if (!(abi->callee_saved >> number & 1) && number != row->return_register)
-			return ROW_UNKNOWN_REGISTER;
-		return read_register(context->registers, number, ret);
 	case LOCATION_SAME:
 		return read_register(context->registers, number, ret);
 	case LOCATION_UNDEFINED:
 		return ROW_MALFORMED;
 	case LOCATION_IN_REGISTER:
 		return read_register(context->registers, location->number, ret);
+	case LOCATION_AT_REGISTER:
+		outcome = read_register(context->registers, location->base_register, &value);
+		value += location->offset;
+		break;
 	case LOCATION_AT_EXPRESSION:
 	case LOCATION_IS_EXPRESSION:
 		outcome = expression_evaluate(context, location, &cfa, &value);
@@ -233,7 +247,7 @@ static enum row_outcome recover(const struct row *row, unsigned number,
 	 */
 	if (value < context->stack->runtime_addr && number != row->return_register)
 		return read_register(context->registers, number, ret);
-	return ROW_OUTSIDE_COPY;
+	return row_read(context->stack, value, ret);
 }
 
 enum row_outcome row_apply(const struct row *row, const struct abi *abi,
@@ -246,6 +260,8 @@ enum row_outcome row_apply(const struct row *row, const struct abi *abi,
 		outcome = expression_evaluate(&context, &row->cfa, NULL, &cfa);
 	} else {
 		outcome = read_register(registers, row->cfa_register, &cfa);
+		if (row->cfa.kind == LOCATION_AT_REGISTER)
+			outcome = outcome ?: row_read(stack, cfa + row->cfa.offset, &cfa);
 		cfa += row->cfa_offset;
 	}
 	struct registers caller = { 0 };
@@ -255,7 +271,9 @@ enum row_outcome row_apply(const struct row *row, const struct abi *abi,
 	registers_set(&caller, abi->sp, cfa);
 	for (unsigned number = 0; number < abi->register_count; number++) {
 		uint64_t value;
-		if (number != row->return_register &&
+		const bool is_cfa =
+			number == abi->sp && row->registers[number].kind == LOCATION_UNSPECIFIED;
+		if (number != row->return_register && !is_cfa &&
 		    recover(row, number, &context, cfa, &value) == ROW_DONE)
 			registers_set(&caller, number, value);
 	}

@@ -15,40 +15,23 @@ static bool reduce_location(const struct location *location, int32_t *ret_offset
 	return fits(location->offset) && location->offset;
 }
 
-/* Only Go counts x86-64's stack in fours. On arm64 its CFI needs no special care. */
-static bool is_from_go(const struct abi *abi, const struct fde *fde)
+struct rule rule_from_row(const struct abi *abi, const struct row *row)
 {
-	return abi == &abi_x86_64 && (int64_t)fde->cie.data_alignment == -4 &&
-	       !fde->cfi->is_eh_frame;
-}
-
-struct rule rule_from_fde(const struct abi *abi, const struct fde *fde, uint64_t elf_vaddr)
-{
-	struct row row;
-	if (!row_compute(fde, elf_vaddr, &row))
-		return (struct rule){ .kind = RULE_MALFORMED };
-	if (row.registers[row.return_register].kind == LOCATION_UNDEFINED)
-		return (struct rule){ .kind = RULE_ROOT };
-	if (fde->cie.is_signal_frame)
-		return (struct rule){ .kind = RULE_GENERAL, .flags = RULE_IS_SIGNAL_FRAME };
-
-	struct rule rule = { .cfa_offset = (int32_t)row.cfa_offset };
-	const struct location *sp = &row.registers[abi->sp];
+	struct rule rule = { .cfa_offset = (int32_t)row->cfa_offset };
+	const struct location *sp = &row->registers[abi->sp];
 	const bool is_simple =
-		row.cfa.kind == LOCATION_IN_REGISTER && fits(row.cfa_offset) &&
-		(row.cfa_register == abi->sp || row.cfa_register == abi->fp) &&
+		row->cfa.kind == LOCATION_IN_REGISTER && fits(row->cfa_offset) &&
+		(row->cfa_register == abi->sp || row->cfa_register == abi->fp) &&
 		(sp->kind == LOCATION_UNSPECIFIED ||
 		 (sp->kind == LOCATION_IS_OFFSET && !sp->offset)) &&
-		row.return_register == abi->return_address &&
-		reduce_location(&row.registers[abi->fp], &rule.fp_offset) &&
-		reduce_location(&row.registers[row.return_register], &rule.return_offset) &&
+		row->return_register == abi->return_address &&
+		reduce_location(&row->registers[abi->fp], &rule.fp_offset) &&
+		reduce_location(&row->registers[row->return_register], &rule.return_offset) &&
 		(rule.return_offset || abi->has_link_register);
 	if (!is_simple)
 		return (struct rule){ .kind = RULE_GENERAL };
 
-	rule.kind = row.cfa_register == abi->sp ? RULE_FROM_SP : RULE_FROM_FP;
-	if (is_from_go(abi, fde))
-		rule.kind = RULE_GO;
+	rule.kind = row->cfa_register == abi->sp ? RULE_FROM_SP : RULE_FROM_FP;
 	/* arm64's compilers keep a frame record without basing the CFA on it. */
 	const bool points_at_slot = rule.kind == RULE_FROM_FP
 					    ? (int64_t)rule.cfa_offset + rule.fp_offset == 0
@@ -57,4 +40,35 @@ struct rule rule_from_fde(const struct abi *abi, const struct fde *fde, uint64_t
 	    rule.return_offset == (int64_t)rule.fp_offset + abi->word_size)
 		rule.flags |= RULE_HAS_FRAME_RECORD;
 	return rule;
+}
+
+/* Go's linker does not say so, but nothing else counts x86-64's stack in fours. */
+static bool is_from_go(const struct abi *abi, const struct fde *fde)
+{
+	return fde->cie.is_from_go || (abi == &abi_x86_64 && !fde->cfi->is_eh_frame &&
+				       (int64_t)fde->cie.data_alignment == -4);
+}
+
+static struct rule rule_for_go(const struct abi *abi, struct row *row)
+{
+	struct location *sp = &row->registers[abi->sp];
+	/* Recordings of version 1 say it by a frame of no size. */
+	const bool switches =
+		sp->kind == LOCATION_UNDEFINED || (!abi->has_link_register && !row->cfa_offset);
+	sp->kind = LOCATION_UNSPECIFIED;
+	struct rule rule = rule_from_row(abi, row);
+	if (rule.kind == RULE_FROM_SP) {
+		rule.kind = RULE_GO;
+		rule.flags = switches ? RULE_SWITCHES_STACKS : 0;
+	}
+	return rule;
+}
+
+struct rule rule_from_cfi(const struct abi *abi, const struct fde *fde, struct row *row)
+{
+	if (row->registers[row->return_register].kind == LOCATION_UNDEFINED)
+		return (struct rule){ .kind = RULE_ROOT };
+	if (fde->cie.is_signal_frame)
+		return (struct rule){ .kind = RULE_GENERAL, .flags = RULE_IS_SIGNAL_FRAME };
+	return is_from_go(abi, fde) ? rule_for_go(abi, row) : rule_from_row(abi, row);
 }

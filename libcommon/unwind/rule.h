@@ -5,11 +5,12 @@
 #include "libcommon/unwind/table.h"
 
 enum rule_kind {
-	RULE_NONE, /* no CFI covers the address */
+	RULE_NONE, /* neither CFI nor the instructions tell the frame */
 	RULE_FROM_SP,
 	RULE_FROM_FP,
-	RULE_GENERAL, /* only the whole row will do */
-	RULE_GO,      /* like RULE_FROM_SP, but Go's CFI is silent on the frame pointer */
+	RULE_GENERAL,	    /* only the whole row will do */
+	RULE_GO,	    /* like RULE_FROM_SP, but Go's CFI is silent on the frame pointer */
+	RULE_SIGNAL_RETURN, /* a trampoline without CFI: the kernel's frame is on the stack */
 	RULE_ROOT,
 	RULE_MALFORMED,
 };
@@ -18,11 +19,25 @@ enum rule_flag {
 	RULE_IS_SIGNAL_FRAME = 1,
 	/* The frame pointer points to the caller's, and the return address follows that. */
 	RULE_HAS_FRAME_RECORD = 2,
-	/* With RULE_NONE: code that starts a thread but has no CFI to say so: a root, if it is
-	 * returned to. */
-	RULE_STARTS_THREAD = 4,
-	/* With RULE_NONE: a function starts at the next byte. */
-	RULE_BEFORE_FUNCTION = 8,
+	RULE_IS_DERIVED = 4, /* from the instructions, not from CFI */
+	/* With RULE_GO: the stack pointer may be in another stack than the frame. */
+	RULE_SWITCHES_STACKS = 8,
+	/* With RULE_NONE: the instructions could not be analysed, so guesses must do. */
+	RULE_LACKS_CODE = 16,
+	/* With RULE_LACKS_CODE: it seems to start a thread, and so is a root if returned to. */
+	RULE_STARTS_THREAD = 32,
+	/* With RULE_LACKS_CODE: a function starts at the next byte. */
+	RULE_BEFORE_FUNCTION = 64,
+	/* With RULE_IS_DERIVED: it rests on a guess at the function's entry. */
+	RULE_IS_DOUBTFUL = 128,
+};
+
+/* What the code before a return address says of it. */
+enum call_check {
+	CALL_UNCHECKED,
+	CALL_PRECEDES,
+	CALL_MISSING,
+	CALL_UNREADABLE,
 };
 
 struct rule {
@@ -32,16 +47,56 @@ struct rule {
 	int32_t fp_offset;
 	uint8_t kind;  /* enum rule_kind */
 	uint8_t flags; /* enum rule_flag */
+	uint8_t call;  /* enum call_check */
 };
 
-/* The rule at elf_vaddr, which the entry covers. */
-struct rule rule_from_fde(const struct abi *abi, const struct fde *fde, uint64_t elf_vaddr);
+enum rule_method {
+	METHOD_BEST,	/* CFI, else the instructions */
+	METHOD_CHECKED, /* likewise, and a return address is checked even where CFI covers it */
+	METHOD_TO_RETURN,
+	METHOD_FROM_ENTRY,
+};
+
+/* A question to a table, as one number. For a return address, file_offset is the byte before. */
+static inline uint64_t rule_query(uint64_t file_offset, bool is_return, enum rule_method method)
+{
+	return file_offset << 3 | (uint64_t)method << 1 | is_return;
+}
+
+static inline uint64_t rule_query_offset(uint64_t query)
+{
+	return query >> 3;
+}
+
+static inline enum rule_method rule_query_method(uint64_t query)
+{
+	return (enum rule_method)(query >> 1 & 3);
+}
+
+static inline bool rule_query_is_return(uint64_t query)
+{
+	return query & 1;
+}
+
+struct rule rule_from_row(const struct abi *abi, const struct row *row);
+/* For a row of this entry, which it may change. */
+struct rule rule_from_cfi(const struct abi *abi, const struct fde *fde, struct row *row);
 
 /* Not 0, and never the same for two tables, even if one was destroyed. */
 uint64_t unwind_table_serial(const struct unwind_table *table);
 /* NULL for an unknown architecture. */
 const struct abi *unwind_table_abi(const struct unwind_table *table);
-/* Computed once for each address. Takes the table's lock. */
-struct rule unwind_table_rule(struct unwind_table *table, uint64_t file_offset);
-/* Computed on each call. The row's expressions are borrowed from the table. */
-bool unwind_table_row(struct unwind_table *table, uint64_t file_offset, struct row *ret);
+
+/* These take the table's lock, and add the instructions that they analyse to *decoded. */
+
+/* Computed once for each query. */
+struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, uint64_t *decoded);
+/* The row behind that rule. Its expressions are borrowed from the table. */
+bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *decoded,
+		      struct row *ret);
+/* Whether the return address is in the C library's caller of main, or of a thread's routine. */
+bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,
+				 uint64_t *decoded);
+/* Whether the call before the return address is a direct one that leads to the other offset. */
+bool unwind_table_call_reaches(struct unwind_table *table, uint64_t return_offset,
+			       uint64_t file_offset, uint64_t *decoded);

@@ -25,6 +25,7 @@ struct unwind_result {
 	size_t max;
 	size_t count;
 	enum stack_end end;
+	uint64_t decoded; /* goes up by the instructions that had to be analysed */
 };
 
 /* One thread's scratch state and its cache of rules. Tables may be destroyed between walks. */
@@ -39,13 +40,29 @@ void unwinder_prefetch(const struct unwinder *unwinder);
 uint64_t unwind_regs_mask(enum arch arch);
 
 /*
- * Walks a user stack: by .eh_frame, then .debug_frame, then frame pointers, chosen per frame.
- * The result depends on the arguments alone. A word that is not provably a return address ends
- * the stack and is never a frame.
+ * Walks a user stack: by .eh_frame, then .debug_frame, then the instructions, then frame pointers,
+ * chosen per frame. A word that is not provably a return address ends the stack and is never a
+ * frame.
  */
 void unwind_stack(struct unwinder *unwinder, const struct user_state *state,
 		  const struct unwind_space *space, struct unwind_result *result);
 
+/* The same walk without its short cuts, for tests that hold those to the general way. */
+void unwind_stack_slowly(struct unwinder *unwinder, const struct user_state *state,
+			 const struct unwind_space *space, struct unwind_result *result);
+
 /* Takes state->fp_chain alone, up to its first word that is not in executable memory. */
 void unwind_fp_chain(const struct user_state *state, const struct unwind_space *space,
 		     struct unwind_result *result);
+
+/*
+ * A function that has no frame record hides its caller from the chain. This puts that caller into
+ * the result of unwind_fp_chain(), or an unknown frame if it cannot be found. It needs these
+ * registers, and so many bytes from the top of the stack.
+ */
+void unwind_mend_fp_chain(struct unwinder *unwinder, const struct user_state *state,
+			  const struct unwind_space *space, struct unwind_result *result);
+uint64_t unwind_leaf_regs_mask(enum arch arch);
+enum {
+	UNWIND_LEAF_STACK_SIZE = 192
+};

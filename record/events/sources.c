@@ -68,6 +68,10 @@ static void complete_sampling_attr(const struct sources_input *input, struct per
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = unwind_regs_mask(arch_of_host());
 		attr->sample_stack_user = input->plan->stack_size;
+	} else if (input->sampling->call_graph == CALL_GRAPH_FP) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = unwind_leaf_regs_mask(arch_of_host());
+		attr->sample_stack_user = UNWIND_LEAF_STACK_SIZE;
 	}
 	if (input->features->cgroup)
 		attr->sample_type |= PERF_SAMPLE_CGROUP;

@@ -146,7 +146,7 @@ static void flush_object(struct embed *embed, struct embedded *embedded, bool is
 	const struct object *object = embedded->object;
 	if (object->jit)
 		embed_flush_jit(embed, embedded, is_last);
-	else if (object->binary && (embedded->wanted.len || !embedded->is_started))
+	else if (object->binary)
 		embed_flush_binary(embed, embedded);
 	else if (object->kernel && (embedded->wanted.len || !embedded->is_started))
 		embed_flush_kernel(embed, embedded);

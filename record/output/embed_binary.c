@@ -103,9 +103,34 @@ static void store_for_unwinding(struct pass *pass)
 			embed_put_symbol(embed, pass->embedded, symbol);
 }
 
+/* krep will ask for the same code as krec did, to unwind where there is no CFI. */
+static void store_analysed(struct embed *embed, struct embedded *embedded)
+{
+	struct user_binary *binary = embedded->object->binary;
+	const size_t count = binary->analysed.len - embedded->analysed_stored;
+	if (!embed->options.is_raw || embed->options.settings->embed != EMBED_CODE || !count)
+		return;
+	AUTO_FREE struct code_range *ranges =
+		xmemdup(binary->analysed.data + embedded->analysed_stored, count * sizeof(*ranges));
+	embedded->analysed_stored += count;
+	qsort(ranges, count, sizeof(*ranges), vec_compare_u64);
+	user_binary_read(binary, ranges, count, &embed->bytes);
+	for (size_t i = 0, at = 0; i < count;) {
+		struct code_range run = ranges[i++];
+		while (i < count && run.size && ranges[i].elf_vaddr == run.elf_vaddr + run.size)
+			run.size += ranges[i++].size;
+		if (run.size && embed_has_room(embed, run.size))
+			writer_put_code(embed->options.writer, embedded->id,
+					embedded->object->info.arch, run.elf_vaddr,
+					embed->bytes.data + at, run.size);
+		at += run.size;
+	}
+}
+
 void embed_flush_binary(struct embed *embed, struct embedded *embedded)
 {
 	const struct object *object = embedded->object;
+	store_analysed(embed, embedded);
 	const bool is_first_raw = embed->options.is_raw && !embedded->is_started;
 	if (!is_first_raw && !embedded->wanted.len)
 		return;

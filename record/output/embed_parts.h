@@ -15,6 +15,7 @@ struct embedded {
 	VEC(struct wanted_addr) wanted; /* since the last flush */
 	struct hashmap done; /* enum done_flag by a symbol's start, or a JIT symbol's number */
 	bool is_started;
+	size_t analysed_stored; /* of a binary's analysed pieces, for a raw recording */
 
 	u64_vec jit_addrs; /* all that were sampled, sorted */
 	uint64_t jit_seen; /* how many of its symbols have been matched against those */

@@ -1,5 +1,10 @@
 #include "record/user/binary.h"
 
+#include "libcommon/unwind/extents.h"
+
+/* Each read costs two switches of thread, so the unwinder's small ones are served from larger. */
+#define WINDOW_SIZE (16 * KIB)
+
 /* A job holds its own copy of all that it writes, in case it is abandoned. */
 struct job {
 	struct binary *elf;
@@ -27,6 +32,7 @@ static void load_symbols(void *argument)
 {
 	struct job *job = argument;
 	job->error = binary_read_symbols(job->elf, &job->symtab);
+	extents_measure(job->elf, &job->symtab);
 	symtab_freeze(&job->symtab);
 }
 
@@ -69,10 +75,13 @@ struct user_binary *user_binary_create(struct binary *elf, struct guard *guard,
 	struct user_binary *binary = xmalloc(sizeof(*binary));
 	*binary = (struct user_binary){ .elf = elf, .guard = guard };
 	struct job job = { .info = *info };
-	if (run(binary, describe, &job))
-		*info = job.info;
-	else
-		user_binary_destroy(TAKE(binary));
+	if (!run(binary, describe, &job)) {
+		user_binary_destroy(binary);
+		return NULL;
+	}
+	*info = job.info;
+	binary->segments = info->segments;
+	binary->segment_count = info->segment_count;
 	return binary;
 }
 
@@ -81,6 +90,7 @@ void user_binary_shrink(struct user_binary *binary)
 	if (binary->table)
 		unwind_table_destroy(TAKE(binary->table));
 	symtab_deinit(&binary->symtab);
+	buffer_deinit(&binary->window);
 	binary->tried_table = binary->tried_symbols = false;
 }
 
@@ -90,8 +100,46 @@ void user_binary_destroy(struct user_binary *binary)
 		return;
 	user_binary_shrink(binary);
 	binary_destroy(binary->elf);
+	vec_deinit(&binary->analysed);
+	hashmap_deinit(&binary->analysed_by_addr);
 	free(binary->failure);
 	free(binary);
+}
+
+static void move_window(struct user_binary *binary, uint64_t elf_vaddr)
+{
+	for (size_t i = 0; i < binary->segment_count; i++) {
+		const struct segment *segment = &binary->segments[i];
+		const uint64_t within = elf_vaddr - segment->elf_vaddr;
+		if (!segment->executable || within >= segment->file_size)
+			continue;
+		const uint64_t start = within - within % WINDOW_SIZE;
+		struct code_range range = { segment->elf_vaddr + start,
+					    MIN(WINDOW_SIZE, segment->file_size - start) };
+		binary->window_vaddr = range.elf_vaddr;
+		user_binary_read(binary, &range, 1, &binary->window);
+		return;
+	}
+}
+
+static bool window_holds(const struct user_binary *binary, uint64_t elf_vaddr, size_t size)
+{
+	const uint64_t within = elf_vaddr - binary->window_vaddr;
+	return within < binary->window.len && size <= binary->window.len - within;
+}
+
+static bool read_for_unwinder(void *context, uint64_t elf_vaddr, uint8_t *out, size_t size)
+{
+	struct user_binary *binary = context;
+	if (!window_holds(binary, elf_vaddr, size))
+		move_window(binary, elf_vaddr);
+	if (!window_holds(binary, elf_vaddr, size))
+		return false;
+	memcpy(out, binary->window.data + (elf_vaddr - binary->window_vaddr), size);
+	const size_t count = binary->analysed.len;
+	if (hashmap_intern(&binary->analysed_by_addr, elf_vaddr, (uint32_t)count) == count)
+		vec_push(&binary->analysed, (struct code_range){ elf_vaddr, size });
+	return true;
 }
 
 struct unwind_table *user_binary_table(struct user_binary *binary)
@@ -100,6 +148,9 @@ struct unwind_table *user_binary_table(struct user_binary *binary)
 		struct job job = { 0 };
 		binary->tried_table = run(binary, load_table, &job);
 		binary->table = job.table;
+		if (binary->table)
+			unwind_table_set_code(binary->table,
+					      (struct code_source){ read_for_unwinder, binary });
 	}
 	return binary->table;
 }
@@ -135,6 +186,6 @@ void user_binary_read(struct user_binary *binary, struct code_range *ranges, siz
 
 size_t user_binary_memory(const struct user_binary *binary)
 {
-	return (binary->table ? unwind_table_memory(binary->table) : 0) +
+	return (binary->table ? unwind_table_memory(binary->table) : 0) + binary->window.cap +
 	       binary->symtab.symbols.cap * sizeof(struct symbol) + binary->symtab.names.total_size;
 }

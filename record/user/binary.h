@@ -1,22 +1,31 @@
 /* A user binary that krec has open. Its parts are read on first need, through a guard. */
 #pragma once
 
+#include "libcommon/base/hashmap.h"
 #include "libcommon/unwind/table.h"
 #include "record/user/guard.h"
+
+struct code_range {
+	uint64_t elf_vaddr;
+	uint64_t size; /* set to 0 if it cannot be read */
+};
 
 struct user_binary {
 	struct binary *elf; /* NULL once its file system has stopped answering */
 	struct guard *guard;
 	struct unwind_table *table;
 	struct symtab symtab;
+	/* The code that unwinding has asked for, each piece once, in the order of asking. */
+	VEC(struct code_range) analysed;
+	struct hashmap analysed_by_addr;
+	/* The last that was read for it. */
+	uint64_t window_vaddr;
+	struct buffer window;
+	const struct segment *segments; /* of `elf`, which is not freed if it hangs */
+	size_t segment_count;
 	bool tried_table;
 	bool tried_symbols;
 	char *failure; /* the first thing that could not be read, or NULL */
-};
-
-struct code_range {
-	uint64_t elf_vaddr;
-	uint64_t size; /* set to 0 if it cannot be read */
 };
 
 /* Takes over `elf`, and fills `info` as binary_describe() does. NULL if that hangs. */

@@ -9,19 +9,18 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 	[END_NO_USER] = { "no_user_stack", "no user stack is due", "" },
 	[END_COMPLETE] = { "complete", "reached the thread's root", "" },
 	[END_STACK_COPY] = { "stack_copy", "deeper than the copy of the stack",
-			     "record with a larger stack size (at most 65528), or build with "
-			     "-fno-omit-frame-pointer" },
-	[END_NO_RULE] = { "no_rule", "no unwind table and no frame pointer",
+			     "build with -fno-omit-frame-pointer" },
+	[END_NO_RULE] = { "no_rule", "no unwind table, and the code does not show its frame",
 			  "build with -fasynchronous-unwind-tables, or record with --call-graph "
 			  "dwarf and install the debug package" },
 	[END_NO_BINARY] = { "no_binary", "the binary could not be read",
-			    "record as root; for a perf.data, give the binaries with --symfs" },
+			    "see the note on that binary; --symfs gives krep a copy" },
 	[END_UNMAPPED] = { "unmapped", "a return address outside all known code",
 			   "if mapping records were lost, record with larger rings (-m)" },
 	[END_BAD_RULE] = { "bad_rule", "the unwind table is wrong or leads nowhere",
 			   "check the CFI directives of its hand-written assembly" },
 	[END_DEPTH_LIMIT] = { "depth_limit", "more frames than the limit",
-			      "with frame pointers, raise kernel.perf_event_max_stack" },
+			      "raise kernel.perf_event_max_stack, or record with krec -g" },
 	[END_FRAME_POINTER] = { "frame_pointer", "the chain of frame pointers stops",
 				"record with krec -g, which needs no frame pointers" },
 	[END_NO_STACK] = { "no_stack",
@@ -30,6 +29,14 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 		       "record at a lower rate (-F)" },
 	[END_DAMAGED] = { "damaged", "the rest is in a damaged part of the file",
 			  "copy the file again" },
+	[END_OTHER_STACK] = { "other_stack",
+			      "the sample is on a signal stack or on Go's system stack, and the "
+			      "kernel copies only that",
+			      "build with -fno-omit-frame-pointer, the C library too" },
+	[END_BELOW_STACK] = { "below_stack",
+			      "the frame's size is kept below the stack pointer, where the kernel "
+			      "copies nothing",
+			      "" },
 };
 
 const struct stack_end_text *summary_explain_end(enum stack_end end)
@@ -46,16 +53,33 @@ static bool has_jvm(const struct profile *profile, uint32_t input)
 	return false;
 }
 
+static bool fact_is(const struct profile *profile, uint32_t input, const char *key,
+		    const char *value)
+{
+	return strcmp(profile_fact(profile, input, key) ?: "", value) == 0;
+}
+
 const char *summary_remedy(const struct profile *profile, const struct truncation *truncation)
 {
-	const bool lacks_rule = truncation->end == END_NO_RULE ||
-				truncation->end == END_FRAME_POINTER ||
-				truncation->end == END_UNMAPPED || truncation->end == END_BAD_RULE;
-	if (!lacks_rule || profile->objects.data[truncation->object].kind != OBJECT_JIT)
-		return end_texts[truncation->end].remedy;
-	return has_jvm(profile, profile->objects.data[truncation->object].input)
-		       ? "have the JIT keep frame pointers (Java: -XX:+PreserveFramePointer)"
-		       : "have the JIT keep frame pointers, or write a jitdump with CFI";
+	const enum stack_end end = truncation->end;
+	const struct profile_object *object = &profile->objects.data[truncation->object];
+	const bool lacks_rule = end == END_NO_RULE || end == END_FRAME_POINTER ||
+				end == END_UNMAPPED || end == END_BAD_RULE;
+	if (lacks_rule && object->kind == OBJECT_JIT)
+		return has_jvm(profile, object->input)
+			       ? "have the JIT keep frame pointers (Java: "
+				 "-XX:+PreserveFramePointer)"
+			       : "have the JIT keep frame pointers, or write a jitdump with CFI";
+	if (end == END_STACK_COPY && !fact_is(profile, object->input, FACT_STACK_SIZE, "65528"))
+		return "record with a larger stack size (at most 65528), or build with "
+		       "-fno-omit-frame-pointer";
+	if (end == END_NO_RULE && fact_is(profile, object->input, FACT_CALL_GRAPH, "dwarf"))
+		return "give krep the binary or its debug file (--symfs, --debug-dir), or build "
+		       "with "
+		       "-fasynchronous-unwind-tables";
+	if (end == END_DEPTH_LIMIT && !fact_is(profile, object->input, FACT_CALL_GRAPH, "fp"))
+		return "";
+	return end_texts[end].remedy;
 }
 
 bool summary_has_call_graphs(const struct profile *profile)

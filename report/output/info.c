@@ -187,7 +187,7 @@ static void put_reason(struct buffer *out, const struct info *info, enum stack_e
 		put_line(out, "  %20sand %zu more binaries", "", count - MAX_BINARIES_PER_REASON);
 	if (needs_usual && *usual)
 		put_line(out, "  %20sremedy: %s", "", usual);
-	if (special)
+	if (special && *special)
 		put_line(out, "  %20sremedy: %s", "", special);
 }
 

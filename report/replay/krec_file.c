@@ -209,13 +209,14 @@ static void allow_for_damage(const struct krec_file *file, struct unwind_result 
 	if ((result->end == END_UNMAPPED || result->end == END_NO_STACK) &&
 	    reader_may_lack(file->summary, CHUNK_OBJECTS))
 		result->end = END_DAMAGED;
+	const bool may_lack_rules = reader_may_lack(file->summary, CHUNK_CFI) ||
+				    reader_may_lack(file->summary, CHUNK_CODE);
 	for (size_t i = 0; i < result->count; i++) {
 		struct raw_frame *frame = &result->frames[i];
 		const enum object_kind kind = builder->profile->objects.data[frame->object].kind;
 		if (kind == OBJECT_JIT && reader_may_lack(file->summary, CHUNK_JIT)) {
 			frame->object = NO_ID;
-		} else if (kind != OBJECT_JIT && reader_may_lack(file->summary, CHUNK_CFI) &&
-			   !has_cfi(builder, frame)) {
+		} else if (kind != OBJECT_JIT && may_lack_rules && !has_cfi(builder, frame)) {
 			result->count = i + 1;
 			result->end = END_DAMAGED;
 		}
@@ -249,7 +250,8 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 		file->set = raw->maps;
 		file->time_ns = raw->sample.time_ns;
 		unwind_stack(file->unwinder, &raw->user, &space, &result);
-		builder->spent += WEIGHT_UNWOUND_FRAME * result.count;
+		builder->spent += WEIGHT_UNWOUND_FRAME * result.count +
+				  WEIGHT_ANALYSED_INSTRUCTION * result.decoded;
 		if (UNLIKELY(file->summary->suspect_types))
 			allow_for_damage(file, &result);
 	}

@@ -1,5 +1,6 @@
 #include "report/replay/perf_file.h"
 
+#include "format/layout.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/tasks.h"
@@ -131,7 +132,8 @@ static void find_user_frames(struct perf_file *file, const struct perf_event_att
 	if (has_stack) {
 		file->time_ns = sample->origin.time_ns;
 		unwind_stack(file->unwinder, &sample->user, &space, result);
-		file->builder->spent += 4 * result->count;
+		file->builder->spent += WEIGHT_UNWOUND_FRAME * result->count +
+					WEIGHT_ANALYSED_INSTRUCTION * result->decoded;
 	} else if (sample->user.fp_chain_len) {
 		unwind_fp_chain(&sample->user, &space, result);
 		if (result->count == sample->user.fp_chain_len &&

@@ -250,6 +250,16 @@ const struct symbol *image_next_relative(struct image *image, const char *name,
 	return index == NO_ID ? NULL : &symtab->symbols.data[index];
 }
 
+static bool read_for_unwinder(void *context, uint64_t elf_vaddr, uint8_t *out, size_t size)
+{
+	struct image *image = context;
+	AUTO_FREE uint8_t *present = xmalloc(size);
+	if (image->info.segment_count && image_read_recorded(image, elf_vaddr, size, out, present))
+		return true;
+	struct binary *file = local_code_file(image);
+	return file && binary_read(file, elf_vaddr, out, size);
+}
+
 struct unwind_table *image_unwind_table(struct image *image)
 {
 	if (image->has_table || object_kind_is_kernel(image->info.kind))
@@ -259,8 +269,10 @@ struct unwind_table *image_unwind_table(struct image *image)
 	struct cfi_section *sections = image->recorded.cfi;
 	local_improve_cfi(image, &info, sections);
 	/* A binary that was read has a table even without CFI: it may have frame pointers. */
-	if (info.segment_count)
-		image->table = unwind_table_create(&info, sections);
+	if (!info.segment_count)
+		return NULL;
+	image->table = unwind_table_create(&info, sections);
+	unwind_table_set_code(image->table, (struct code_source){ read_for_unwinder, image });
 	return image->table;
 }
 

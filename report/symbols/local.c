@@ -1,6 +1,7 @@
 #include "report/symbols/local.h"
 
 #include "libcommon/elf/symbols.h"
+#include "libcommon/unwind/extents.h"
 #include "report/symbols/kernel_file.h"
 #include "report/symbols/placement.h"
 
@@ -37,7 +38,8 @@ static void place_kernel(struct image *image, struct local *local)
 		return;
 	if (text_vaddr)
 		catalog_warn(
-			image->catalog, image, "record as root, with kernel.kptr_restrict below 2",
+			image->catalog, image,
+			"record where /proc/kallsyms shows addresses; --info says why it did not",
 			"%s was not used: the recording lacks the kernel's address", file->path);
 	else
 		catalog_warn(image->catalog, image, "give an unstripped vmlinux with --vmlinux",
@@ -129,6 +131,8 @@ static void read_symbols(struct image *image, const struct found_file *file, str
 		error = binary_read_placed_symbols(file->binary, addrs, symtab);
 	} else {
 		error = binary_read_symbols(file->binary, symtab);
+		if (!object_kind_is_kernel(image->info.kind))
+			extents_measure(file->binary, symtab);
 	}
 	if (error)
 		catalog_warn(image->catalog, image, "replace the file", "%s: %s", file->path,

@@ -37,7 +37,7 @@ test_the_debian_packages_have_true_dependencies_and_run_the_main_job() {
       assert_has "$name.depends" "(^|, )$package( |,|\$)"
     done <needed
   done
-  assert_lacks krec.depends 'krep|capstone|zydis|curses|libdw'
+  assert_lacks krec.depends 'krep|capstone|curses|libdw'
   assert_lacks krep.depends 'krec|debuginfod'
   dpkg-deb -f krep_*.deb Recommends >recommends
   assert_has recommends libdebuginfod1

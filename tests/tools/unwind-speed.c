@@ -74,7 +74,6 @@ static int add_regions(struct dl_phdr_info *library, size_t size, void *context)
 					 OBJECT_BINARY,
 					 unwind_table_load(binary) });
 	}
-	binary_destroy(binary);
 	return 0;
 }
 

@@ -1,0 +1,36 @@
+/*
+ * The main function of the programs in this folder, each of which exercises one library. It runs
+ * work() once, so that lazy binding and set-up are over, and then traced() as often as the argument
+ * says. tests/tools/step-through follows the first of those.
+ */
+#pragma once
+
+#include <stdlib.h>
+
+static void work(void);
+
+static volatile unsigned long sink;
+
+__attribute__((noinline)) void traced(void)
+{
+	work();
+	sink++;
+}
+
+/* Bytes that look random, and are the same in every run. */
+static inline void fill(void *bytes, size_t size)
+{
+	static unsigned state = 1;
+	for (size_t i = 0; i < size; i++)
+		((unsigned char *)bytes)[i] = (state = state * 1103515245 + 12345) >> 16;
+}
+
+#define CHECK(condition) ((condition) ? (void)0 : abort())
+
+int main(int argc, char **argv)
+{
+	work();
+	for (long left = argc > 1 ? strtol(argv[1], NULL, 10) : 1; left > 0; left--)
+		traced();
+	return 0;
+}
