@@ -74,6 +74,8 @@ test_a_signal_handler_leads_to_the_interrupted_function() {
 
 test_a_handler_on_its_own_stack_ends_at_the_interrupted_function() {
   expect "$SHARED/gcc" on_signal_stack "[[]truncated[]];interrupted;$ANY;handler"
+  krep --info run.krec >info.txt
+  assert_has info.txt 'truncated: .*signal stack'
 }
 
 test_alloca_and_over_aligned_frames_have_their_true_caller() {
@@ -110,12 +112,13 @@ test_debug_frame_serves_where_there_is_no_eh_frame() {
 
 test_a_debug_file_brings_the_cfi_that_a_raw_recording_lacked() {
   build program gcc -g -fno-asynchronous-unwind-tables
-  mkdir debug
+  mkdir debug empty
   objcopy --only-keep-debug program debug/program.debug
   strip -g program
-  profile dwarf ./program plain
+  krec -q -F 1999 --call-graph dwarf --embed symbols -o run.krec ./program plain
+  krep --symfs empty --no-inline --export=folded run.krec >folded
   assert_eq "$(folded_share folded 'truncated.;spin$' ';spin$')" 100.000 "truncated without it"
-  krep --symfs /nonexistent --debug-dir debug --no-inline --export=folded run.krec >folded
+  krep --symfs empty --debug-dir debug --no-inline --export=folded run.krec >folded
   assert_eq "$(folded_share folded ";$MAIN;plain;spin\$" ';spin$')" 100.000 "whole with it"
 }
 
@@ -128,9 +131,60 @@ test_eh_frame_is_found_without_its_header_or_without_sections() {
   expect ./no-sections plain "$MAIN;plain"
 }
 
-test_frame_pointers_serve_where_there_is_no_cfi() {
-  build program gcc -fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-shrink-wrap
-  expect ./program with_alloca "$MAIN;with_alloca"
+NO_CFI=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+
+test_code_without_cfi_is_unwound_by_its_instructions() {
+  build gcc gcc "${NO_CFI[@]}"
+  build clang clang "${NO_CFI[@]}" -Os
+  local program
+  for program in ./gcc ./clang; do
+    expect $program over_aligned "$MAIN;over_aligned"
+    expect $program ends_with_a_call "$MAIN;ends_with_a_call;never_returns"
+  done
+}
+
+test_a_stripped_program_without_cfi_has_the_stacks_of_its_twin() {
+  build program gcc "${NO_CFI[@]}"
+  mkdir debug empty
+  objcopy --only-keep-debug program debug/program.debug
+  strip program
+  local mode
+  for mode in live dwarf; do
+    krec -q -F 1999 --call-graph $mode -o run.krec ./program ends_with_a_call
+    krep --symfs empty --debug-dir debug --no-inline --export=folded run.krec >folded
+    assert_eq "$(folded_share folded ";$MAIN;ends_with_a_call;never_returns;spin\$" ';spin$')" \
+      100.000 $mode
+  done
+}
+
+test_a_perf_data_of_code_without_cfi_is_unwound_from_its_binary() {
+  need perf
+  build program gcc "${NO_CFI[@]}"
+  perf record -q -N -e cpu-clock -F 1999 --call-graph dwarf -o perf.data ./program with_alloca
+  krep --no-inline --export=folded perf.data >folded
+  assert_eq "$(folded_share folded ";$MAIN;with_alloca;spin\$" ';spin$')" 100.000
+}
+
+# Its library has neither CFI nor symbols, and its exported assembly has no sizes.
+test_musl_has_whole_stacks_and_no_borrowed_names() {
+  need musl-gcc
+  local nameless='libc.so[+]0x[0-9a-f]*'
+  build program musl-gcc
+  expect ./program plain "_start;$nameless;main;plain"
+  expect ./program in_thread "$nameless;$nameless;thread_main"
+  expect ./program in_signal "_start;$nameless;main;in_signal;interrupted;$ANY;handler"
+  assert_lacks folded 'setjmp'
+  build program musl-gcc -static "${NO_CFI[@]}"
+  expect ./program in_thread "_*clone;start;thread_main"
+}
+
+test_a_fiber_is_complete_at_its_own_root() {
+  build bare gcc "${NO_CFI[@]}"
+  local program
+  for program in "$SHARED/gcc" ./bare; do
+    expect "$program" in_fiber 'end_fiber;plain'
+    expect "$program" in_fiber_without_return 'ends_with_a_call;never_returns'
+  done
 }
 
 test_generated_code_and_assembly_are_crossed_by_frame_pointer() {
@@ -139,9 +193,10 @@ test_generated_code_and_assembly_are_crossed_by_frame_pointer() {
   expect_of_both_compilers through_assembly "$MAIN;through_assembly;with_frame;plain"
 }
 
-test_code_with_neither_cfi_nor_frame_pointer_ends_the_stack() {
+test_assembly_with_junk_in_the_frame_pointer_has_its_true_caller() {
   need_x86_64
-  expect "$SHARED/gcc" through_frameless_assembly '[[]truncated[]];without_frame;plain'
+  expect "$SHARED/gcc" through_frameless_assembly \
+    "$MAIN;through_frameless_assembly;without_frame;plain"
 }
 
 test_a_stack_deeper_than_the_copy_is_marked_counted_and_explained() {
@@ -154,8 +209,19 @@ test_a_stack_deeper_than_the_copy_is_marked_counted_and_explained() {
 test_frame_pointers_continue_a_stack_past_the_copy() {
   need_x86_64
   build program gcc -fno-omit-frame-pointer
-  # The C library keeps no frame pointer, so the chain proves nothing beyond main's caller.
-  expect ./program too_deep "[[]truncated[]];$ANY;main;too_deep$(printf ';descend%.0s' {1..40})"
+  # The C library keeps no frame pointer, so the chain ends in its caller of main or of a thread.
+  local base='[^[;][^;]*'
+  expect ./program too_deep "$base;main;too_deep$(printf ';descend%.0s' {1..40})"
+  expect ./program huge_frame_in_thread "$base;huge_thread_main;huge_frame"
+  build program gcc -fno-omit-frame-pointer "${NO_CFI[@]}"
+  expect ./program huge_frame "$base;main;huge_frame"
+}
+
+test_frame_pointers_alone_give_the_caller_of_a_leaf_without_a_frame() {
+  build program gcc -fno-omit-frame-pointer -momit-leaf-frame-pointer
+  krec -q -e cpu-clock -F 1999 --call-graph fp -o run.krec ./program calls_a_leaf
+  krep --no-inline --export=folded run.krec >folded
+  assert_eq "$(folded_share folded ';main;calls_a_leaf;frameless_leaf$' ';frameless_leaf$')" 100.000
 }
 
 test_a_32_bit_process_is_unwound_by_its_own_abi() {
@@ -165,6 +231,10 @@ test_a_32_bit_process_is_unwound_by_its_own_abi() {
   expect ./program over_aligned "$MAIN;over_aligned"
   expect ./program through_plt "$MAIN;through_plt" 'strlen@plt'
   expect ./program in_signal "$MAIN;in_signal;interrupted;$ANY;handler"
+  build program gcc -m32 -idirafter /usr/include/x86_64-linux-gnu -fno-omit-frame-pointer \
+    -fno-shrink-wrap -no-pie -fno-pie "${NO_CFI[@]}"
+  # There are only frame pointers to go by, and main has moved its own.
+  expect ./program with_alloca "[[]truncated[]];main;with_alloca"
 }
 
 test_the_vdso_of_a_short_lived_32_bit_process_is_captured() {

@@ -86,7 +86,9 @@ static void compare_segment(struct comparison *comparison, struct binary *binary
 			at += set->alignment;
 			continue;
 		}
-		if (operation.transfer != TRANSFER_PADDING && operation.transfer != TRANSFER_TRAP)
+		/* The jump at the head of the PLT comes after pushes, and is no tail call. */
+		if (operation.transfer != TRANSFER_PADDING && operation.transfer != TRANSFER_TRAP &&
+		    operation.transfer != TRANSFER_LINKED)
 			compare(comparison, segment->file_offset + at, elf_vaddr, false);
 		at += operation.size;
 		if (operation.transfer == TRANSFER_CALL)

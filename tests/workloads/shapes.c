@@ -161,6 +161,7 @@ KEEP static void in_clone(void)
 	waitpid(clone(child_main, other_stack + sizeof(other_stack), SIGCHLD, NULL), NULL, 0);
 }
 
+#ifdef __GLIBC__
 KEEP static void in_context(void)
 {
 	ucontext_t here, there;
@@ -170,6 +171,7 @@ KEEP static void in_context(void)
 	makecontext(&there, plain, 0);
 	swapcontext(&here, &there);
 }
+#endif
 
 KEEP static void descend(int left)
 {
@@ -187,6 +189,63 @@ KEEP static void too_deep(void)
 	descend(39);
 	USE(0);
 }
+
+KEEP static void huge_frame(void)
+{
+	char bytes[120000];
+	USE(bytes);
+	spin();
+	USE(bytes);
+}
+
+KEEP static void *huge_thread_main(void *unused)
+{
+	huge_frame();
+	USE(0);
+	return unused;
+}
+
+KEEP static void huge_frame_in_thread(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, huge_thread_main, NULL);
+	pthread_join(thread, NULL);
+}
+
+KEEP static void frameless_leaf(void)
+{
+	stir();
+}
+
+KEEP static void calls_a_leaf(void)
+{
+	while (has_time_left())
+		frameless_leaf();
+}
+
+#ifndef __i386__
+/* Starts a fiber as libraries do: on a new stack, with a return address of their choosing. */
+void start_fiber(void *stack_end, void (*function)(void), void (*finish)(void)), end_fiber(void);
+__asm__(".text\n"
+#ifdef __x86_64__
+	"start_fiber: mov %rdi,%rsp; push %rdx; jmp *%rsi\n"
+	"end_fiber: xor %edi,%edi; call _exit@PLT; hlt\n"
+#else
+	"start_fiber: mov sp, x0; mov x30, x2; br x1\n"
+	"end_fiber: mov x0, #0; bl _exit; brk #0\n"
+#endif
+);
+
+KEEP static void in_fiber(void)
+{
+	start_fiber(other_stack + sizeof(other_stack), plain, end_fiber);
+}
+
+KEEP static void in_fiber_without_return(void)
+{
+	start_fiber(other_stack + sizeof(other_stack), ends_with_a_call, NULL);
+}
+#endif
 
 #ifdef __x86_64__
 KEEP static void through_jit(void)
@@ -246,13 +305,32 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } shapes[] = {
-	SHAPE(plain),	    SHAPE(in_signal),	     SHAPE(on_signal_stack),
-	SHAPE(with_alloca), SHAPE(over_aligned),     SHAPE(ends_with_a_call),
-	SHAPE(through_plt), SHAPE(in_vdso),	     SHAPE(in_thread),
-	SHAPE(in_clone),    SHAPE(in_context),	     SHAPE(too_deep),
+	SHAPE(plain),
+	SHAPE(in_signal),
+	SHAPE(on_signal_stack),
+	SHAPE(with_alloca),
+	SHAPE(over_aligned),
+	SHAPE(ends_with_a_call),
+	SHAPE(through_plt),
+	SHAPE(in_vdso),
+	SHAPE(in_thread),
+	SHAPE(in_clone),
+	SHAPE(too_deep),
 	SHAPE(remapped),
+	SHAPE(huge_frame),
+	SHAPE(huge_frame_in_thread),
+	SHAPE(calls_a_leaf),
+#ifndef __i386__
+	SHAPE(in_fiber),
+	SHAPE(in_fiber_without_return),
+#endif
+#ifdef __GLIBC__
+	SHAPE(in_context),
+#endif
 #ifdef __x86_64__
-	SHAPE(through_jit), SHAPE(through_assembly), SHAPE(through_frameless_assembly),
+	SHAPE(through_jit),
+	SHAPE(through_assembly),
+	SHAPE(through_frameless_assembly),
 #endif
 };
 

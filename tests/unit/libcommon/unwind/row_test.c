@@ -69,6 +69,7 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
 {
 	struct binary *binary = binaries_open(path);
 	struct unwind_table *tables[] = { unwind_table_load(binary), load_without_hdr(binary) };
+	unwind_table_set_code(tables[0], (struct code_source){ 0 });
 	const int fd = open(path, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
@@ -80,8 +81,11 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
 			dwarf_cfi_addrframe(cfi, segment->elf_vaddr + at, &frame);
 			for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 				struct row row;
+				uint64_t decoded = 0;
 				const bool found = unwind_table_row(
-					tables[i], segment->file_offset + at, &row);
+					tables[i],
+					rule_query(segment->file_offset + at, false, METHOD_BEST),
+					&decoded, &row);
 				if (found != !!frame ||
 				    (found && !same_row(frame, &row, unwind_table_abi(tables[i]))))
 					ck_abort_msg("%s at %#lx", path, segment->elf_vaddr + at);

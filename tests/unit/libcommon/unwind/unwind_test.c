@@ -285,6 +285,30 @@ TEST(arm64_returns_through_the_link_register_and_strips_signatures)
 	}
 }
 
+TEST(arm64_strips_signatures_for_every_size_of_address)
+{
+	const unsigned sizes[] = { 36, 39, 42, 47, 48, 52 };
+	uint64_t seed = 7;
+	for (size_t i = 0; i < 50 * ARRAY_SIZE(sizes); i++) {
+		const uint64_t bits = (UINT64_C(1) << 55) - (UINT64_C(1) << sizes[i / 50]);
+		struct scene scene = start_scene(ARCH_ARM64, LEAF, JUNK);
+		scene.regs[30] = (unit_random(&seed) << 24 & bits) | (PLAIN + CALL);
+		for (int frame = 0; frame < 3; frame++)
+			push(&scene, WORDS(JUNK, (unit_random(&seed) << 24 & bits) |
+							 ((frame < 2 ? PLAIN : ROOT) + CALL)));
+		expect(&scene, END_COMPLETE,
+		       WORDS(LEAF, PLAIN + CALL, PLAIN + CALL, PLAIN + CALL, ROOT + CALL));
+	}
+}
+
+TEST(a_frame_that_is_described_below_the_stack_pointer_says_so)
+{
+	struct scene scene = start_scene(ARCH_X86_64, BARE, JUNK);
+	FUNCTION(&scene, BARE, DW_CFA_def_cfa_expression, 3, DW_OP_breg7, 0x78, DW_OP_deref);
+	push(&scene, WORDS(JUNK, ROOT + CALL));
+	expect(&scene, END_BELOW_STACK, WORDS(BARE));
+}
+
 TEST(arm64_leaves_a_signal_trampoline_that_has_no_cfi)
 {
 	enum {
