@@ -1,6 +1,7 @@
 /*
- * Steps through code that has no rule and cannot be analysed: a JIT's, a 32-bit program's, or code
- * that a recording lacks. Each is a guess, and is kept only if the stack confirms it.
+ * Steps through code that has no rule: a JIT's, a 32-bit program's, code that a recording lacks, or
+ * a virtual machine's own, whose instructions follow no convention. Each is a guess, and is kept
+ * only if the stack confirms it.
  */
 #include "libcommon/unwind/walk.h"
 
@@ -8,6 +9,7 @@ enum {
 	/* A wrong guess all but never leads through this many further return addresses. */
 	CONFIRMING_STEPS = 3,
 	CALL_ALIGNMENT = 16,
+	MAX_FRAME_SEARCHED = 4096,
 };
 
 static bool has_rule(const struct walk_frame *frame)
@@ -43,10 +45,31 @@ bool walk_is_confirmed(struct walk *walk, struct walk_frame frame)
 	return true;
 }
 
+/*
+ * A function that leaves the frame pointer alone passes on the record of its caller, which would
+ * then be skipped. Its own return address would lie on the way there.
+ */
+static bool is_next_to_record(struct walk *walk, const struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	const uint64_t sp = frame->registers.values[abi->sp], fp = frame->registers.values[abi->fp];
+	if (fp - sp > MAX_FRAME_SEARCHED)
+		return false;
+	for (uint64_t at = sp; at < fp; at += abi->word_size) {
+		struct walk_frame other = { .is_return = true, .region = frame->region };
+		if (!stack_copy_read(&walk->stack, at, &other.registers.pc) ||
+		    (walk_locate(walk, &other, METHOD_CHECKED) &&
+		     (other.rule.call == CALL_DIRECT || other.rule.call == CALL_INDIRECT)))
+			return false;
+	}
+	return true;
+}
+
 /* For an interrupted function that has made no frame: a PLT entry, a stub, a first instruction. */
 static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 {
 	const struct abi *abi = walk->abi;
+	const bool lacks_code = frame->rule.flags & RULE_LACKS_CODE;
 	struct walk_frame caller = *frame;
 	struct registers *registers = &caller.registers;
 	if (abi->has_link_register) {
@@ -59,10 +82,21 @@ static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 		if (!stack_copy_read(&walk->stack, registers->values[abi->sp], &registers->pc))
 			return false;
 		registers->values[abi->sp] += abi->word_size;
-		if (registers->values[abi->sp] % CALL_ALIGNMENT)
+		if (registers->values[abi->sp] % CALL_ALIGNMENT && lacks_code)
 			return false;
 	}
-	if (!may_be_caller(walk, &caller) || !walk_is_confirmed(walk, caller))
+	if (!may_be_caller(walk, &caller))
+		return false;
+	/* An interpreter's handlers run in the frame of the loop that has called them. */
+	const bool is_handler = !lacks_code && !abi->has_link_register &&
+				caller.region.table == frame->region.table &&
+				is_next_to_record(walk, &caller);
+	if (!is_handler && !walk_is_confirmed(walk, caller))
+		return false;
+	if (!lacks_code && caller.rule.call == CALL_DIRECT &&
+	    (caller.region.table != frame->region.table ||
+	     !unwind_table_call_reaches(frame->region.table, walk_offset(&caller),
+					walk_offset(frame), &walk->result->decoded)))
 		return false;
 	*frame = caller;
 	return true;
@@ -126,7 +160,8 @@ static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *fra
 	if (caller.rule.kind == RULE_GO && frame->rule.kind == RULE_GO)
 		confirmed = true;
 	else if (has_rule(&caller))
-		confirmed = (is_chained && walk_keeps_frame_record(walk, &caller) &&
+		confirmed = (is_chained && caller.rule.flags & RULE_IS_DERIVED) ||
+			    (is_chained && walk_keeps_frame_record(walk, &caller) &&
 			     walk_keeps_frame_record(walk, frame)) ||
 			    walk_is_confirmed(walk, caller);
 	else
@@ -175,7 +210,7 @@ enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame)
 {
 	if (frame->rule.kind == RULE_GO)
 		return leave_go_switch(walk, frame);
-	if (!(frame->rule.flags & RULE_LACKS_CODE))
+	if (frame->rule.call == CALL_MISSING)
 		return STEP_NO_RULE;
 	if (leave_signal_frame(walk, frame))
 		return STEP_TAKEN;
@@ -189,5 +224,7 @@ enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame)
 		return STEP_TAKEN;
 	if (frame->rule.flags & RULE_STARTS_THREAD)
 		return STEP_AT_ROOT;
+	if (!(frame->rule.flags & RULE_LACKS_CODE) && !is_next_to_record(walk, frame))
+		return STEP_NO_RULE;
 	return leave_by_frame_record(walk, frame);
 }

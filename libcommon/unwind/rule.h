@@ -35,7 +35,8 @@ enum rule_flag {
 /* What the code before a return address says of it. */
 enum call_check {
 	CALL_UNCHECKED,
-	CALL_PRECEDES,
+	CALL_DIRECT,
+	CALL_INDIRECT,
 	CALL_MISSING,
 	CALL_UNREADABLE,
 };

@@ -195,7 +195,7 @@ static enum call_check check_call(struct unwind_table *table, uint64_t return_va
 	if (!can_analyse(table))
 		return CALL_UNREADABLE;
 	if (code_text_call_before(text, return_vaddr, &call))
-		return CALL_PRECEDES;
+		return call.target ? CALL_DIRECT : CALL_INDIRECT;
 	return text->failed_reads == failed_reads ? CALL_MISSING : CALL_UNREADABLE;
 }
 

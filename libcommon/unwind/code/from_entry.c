@@ -17,19 +17,21 @@ enum {
 
 enum mark {
 	MARK_HAD_FRAME = 1,
-	MARK_UNALIGNED = 2, /* it has called a helper as no other function may be called */
-	MARK_ADRIFT = 4,    /* it has crossed a call that may never come back */
+	MARK_ODD = 2,	 /* it has done what only some functions do */
+	MARK_ADRIFT = 4, /* it has crossed a call that may never come back */
 	MARK_CLONED = 8,
+	MARK_HAD_RECORD = 16,
 };
 
 /* What following the code from one candidate has shown. */
 struct trial {
 	uint32_t row;	      /* at the place, if that was reached */
-	bool is_unaligned;    /* on the way there */
+	bool is_odd;	      /* on the way there */
 	uint64_t after_call;  /* the last on the way there, or 0 */
 	bool is_entry;	      /* it made a frame and used it as a function does */
 	bool is_refuted;      /* it did what no function can do */
 	bool saves_registers; /* one that a function must keep, on the way to the place */
+	bool makes_record;
 	bool returns;
 	bool jumps_indirectly;
 	bool has_switch;
@@ -107,8 +109,25 @@ static bool is_ready_to_call(const struct abi *abi, const struct symbolic *state
 	const struct value sp = state->registers[abi->sp];
 	if (abi->has_link_register)
 		return symbolic_find_saved(state, abi->return_address);
-	return !value_is_near(sp, value_of_register(abi->sp)) ||
+	/* Virtual machines keep their stacks unaligned, and their frame pointers in order. */
+	return !value_is_near(sp, value_of_register(abi->sp)) || symbolic_has_record(state, abi) ||
 	       -(int64_t)sp.offset % STACK_ALIGNMENT == abi->word_size;
+}
+
+/* Code that goes through a frame pointer that it has not set is in the middle of something. */
+static bool uses_foreign_frame(const struct abi *abi, const struct paths *paths)
+{
+	const struct operation *operation = &paths->operation;
+	for (size_t i = 0; i < operation->effect_count; i++) {
+		const struct effect *effect = &operation->effects[i];
+		if ((effect->kind == EFFECT_LOAD && effect->from == abi->fp) ||
+		    (effect->kind == EFFECT_STORE && effect->to == abi->fp) ||
+		    (effect->kind == EFFECT_STORE && effect->from == abi->fp &&
+		     effect->to != abi->sp))
+			return value_equal(paths->path.state.registers[abi->fp],
+					   value_of_register(abi->fp));
+	}
+	return false;
 }
 
 static bool is_at_place(const struct search *search, const struct paths *paths)
@@ -125,7 +144,7 @@ static void arrive(struct search *search, const struct paths *paths, struct tria
 	struct row row;
 	if (search->place.is_return)
 		symbolic_run(&state, &paths->operation);
-	trial->is_unaligned = paths->path.marks & MARK_UNALIGNED;
+	trial->is_odd = paths->path.marks & MARK_ODD;
 	trial->after_call = paths->path.after_call;
 	for (unsigned number = 0; number < search->abi->register_count; number++)
 		trial->saves_registers |= search->abi->callee_saved >> number & 1 &&
@@ -155,14 +174,17 @@ static bool inspect(struct search *search, struct paths *paths, struct trial *tr
 	if (knows_depth && sp.offset > 0)
 		return false;
 	path->marks |= has_frame ? MARK_HAD_FRAME : 0;
+	path->marks |= symbolic_has_record(&path->state, abi) ? MARK_HAD_RECORD : 0;
+	trial->makes_record |= path->marks & MARK_HAD_RECORD && !path->calls;
+	path->marks |= uses_foreign_frame(abi, paths) ? MARK_ODD : 0;
 	switch (operation->transfer) {
 	case TRANSFER_CALL:
 		if (is_ready_to_call(abi, &path->state)) {
-			trial->is_entry |= !path->calls;
+			trial->is_entry |= !path->calls && !(path->marks & MARK_ODD);
 			path->marks |= MARK_ADRIFT;
 			return true;
 		}
-		path->marks |= MARK_UNALIGNED;
+		path->marks |= MARK_ODD;
 		return analysis_is_helper(search->analysis, operation->target);
 	case TRANSFER_RETURN:
 	case TRANSFER_LINKED:
@@ -198,7 +220,7 @@ static void try(struct search *search, uint64_t elf_vaddr, const struct path *be
 	while (!ret->is_refuted && !(ret->is_entry && ret->row != NO_ID) && paths_next(&paths)) {
 		paths.is_abandoned = !inspect(search, &paths, ret);
 		if (paths.is_abandoned)
-			ret->is_refuted = !(paths.path.marks & MARK_ADRIFT);
+			ret->is_refuted = !(paths.path.marks & (MARK_ADRIFT | MARK_HAD_RECORD));
 		else if (is_at_place(search, &paths))
 			arrive(search, &paths, ret);
 	}
@@ -271,7 +293,7 @@ static bool try_prologues(struct search *search, uint64_t tried_from)
 			continue;
 		CLEANUP(trial_deinit) struct trial trial;
 		try(search, candidate, NULL, &trial);
-		if (trial.row != NO_ID && !trial.is_unaligned &&
+		if (trial.row != NO_ID && !trial.is_odd &&
 		    (trial.is_entry || trial.saves_registers)) {
 			const uint32_t other = try_after_call(search, trial.after_call);
 			search->is_doubtful = other != NO_ID;
@@ -282,7 +304,8 @@ static bool try_prologues(struct search *search, uint64_t tried_from)
 			search->row = trial.row;
 		if (!trial.is_entry || trial.is_refuted)
 			continue;
-		if (!search->other_entries++) {
+		search->other_entries += trial.returns || trial.makes_record;
+		if (!search->nearest_vaddr) {
 			search->nearest = trial;
 			search->nearest_vaddr = candidate;
 			trial.visited = (struct hashmap){ 0 };

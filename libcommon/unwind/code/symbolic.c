@@ -102,6 +102,12 @@ const struct slot *symbolic_find_saved(const struct symbolic *state, unsigned nu
 	return NULL;
 }
 
+bool symbolic_has_record(const struct symbolic *state, const struct abi *abi)
+{
+	const struct slot *saved = symbolic_find_saved(state, abi->fp);
+	return saved && value_equal(saved->addr, state->registers[abi->fp]);
+}
+
 static uint64_t widen(int64_t offset)
 {
 	return (uint64_t)offset;
@@ -214,8 +220,7 @@ static bool find_cfa(const struct symbolic *state, const struct abi *abi, struct
 	const struct value entry = value_of_register(abi->sp);
 	const int64_t pushed = abi->has_link_register ? 0 : abi->word_size;
 	/* Another path here may have called alloca, so a frame record is the safer base. */
-	const struct slot *record = symbolic_find_saved(state, abi->fp);
-	const bool has_record = record && value_equal(record->addr, state->registers[abi->fp]);
+	const bool has_record = symbolic_has_record(state, abi);
 	const uint64_t choices[] = { (uint64_t)has_record << abi->fp, UINT64_C(1) << abi->sp,
 				     abi->callee_saved, UINT64_MAX };
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {

@@ -73,6 +73,8 @@ void symbolic_init(struct symbolic *state, const struct abi *abi);
 void symbolic_run(struct symbolic *state, const struct operation *operation);
 /* The slot that the register's first value was stored in, or NULL. */
 const struct slot *symbolic_find_saved(const struct symbolic *state, unsigned number);
+/* Whether the frame pointer points to where its first value was stored. */
+bool symbolic_has_record(const struct symbolic *state, const struct abi *abi);
 
 /* The row that holds where the run started, given the one that holds now. False if none can. */
 bool symbolic_row_at_start(struct symbolic *state, const struct abi *abi, const struct row *now,
