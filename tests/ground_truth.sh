@@ -5,6 +5,9 @@
 . "$(dirname "${BASH_SOURCE[0]}")/guest/lib.sh"
 
 LIBRARIES=$WORKLOADS/libraries
+OTHER_ARCH=arm64 OTHER_CC=(aarch64-linux-gnu-gcc -static -mbranch-protection=standard)
+# shellcheck disable=SC2034
+[ "$HOST_ARCH" = amd64 ] || OTHER_ARCH=amd64 OTHER_CC=(x86_64-linux-gnu-gcc -static)
 declare -A LINKS=([libc]=m [openssl]=crypto [gmp]=gmp [openblas]=openblas [x264]=x264 [jpeg]=jpeg
   [nettle]=nettle [luajit]=luajit-5.1 [assembly]=c)
 # A goroutine that is made to yield leaves its stack for the scheduler's, which has its own roots.
@@ -47,7 +50,15 @@ step_library() {
   judge_steps "$1" steps
 }
 
-# guest_line LABEL NAME [OPTION]...: a line of a guest's script, which leaves the file LABEL.steps.
-guest_line() {
-  echo "GODEBUG=$GODEBUG step-through $(start_of "${2%-*}") ${*:3} $2 >$1.steps 2>&1"
+# step_in_guest 'NAME [OPTION]...'...: steps each program in a guest of OTHER_ARCH, into NAME.steps.
+step_in_guest() {
+  local run name files=()
+  for run; do
+    name=${run%% *}
+    echo "OPENBLAS_NUM_THREADS=1 GODEBUG=$GODEBUG step-through $(start_of "$name") ${run#"$name"}" \
+      "$name >$name.steps 2>&1"
+    files+=(--with "./$name")
+  done >script
+  "$ROOT/tests/guest/in-guest" --arch "$OTHER_ARCH" --cpus 1 --timeout 1200 "${files[@]}" \
+    --with "$BUILD/static/$OTHER_ARCH/tests/tools/step-through" --out . script
 }

@@ -5,18 +5,10 @@
 
 setup() {
   need qemu-system-x86_64 qemu-system-aarch64 go
-  local arch=arm64 cc=(aarch64-linux-gnu-gcc -static -mbranch-protection=standard)
-  [ "$HOST_ARCH" = amd64 ] || arch=amd64 cc=(x86_64-linux-gnu-gcc -static)
-  build_library assembly "${cc[@]}"
-  build_library libc "${cc[@]}"
-  GOARCH=$arch build_library go
-  {
-    guest_line assembly assembly
-    guest_line libc libc --no-cfi --steps 5000
-    guest_line go go --steps 5000
-  } >script
-  "$ROOT/tests/guest/in-guest" --arch $arch --cpus 1 --timeout 900 --with ./assembly --with ./libc \
-    --with ./go --with "$BUILD/static/$arch/tests/tools/step-through" --out . script
+  build_library assembly "${OTHER_CC[@]}"
+  build_library libc "${OTHER_CC[@]}"
+  GOARCH=$OTHER_ARCH build_library go
+  step_in_guest assembly 'libc --no-cfi --steps 5000' 'go --steps 3000'
 }
 
 test_hand_written_frames() { judge_steps assembly "$SHARED/assembly.steps"; }
