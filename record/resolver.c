@@ -3,6 +3,7 @@
 #include "record/machine.h"
 #include "record/user/binary.h"
 #include "record/user/reach.h"
+#include "record/user/stack_holes.h"
 
 #include <stdio.h>
 
@@ -18,6 +19,7 @@ struct resolver {
 	struct resolver_options options;
 	struct unwinder *unwinder;
 	bool in_pid_namespace;
+	struct stack_holes holes;
 	u32_vec reached;
 	VEC(struct mapping) mappings;
 	struct raw_frame frames[STACK_MAX_DEPTH];
@@ -162,15 +164,20 @@ static bool goes_by_chain(const struct resolver *resolver, const struct user_sta
 	return !user->regs || resolver->options.call_graph == CALL_GRAPH_FP;
 }
 
-static struct unwind_result unwind(struct resolver *resolver, const struct user_state *user,
+static struct unwind_result unwind(struct resolver *resolver, const struct perf_sample *sample,
 				   const struct observation *observation)
 {
+	const struct user_state *user = &sample->user;
 	const struct unwind_space space = { find_region, resolver, SERIAL_UNKNOWN_USER };
 	struct unwind_result result = { .frames = resolver->frames + observation->frame_count,
 					.max = STACK_MAX_DEPTH - observation->frame_count };
 	resolver->needs_tables = !goes_by_chain(resolver, user);
 	if (resolver->needs_tables) {
 		unwind_stack(resolver->unwinder, user, &space, &result);
+		if (result.end == END_NO_STACK && result.missing_size)
+			stack_holes_fill(&resolver->holes, resolver->options.tracker->files.guard,
+					 sample->origin.tid, sample->user_sp + user->stack_size,
+					 result.missing_size, resolver->time_ns);
 		return result;
 	}
 	unwind_fp_chain(user, &space, &result);
@@ -205,7 +212,7 @@ static void keep_raw(struct resolver *resolver, const struct perf_sample *sample
 	list_mappings(resolver, observation);
 	/* Unwinding it here too tells whose code to store, and what code krep will analyse. */
 	if (resolver->options.embeds_code)
-		observation->hint_count = unwind(resolver, &sample->user, observation).count;
+		observation->hint_count = unwind(resolver, sample, observation).count;
 }
 
 static void add_user_stack(struct resolver *resolver, const struct perf_sample *sample, bool shed,
@@ -231,7 +238,7 @@ static void add_user_stack(struct resolver *resolver, const struct perf_sample *
 	} else if (mode == CALL_GRAPH_DWARF && user->regs) {
 		keep_raw(resolver, sample, observation);
 	} else {
-		const struct unwind_result result = unwind(resolver, user, observation);
+		const struct unwind_result result = unwind(resolver, sample, observation);
 		const bool hit_limit = by_chain && result.count >= user->fp_chain_len &&
 				       sample->kernel_chain_len + user->fp_chain_len >=
 					       resolver->options.max_chain;

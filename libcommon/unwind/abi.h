@@ -39,6 +39,11 @@ struct abi {
 	uint8_t perf_numbers[REGISTER_COUNT];
 	/* Steps out of a signal trampoline that has no CFI. May be NULL. */
 	bool (*leave_signal_frame)(const struct stack_copy *stack, struct registers *registers);
+	/*
+	 * If the thread may be in the kernel to return from a signal: the size of the instruction
+	 * that took it there. Else 0. May be NULL.
+	 */
+	unsigned (*sigreturn_size)(const struct registers *registers);
 	/* NULL if code without CFI cannot be analysed. */
 	const struct instruction_set *instructions;
 };

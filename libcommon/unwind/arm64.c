@@ -42,6 +42,11 @@ static const struct instruction_set instructions = {
 	.clone3 = 435,
 };
 
+static unsigned sigreturn_size(const struct registers *registers)
+{
+	return registers->values[instructions.syscall_register] == instructions.sigreturn ? 4 : 0;
+}
+
 /* DWARF and perf agree: x0-x30, sp. */
 const struct abi abi_arm64 = {
 	.word_size = 8,
@@ -57,5 +62,6 @@ const struct abi abi_arm64 = {
 	.perf_numbers = { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
 			  16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 },
 	.leave_signal_frame = leave_signal_frame,
+	.sigreturn_size = sigreturn_size,
 	.instructions = &instructions,
 };

@@ -52,6 +52,16 @@ static enum stack_end end_of(const struct walk *walk, const struct walk_frame *f
 	}
 }
 
+static uint64_t missing_size_of(const struct walk *walk, const struct walk_frame *frame)
+{
+	const struct rule rule = frame->rule;
+	if (rule.kind != RULE_FROM_SP && rule.kind != RULE_FROM_FP)
+		return 1;
+	const unsigned base = rule.kind == RULE_FROM_FP ? walk->abi->fp : walk->abi->sp;
+	return frame->registers.values[base] + (uint64_t)(int64_t)rule.cfa_offset -
+	       (walk->stack.runtime_addr + walk->stack.size);
+}
+
 /* Whether a walk that believed all CFI may have been misled by some. */
 static bool is_suspect(const struct walk *walk, const struct walk_frame *frame, enum step step)
 {
@@ -89,9 +99,25 @@ static bool walk_from(struct walk *walk, struct walk_frame *frame)
 		return false;
 	}
 	result->end = end_of(walk, frame, step);
+	if (result->end == END_NO_STACK && walk->stack.size)
+		result->missing_size = missing_size_of(walk, frame);
 	if (step == STEP_OUTSIDE_COPY || step == STEP_BELOW_COPY || step == STEP_NO_RULE)
 		walk_join_kernel_chain(walk, frame);
 	return true;
+}
+
+/* Returning from a signal takes a system call, which is its trampoline's last instruction. */
+static bool locate_leaf(struct walk *walk, struct walk_frame *leaf)
+{
+	const struct abi *abi = walk->abi;
+	const unsigned size = abi->sigreturn_size ? abi->sigreturn_size(&leaf->registers) : 0;
+	if (size) {
+		leaf->registers.pc -= size;
+		if (walk_locate(walk, leaf, METHOD_BEST) && leaf->rule.flags & RULE_IS_SIGNAL_FRAME)
+			return true;
+		leaf->registers.pc += size;
+	}
+	return walk_locate(walk, leaf, METHOD_BEST);
 }
 
 static void unwind(struct unwinder *unwinder, const struct user_state *state,
@@ -100,6 +126,7 @@ static void unwind(struct unwinder *unwinder, const struct user_state *state,
 {
 	struct walk walk;
 	struct walk_frame leaf, frame;
+	result->missing_size = 0;
 	if (!walk_init(&walk, unwinder, state, space, result, &leaf)) {
 		unwind_fp_chain(state, space, result);
 		if (!result->count)
@@ -108,7 +135,7 @@ static void unwind(struct unwinder *unwinder, const struct user_state *state,
 	}
 	walk.whole_rows = whole_rows;
 	const uint64_t pc = leaf.registers.pc;
-	if (!walk_locate(&walk, &leaf, METHOD_BEST)) {
+	if (!locate_leaf(&walk, &leaf)) {
 		result->frames[0] = (struct raw_frame){ pc, space->unknown_object, false };
 		result->count = 1;
 		result->end = state->stack_size ? END_UNMAPPED : END_NO_STACK;

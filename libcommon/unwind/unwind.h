@@ -25,6 +25,8 @@ struct unwind_result {
 	size_t max;
 	size_t count;
 	enum stack_end end;
+	/* With END_NO_STACK: the bytes past the copy's end that the next step needed, or 0. */
+	uint64_t missing_size;
 	uint64_t decoded; /* goes up by the instructions that had to be analysed */
 };
 

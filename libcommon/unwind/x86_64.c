@@ -2,6 +2,8 @@
 #include "libcommon/unwind/code/operation.h"
 
 enum {
+	RAX = 0,
+	RCX = 2,
 	RSP = 7,
 	RIP = 16,
 	/* In the kernel's signal frame, from where the handler's return leaves the stack pointer.
@@ -29,11 +31,17 @@ static bool leave_signal_frame(const struct stack_copy *stack, struct registers 
 	return true;
 }
 
+/* A system call's number is gone by then, but the instruction has left its end in rcx. */
+static unsigned sigreturn_size(const struct registers *registers)
+{
+	return registers->values[RCX] == registers->pc ? 2 : 0;
+}
+
 static const struct instruction_set instructions = {
 	.decode = x86_64_decode,
 	.alignment = 1,
 	.call_sizes = { 5, 2, 3, 6, 4, 7 },
-	.syscall_register = 0,
+	.syscall_register = RAX,
 	.sigreturn = 15,
 	.exit_thread = 60,
 	.exit_process = 231,
@@ -54,5 +62,6 @@ const struct abi abi_x86_64 = {
 	.register_count = 17,
 	.perf_numbers = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8 },
 	.leave_signal_frame = leave_signal_frame,
+	.sigreturn_size = sigreturn_size,
 	.instructions = &instructions,
 };

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Every shape of frame, compiler and linker gives the true stack, unwound live and offline alike.
-# shellcheck source=tests/lib.sh
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/recording.sh
+. "$(dirname "$0")/../recording.sh"
 
 setup() {
   need_recording
@@ -76,6 +76,20 @@ test_a_handler_on_its_own_stack_ends_at_the_interrupted_function() {
   expect "$SHARED/gcc" on_signal_stack "[[]truncated[]];interrupted;$ANY;handler"
   krep --info run.krec >info.txt
   assert_has info.txt 'truncated: .*signal stack'
+}
+
+# The thread is then past the last instruction of the C library's trampoline.
+test_the_return_from_a_signal_leads_to_the_interrupted_function() {
+  need_root
+  need musl-gcc
+  build musl musl-gcc
+  local program
+  for program in "$SHARED/gcc" ./musl; do
+    profile live "$program" many_signals
+    assert_stacks 'sys_rt_sigreturn' 5
+    # For a few instructions, the kernel has restored only some of the registers.
+    assert_true "$(folded_share folded 'truncated|setjmp' 'syscall|el0_svc') < 2" "$program"
+  done
 }
 
 test_alloca_and_over_aligned_frames_have_their_true_caller() {
@@ -204,6 +218,17 @@ test_a_stack_deeper_than_the_copy_is_marked_counted_and_explained() {
   krep --info --json run.krec | jq -e '.complete_user_stacks < .user_stacks / 2'
   krep --info run.krec >info.txt
   assert_has info.txt 'deeper than'
+}
+
+test_a_frame_with_untouched_pages_cuts_only_the_first_samples() {
+  local mode
+  for mode in live dwarf; do
+    rm -f stop
+    start_krec -q --call-graph $mode,65528 "$SHARED/gcc" untouched_frame_in_thread
+    wait_until holds run.krec '^[^;]*;[^[;][^;]*;[^;]*;untouched_frame$'
+    touch stop
+    wait "$KREC"
+  done
 }
 
 test_frame_pointers_continue_a_stack_past_the_copy() {

@@ -14,11 +14,11 @@ setup() {
 
 # wholly LABEL NAME [COMPILER]
 wholly() {
-  local ours perfs loop=(sh -c "ulimit -t 2; ./$2 1000000000; :")
+  local ours perfs
   build_library "${@:2}"
   step_library "$1" "$2" --steps 400000
-  GODEBUG='' krec -q -g -o run.krec "${loop[@]}"
-  GODEBUG='' perf record -q -N -F 499 --call-graph dwarf,65528 "${loop[@]}"
+  GODEBUG='' krec -q -g -o run.krec "./$2" 10
+  GODEBUG='' perf record -q -N -F 99 --call-graph dwarf,65528 "./$2" 10
   read -r ours _ < <(our_stacks | judge)
   read -r perfs _ < <(perfs_stacks | judge)
   figure "$1, sampled: $ours% whole, and $perfs% in perf"

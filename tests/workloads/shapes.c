@@ -69,6 +69,19 @@ KEEP static void interrupted(void)
 		state = 0;
 }
 
+KEEP static void ignore(int number)
+{
+	handled = number;
+}
+
+KEEP static void many_signals(void)
+{
+	signal(SIGUSR1, ignore);
+	while (has_time_left())
+		for (int i = 0; i < 100; i++)
+			raise(SIGUSR1);
+}
+
 KEEP static void start_timer(int flags)
 {
 	sigaction(SIGVTALRM, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
@@ -198,6 +211,24 @@ KEEP static void huge_frame(void)
 	USE(bytes);
 }
 
+/* Nothing else has been this deep, so the pages in the middle of the frame were never touched. */
+KEEP static void *untouched_frame(void *unused)
+{
+	char bytes[40000];
+	USE(bytes);
+	while (access("stop", F_OK))
+		stir();
+	USE(bytes);
+	return unused;
+}
+
+KEEP static void untouched_frame_in_thread(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, untouched_frame, NULL);
+	pthread_join(thread, NULL);
+}
+
 KEEP static void *huge_thread_main(void *unused)
 {
 	huge_frame();
@@ -308,6 +339,7 @@ static const struct {
 	SHAPE(plain),
 	SHAPE(in_signal),
 	SHAPE(on_signal_stack),
+	SHAPE(many_signals),
 	SHAPE(with_alloca),
 	SHAPE(over_aligned),
 	SHAPE(ends_with_a_call),
@@ -319,6 +351,7 @@ static const struct {
 	SHAPE(remapped),
 	SHAPE(huge_frame),
 	SHAPE(huge_frame_in_thread),
+	SHAPE(untouched_frame_in_thread),
 	SHAPE(calls_a_leaf),
 #ifndef __i386__
 	SHAPE(in_fiber),

@@ -1,11 +1,12 @@
 /*
  * The main function of the programs in this folder, each of which exercises one library. It runs
- * work() once, so that lazy binding and set-up are over, and then traced() as often as the argument
- * says. tests/tools/step-through follows the first of those.
+ * work() once, so that lazy binding and set-up are over, and then traced(), which
+ * tests/tools/step-through follows. That is repeated for as many seconds as an argument says.
  */
 #pragma once
 
 #include <stdlib.h>
+#include <time.h>
 
 static void work(void);
 
@@ -30,7 +31,9 @@ static inline void fill(void *bytes, size_t size)
 int main(int argc, char **argv)
 {
 	work();
-	for (long left = argc > 1 ? strtol(argv[1], NULL, 10) : 1; left > 0; left--)
-		traced();
+	traced();
+	while (argc > 1 && clock() < strtol(argv[1], NULL, 10) * CLOCKS_PER_SEC)
+		for (int i = 0; i < 50; i++)
+			traced();
 	return 0;
 }

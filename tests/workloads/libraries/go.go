@@ -17,6 +17,7 @@ import (
 	"runtime/debug"
 	"sort"
 	"strconv"
+	"syscall"
 	"time"
 	_ "unsafe"
 )
@@ -56,9 +57,9 @@ func traced() {
 }
 
 func main() {
-	count := 1
+	seconds := 0
 	if len(os.Args) > 1 {
-		count, _ = strconv.Atoi(os.Args[1])
+		seconds, _ = strconv.Atoi(os.Args[1])
 	} else {
 		debug.SetGCPercent(-1)
 	}
@@ -67,7 +68,10 @@ func main() {
 	pin()
 	traced()
 	unpin()
-	for ; count > 1; count-- {
-		traced()
+	for usage := (syscall.Rusage{}); int(usage.Utime.Sec) < seconds; {
+		for i := 0; i < 50; i++ {
+			traced()
+		}
+		syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
 	}
 }
