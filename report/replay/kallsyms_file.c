@@ -12,9 +12,32 @@ static bool starts_with(const struct buffer *text, const char *prefix)
 	return span_starts_with((struct span){ (const char *)text->data, text->len }, prefix);
 }
 
+/* A kernel's symbols are ASCII, which in UTF-16 has a zero in every other byte. */
+static bool is_utf16(const struct buffer *text)
+{
+	return starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff") ||
+	       (text->len >= 4 && !text->data[0] == !text->data[2] &&
+		!text->data[1] == !text->data[3] && !text->data[0] != !text->data[1]);
+}
+
+/* Drops a byte order mark, narrows UTF-16, and ends each line with LF. */
+static void make_plain(struct buffer *text)
+{
+	const bool is_wide = is_utf16(text);
+	const size_t start = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+	size_t len = 0;
+	for (size_t i = start; i < text->len; i++) {
+		const uint8_t byte = text->data[i];
+		if (!is_wide || (byte && byte < 0x80))
+			text->data[len++] = byte == '\r' ? '\n' : byte;
+	}
+	text->len = len;
+	if (len && text->data[len - 1] != '\n')
+		buffer_put_u8(text, '\n');
+}
+
 struct error *kallsyms_file_read(const char *path, struct buffer *out)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	struct error *error = file_read(path, MAX_SIZE, out);
 	enum compression compression;
 	if (!error && decompress_detect(out->data, out->len, &compression)) {
@@ -25,10 +48,7 @@ struct error *kallsyms_file_read(const char *path, struct buffer *out)
 	}
 	if (error)
 		return error_prefix(error, "--kallsyms");
-	if (starts_with(out, byte_order_mark))
-		vec_splice(out, 0, strlen(byte_order_mark), 0);
-	if (out->len && out->data[out->len - 1] != '\n')
-		buffer_put_u8(out, '\n');
+	make_plain(out);
 	return NULL;
 }
 
@@ -78,9 +98,6 @@ struct kallsyms_fault kallsyms_file_check(const struct buffer *text)
 		};
 	if (starts_with(text, "\177ELF"))
 		return (struct kallsyms_fault){ "is an ELF file", "give a vmlinux with --vmlinux" };
-	if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
-		return (struct kallsyms_fault){ "is in UTF-16",
-						"convert it with iconv -f UTF-16 -t UTF-8" };
 	struct cursor in = cursor_make(text->data, text->len);
 	size_t entries = 0, addresses = 0;
 	for (struct entry entry; next_entry(&in, &entry); entries++)

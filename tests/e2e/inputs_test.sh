@@ -136,8 +136,11 @@ test_a_kallsyms_file_is_read_however_it_travelled() {
   { printf '\xef\xbb\xbf' && grep ' _stext$' good && grep -v ' _stext$' good; } >marked
   { grep -v ' _stext$' good && grep ' _stext$' good | tr -d '\n'; } >unended
   gzip -1 <good >packed
+  tr '\n' '\r' <good >cr
+  iconv -t UTF-16 crlf >wide
+  iconv -t UTF-16BE good >wide_unmarked
   local file
-  for file in crlf marked unended packed; do
+  for file in crlf marked unended packed cr wide wide_unmarked; do
     assert_status 0 stacks --kallsyms $file perf.data
     diff expected out
     assert_lacks err kallsyms
@@ -148,11 +151,10 @@ test_an_unusable_kallsyms_file_has_its_cause_named() {
   record_kernel
   : >empty
   sed 's/^[0-9a-f]*/0000000000000000/' good >zeros
-  iconv -t UTF-16 good >wide
   grep -v ' _stext$' good >partial
   awk 'NR <= 5000 || / _s?text$/' good >short
   local row
-  for row in 'empty|is empty' 'zeros|only zeros.*kptr_restrict' 'wide|UTF-16' 'partial|lacks _stext' \
+  for row in 'empty|is empty' 'zeros|only zeros.*kptr_restrict' 'partial|lacks _stext' \
     "short|cut or another kernel's" "$SHARED/first|ELF file.*--vmlinux" "$ROOT/LICENSE|no line of the form"; do
     assert_status 0 krep --kallsyms "${row%|*}" perf.data
     assert_has err "--kallsyms ${row%|*} .*${row#*|}"
