@@ -162,7 +162,7 @@ static void emit(struct off_cpu *off_cpu, struct wait *wait, uint64_t end_ns,
 		struct resolver *resolver = off_cpu->options.resolver;
 		resolver_observe(resolver, resolver_find_task(resolver, &sample.origin), &sample,
 				 false, &observation);
-		observation.end = END_SHED;
+		observation.end = END_UNSAMPLED_WAIT;
 	} else {
 		short_waits_add_time(&off_cpu->short_waits, wait->tid, duration_ns);
 		return;

@@ -46,6 +46,7 @@ enum stack_end {
 	END_DAMAGED = 11,      /* the rest was in a part of the file that is lost */
 	END_OTHER_STACK = 12,  /* the rest is on a stack that was not copied */
 	END_BELOW_STACK = 13,  /* the frame is described by a word below the stack pointer */
+	END_UNSAMPLED_WAIT = 14, /* a wait that was timed, but whose stack was not taken */
 	STACK_END_COUNT,
 };
 

@@ -37,6 +37,10 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 			      "the frame's size is kept below the stack pointer, where the kernel "
 			      "copies nothing",
 			      "" },
+	[END_UNSAMPLED_WAIT] = { "unsampled_wait",
+				 "a wait that was timed, but among too many for each to get a "
+				 "stack",
+				 "" },
 };
 
 const struct stack_end_text *summary_explain_end(enum stack_end end)

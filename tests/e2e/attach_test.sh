@@ -84,6 +84,18 @@ test_naps_last_as_long_as_by_their_own_clock_and_have_whole_stacks() {
   done
 }
 
+# The burst thins out the stacks, and krec is stopped so that it cannot look at the naps in /proc.
+test_a_long_wait_without_a_stack_is_not_blamed_on_krecs_speed() {
+  chrt -f 1 true || skip "needs real-time scheduling"
+  # shellcheck disable=SC2016
+  assert_status 0 krec --off-cpu -o run.krec chrt -f 1 sh -c 'exec "$0" naps:5000,20 \
+    "sh:kill -STOP $PPID" naps:3,21000 "sh:kill -CONT $PPID"' "$SHARED/target"
+  assert_lacks err 'fell behind'
+  krep --info run.krec >info
+  assert_has info 'a wait that was timed'
+  assert_lacks info 'was behind'
+}
+
 are_parked() { [ "$(ps -Lo stat= -p "$TARGET" | tail -n 3 | count_lines ^S)" -eq 3 ]; }
 
 has_off_cpu_time() { fold run.krec --event off-cpu && grep -q parked folded; }
