@@ -183,6 +183,8 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	if (!source)
 		return;
 	const uint64_t period = source->period ?: sample.period;
+	if (UNLIKELY(source->timer_ns && period > source->timer_ns))
+		recorder->merged_periods += period / source->timer_ns - 1;
 	const bool is_targets = is_wanted(recorder, &sample.origin);
 	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
 	    (source->role == SOURCE_SLEEPS && !sample.origin.tid)) {
@@ -211,6 +213,8 @@ static void process_loss(struct recorder *recorder, const struct queue_entry *en
 			      record->origin.time_ns, record->lost);
 	recorder->reported.sideband += is_sideband ? record->lost : 0;
 	recorder->account.tally.lost += is_sideband ? 0 : record->lost;
+	if (record->type != PERF_RECORD_LOST)
+		recorder->lost_by_pmu += record->lost;
 	if (is_sideband || record->type != PERF_RECORD_LOST)
 		return;
 	recorder->reported.samples += record->lost;
@@ -363,11 +367,12 @@ static void add_last_losses(struct recorder *recorder, uint64_t end_ns)
 {
 	struct destination *destination = recorder->input.destination;
 	const struct losses lost = sampler_count_lost(recorder->input.sampler);
-	const uint64_t samples = lost.samples - MIN(lost.samples, recorder->reported.samples);
+	const uint64_t samples =
+		usage_increase(lost.samples, recorder->reported.samples + recorder->merged_periods);
 	recorder->account.tally.lost += samples;
 	destination_add_count(destination, COUNTER_LOST, end_ns, samples);
 	destination_add_count(destination, COUNTER_LOST_SIDEBAND, end_ns,
-			      lost.sideband - MIN(lost.sideband, recorder->reported.sideband));
+			      usage_increase(lost.sideband, recorder->reported.sideband));
 }
 
 void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)

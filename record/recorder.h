@@ -28,6 +28,8 @@ struct recorder {
 	struct resolver *resolver;
 	struct off_cpu *off_cpu; /* or NULL */
 	struct losses reported;	 /* by records in the rings */
+	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */
+	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
 	uint64_t end_ns;	 /* later samples are not wanted */
 };
 

@@ -107,7 +107,12 @@ static void print_trouble(const struct session *session, const struct sink_total
 			sampling->frequency_hz == UINT64_MAX ? "" : remedy_for_rate(sampling, true),
 			sampling->off_cpu ? ""
 					  : ", or use --off-cpu for a program that mostly waits");
-	if (totals->counters[COUNTER_LOST])
+	if (totals->counters[COUNTER_LOST] && session->recorder.lost_by_pmu)
+		text_diagnose(
+			"the PMU discarded samples of precise events that overflowed together; "
+			"%s, or sample fewer events",
+			fewer);
+	if (totals->counters[COUNTER_LOST] > session->recorder.lost_by_pmu)
 		text_diagnose("a ring was full; %s, or enlarge the rings (-m)", fewer);
 	if (totals->counters[COUNTER_DROPPED] || totals->ends[END_SHED])
 		text_diagnose("krec fell behind: %s samples have no user stack and %s were "
@@ -119,8 +124,9 @@ static void print_trouble(const struct session *session, const struct sink_total
 			"%s mapping and task records were lost, so some samples have no names",
 			text_count(totals->counters[COUNTER_LOST_SIDEBAND]).text);
 	if (totals->counters[COUNTER_THROTTLED])
-		text_diagnose("the kernel throttled sampling %s times; %s",
-			      text_count(totals->counters[COUNTER_THROTTLED]).text, fewer);
+		text_diagnose("the kernel throttled sampling %s time%s; %s",
+			      text_count(totals->counters[COUNTER_THROTTLED]).text,
+			      text_plural(totals->counters[COUNTER_THROTTLED]), fewer);
 }
 
 static void print_disclosure(const struct session *session, const struct sink_totals *totals)

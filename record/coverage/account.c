@@ -14,12 +14,6 @@ enum {
 	READINGS_IN_A_WINDOW = 8,
 };
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* The upper half of the config may name a PMU. */
 static bool is_cycles(const struct perf_event_attr *attr)
 {
@@ -32,7 +26,7 @@ static const struct source *choose_source(const struct account_input *input)
 {
 	vec_for_each(source, &input->sampler->sources)
 		if (source->role == SOURCE_SAMPLES &&
-		    (is_clock(&source->attr) || is_cycles(&source->attr)) &&
+		    (source->timer_ns || is_cycles(&source->attr)) &&
 		    !input->specs->data[source->event].pmu_given)
 			return source;
 	return NULL;
@@ -44,7 +38,7 @@ static struct yardstick make_yardstick(const struct account_input *input,
 	const struct target *target = input->sampler->target;
 	const struct perf_event_attr *attr = &source->attr;
 	return (struct yardstick){
-		.is_clock = is_clock(attr),
+		.is_clock = source->timer_ns,
 		/* A fixed period in cycles is taken at 1 GHz. */
 		.period_ns = attr->freq ? NS_PER_S / attr->sample_freq
 					: MIN(attr->sample_period, 3600 * NS_PER_S),
@@ -53,7 +47,7 @@ static struct yardstick make_yardstick(const struct account_input *input,
 		.is_for_machine = target->cpu_wide && !target->filtered && target->cgroup_fd < 0,
 		.omits_user = attr->exclude_user,
 		.omits_kernel = attr->exclude_kernel,
-		.omits_guests = attr->exclude_guest && !is_clock(attr),
+		.omits_guests = attr->exclude_guest && !source->timer_ns,
 		.kernel_is_refused =
 			attr->exclude_kernel && !input->specs->data[source->event].levels_given,
 	};

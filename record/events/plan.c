@@ -44,7 +44,8 @@ static void choose_rate(struct plan *plan, const struct plan_input *input)
 		plan->rate_hz =
 			MAX(TOTAL_RATE_HZ / input->sampled_cpus / 10 * 10, PLAN_MIN_RATE_HZ + 1U) -
 			1;
-	plan->rate_clamped = plan->rate_hz > input->max_rate_hz && asked != UINT64_MAX;
+	plan->rate_clamped =
+		input->event_count && plan->rate_hz > input->max_rate_hz && asked != UINT64_MAX;
 	plan->rate_hz = MIN(plan->rate_hz, input->max_rate_hz);
 }
 

@@ -79,7 +79,17 @@ static void note_plan(const struct plan *plan, const struct sampler_input *input
 	const char *remedy = is_limited && !input->settings->sampling.ring_size
 				     ? more_memory
 				     : "give -m a larger ring";
-	if (plan->rate_clamped)
+	bool rate_clamped = plan->rate_clamped;
+	vec_for_each(spec, input->specs) {
+		const uint64_t period = sources_period_of(&input->settings->sampling, spec);
+		rate_clamped |= spec->frequency_hz > input->features->max_rate_hz;
+		if (spec->unit == UNIT_CPU_NS && period && period < SOURCES_MIN_TIMER_NS)
+			notes_add(input->notes, NOTE_EVENT, NO_ID,
+				  "a clock's period is in nanoseconds",
+				  "the period of %s is raised to the kernel's least, %" PRIu64,
+				  spec->name, SOURCES_MIN_TIMER_NS);
+	}
+	if (rate_clamped)
 		notes_add(input->notes, NOTE_EVENT, NO_ID,
 			  "raise kernel.perf_event_max_sample_rate",
 			  "the rate is lowered to the kernel's limit of %" PRIu64 " Hz",
@@ -417,6 +427,11 @@ struct losses sampler_count_lost(const struct sampler *sampler)
 	vec_for_each(cpu, &sampler->cpus)
 		vec_for_each(event, &cpu->events)
 			add_lost(sampler, event, &lost);
+	/* Some kernels also count the periods that a late timer merged into its next sample. */
+	bool was_full = false;
+	vec_for_each(rings, &sampler->rings)
+		was_full |= rings->samples.was_full;
+	lost.samples = was_full ? lost.samples : 0;
 	return lost;
 }
 

@@ -76,7 +76,10 @@ bool sampler_follow_cpus(struct sampler *sampler);
 
 /* The source of a sample, or NULL. */
 const struct source *sampler_find_source(const struct sampler *sampler, uint64_t id);
-/* What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. */
+/*
+ * What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. Call it
+ * once the rings have been drained for the last time.
+ */
 struct losses sampler_count_lost(const struct sampler *sampler);
 /* `event` is its number in the recording. */
 struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event);

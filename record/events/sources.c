@@ -23,8 +23,7 @@ struct module_tracepoints sources_find_module_tracepoints(const char *tracefs_di
 	return (struct module_tracepoints){ NO_ID, NO_ID, NO_ID, NO_ID };
 }
 
-/* The event's fixed period, or 0 if it is sampled at a rate. */
-static uint64_t period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
+uint64_t sources_period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
 {
 	if (spec->period || spec->frequency_hz)
 		return spec->period;
@@ -39,7 +38,7 @@ void sources_estimate_rates(const struct sampling_settings *sampling, const even
 	input->event_count = 0;
 	input->fixed_rate_hz = sampling->off_cpu ? 2 * PLAN_OFF_CPU_RATE_HZ : 0;
 	vec_for_each(spec, specs) {
-		const uint64_t period = period_of(sampling, spec);
+		const uint64_t period = sources_period_of(sampling, spec);
 		if (period && spec->unit == UNIT_CPU_NS)
 			input->fixed_rate_hz += MIN(NS_PER_S / period, input->max_rate_hz);
 		else if (period)
@@ -52,14 +51,16 @@ void sources_estimate_rates(const struct sampling_settings *sampling, const even
 }
 
 /* Adds what a sample holds. With a period, the attributes must have it already. */
-static void complete_sampling_attr(const struct sources_input *input, struct perf_event_attr *attr)
+static void complete_sampling_attr(const struct sources_input *input, bool is_timer,
+				   struct perf_event_attr *attr)
 {
 	probe_complete_attr(attr);
 	/*
 	 * Asked for its period, a software event samples every occurrence, whatever the period.
-	 * ADDR then fills that word, so that all samples keep one layout.
+	 * ADDR then fills that word, so that all samples keep one layout. A timer does not, and
+	 * one that ran late may say how many periods its sample stands for.
 	 */
-	const bool has_period = attr->freq || attr->sample_period == 1;
+	const bool has_period = attr->freq || attr->sample_period == 1 || is_timer;
 	attr->sample_type |= PERF_SAMPLE_IP | (has_period ? PERF_SAMPLE_PERIOD : PERF_SAMPLE_ADDR);
 	if (input->sampling->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -82,16 +83,26 @@ static void complete_sampling_attr(const struct sources_input *input, struct per
 static void add_sampling_source(const struct sources_input *input, struct source source,
 				source_vec *out)
 {
-	complete_sampling_attr(input, &source.attr);
+	complete_sampling_attr(input, source.timer_ns, &source.attr);
 	source.period =
 		source.attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : source.attr.sample_period;
 	vec_push(out, source);
 }
 
+static void set_timer(struct source *source)
+{
+	struct perf_event_attr *attr = &source->attr;
+	if (attr->freq)
+		attr->sample_freq = MIN(attr->sample_freq, NS_PER_S / SOURCES_MIN_TIMER_NS);
+	else
+		attr->sample_period = MAX(attr->sample_period, SOURCES_MIN_TIMER_NS);
+	source->timer_ns = attr->freq ? NS_PER_S / MAX(attr->sample_freq, 1U) : attr->sample_period;
+}
+
 static void add_user_events(const struct sources_input *input, source_vec *out)
 {
 	vec_for_each(spec, input->specs) {
-		const uint64_t period = period_of(input->sampling, spec);
+		const uint64_t period = sources_period_of(input->sampling, spec);
 		const uint64_t rate_hz = MIN(spec->frequency_hz ?: input->plan->rate_hz,
 					     input->features->max_rate_hz);
 		vec_for_each(variant, &spec->variants) {
@@ -102,6 +113,8 @@ static void add_user_events(const struct sources_input *input, source_vec *out)
 						 .variant = variant };
 			source.attr.freq = !period;
 			source.attr.sample_period = period ?: rate_hz;
+			if (spec->unit == UNIT_CPU_NS)
+				set_timer(&source);
 			add_sampling_source(input, source, out);
 		}
 	}
@@ -172,6 +185,6 @@ void sources_make(const struct sources_input *input, source_vec *out)
 struct perf_layout sources_layout(const struct sources_input *input)
 {
 	struct perf_event_attr attr = { .freq = 1, .build_id = input->features->build_id };
-	complete_sampling_attr(input, &attr);
+	complete_sampling_attr(input, false, &attr);
 	return perf_layout_of(&attr, arch_of_host());
 }

@@ -6,6 +6,9 @@
 #include "record/events/probe.h"
 #include "record/events/spec.h"
 
+/* The kernel runs a clock event's timer no faster, whatever period its samples then claim. */
+#define SOURCES_MIN_TIMER_NS UINT64_C(10000)
+
 enum source_role {
 	SOURCE_SAMPLES,
 	SOURCE_SLEEPS,	 /* the stack at one context switch in `period` */
@@ -20,6 +23,7 @@ struct source {
 	const char *name;
 	uint32_t event;			     /* its number in the recording, if it has samples */
 	uint64_t period;		     /* 0 if each sample gives its own */
+	uint64_t timer_ns;		     /* a clock event's period; else 0 */
 	const struct event_variant *variant; /* of SOURCE_SAMPLES, which has one for each PMU */
 	bool enabled;
 };
@@ -45,6 +49,8 @@ struct sources_input {
 
 struct module_tracepoints sources_find_module_tracepoints(const char *tracefs_dir,
 							  const struct perf_features *features);
+/* The event's fixed period as the user gave it, or 0 if it is sampled at a rate. */
+uint64_t sources_period_of(const struct sampling_settings *sampling, const struct event_spec *spec);
 /* Sets event_count and fixed_rate_hz, guessing the rate of events that have a period. */
 void sources_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
 			    struct plan_input *input);

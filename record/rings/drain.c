@@ -91,8 +91,17 @@ static void copy_sample(struct drainer *drainer, const struct ring *ring, size_t
 	ring_copy(ring, rest, record + stack + new_room + 8, size - rest);
 }
 
+/* Ends the pass that began at `start`. Returns whether a record of this size may not have fitted.
+ */
+static bool end_pass(struct ring *ring, uint64_t start, uint64_t record_size)
+{
+	ring_end(ring);
+	return ring->tail - start + ring_begin(ring) + record_size > ring->size;
+}
+
 static void drain_samples(struct drainer *drainer, struct ring *ring)
 {
+	const uint64_t start = ring->tail;
 	if (!ring->control || !ring_begin(ring))
 		return;
 	for (struct perf_event_header header; ring_peek(ring, &header);
@@ -111,7 +120,7 @@ static void drain_samples(struct drainer *drainer, struct ring *ring)
 		else if (header.type == PERF_RECORD_LOST)
 			drainer->drain->dropped += ring_word(ring, 16);
 	}
-	ring_end(ring);
+	ring->was_full |= end_pass(ring, start, UINT16_MAX);
 }
 
 static void mark_gap(struct drainer *drainer, const struct ring *ring, uint64_t time_ns)
@@ -144,10 +153,8 @@ static void drain_sideband(struct drainer *drainer, struct ring *ring)
 		    perf_decode_sideband(options->layout, record, header.size, &decoded))
 			options->on_mmap(options->context, &decoded);
 	}
-	ring_end(ring);
 	/* The kernel reports a loss only after it, when samples may already have been misread. */
-	const uint64_t fill = ring->tail - start + ring_begin(ring);
-	if (has_gap || fill + MIN((uint64_t)MAX_SIDEBAND_SIZE, ring->size / 4) > ring->size)
+	if (end_pass(ring, start, MIN((uint64_t)MAX_SIDEBAND_SIZE, ring->size / 4)) || has_gap)
 		mark_gap(drainer, ring, time_ns);
 }
 

@@ -13,6 +13,7 @@ struct ring {
 	uint64_t size; /* a power of two */
 	uint64_t head; /* these two during a pass */
 	uint64_t tail;
+	bool was_full; /* at some time, it may have had no room for a sample */
 };
 
 /*

@@ -55,6 +55,16 @@ test_the_rate_is_to_be_changed_by_the_option_that_set_it() {
   assert_has err 'nothing was sampled; record for longer, or use --off-cpu'
 }
 
+# The kernel would run its timer every 10 us, and still give each sample the period asked for.
+test_a_clock_is_not_sampled_faster_than_its_timer_runs() {
+  assert_status 0 krec -e cpu-clock -c 1000 -m 16M -o run.krec "$SHARED/spin" spin:20
+  assert_has err 'period of cpu-clock is raised .* 10000;'
+  assert_lacks err 'ring was full|rate is lowered'
+  assert_eq "$(info run.krec '.events[0] | .period == 10000 and .weight >= 10000 * .samples')" true
+  assert_status 0 krec -e page-faults/freq=100000000/ true
+  assert_has err 'rate is lowered to the kernel'
+}
+
 test_krep_does_not_ask_for_a_debug_folder_that_it_was_given() {
   krec -q -e cpu-clock:u -o run.krec "$SHARED/spin" spin:50
   assert_status 0 krep -s srcline --debug-dir . run.krec

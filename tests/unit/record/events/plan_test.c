@@ -37,3 +37,11 @@ TEST(a_rate_that_the_user_chose_yields_only_to_the_kernels_limit)
 	plan = make((struct sampling_settings){ .frequency_hz = 200000 }, 2, PLAN_MAX_RING_MEMORY);
 	ck_assert(plan.rate_hz == 100000 && plan.rate_clamped);
 }
+
+TEST(a_rate_that_no_event_uses_is_not_said_to_be_lowered)
+{
+	const struct plan_input input = {
+		&(struct sampling_settings){ .period = 1000000 }, 2, 2, 0, 4000, 500, 2 * MIB, 4096
+	};
+	ck_assert(!plan_make(&input).rate_clamped);
+}
