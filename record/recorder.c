@@ -165,8 +165,7 @@ static void tally_sample(struct recorder *recorder, const struct source *source,
 			 bool is_targets)
 {
 	struct account *account = &recorder->account;
-	if (!account->source || source->role != SOURCE_SAMPLES ||
-	    source->event != account->source->event)
+	if (!account_is_measured_by(account, source))
 		return;
 	account->tally.all_periods += period;
 	account->tally.periods += is_targets ? period : 0;
@@ -254,9 +253,12 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 		process_loss(recorder, entry, &record);
 		break;
 	case PERF_RECORD_THROTTLE:
-		recorder->account.tally.throttles++;
+		account_add_throttle(&recorder->account, &record);
 		destination_add_count(recorder->input.destination, COUNTER_THROTTLED,
 				      record.origin.time_ns, 1);
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		account_add_throttle(&recorder->account, &record);
 		break;
 	case PERF_RECORD_TEXT_POKE:
 		kernel_apply_poke(&recorder->kernel, &record.poke, record.origin.time_ns);
@@ -382,6 +384,7 @@ void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
 	kernel_find_unreported_pokes(&recorder->kernel);
 	if (is_last) {
 		add_last_losses(recorder, end_ns);
+		account_note_multiplexing(&recorder->account);
 		account_advance(&recorder->account, UINT64_MAX);
 		vec_for_each(process, &recorder->tracker.tasks.processes)
 			if ((*process)->end_ns)

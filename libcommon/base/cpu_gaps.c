@@ -7,7 +7,8 @@ enum remedy {
 	REMEDY_TREE = 1,
 	REMEDY_PRIVILEGE = 2,
 	REMEDY_LOWER_RATE = 4,
-	REMEDY_TIMER = 8,
+	REMEDY_FEWER_EVENTS = 8,
+	REMEDY_TIMER = 16,
 };
 
 static const struct cause {
@@ -24,11 +25,14 @@ static const struct cause {
 			 REMEDY_PRIVILEGE },
 	[GAP_LOST] = { "lost", "lost samples", "lost samples", REMEDY_LOWER_RATE },
 	[GAP_THROTTLED] = { "throttled", "throttling", "throttling", REMEDY_LOWER_RATE },
+	[GAP_MULTIPLEXED] = { "multiplexed", "other events held the hardware counters",
+			      "shared counters", REMEDY_FEWER_EVENTS },
+	[GAP_QUIET_THREADS] = { "quiet_threads", "threads that each ran for less than a period",
+				"quiet threads", REMEDY_TREE },
 	[GAP_SETID] = { "setid", "setuid or setgid programs", "setuid programs", REMEDY_TREE },
 	[GAP_SHORT_LIVED] = { "short_lived", "short-lived processes or threads",
 			      "short-lived tasks", REMEDY_TREE },
-	[GAP_UNKNOWN] = { "unknown", "late timer interrupts or an unknown cause", "cause unknown",
-			  0 },
+	[GAP_UNKNOWN] = { "unknown", "late interrupts or an unknown cause", "cause unknown", 0 },
 };
 
 const char *cpu_gap_key(enum cpu_gap gap)
@@ -104,6 +108,7 @@ static void put_remedies(struct buffer *out, unsigned remedies)
 	static const char *const words[] = { [REMEDY_TREE] = "--tree",
 					     [REMEDY_PRIVILEGE] = "CAP_PERFMON or sudo",
 					     [REMEDY_LOWER_RATE] = "a lower rate",
+					     [REMEDY_FEWER_EVENTS] = "fewer events or a clock",
 					     [REMEDY_TIMER] = "-e cpu-clock" };
 	const char *joint = "; record with ";
 	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_TIMER; remedy *= 2) {

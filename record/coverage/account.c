@@ -113,6 +113,7 @@ void account_deinit(struct account *account)
 		family_deinit(account->family);
 	free(account->family);
 	vec_deinit(&account->readings);
+	vec_deinit(&account->throttles);
 }
 
 /* Records also tell of the descendants whose parents have ended. */
@@ -154,6 +155,8 @@ static bool read_totals(struct account *account, struct balance *totals)
 		const struct event_totals event =
 			sampler_read_event(account->input.sampler, account->source->event);
 		totals->counted = event.count;
+		totals->running_ns = event.running_ns;
+		totals->waiting_ns = yardstick->is_clock ? 0 : event.waiting_ns;
 		totals->watched_ns = yardstick->is_on_threads ? event.running_ns : 0;
 	}
 	if (yardstick->is_for_machine)
@@ -204,6 +207,46 @@ void account_add_setid(struct account *account, const struct task *task)
 		family_add(account->family, task->process->pid, KIN_SETID);
 }
 
+void account_add_throttle(struct account *account, const struct perf_sideband *record)
+{
+	const struct perf_origin *origin = &record->origin;
+	if (!account_is_measured_by(account,
+				    sampler_find_source(account->input.sampler, origin->id)))
+		return;
+	if (origin->cpu >= account->throttles.len)
+		vec_resize(&account->throttles, origin->cpu + 1U);
+	struct throttle *last = &account->throttles.data[origin->cpu];
+	if (record->type == PERF_RECORD_THROTTLE) {
+		account->tally.throttles++;
+		*last = (struct throttle){ origin->time_ns, origin->tid };
+	} else if (!account->yardstick.is_on_threads || last->tid == origin->tid) {
+		/* If it lasted beyond a tick, its thread or CPU slept for an unknown part of it. */
+		const uint64_t time_ns = origin->time_ns - last->time_ns;
+		account->tally.throttled_ns += time_ns <= VERDICT_TICK_NS ? time_ns : 0;
+		last->time_ns = 0;
+	}
+}
+
+void account_note_multiplexing(const struct account *account)
+{
+	const event_spec_vec *specs = account->input.specs;
+	for (uint32_t event = 0; specs && event < specs->len; event++) {
+		if (!event_attr_is_hardware(&specs->data[event].variants.data[0].attr))
+			continue;
+		const struct event_totals totals =
+			sampler_read_event(account->input.sampler, event);
+		const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
+		if (totals.waiting_ns >
+		    MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS))
+			notes_add(account->input.notes, NOTE_OMITTED, NO_ID,
+				  "sample fewer events, or end the programs that hold counters",
+				  "%s had a hardware counter for only %.0f%% of the time, and its "
+				  "totals are not scaled up",
+				  specs->data[event].name,
+				  100 * (double)totals.running_ns / (double)enabled_ns);
+	}
+}
+
 void account_tick(struct account *account, uint64_t now_ns)
 {
 	if (now_ns >= account->due_ns && !account->pending.time_ns)
@@ -226,8 +269,11 @@ void account_close_reading(struct account *account)
 
 static struct tally tally_since(struct tally now, struct tally before)
 {
-	return (struct tally){ now.periods - before.periods, now.all_periods - before.all_periods,
-			       now.lost - before.lost, now.throttles - before.throttles,
+	return (struct tally){ now.periods - before.periods,
+			       now.all_periods - before.all_periods,
+			       now.lost - before.lost,
+			       now.throttles - before.throttles,
+			       now.throttled_ns - before.throttled_ns,
 			       now.births - before.births };
 }
 
@@ -252,6 +298,8 @@ struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns)
 		.earlier = unseen_since(now->earlier, before->earlier),
 		.watched_ns = usage_increase(now->watched_ns, before->watched_ns),
 		.counted = usage_increase(now->counted, before->counted),
+		.running_ns = usage_increase(now->running_ns, before->running_ns),
+		.waiting_ns = usage_increase(now->waiting_ns, before->waiting_ns),
 		.machine = { .other_ns = usage_increase(now->machine.other_ns,
 							before->machine.other_ns),
 			     .steal_ns = usage_increase(now->machine.steal_ns,

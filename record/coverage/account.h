@@ -23,6 +23,12 @@ struct reading {
 	struct balance totals;
 };
 
+/* The latest throttling on a CPU. */
+struct throttle {
+	uint64_t time_ns; /* 0 once it has ended */
+	uint32_t tid;
+};
+
 /* All zeros keeps no account, and may be passed to any function here. */
 struct account {
 	struct account_input input;
@@ -33,7 +39,8 @@ struct account {
 	VEC(struct reading) readings;
 	struct reading pending; /* its records are still to come, unless time_ns is 0 */
 	uint64_t due_ns;
-	size_t earlier_count; /* running descendants that the events leave out */
+	VEC(struct throttle) throttles; /* by CPU */
+	size_t earlier_count;		/* running descendants that the events leave out */
 };
 
 /* Looks for the target's descendants, and notes those that the events leave out. */
@@ -46,6 +53,14 @@ void account_read(struct account *account);
 void account_tick(struct account *account, uint64_t now_ns);
 void account_close_reading(struct account *account);
 
+/* Whether it is one of the sources of the event that measures time. Accepts NULL. */
+static inline bool account_is_measured_by(const struct account *account,
+					  const struct source *source)
+{
+	return account->source && source && source->role == SOURCE_SAMPLES &&
+	       source->event == account->source->event;
+}
+
 /* Every record before this time has been added to the tally, and none after it. */
 static inline void account_advance(struct account *account, uint64_t time_ns)
 {
@@ -55,6 +70,11 @@ static inline void account_advance(struct account *account, uint64_t time_ns)
 
 /* The task has called exec on a setuid program or the like, and lost its events. */
 void account_add_setid(struct account *account, const struct task *task);
+
+/* Takes a PERF_RECORD_THROTTLE or PERF_RECORD_UNTHROTTLE of any event. */
+void account_add_throttle(struct account *account, const struct perf_sideband *record);
+/* At the end: notes each hardware event that was often without a counter. */
+void account_note_multiplexing(const struct account *account);
 
 /* The verdict on the time from the first reading at or after from_ns to the last. */
 struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns);

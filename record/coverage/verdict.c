@@ -1,7 +1,5 @@
 #include "record/coverage/verdict.h"
 
-/* The longest between the ticks that sort time into user and system, and that end throttling. */
-#define TICK_NS (10 * NS_PER_MS)
 /* What /proc rounds away, and what runs before and after the events. */
 #define SLACK_NS (30 * NS_PER_MS)
 /* What it takes to start and to end a task, where its own events cannot see. */
@@ -9,10 +7,6 @@
 #define MOST_BIRTH_NS (NS_PER_MS / 2)
 /* A woken task is charged from its waking, although the CPU takes about this long to get to it. */
 #define SWITCH_NS (10 * UINT64_C(1000))
-
-enum {
-	WARNING_PERCENT = 5
-};
 
 static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
 {
@@ -78,7 +72,7 @@ static void blame_threads(struct inquiry *inquiry, const struct yardstick *yards
 {
 	const uint64_t births = balance->tally.births;
 	const uint64_t births_ns = usage_increase(births, balance->setid.ends) * LEAST_BIRTH_NS;
-	uint64_t unwatched_ns = usage_increase(charged, balance->watched_ns);
+	uint64_t unwatched_ns = usage_increase(charged, balance->watched_ns + balance->waiting_ns);
 	unwatched_ns -= blame(inquiry, GAP_SETID, MIN(unwatched_ns, balance->setid.time_ns));
 	unwatched_ns -= blame(inquiry, GAP_SETID,
 			      MIN(usage_increase(unwatched_ns, births_ns),
@@ -88,10 +82,13 @@ static void blame_threads(struct inquiry *inquiry, const struct yardstick *yards
 				  last_stretches_ns(balance, &balance->earlier)));
 	/* A thread has a timer on each CPU, and what it runs short of a period there has no sample.
 	 */
-	const uint64_t timers = (yardstick->first_threads + births) * timers_of_a_thread(balance);
-	blame(inquiry, GAP_SHORT_LIVED,
-	      MIN(unsampled_ns, timers * yardstick->period_ns) +
-		      MIN(unwatched_ns, births * MOST_BIRTH_NS));
+	const uint64_t rest_ns = timers_of_a_thread(balance) * yardstick->period_ns;
+	const uint64_t newborn_ns = MIN(unsampled_ns, births * rest_ns);
+	blame(inquiry, GAP_SHORT_LIVED, newborn_ns + MIN(unwatched_ns, births * MOST_BIRTH_NS));
+	/* One thread's rest is within the slack of any verdict. */
+	if (yardstick->first_threads > 1)
+		blame(inquiry, GAP_QUIET_THREADS,
+		      MIN(unsampled_ns - newborn_ns, yardstick->first_threads * rest_ns));
 }
 
 /* The part of the charged time that the event's modes leave out. */
@@ -111,9 +108,17 @@ static struct omission find_omission(const struct yardstick *yardstick,
 	return (struct omission){
 		(yardstick->omits_kernel ? system_ns : 0) + (yardstick->omits_user ? user_ns : 0),
 		/* Time that only the events saw may be of either mode. */
-		chance_ns(MIN(system_ns, user_ns) + TICK_NS, TICK_NS) +
+		chance_ns(MIN(system_ns, user_ns) + VERDICT_TICK_NS, VERDICT_TICK_NS) +
 			usage_increase(charged, sorted_ns),
 	};
+}
+
+static bool is_worth_a_warning(const struct cpu_gaps *gaps, const struct yardstick *yardstick,
+			       const struct balance *balance)
+{
+	const uint64_t missing_ns = cpu_gaps_missing_ns(gaps);
+	return missing_ns > gaps->cpu_ns / 100 * VERDICT_WARNING_PERCENT &&
+	       missing_ns > SLACK_NS + timers_of_a_thread(balance) * yardstick->period_ns;
 }
 
 static void blame_the_unknown(struct inquiry *inquiry, const struct yardstick *yardstick,
@@ -124,11 +129,21 @@ static void blame_the_unknown(struct inquiry *inquiry, const struct yardstick *y
 						machine->steal_ns + machine->switches * SWITCH_NS);
 	uint64_t noise_ns = chance_ns(charged, yardstick->period_ns);
 	if (yardstick->is_for_machine)
-		noise_ns +=
-			chance_ns(charged, TICK_NS) + balance->duration_ns * machine->cpus / 200;
-	/* Cycles are no exact measure of time, so only a known cause counts against them. */
-	if (yardstick->is_clock && left_ns > noise_ns)
+		noise_ns += chance_ns(charged, VERDICT_TICK_NS) +
+			    balance->duration_ns * machine->cpus / 200;
+	/* Cycles are no exact measure of time, so it takes a known cause to raise the alarm. */
+	if ((yardstick->is_clock || is_worth_a_warning(&inquiry->gaps, yardstick, balance)) &&
+	    left_ns > noise_ns)
 		blame(inquiry, GAP_UNKNOWN, left_ns);
+}
+
+/* A throttled counter stands still, so its own count does not show the gap. */
+static uint64_t stopped_ns(const struct yardstick *yardstick, const struct balance *balance,
+			   uint64_t charged)
+{
+	/* Part of that time, the target was not running anyway. */
+	const uint64_t cpus = yardstick->is_on_threads ? 1 : MAX(balance->machine.cpus, 1U);
+	return scale(balance->tally.throttled_ns, charged, balance->duration_ns * cpus);
 }
 
 struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct balance *balance)
@@ -140,9 +155,19 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 		yardstick->kernel_is_refused ? charged : charged - omission.time_ns;
 	const uint64_t guest_ns =
 		yardstick->omits_guests && !yardstick->omits_user ? balance->charged.guest_ns : 0;
-	const uint64_t running_ns =
-		scale(yardstick->is_on_threads ? balance->watched_ns : charged,
-		      usage_increase(charged, omission.time_ns + guest_ns), charged);
+	/* The next three are of the time in the modes that the event counts. */
+	const uint64_t counted_ns = usage_increase(charged, omission.time_ns + guest_ns);
+	const uint64_t waiting_ns = scale(
+		counted_ns, balance->waiting_ns,
+		yardstick->is_on_threads ? charged : balance->running_ns + balance->waiting_ns);
+	const uint64_t throttled_ns =
+		yardstick->is_clock
+			? 0
+			: scale(stopped_ns(yardstick, balance, charged), counted_ns, charged);
+	const uint64_t running_ns = usage_increase(
+		yardstick->is_on_threads ? scale(balance->watched_ns, counted_ns, charged)
+					 : counted_ns - waiting_ns,
+		throttled_ns);
 	const uint64_t sampled_ns =
 		yardstick->is_clock ? tally->periods
 		: balance->counted  ? scale(running_ns, tally->all_periods, balance->counted)
@@ -156,8 +181,11 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 			sampled_ns + (yardstick->kernel_is_refused ? 0 : omission.error_ns)),
 	};
 	blame(&inquiry, GAP_GUESTS, guest_ns);
+	blame(&inquiry, GAP_MULTIPLEXED, waiting_ns);
+	blame(&inquiry, GAP_THROTTLED, throttled_ns);
 	uint64_t dropped_ns = blame(&inquiry, GAP_LOST, tally->lost * yardstick->period_ns);
-	dropped_ns += blame(&inquiry, GAP_THROTTLED, tally->throttles * TICK_NS);
+	if (yardstick->is_clock)
+		dropped_ns += blame(&inquiry, GAP_THROTTLED, tally->throttles * VERDICT_TICK_NS);
 	if (yardstick->kernel_is_refused)
 		blame(&inquiry, GAP_KERNEL, omission.time_ns);
 	if (yardstick->is_on_threads)
@@ -167,9 +195,7 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 		blame(&inquiry, GAP_KERNEL, omission.error_ns);
 	blame_the_unknown(&inquiry, yardstick, balance, charged);
 
-	const uint64_t missing_ns = cpu_gaps_missing_ns(&inquiry.gaps);
-	if (missing_ns <= inquiry.gaps.cpu_ns / 100 * WARNING_PERCENT ||
-	    missing_ns <= SLACK_NS + timers_of_a_thread(balance) * yardstick->period_ns)
-		return (struct cpu_gaps){ .cpu_ns = inquiry.gaps.cpu_ns };
-	return inquiry.gaps;
+	return is_worth_a_warning(&inquiry.gaps, yardstick, balance)
+		       ? inquiry.gaps
+		       : (struct cpu_gaps){ .cpu_ns = inquiry.gaps.cpu_ns };
 }

@@ -12,13 +12,21 @@
 /* The usual time between readings of the kernel's account. */
 #define VERDICT_INTERVAL_NS NS_PER_S
 
+/* The longest between the ticks that sort time into user and system, and that end throttling. */
+#define VERDICT_TICK_NS (10 * NS_PER_MS)
+
+enum {
+	VERDICT_WARNING_PERCENT = 5
+};
+
 /* What the records tell. */
 struct tally {
 	uint64_t periods;     /* of the target's samples, idle ones left out */
 	uint64_t all_periods; /* of every sample of the event */
 	uint64_t lost;
 	uint64_t throttles;
-	uint64_t births; /* of threads and processes */
+	uint64_t throttled_ns; /* by the wall clock, and only where the end is known */
+	uint64_t births;       /* of threads and processes */
 };
 
 /* A stretch of a run. */
@@ -29,6 +37,8 @@ struct balance {
 	struct unseen_usage earlier; /* beside it: children from before, which -p leaves out */
 	uint64_t watched_ns;	     /* while events that follow the target were running; else 0 */
 	uint64_t counted;	     /* by the event, sampled or not */
+	uint64_t running_ns;	     /* while the event had a counter */
+	uint64_t waiting_ns;	     /* while it had none */
 	struct machine_usage machine;
 	struct tally tally;
 };

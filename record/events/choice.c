@@ -12,12 +12,6 @@ enum {
 	MAX_EVENTS = 64
 };
 
-static bool is_hardware(const struct perf_event_attr *attr)
-{
-	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       attr->type != PERF_TYPE_BREAKPOINT;
-}
-
 /* The first online CPU that the variant belongs on, or -1. */
 static int find_cpu(const struct event_variant *variant)
 {
@@ -45,7 +39,7 @@ static int try_attr(const struct perf_event_attr *chosen, int pid, int cpu)
 static int try_without_guests(const struct event_spec *spec, struct perf_event_attr *attr, int pid,
 			      int cpu)
 {
-	if (spec->guests_given || !is_hardware(attr))
+	if (spec->guests_given || !event_attr_is_hardware(attr))
 		return try_attr(attr, pid, cpu);
 	attr->exclude_guest = 1;
 	const int errnum = try_attr(attr, pid, cpu);

@@ -141,7 +141,9 @@ static struct error *plan_and_open_rings(struct sampler *sampler, const struct s
 
 /* What read() gives, for the formats that krec asks for. */
 struct event_values {
-	struct event_totals totals;
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
 	uint64_t lost; /* where the kernel counts them */
 };
 
@@ -192,7 +194,7 @@ static int open_one(struct sampler *sampler, struct sampler_cpu *cpu, const stru
 		    const struct ring *ring, int who, unsigned long flags)
 {
 	struct perf_event_attr attr = source->attr;
-	attr.read_format |= PERF_FORMAT_TOTAL_TIME_RUNNING;
+	attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = who >= 0 && !flags;
 	attr.enable_on_exec = attr.inherit && sampler->target->on_exec && starts_enabled(source);
 	AUTO_CLOSE int fd = perf_api_open(&attr, who, (int)cpu->number, flags);
@@ -435,18 +437,42 @@ struct losses sampler_count_lost(const struct sampler *sampler)
 	return lost;
 }
 
+/* False if the event is not open on this CPU. */
+static bool add_values(const struct sampler *sampler, const struct sampler_cpu *cpu, uint32_t event,
+		       struct event_values *sum)
+{
+	bool is_open = false;
+	vec_for_each(open, &cpu->events) {
+		const struct source *source = &sampler->sources.data[open->source];
+		if (source->role != SOURCE_SAMPLES || source->event != event)
+			continue;
+		const struct event_values values = read_values(open);
+		sum->count += values.count;
+		sum->enabled_ns += values.enabled_ns;
+		sum->running_ns += values.running_ns;
+		is_open = true;
+	}
+	return is_open;
+}
+
+/* A thread's event for one CPU counts as enabled on whichever CPU the thread runs. */
 struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event)
 {
 	struct event_totals sum = { 0 };
+	uint64_t enabled_ns = 0;
+	bool can_tell = true;
 	vec_for_each(cpu, &sampler->cpus) {
-		vec_for_each(open, &cpu->events) {
-			const struct source *source = &sampler->sources.data[open->source];
-			if (source->role != SOURCE_SAMPLES || source->event != event)
-				continue;
-			const struct event_totals totals = read_values(open).totals;
-			sum.count += totals.count;
-			sum.running_ns += totals.running_ns;
+		struct event_values values = { 0 };
+		const bool is_open = add_values(sampler, cpu, event, &values);
+		sum.count += values.count;
+		sum.running_ns += values.running_ns;
+		if (sampler->target->cpu_wide) {
+			enabled_ns += values.enabled_ns;
+		} else {
+			enabled_ns = MAX(enabled_ns, values.enabled_ns);
+			can_tell &= is_open || !cpu->generation;
 		}
 	}
+	sum.waiting_ns = can_tell ? enabled_ns - MIN(enabled_ns, sum.running_ns) : 0;
 	return sum;
 }

@@ -21,6 +21,7 @@ struct losses {
 struct event_totals {
 	uint64_t count;
 	uint64_t running_ns;
+	uint64_t waiting_ns; /* for a hardware counter, while other events held them all */
 };
 
 struct sampler_cpu {

@@ -49,3 +49,9 @@ typedef VEC(struct event_spec) event_spec_vec;
 MUST_USE struct error *event_spec_parse(const struct event_sources *sources, const char *text,
 					event_spec_vec *out);
 void event_specs_deinit(event_spec_vec *specs);
+
+static inline bool event_attr_is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
+	       attr->type != PERF_TYPE_BREAKPOINT;
+}

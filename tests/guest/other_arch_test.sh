@@ -19,6 +19,11 @@ echo vfs_read >/sys/kernel/tracing/set_ftrace_filter
 echo function >/sys/kernel/tracing/current_tracer
 END
 krec -g -F 199 -o live.krec sh /tmp/work
+# Ten events for the seven counters of QEMU's arm64 PMU.
+if [ "$(uname -m)" = aarch64 ]; then
+  krec -c 10000000 -e cycles,r11,r11,r11,r11,r11,r11,r11,r11,r11 -o shared.krec \
+    dd if=/dev/zero of=/dev/null bs=1 count=20000
+fi
 SCRIPT
   in_guest "$arch" --timeout 900 --with ./deep --out . script
   rm deep
@@ -31,6 +36,14 @@ test_it_is_named_and_unwound() {
   assert_has folded 'vfs_read_\[k\]'
   krep --info "$SHARED/live.krec" >info
   [ "$HOST_ARCH" != amd64 ] || assert_has info '\bcycles\b'
+}
+
+test_events_that_wait_for_a_counter_are_named() {
+  [ "$HOST_ARCH" = amd64 ] || skip "only the arm64 guest has a PMU"
+  krep --info "$SHARED/shared.krec" >info
+  assert_has info 'had a hardware counter for only [0-9]+% of the time'
+  krep --info "$SHARED/live.krec" >info
+  assert_lacks info 'hardware counter'
 }
 
 test_it_is_annotated_with_the_text_that_changed_flagged() {
