@@ -100,7 +100,7 @@ static void print_trouble(const struct session *session, const struct sink_total
 		 !session->settings->target.tree)
 		text_diagnose(
 			"nothing was sampled; if the target's children do its work, add --tree");
-	else if (!totals->samples)
+	else if (!totals->samples && !session->recorder.account.has_setid)
 		text_diagnose(
 			"nothing was sampled; record for longer%s%s%s",
 			sampling->frequency_hz == UINT64_MAX ? "" : ", or ",

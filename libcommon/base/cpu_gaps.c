@@ -73,6 +73,7 @@ void cpu_gaps_add_fact(struct cpu_gaps *gaps, const char *key, const char *value
 	uint64_t time_ns;
 	if (strcmp(key, FACT_UNPRIVILEGED) == 0) {
 		gaps->is_unprivileged = true;
+		gaps->is_root = strcmp(value, "root") == 0;
 	} else if (cpu_gaps_has_fact(key) && parse_u64(value, &time_ns)) {
 		uint64_t *sum = strcmp(key, FACT_CPU_NS) == 0
 					? &gaps->cpu_ns
@@ -103,13 +104,14 @@ static size_t rank_causes(const struct cpu_gaps *gaps, enum cpu_gap ranked[CPU_G
 	return count;
 }
 
-static void put_remedies(struct buffer *out, unsigned remedies)
+static void put_remedies(struct buffer *out, unsigned remedies, bool is_root)
 {
-	static const char *const words[] = { [REMEDY_TREE] = "--tree",
-					     [REMEDY_PRIVILEGE] = "CAP_PERFMON or sudo",
-					     [REMEDY_LOWER_RATE] = "a lower rate",
-					     [REMEDY_FEWER_EVENTS] = "fewer events or a clock",
-					     [REMEDY_TIMER] = "-e cpu-clock" };
+	const char *const words[] = { [REMEDY_TREE] = "--tree",
+				      [REMEDY_PRIVILEGE] = is_root ? "CAP_PERFMON on the host"
+								   : "CAP_PERFMON or sudo",
+				      [REMEDY_LOWER_RATE] = "a lower rate",
+				      [REMEDY_FEWER_EVENTS] = "fewer events or a clock",
+				      [REMEDY_TIMER] = "-e cpu-clock" };
 	const char *joint = "; record with ";
 	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_TIMER; remedy *= 2) {
 		if (remedies & remedy) {
@@ -137,7 +139,7 @@ void cpu_gaps_put(struct buffer *out, const struct cpu_gaps *gaps)
 	}
 	if (remedies & REMEDY_TREE && gaps->is_unprivileged)
 		remedies |= REMEDY_PRIVILEGE;
-	put_remedies(out, remedies);
+	put_remedies(out, remedies, gaps->is_root);
 	buffer_put_u8(out, ')');
 }
 

@@ -9,7 +9,7 @@
 /* Facts, in nanoseconds. The prefix is followed by cpu_gap_key(). */
 #define FACT_CPU_NS "cpu_ns"
 #define FACT_CPU_MISSING_PREFIX "cpu_missing_ns."
-/* Present if krec was not allowed to sample whole CPUs. */
+/* Present if krec was not allowed to sample whole CPUs: "root" if it ran as root, else "yes". */
 #define FACT_UNPRIVILEGED "unprivileged"
 
 enum cpu_gap {
@@ -30,6 +30,7 @@ struct cpu_gaps {
 	uint64_t cpu_ns; /* all that the kernel charged; 0 if that is not known */
 	uint64_t missing_ns[CPU_GAP_COUNT]; /* all 0 unless they are worth a warning */
 	bool is_unprivileged;
+	bool is_root; /* nevertheless, as in a container */
 };
 
 const char *cpu_gap_key(enum cpu_gap gap);

@@ -7,6 +7,7 @@
 #include "record/remedy.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
 	/* However many processes and descriptors there are, readings take this part of a CPU. */
@@ -196,6 +197,7 @@ void account_read(struct account *account)
 
 void account_add_setid(struct account *account, const struct task *task)
 {
+	account->has_setid = true;
 	notes_add(account->input.notes, NOTE_SETID, NO_ID,
 		  account->input.sampler->features->cpu_wide
 			  ? "add --tree"
@@ -311,5 +313,6 @@ struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns)
 	};
 	struct cpu_gaps gaps = verdict_make(&account->yardstick, &balance);
 	gaps.is_unprivileged = !account->input.sampler->features->cpu_wide;
+	gaps.is_root = gaps.is_unprivileged && geteuid() == 0;
 	return gaps;
 }

@@ -41,6 +41,7 @@ struct account {
 	uint64_t due_ns;
 	VEC(struct throttle) throttles; /* by CPU */
 	size_t earlier_count;		/* running descendants that the events leave out */
+	bool has_setid;
 };
 
 /* Looks for the target's descendants, and notes those that the events leave out. */

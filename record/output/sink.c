@@ -102,7 +102,7 @@ void sink_set_gaps(struct sink *sink, const struct cpu_gaps *gaps)
 		return;
 	put_cpu_time(sink);
 	if (gaps->is_unprivileged)
-		writer_put_fact(sink->writer, FACT_UNPRIVILEGED, "yes");
+		writer_put_fact(sink->writer, FACT_UNPRIVILEGED, gaps->is_root ? "root" : "yes");
 	for (enum cpu_gap gap = 0; gap < CPU_GAP_COUNT; gap++) {
 		AUTO_FREE char *key = xasprintf(FACT_CPU_MISSING_PREFIX "%s", cpu_gap_key(gap));
 		if (gaps->missing_ns[gap] != before.missing_ns[gap])

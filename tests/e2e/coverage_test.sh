@@ -77,6 +77,9 @@ test_a_setgid_program_is_missed_by_name_and_sampled_with_tree() {
   assert_has err 'missing \(setuid or setgid programs; record with --tree\)'
   assert_has err 'setgid is not sampled'
   assert_near "$(missing_ms run.krec setid)" 300 15 "time of the setgid program"
+  assert_status 0 krec -o run.krec "$SHARED/setgid"
+  assert_has err 'setgid is not sampled'
+  assert_lacks err 'record for longer'
   # Longer than krec remembers a process that it takes for ended.
   assert_status 0 krec --tree -g -o run.krec sh -c '"$0/setgid" "sh:sleep 1.7" spin:200; true' "$SHARED"
   assert_lacks err 'setuid'

@@ -23,6 +23,16 @@ test_root_without_capabilities_is_told_which_it_lacks_and_not_to_be_root() {
   [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -le 0 ] || assert_has all CAP_PERFMON
 }
 
+test_root_without_capabilities_is_not_told_to_be_root_for_missing_time() {
+  [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -eq 2 ] || skip "needs kernel.perf_event_paranoid 2"
+  assert_status 0 setpriv --bounding-set -all --inh-caps -all \
+    krec -o run.krec sh -c 'ulimit -t 1; cat /dev/urandom >/dev/null; true'
+  krep --stdio run.krec >report 2>&1
+  assert_has report 'missing .*kernel time.*CAP_PERFMON on the host'
+  assert_lacks report 'sudo'
+  assert_lacks err 'sudo'
+}
+
 test_root_of_a_user_namespace_is_sent_outside_it() {
   unshare -Ur true || skip "cannot make a user namespace"
   [ "$(cat /proc/sys/kernel/perf_event_paranoid)" -gt 0 ] || skip "anyone may record here"
