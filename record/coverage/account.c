@@ -212,7 +212,8 @@ void account_add_setid(struct account *account, const struct task *task)
 void account_add_throttle(struct account *account, const struct perf_sideband *record)
 {
 	const struct perf_origin *origin = &record->origin;
-	if (!account_is_measured_by(account,
+	if (!account->source ||
+	    !account_is_measured_by(account,
 				    sampler_find_source(account->input.sampler, origin->id)))
 		return;
 	if (origin->cpu >= account->throttles.len)

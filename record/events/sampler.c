@@ -455,7 +455,10 @@ static bool add_values(const struct sampler *sampler, const struct sampler_cpu *
 	return is_open;
 }
 
-/* A thread's event for one CPU counts as enabled on whichever CPU the thread runs. */
+/*
+ * A thread's event for one CPU counts as enabled on whichever CPU the thread runs. Some kernels
+ * count only part of that time, and there the wait comes out too short.
+ */
 struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event)
 {
 	struct event_totals sum = { 0 };

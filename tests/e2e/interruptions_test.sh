@@ -83,6 +83,21 @@ test_samples_lost_while_krec_is_stopped_are_counted_and_shown() {
   done
 }
 
+test_samples_lost_at_the_very_end_are_counted_although_no_record_reports_them() {
+  [ "$(uname -r | cut -d. -f1)" -ge 6 ] || skip "the kernel keeps no count of them"
+  # shellcheck disable=SC2016
+  start_krec -g -e page-faults -c 20 sh -c 'echo $$ >pid; exec "$0" await:go fault:100000' "$SHARED/spin"
+  kill -STOP "$KREC"
+  wait_until is_in_state "$KREC" T
+  touch go
+  wait_until test -s pid
+  wait_until is_in_state "$(cat pid)" Z
+  kill -CONT "$KREC"
+  wait "$KREC"
+  assert_true "$(info run.krec .lost) >= 500" "samples lost"
+  assert_has krec.err 'a ring was full'
+}
+
 # The records of so many programs overflow one CPU's ring.
 FLOOD='until [ -e go ]; do sleep 0.02; done; for i in $(seq 1200); do /bin/true; done'
 ONE_CPU=(taskset -c "$(sed -n 's/^Cpus_allowed_list:\t\([0-9]*\).*/\1/p' /proc/self/status)")
