@@ -4,6 +4,7 @@
 #include "record/events/choice.h"
 #include "record/fact_list.h"
 #include "record/signals.h"
+#include "record/thread.h"
 
 #include <poll.h>
 #include <sys/resource.h>
@@ -149,6 +150,8 @@ struct error *session_start(struct session *session, const struct settings *sett
 	error = destination_prepare(&session->destination);
 	if (error)
 		return error;
+	/* On a crowded machine, a fair share of a CPU is too little to unwind for all of them. */
+	thread_raise_priority();
 	const uint64_t start_ns = session->flushed_ns = machine_now_ns();
 	sampler_start(&session->sampler);
 	error = settings->command ? workload_start(&session->workload) : NULL;

@@ -231,4 +231,11 @@ test_max_size_stops_cleanly_below_the_limit() {
   done
 }
 
+test_krec_runs_ahead_of_the_workload_and_leaves_its_priority_alone() {
+  need_root
+  # shellcheck disable=SC2016 # for the inner shell
+  krec -q -o run.krec sh -c 'nice; cut -d" " -f19 /proc/$PPID/stat' >priorities
+  assert_eq "$(xargs <priorities)" "$(nice) $(nice -n -10 nice)"
+}
+
 run_tests

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The README's command, on a machine that runs musl, glibc and Go programs, all of them stripped.
+# At the default rate, an emulated guest keeps up only on an idle host: tests/full has that run.
 # shellcheck source=tests/ground_truth.sh
 . "$(dirname "$0")/../ground_truth.sh"
 
@@ -16,7 +17,7 @@ setup() {
   cat >script <<SCRIPT
 cp /usr/local/bin/${loader##*/} /lib
 for program in on-musl static-musl on-glibc gmp go; do \$program 1000 & done
-krec -a -g sleep 10
+krec -a -g ${RATE--F 99} sleep 10
 SCRIPT
   in_guest "$HOST_ARCH" --timeout 900 --with "$loader" --with ./on-musl --with ./static-musl \
     --with ./on-glibc --with ./gmp --with ./go --out . script
