@@ -246,7 +246,7 @@ static bool is_suspect(const struct abi *abi, const struct fde *fde, struct rule
 		       bool is_return)
 {
 	const bool has_frame = rule.cfa_offset != (abi->has_link_register ? 0 : abi->word_size);
-	return rule.kind == RULE_FROM_SP &&
+	return (rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP) &&
 	       (has_frame ? !is_return : is_return || fde->size >= MIN_SUSPECT_LEAF);
 }
 
