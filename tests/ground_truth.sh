@@ -33,8 +33,10 @@ judge_steps() {
   local steps share
   steps=$(count_in "$2" steps)
   assert_true "$steps >= 1000" "$1, steps"
+  assert_true "$(count_in "$2" addresses) >= 200" "$1, addresses"
+  # On arm64, a static musl program starts with tail calls.
   if grep -q '^outside' "$2"; then
-    assert_has "$2" '^outside: (_start;.*;main|runtime.goexit[.abi0]*;runtime.main;main.main)$'
+    assert_has "$2" '^outside: ((_start;.*|libc_start_main_stage2);main|runtime.goexit[.abi0]*;runtime.main;main.main)$'
   fi
   assert_eq "$(count_in "$2" wrong)" 0 "$1, $(cat "$2")"$'\n'"wrong stacks"
   assert_eq "$(count_in "$2" unequal)" 0 "$1, walks that a short cut has changed"

@@ -195,12 +195,11 @@ struct jit_symbol {
 	uint64_t since_ns;
 	/* From a perf map: since_ns only decides between overlapping symbols. */
 	bool time_is_rough;
+	uint32_t cfi_size;
 	const char *name;
 	const uint8_t *code; /* `size` bytes, or NULL */
-	/* An .eh_frame that is taken to follow the code, at the next multiple of 8 from its start.
-	 */
+	/* An .eh_frame, taken to follow the code at the next multiple of 8 from its start. */
 	const uint8_t *cfi;
-	uint32_t cfi_size;
 };
 
 enum {

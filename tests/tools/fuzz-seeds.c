@@ -77,10 +77,10 @@ static void put_recording(struct writer *writer, const char *binary)
 	writer_put_code(writer, 1, ARCH_X86_64, KERNEL, code, 18);
 	writer_put_poke(writer, 1, &(struct text_poke){ 2, KERNEL, code, code + 5, 5 });
 	writer_put_jit_symbol(writer, 2,
-			      &(struct jit_symbol){ 16, 16, 0, false, "old /a.js", code });
+			      &(struct jit_symbol){ 16, 16, 0, false, .name = "old /a.js", code });
 	writer_put_jit_symbol(
 		writer, 2,
-		&(struct jit_symbol){ 16, 8, 2, false, "new", .cfi = code, .cfi_size = 8 });
+		&(struct jit_symbol){ 16, 8, 2, false, .name = "new", .cfi = code, .cfi_size = 8 });
 	writer_put_source(writer, "/a.h", 1, "return;");
 	writer_put_fact(writer, "kcore", "full");
 	writer_put_note(writer, &(struct record_note){ "binary", 0, "cause", "remedy" });

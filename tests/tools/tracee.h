@@ -184,8 +184,34 @@ static int tracee_resume(struct tracee *tracee, enum __ptrace_request how, int s
 	return WSTOPSIG(status);
 }
 
+/* A store-exclusive that is stepped fails for ever. No other thread runs, so it is done here. */
+static bool tracee_store_exclusively(struct tracee *tracee)
+{
+#ifdef __aarch64__
+	uint32_t code;
+	tracee_read(tracee, tracee->pc, &code, sizeof(code));
+	if ((code & 0x3fe00000) != 0x08000000)
+		return false;
+	struct user_regs_struct regs;
+	tracee_transfer(tracee, true, &regs);
+	uint64_t value = code % 32 == 31 ? 0 : regs.regs[code % 32];
+	const size_t size = 1 << (code >> 30);
+	process_vm_writev(tracee->pid, &(struct iovec){ &value, size }, 1,
+			  &(struct iovec){ (void *)tracee->regs[(code >> 5) % 32], size }, 1, 0);
+	regs.regs[(code >> 16) % 32] = 0;
+	regs.pc += sizeof(code);
+	tracee_transfer(tracee, false, &regs);
+	tracee_fetch(tracee);
+	return true;
+#else
+	return false;
+#endif
+}
+
 static enum tracee_outcome tracee_step(struct tracee *tracee)
 {
+	if (tracee_store_exclusively(tracee))
+		return TRACEE_STEPPED;
 	int signal = tracee_resume(tracee, PTRACE_SINGLESTEP, 0);
 	const bool is_signalled = signal && signal != SIGTRAP;
 	tracee->interrupted_pc = tracee->pc;

@@ -16,6 +16,7 @@ static int compare(const void *a, const void *b)
 static void handler(int number)
 {
 	char text[16];
+	/* NOLINTNEXTLINE(bugprone-signal-handler): only raise() is ever interrupted */
 	sink += snprintf(text, sizeof(text), "%d", number);
 }
 

@@ -31,9 +31,9 @@ TEST(a_jit_address_with_thousands_of_tenants_in_deep_stacks_is_searched_once_for
 {
 	struct made_up recording = with_one_thread(OBJECT_JIT);
 	for (uint64_t i = 0; i < 4096; i++)
-		writer_put_jit_symbol(
-			recording.writer, 0,
-			&(struct jit_symbol){ 0, 64, i ? 1000 : 0, false, i ? "new" : "old" });
+		writer_put_jit_symbol(recording.writer, 0,
+				      &(struct jit_symbol){ 0, 64, i ? 1000 : 0, false,
+							    .name = i ? "new" : "old" });
 	for (uint64_t time_ns = 1; time_ns <= 2000; time_ns++)
 		put_deep_sample(recording.writer, time_ns, 0);
 	struct replay *replay = finish(&recording);

@@ -31,9 +31,9 @@ TEST(jit_names_written_after_their_samples_apply_by_time)
 	put_sample(recording.writer, 10, END_COMPLETE, 0x100, 0x108);
 	assert_ok(writer_flush(recording.writer));
 	writer_put_jit_symbol(recording.writer, 0,
-			      &(struct jit_symbol){ 0x100, 16, 5, false, "old" });
+			      &(struct jit_symbol){ 0x100, 16, 5, false, .name = "old" });
 	writer_put_jit_symbol(recording.writer, 0,
-			      &(struct jit_symbol){ 0x100, 16, 20, false, "new" });
+			      &(struct jit_symbol){ 0x100, 16, 20, false, .name = "new" });
 	made_up_finish(&recording);
 	struct replay *replay = replay_of(recording.bytes.data, recording.bytes.len);
 	const struct profile *profile = replay_profile(replay);

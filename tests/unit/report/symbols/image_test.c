@@ -24,9 +24,11 @@ TEST(jit_code_has_the_name_that_it_had_at_the_time)
 	struct catalog *catalog = catalog_create(&(struct catalog_options){ 0 });
 	struct image *jit = add(catalog, (struct object_info){ .kind = OBJECT_JIT });
 	const struct jit_symbol symbols[] = {
-		{ 100, 50, 10, false, "first", NULL },	{ 120, 50, 20, false, "second", NULL },
-		{ 500, 10, 30, true, "stale", NULL },	{ 500, 10, 30, true, "rough", NULL },
-		{ 505, 10, 40, true, "rougher", NULL },
+		{ 100, 50, 10, false, .name = "first", NULL },
+		{ 120, 50, 20, false, .name = "second", NULL },
+		{ 500, 10, 30, true, .name = "stale", NULL },
+		{ 500, 10, 30, true, .name = "rough", NULL },
+		{ 505, 10, 40, true, .name = "rougher", NULL },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++)
 		image_add_jit_symbol(jit, &symbols[i]);
