@@ -189,7 +189,8 @@ static struct unwind_result unwind(struct resolver *resolver, const struct perf_
 static void list_mappings(struct resolver *resolver, struct observation *observation)
 {
 	struct process *process = resolver->process;
-	reach_list(&process->maps->space, &observation->user, &resolver->reached);
+	reach_list(&process->maps->space, &observation->user, observation->stack_addr,
+		   &resolver->reached);
 	resolver->mappings.len = 0;
 	vec_for_each(index, &resolver->reached) {
 		struct mapping mapping = process->maps->space.mappings.data[*index];

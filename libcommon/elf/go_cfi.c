@@ -1,5 +1,6 @@
 #include "libcommon/elf/go_cfi.h"
 
+#include "libcommon/base/text.h"
 #include "libcommon/elf/gopclntab.h"
 #include "libcommon/elf/sections.h"
 
@@ -24,6 +25,16 @@ static bool is_outermost(const struct go_function *function)
 	const char *name = function->name;
 	return function->flags & GO_IS_OUTERMOST || strcmp(name, "runtime.mcall") == 0 ||
 	       strcmp(name, "runtime.morestack") == 0 || strcmp(name, "gogo") == 0;
+}
+
+/*
+ * C code has no sizes. The table calls the signal handler outermost, and its trampoline an ordinary
+ * function. Left to their instructions, those two lead on to the interrupted code.
+ */
+static bool is_described(const struct go_function *function)
+{
+	return function->frame_sizes && strcmp(function->name, "runtime.sigtramp") != 0 &&
+	       !text_starts_with(function->name, "runtime.sigreturn");
 }
 
 static void write_frame_sizes(const struct go_table *table, const struct convention *convention,
@@ -101,7 +112,7 @@ void go_cfi_write(struct binary *binary, struct buffer *out)
 		struct go_function function;
 		for (uint64_t i = 0;
 		     out->len < MAX_CFI_SIZE && go_table_function(&table, i, &function); i++)
-			if (function.frame_sizes) /* C code has none */
+			if (is_described(&function))
 				write_entry(&table, convention, &function, out);
 	}
 	go_table_deinit(&table);

@@ -35,22 +35,58 @@ static bool is_root(struct walk *walk, const struct walk_frame *frame)
 					   &walk->result->decoded);
 }
 
+/* Where a frame of this rule has its record, if it has one, counted from its stack pointer. */
+static uint64_t record_offset(const struct abi *abi, struct rule rule)
+{
+	return (uint64_t)((int64_t)rule.cfa_offset + rule.return_offset - abi->word_size);
+}
+
+/* An interrupted function may be in its prologue, or use the register for something else. */
+static bool may_have_lost_record(const struct walk *walk, const struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	const struct rule rule = frame->rule;
+	const uint64_t *values = frame->registers.values;
+	if (frame->is_return || rule.kind == RULE_FROM_FP || !rule.cfa_offset ||
+	    rule.flags & RULE_SWITCHES_STACKS || walk_hides_caller(walk, frame))
+		return false;
+	return rule.kind != RULE_GO ||
+	       values[abi->fp] != values[abi->sp] + record_offset(abi, rule);
+}
+
+/*
+ * Where C calls Go, newer versions chain two records in one frame, and the inner has no return
+ * address. The next link is believed if its call leads to this frame.
+ */
+static bool has_empty_record(struct walk *walk, const struct walk_frame *frame, size_t index)
+{
+	const struct walk_region *region = &frame->region;
+	if (frame->rule.kind != RULE_GO || index + 1 >= walk->state->fp_chain_len ||
+	    chain_at(walk->state, index) - region->start < region->size)
+		return false;
+	struct walk_frame other = { .registers.pc = chain_at(walk->state, index),
+				    .is_return = true };
+	const uint64_t next = chain_at(walk->state, index + 1);
+	return !walk_locate(walk, &other, METHOD_BEST) && next - region->start < region->size &&
+	       unwind_table_call_reaches(region->table, next + region->to_offset,
+					 walk_offset(frame), &walk->result->decoded);
+}
+
 void walk_join_kernel_chain(struct walk *walk, struct walk_frame *frame)
 {
 	const struct abi *abi = walk->abi;
 	const uint64_t fp = frame->registers.values[abi->fp];
 	uint64_t word;
-	/* What the copy holds has been judged already. An interrupted function may lack a record.
-	 */
+	/* What the copy holds has been judged already. */
 	if (!registers_know(&frame->registers, abi->fp) ||
 	    (stack_copy_read(&walk->stack, fp, &word) &&
 	     stack_copy_read(&walk->stack, fp + abi->word_size, &word)) ||
-	    (!frame->is_return && frame->rule.kind != RULE_FROM_FP && frame->rule.cfa_offset &&
-	     !(frame->rule.flags & RULE_SWITCHES_STACKS)))
+	    may_have_lost_record(walk, frame))
 		return;
 	for (size_t index = find_in_chain(walk, fp);
 	     index && index < walk->state->fp_chain_len && walk_keeps_frame_record(walk, frame);
 	     index++) {
+		index += has_empty_record(walk, frame, index);
 		frame->follows_gap = walk_hides_caller(walk, frame);
 		frame->registers.pc = chain_at(walk->state, index);
 		frame->is_return = true;
@@ -108,36 +144,80 @@ static bool lacks_record(const struct walk *walk, const struct walk_frame *leaf)
 	if ((rule.kind != RULE_FROM_SP && rule.kind != RULE_GO && rule.kind != RULE_GENERAL) ||
 	    rule.flags & (RULE_SWITCHES_STACKS | RULE_IS_SIGNAL_FRAME))
 		return false;
-	const int64_t record = (int64_t)rule.cfa_offset + rule.return_offset - abi->word_size;
 	return !rule.return_offset ||
-	       walk->sampled_fp != walk->stack.runtime_addr + (uint64_t)record;
+	       walk->sampled_fp != walk->stack.runtime_addr + record_offset(abi, rule);
+}
+
+static void insert_frame(struct unwind_result *result, size_t index, struct raw_frame frame)
+{
+	if (result->count == result->max) {
+		result->count--;
+		result->end = END_DEPTH_LIMIT;
+	}
+	if (index > result->count)
+		return;
+	memmove(result->frames + index + 1, result->frames + index,
+		(result->count++ - index) * sizeof(*result->frames));
+	result->frames[index] = frame;
+}
+
+static void cut_chain(struct unwind_result *result, size_t count)
+{
+	result->count = count;
+	result->end = END_FRAME_POINTER;
+}
+
+/* Without the stack, a caller that the frame at this index hides stays unknown. */
+static void mend_caller(const struct walk *walk, const struct walk_frame *frame, size_t index)
+{
+	const struct rule rule = frame->rule;
+	/* A derived rule is a guess until the stack bears it out. */
+	const bool is_from_sp = rule.kind == RULE_FROM_SP && !(rule.flags & RULE_IS_DERIVED);
+	if (index + 1 >= walk->result->count)
+		return;
+	if ((is_from_sp && !rule.fp_offset) || rule.flags & RULE_IS_SIGNAL_FRAME ||
+	    walk_hides_caller(walk, frame))
+		insert_frame(walk->result, index + 1, walk_unknown_frame(walk));
+	/* It has saved the register, but not in a record, so it keeps something else there. */
+	else if (is_from_sp && rule.return_offset != (int64_t)rule.fp_offset + walk->abi->word_size)
+		cut_chain(walk->result, index + 1);
+}
+
+static void mend_leaf(struct walk *walk, struct walk_frame *frame)
+{
+	struct registers *registers = &frame->registers;
+	const struct abi *abi = walk->abi;
+	/* With a precise event, the chain starts a little later than the registers say. */
+	walk->is_careful = registers->pc != chain_at(walk->state, 0);
+	registers->pc = chain_at(walk->state, 0);
+	if (!walk_locate(walk, frame, METHOD_BEST) || !lacks_record(walk, frame))
+		return;
+	const bool is_general = frame->rule.kind == RULE_GENERAL;
+	const bool is_found = walk_step(walk, frame, false) == STEP_TAKEN;
+	/* A frame that is realigned has a record, but one that no compact rule describes. */
+	if (is_general && (!is_found || walk->sampled_fp < registers->values[abi->sp]))
+		return;
+	/* A leaf that uses the register for something else has sent the kernel astray. */
+	if (is_found && registers_know(registers, abi->fp) &&
+	    registers->values[abi->fp] != walk->sampled_fp)
+		cut_chain(walk->result, 1);
+	insert_frame(walk->result, 1, is_found ? walk_raw_frame(frame) : walk_unknown_frame(walk));
+	if (is_found)
+		mend_caller(walk, frame, 1);
 }
 
 void unwind_mend_fp_chain(struct unwinder *unwinder, const struct user_state *state,
 			  const struct unwind_space *space, struct unwind_result *result)
 {
 	struct walk walk;
-	struct walk_frame frame;
-	if (!result->count || result->count == result->max ||
-	    !walk_init(&walk, unwinder, state, space, result, &frame))
+	struct walk_frame leaf;
+	if (!result->count || !walk_init(&walk, unwinder, state, space, result, &leaf))
 		return;
-	/* With a precise event, the chain starts a little later than the registers say. */
-	walk.is_careful = frame.registers.pc != chain_at(state, 0);
-	frame.registers.pc = chain_at(state, 0);
-	if (!walk_locate(&walk, &frame, METHOD_BEST) || !lacks_record(&walk, &frame))
-		return;
-	const bool is_general = frame.rule.kind == RULE_GENERAL;
-	const bool is_found = walk_step(&walk, &frame, false) == STEP_TAKEN;
-	const struct registers *registers = &frame.registers;
-	const struct abi *abi = walk.abi;
-	/* A frame that is realigned has a record, but one that no compact rule describes. */
-	if (is_general && (!is_found || walk.sampled_fp < registers->values[abi->sp]))
-		return;
-	/* A leaf that uses the register for something else has sent the kernel astray. */
-	if (is_found && registers_know(registers, abi->fp) &&
-	    registers->values[abi->fp] != walk.sampled_fp)
-		result->count = 1;
-	memmove(result->frames + 2, result->frames + 1,
-		(result->count++ - 1) * sizeof(*result->frames));
-	result->frames[1] = is_found ? walk_raw_frame(&frame) : walk_unknown_frame(&walk);
+	struct walk_frame frame = { .is_return = true };
+	for (size_t index = result->count - 1; index-- > 1;) {
+		frame.registers.pc = chain_at(state, index);
+		if (walk_locate(&walk, &frame, METHOD_BEST))
+			mend_caller(&walk, &frame, index);
+	}
+	mend_leaf(&walk, &leaf);
 }

@@ -59,7 +59,8 @@ void unwind_fp_chain(const struct user_state *state, const struct unwind_space *
 
 /*
  * A function that has no frame record hides its caller from the chain. This puts that caller into
- * the result of unwind_fp_chain(), or an unknown frame if it cannot be found. It needs these
+ * the result of unwind_fp_chain(), or an unknown frame if it cannot be found, as only the leaf's
+ * can. It ends the chain at a function that uses the register for something else. It needs these
  * registers, and so many bytes from the top of the stack.
  */
 void unwind_mend_fp_chain(struct unwinder *unwinder, const struct user_state *state,

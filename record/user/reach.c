@@ -65,7 +65,16 @@ static inline void visit_words(struct search *search, const uint8_t *bytes, size
 	}
 }
 
-void reach_list(const struct address_space *space, const struct user_state *user, u32_vec *out)
+static void visit_stack(struct search *search, const struct user_state *user, size_t from)
+{
+	if (user->arch == ARCH_I386)
+		visit_words(search, user->stack + from, user->stack_size - from, 4);
+	else
+		visit_words(search, user->stack + from, user->stack_size - from, 8);
+}
+
+void reach_list(const struct address_space *space, const struct user_state *user,
+		uint64_t stack_addr, u32_vec *out)
 {
 	out->len = 0;
 	if (!space->mappings.len)
@@ -80,8 +89,9 @@ void reach_list(const struct address_space *space, const struct user_state *user
 		visit(&search, user->arch == ARCH_I386 ? (uint32_t)value : value & search.mask);
 	}
 	visit_words(&search, user->fp_chain, 8 * user->fp_chain_len, 8);
-	if (user->arch == ARCH_I386)
-		visit_words(&search, user->stack, user->stack_size, 4);
-	else
-		visit_words(&search, user->stack, user->stack_size, 8);
+	visit_stack(&search, user, 0);
+	/* Assembly may move the stack pointer by any number of bytes, as x265's does. */
+	const size_t skew = -stack_addr % (user->arch == ARCH_I386 ? 4 : 8);
+	if (skew && skew < user->stack_size)
+		visit_stack(&search, user, skew);
 }

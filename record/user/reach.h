@@ -8,4 +8,5 @@
 #include "libcommon/linux/address_space.h"
 
 /* Replaces the contents of `out` by the indices of those mappings, in rising order. */
-void reach_list(const struct address_space *space, const struct user_state *user, u32_vec *out);
+void reach_list(const struct address_space *space, const struct user_state *user,
+		uint64_t stack_addr, u32_vec *out);

@@ -30,8 +30,8 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 	[END_DAMAGED] = { "damaged", "the rest is in a damaged part of the file",
 			  "copy the file again" },
 	[END_OTHER_STACK] = { "other_stack",
-			      "the sample is on a signal stack or on Go's system stack, and the "
-			      "kernel copies only that",
+			      "the rest is across a signal stack or a call between Go and C, and "
+			      "the kernel copies only one stack",
 			      "build with -fno-omit-frame-pointer, the C library too" },
 	[END_BELOW_STACK] = { "below_stack",
 			      "the frame's size is kept below the stack pointer, where the kernel "

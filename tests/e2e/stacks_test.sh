@@ -249,6 +249,36 @@ test_frame_pointers_alone_give_the_caller_of_a_leaf_without_a_frame() {
   assert_eq "$(folded_share folded ';main;calls_a_leaf;frameless_leaf$' ';frameless_leaf$')" 100.000
 }
 
+# expect_of_chain SHAPE STACK: as expect, for ./program with frame pointers alone.
+expect_of_chain() {
+  profile fp ./program "$1"
+  assert_eq "$(folded_share folded ";$2;spin\$" ';spin$')" 100.000 "$(cat folded)"$'\n'"$1"
+}
+
+test_frame_pointers_alone_neither_skip_nor_invent_a_caller() {
+  need_x86_64
+  build program gcc -fno-omit-frame-pointer
+  expect_of_chain hidden_from_chain 'main;.unknown.;leaves_fp_alone;plain'
+  expect_of_chain misleads_chain '.truncated.;borrows_fp;plain'
+  expect_of_chain in_signal ".unknown.;$ANY;handler"
+}
+
+# As Free Pascal's does.
+test_start_up_code_that_ends_in_a_return_is_a_root() {
+  need_x86_64
+  cat >bare.c <<'END'
+__asm__(".globl _start; _start: pop %rsi; and $-16,%rsp; call spin; ret");
+void spin(void)
+{
+	for (volatile int i = 0; i < 50000000; i++)
+		;
+	__asm__ volatile("syscall" : : "a"(60), "D"(0));
+}
+END
+  gcc -O2 -static -nostdlib "${NO_CFI[@]}" bare.c -o bare
+  expect ./bare '' _start
+}
+
 test_a_32_bit_process_is_unwound_by_its_own_abi() {
   need_x86_64
   build program gcc -m32 -idirafter /usr/include/x86_64-linux-gnu

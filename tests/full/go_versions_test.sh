@@ -44,4 +44,15 @@ test_go_1_26_is_recorded_with_names_however_it_is_linked() {
   done
 }
 
+test_go_1_26_has_whole_stacks_through_assembly_c_and_signals() {
+  need_recording
+  use_go 1.26
+  build_mixed plain
+  build_mixed framed -fno-omit-frame-pointer
+  check_go_assembly ./plain
+  check_go_calling_c ./plain
+  check_go_signals ./plain
+  check_c_calling_go ./framed
+}
+
 run_tests

@@ -254,6 +254,29 @@ KEEP static void calls_a_leaf(void)
 		frameless_leaf();
 }
 
+#ifdef __x86_64__
+/* Neither keeps a frame record, as their CFI says. The second points to a false one. */
+void leaves_fp_alone(void (*callee)(void)), borrows_fp(void (*callee)(void));
+__asm__(".text\n"
+	"leaves_fp_alone: .cfi_startproc; push %rax; .cfi_def_cfa_offset 16; call *%rdi\n"
+	"pop %rax; .cfi_def_cfa_offset 8; ret; .cfi_endproc\n"
+	"borrows_fp: .cfi_startproc; push %rdi; .cfi_def_cfa_offset 16; push %rbp\n"
+	".cfi_def_cfa_offset 24; .cfi_offset %rbp,-24; push %rax; .cfi_def_cfa_offset 32\n"
+	"lea 8(%rsp),%rbp; call *%rdi; pop %rax; pop %rbp; pop %rax; ret; .cfi_endproc\n");
+
+KEEP static void hidden_from_chain(void)
+{
+	leaves_fp_alone(plain);
+	USE(0);
+}
+
+KEEP static void misleads_chain(void)
+{
+	borrows_fp(plain);
+	USE(0);
+}
+#endif
+
 #ifndef __i386__
 /* Starts a fiber as libraries do: on a new stack, with a return address of their choosing. */
 void start_fiber(void *stack_end, void (*function)(void), void (*finish)(void)), end_fiber(void);
@@ -361,6 +384,8 @@ static const struct {
 	SHAPE(in_context),
 #endif
 #ifdef __x86_64__
+	SHAPE(hidden_from_chain),
+	SHAPE(misleads_chain),
 	SHAPE(through_jit),
 	SHAPE(through_assembly),
 	SHAPE(through_frameless_assembly),

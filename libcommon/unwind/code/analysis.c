@@ -149,13 +149,19 @@ bool analysis_is_in_start(struct analysis *analysis, uint64_t entry_vaddr, struc
 		return false;
 	/*
 	 * A library's entry point can be any function. Start-up code neither decides nor returns,
-	 * and may run straight on into a function that it calls.
+	 * though it may end in a return that could never work. It may run straight on into a
+	 * function that it calls.
 	 */
 	uint64_t at = entry_vaddr, end = entry_vaddr + MAX_START_SIZE;
+	struct symbolic state;
+	symbolic_init(&state, analysis->text.abi);
 	for (struct operation operation; at < end;) {
 		if (!code_text_decode(&analysis->text, at, &operation) ||
-		    operation.transfer == TRANSFER_RETURN || operation.transfer == TRANSFER_BRANCH)
+		    operation.transfer == TRANSFER_BRANCH ||
+		    (operation.transfer == TRANSFER_RETURN &&
+		     value_equal(state.registers[state.sp], value_of_register(state.sp))))
 			return false;
+		symbolic_run(&state, &operation);
 		at += operation.size;
 		if (operation.target >= at)
 			end = MIN(end, operation.target);

@@ -24,6 +24,12 @@ static unsigned number_of(ZydisRegister name)
 	return index < ARRAY_SIZE(numbers) ? numbers[index] : OPERAND_OTHER;
 }
 
+static uint32_t bit_of(ZydisRegister name)
+{
+	const unsigned number = number_of(name);
+	return number < 32 ? UINT32_C(1) << number : 0;
+}
+
 static unsigned word_register(const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size == 64
@@ -133,6 +139,14 @@ static bool reduce_effects(const struct decoded *decoded, struct operation *ret)
 		if (decoded->info.operand_width == 64)
 			pop(mnemonic == ZYDIS_MNEMONIC_POP ? first : OPERAND_OTHER, ret);
 		return ret->effect_count;
+	case ZYDIS_MNEMONIC_ENTER:
+		if (decoded->info.operand_width != 64 || decoded->operands[1].imm.value.u)
+			return false;
+		operation_add(ret, EFFECT_STORE, RSP, RBP, -WORD);
+		operation_add(ret, EFFECT_SET, RBP, RSP, -WORD);
+		operation_add(ret, EFFECT_SET, RSP, RBP,
+			      -(uint16_t)decoded->operands[0].imm.value.u);
+		return true;
 	case ZYDIS_MNEMONIC_LEAVE:
 		operation_add(ret, EFFECT_SET, RSP, RBP, 0);
 		pop(RBP, ret);
@@ -189,17 +203,15 @@ bool x86_64_decode(const uint8_t *bytes, size_t size, uint64_t elf_vaddr, struct
 	if (first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative)
 		ret->target = elf_vaddr + ret->size + first->imm.value.u;
 	if (ret->transfer == TRANSFER_SYSCALL) {
-		ret->clobbered = 1U << number_of(ZYDIS_REGISTER_RAX) |
-				 1U << number_of(ZYDIS_REGISTER_RCX) |
-				 1U << number_of(ZYDIS_REGISTER_R11);
+		ret->clobbered = bit_of(ZYDIS_REGISTER_RAX) | bit_of(ZYDIS_REGISTER_RCX) |
+				 bit_of(ZYDIS_REGISTER_R11);
 	} else if (ret->transfer == TRANSFER_BRANCH ||
 		   (ret->transfer == TRANSFER_NONE && !reduce_effects(&decoded, ret))) {
 		for (size_t i = 0; i < decoded.info.operand_count; i++) {
 			const ZydisDecodedOperand *operand = &decoded.operands[i];
 			if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-			    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-			    number_of(operand->reg.value) != OPERAND_OTHER)
-				ret->clobbered |= 1U << number_of(operand->reg.value);
+			    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+				ret->clobbered |= bit_of(operand->reg.value);
 		}
 	}
 	return true;

@@ -38,7 +38,7 @@ TEST(a_sample_reaches_just_the_mappings_that_its_words_point_into_or_to_the_end_
 						 .stack = bytes + 8 * 10,
 						 .stack_size = 8 * (WORDS - 10) };
 		AUTO_VEC u32_vec reached = { 0 };
-		reach_list(&space, &user, &reached);
+		reach_list(&space, &user, 0, &reached);
 		for (size_t index = 0; index < space.mappings.len; index++) {
 			const struct mapping *mapping = &space.mappings.data[index];
 			bool is_hit = false;
@@ -58,7 +58,7 @@ static bool reaches(enum arch arch, uint64_t start, uint64_t word)
 	AUTO_VEC u32_vec reached = { 0 };
 	reach_list(&(struct address_space){ .mappings = { &mapping, 1 } },
 		   &(struct user_state){ .arch = arch, .stack = (uint8_t *)&word, .stack_size = 8 },
-		   &reached);
+		   0, &reached);
 	return reached.len;
 }
 
@@ -68,4 +68,19 @@ TEST(signed_and_four_byte_return_addresses_reach_their_mappings)
 	ck_assert(reaches(ARCH_ARM64, 0xffff80000000, 0x002bffff80000010));
 	ck_assert(!reaches(ARCH_X86_64, 0x7fff80000000, 0x002b7fff80000010));
 	ck_assert(reaches(ARCH_I386, 0xf7000000, 0xf700001000000001));
+}
+
+TEST(return_addresses_are_found_above_a_stack_pointer_that_is_not_aligned)
+{
+	struct mapping mapping = { 0x7fff80000000, 0x7fff80000000 + PAGE, 0, 0 };
+	const uint64_t words[] = { UINT64_MAX, mapping.start + 16 };
+	for (size_t skew = 0; skew < 8; skew++) {
+		const struct user_state user = { .arch = ARCH_X86_64,
+						 .stack = (const uint8_t *)words + skew,
+						 .stack_size = sizeof(words) - skew };
+		AUTO_VEC u32_vec reached = { 0 };
+		reach_list(&(struct address_space){ .mappings = { &mapping, 1 } }, &user,
+			   PAGE + skew, &reached);
+		ck_assert_uint_eq(reached.len, 1);
+	}
 }
