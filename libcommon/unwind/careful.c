@@ -85,8 +85,8 @@ static bool search_for_caller(struct walk *walk, struct walk_frame *frame)
 				     sp_of(walk, frame) + row.cfa_offset - abi->word_size, &word))
 			break;
 		if (word - frame->region.start >= frame->region.size ||
-		    !unwind_table_call_reaches(frame->region.table, word + frame->region.to_offset,
-					       walk_offset(frame), &walk->result->decoded))
+		    !unwind_table_call_reach(frame->region.table, word + frame->region.to_offset,
+					     walk_offset(frame), &walk->result->decoded))
 			continue;
 		struct walk_frame caller = *frame;
 		caller.is_return = true;

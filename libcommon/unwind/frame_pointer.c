@@ -95,8 +95,8 @@ static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 		return false;
 	if (!lacks_code && caller.rule.call == CALL_DIRECT &&
 	    (caller.region.table != frame->region.table ||
-	     !unwind_table_call_reaches(frame->region.table, walk_offset(&caller),
-					walk_offset(frame), &walk->result->decoded)))
+	     !unwind_table_call_reach(frame->region.table, walk_offset(&caller), walk_offset(frame),
+				      &walk->result->decoded)))
 		return false;
 	*frame = caller;
 	return true;

@@ -68,8 +68,8 @@ static bool has_empty_record(struct walk *walk, const struct walk_frame *frame, 
 				    .is_return = true };
 	const uint64_t next = chain_at(walk->state, index + 1);
 	return !walk_locate(walk, &other, METHOD_BEST) && next - region->start < region->size &&
-	       unwind_table_call_reaches(region->table, next + region->to_offset,
-					 walk_offset(frame), &walk->result->decoded);
+	       unwind_table_call_reach(region->table, next + region->to_offset, walk_offset(frame),
+				       &walk->result->decoded);
 }
 
 void walk_join_kernel_chain(struct walk *walk, struct walk_frame *frame)

@@ -98,6 +98,6 @@ bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *deco
 /* Whether the return address is in the C library's caller of main, or of a thread's routine. */
 bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,
 				 uint64_t *decoded);
-/* Whether the call before the return address is a direct one that leads to the other offset. */
-bool unwind_table_call_reaches(struct unwind_table *table, uint64_t return_offset,
-			       uint64_t file_offset, uint64_t *decoded);
+/* From the call before the return address, which must be a direct one, to the other offset. */
+enum call_reach unwind_table_call_reach(struct unwind_table *table, uint64_t return_offset,
+					uint64_t file_offset, uint64_t *decoded);

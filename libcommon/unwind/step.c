@@ -257,6 +257,25 @@ static enum step apply_rare_rule(struct walk *walk, struct walk_frame *frame)
 	}
 }
 
+/*
+ * A function without a frame can look like a case of the switch in the function before it. The word
+ * on top of the stack then follows a call that leads here, as none does to a case.
+ */
+static bool leave_if_just_called(struct walk *walk, struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	const struct walk_region *region = &frame->region;
+	uint64_t *sp = &frame->registers.values[abi->sp], word;
+	if (abi->has_link_register || !stack_copy_read(&walk->stack, *sp, &word) ||
+	    word - region->start >= region->size ||
+	    unwind_table_call_reach(region->table, word + region->to_offset, walk_offset(frame),
+				    &walk->result->decoded) != REACH_FRAMELESS)
+		return false;
+	frame->registers.pc = word;
+	*sp += abi->word_size;
+	return true;
+}
+
 /* Compilers' CFI is believed. Other rules must lead to an address that follows a call. */
 static bool needs_check(const struct walk *walk, struct rule rule)
 {
@@ -272,9 +291,10 @@ enum step walk_step(struct walk *walk, struct walk_frame *frame, bool by_whole_r
 	const struct rule rule = frame->rule;
 	const uint64_t old_sp = registers->values[abi->sp], old_pc = registers->pc;
 	const bool is_compact = rule.kind == RULE_FROM_SP || rule.kind == RULE_FROM_FP;
-	const enum step step = LIKELY(is_compact && !by_whole_row)
-				       ? apply_rule(walk, rule, registers)
-				       : apply_rare_rule(walk, frame);
+	enum step step = STEP_TAKEN;
+	if (LIKELY(!(rule.flags & RULE_IS_DOUBTFUL)) || !leave_if_just_called(walk, frame))
+		step = LIKELY(is_compact && !by_whole_row) ? apply_rule(walk, rule, registers)
+							   : apply_rare_rule(walk, frame);
 	if (UNLIKELY(step != STEP_TAKEN))
 		return step;
 	/* A caller's frame lies higher, unless the CFI describes a switch of stacks. */
@@ -315,7 +335,6 @@ void walk_take_plain_steps(struct walk *walk, struct walk_frame *frame)
 	const struct cached_rule *cache = walk->unwinder->rules;
 	const uint64_t code_mask = walk->code_mask;
 	const uint8_t always_checked = walk->is_careful ? RULE_IS_DERIVED : 0;
-	const uint8_t stopping_flags = walk->is_careful ? RULE_IS_DOUBTFUL : 0;
 	uint64_t pc = registers->pc, sp = registers->values[abi->sp];
 	uint64_t fp = registers->values[abi->fp];
 	bool knows_fp = registers_know(registers, abi->fp);
@@ -325,7 +344,7 @@ void walk_take_plain_steps(struct walk *walk, struct walk_frame *frame)
 	for (const struct raw_frame *end = result->frames + result->max; out < end;) {
 		const bool from_sp = rule->kind == RULE_FROM_SP;
 		if (!(from_sp || (rule->kind == RULE_FROM_FP && knows_fp)) ||
-		    !rule->return_offset || rule->flags & stopping_flags)
+		    !rule->return_offset || rule->flags & RULE_IS_DOUBTFUL)
 			break;
 		const uint64_t cfa = (from_sp ? sp : fp) + (uint64_t)(int64_t)rule->cfa_offset;
 		uint64_t caller, caller_fp = fp;

@@ -356,7 +356,7 @@ bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *deco
 	return found;
 }
 
-static bool is_thread_base(struct unwind_table *table, uint64_t return_vaddr, uint64_t unused)
+static uint32_t is_thread_base(struct unwind_table *table, uint64_t return_vaddr, uint64_t unused)
 {
 	(void)unused;
 	struct fde fde;
@@ -364,25 +364,28 @@ static bool is_thread_base(struct unwind_table *table, uint64_t return_vaddr, ui
 	       analysis_is_thread_base(&table->analysis, fde.start, fde.size, return_vaddr);
 }
 
-static bool call_reaches(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
+static uint32_t call_reach(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
 {
 	struct operation call;
 	uint64_t elf_vaddr;
-	return to_vaddr(table, file_offset, &elf_vaddr) &&
-	       code_text_call_before(&table->analysis.text, return_vaddr, &call) && call.target &&
-	       analysis_reaches(&table->analysis, call.target, elf_vaddr);
+	if (!to_vaddr(table, file_offset, &elf_vaddr) ||
+	    !code_text_call_before(&table->analysis.text, return_vaddr, &call) || !call.target)
+		return REACH_NONE;
+	return analysis_reach(&table->analysis, call.target, elf_vaddr);
 }
 
 /* Answers a question about a return address, once. Each kind has its own values of `other`. */
-static bool judge(struct unwind_table *table, uint64_t return_offset, uint64_t other,
-		  bool (*question)(struct unwind_table *, uint64_t, uint64_t), uint64_t *decoded)
+static uint32_t judge(struct unwind_table *table, uint64_t return_offset, uint64_t other,
+		      uint32_t (*question)(struct unwind_table *, uint64_t, uint64_t),
+		      uint64_t *decoded)
 {
 	const uint64_t before = begin_question(table), key = hashmap_key(return_offset, other);
 	uint32_t verdict = hashmap_get(&table->verdicts, key);
 	if (verdict == NO_ID) {
 		uint64_t call_vaddr;
-		verdict = to_vaddr(table, return_offset - 1, &call_vaddr) && can_analyse(table) &&
-			  question(table, call_vaddr + 1, other);
+		verdict = to_vaddr(table, return_offset - 1, &call_vaddr) && can_analyse(table)
+				  ? question(table, call_vaddr + 1, other)
+				  : 0;
 		hashmap_put(&table->verdicts, key, verdict);
 	}
 	end_question(table, before, decoded);
@@ -395,10 +398,10 @@ bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_off
 	return judge(table, return_offset, UINT64_MAX, is_thread_base, decoded);
 }
 
-bool unwind_table_call_reaches(struct unwind_table *table, uint64_t return_offset,
-			       uint64_t file_offset, uint64_t *decoded)
+enum call_reach unwind_table_call_reach(struct unwind_table *table, uint64_t return_offset,
+					uint64_t file_offset, uint64_t *decoded)
 {
-	return judge(table, return_offset, file_offset, call_reaches, decoded);
+	return (enum call_reach)judge(table, return_offset, file_offset, call_reach, decoded);
 }
 
 uint64_t unwind_table_serial(const struct unwind_table *table)

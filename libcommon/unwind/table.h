@@ -15,6 +15,13 @@ struct code_source {
 	void *context;
 };
 
+/* Whether a call leads to some address without a further call, and what the stack is like there. */
+enum call_reach {
+	REACH_NONE,
+	REACH_IN_FRAME,
+	REACH_FRAMELESS, /* the stack pointer is as the call left it */
+};
+
 /* Borrows the binary. */
 struct code_source code_source_of_binary(struct binary *binary);
 

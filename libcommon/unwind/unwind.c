@@ -106,14 +106,19 @@ static bool walk_from(struct walk *walk, struct walk_frame *frame)
 	return true;
 }
 
+static bool locate_signal_frame(struct walk *walk, struct walk_frame *frame)
+{
+	return walk_locate(walk, frame, METHOD_BEST) && frame->rule.flags & RULE_IS_SIGNAL_FRAME;
+}
+
 /* Returning from a signal takes a system call, which is its trampoline's last instruction. */
 static bool locate_leaf(struct walk *walk, struct walk_frame *leaf)
 {
 	const struct abi *abi = walk->abi;
 	const unsigned size = abi->sigreturn_size ? abi->sigreturn_size(&leaf->registers) : 0;
-	if (size) {
+	if (size && !locate_signal_frame(walk, leaf)) {
 		leaf->registers.pc -= size;
-		if (walk_locate(walk, leaf, METHOD_BEST) && leaf->rule.flags & RULE_IS_SIGNAL_FRAME)
+		if (locate_signal_frame(walk, leaf))
 			return true;
 		leaf->registers.pc += size;
 	}

@@ -55,8 +55,9 @@ int main(int argc, char **argv)
 	context.kernel = &recorder.kernel;
 	context.settings = &live;
 	check(destination_init(&destination, &context));
-	recorder_init(&recorder, &(struct recorder_input){ &live, &session.sampler, session.pins,
-							   &session.notes, &destination });
+	recorder_init(&recorder,
+		      &(struct recorder_input){ &live, &session.sampler, session.pins,
+						&session.notes, &destination, &session.specs });
 	recorder_read_state(&recorder);
 	check(destination_prepare(&destination));
 	check(destination_start(&destination, session.destination.start_ns));

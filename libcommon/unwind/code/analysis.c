@@ -195,12 +195,15 @@ bool analysis_is_thread_base(struct analysis *analysis, uint64_t start, uint64_t
 	return ends_thread;
 }
 
-bool analysis_reaches(struct analysis *analysis, uint64_t from_vaddr, uint64_t to_vaddr)
+enum call_reach analysis_reach(struct analysis *analysis, uint64_t from_vaddr, uint64_t to_vaddr)
 {
+	const unsigned sp = analysis->text.abi->sp;
 	CLEANUP(paths_deinit) struct paths paths;
 	paths_init(&paths, &analysis->text, from_vaddr);
 	while (paths_next(&paths))
 		if (paths.path.elf_vaddr == to_vaddr)
-			return true;
-	return false;
+			return value_equal(paths.path.state.registers[sp], value_of_register(sp))
+				       ? REACH_FRAMELESS
+				       : REACH_IN_FRAME;
+	return REACH_NONE;
 }

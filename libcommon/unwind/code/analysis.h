@@ -68,5 +68,4 @@ bool analysis_is_in_start(struct analysis *analysis, uint64_t entry_vaddr, struc
  */
 bool analysis_is_thread_base(struct analysis *analysis, uint64_t start, uint64_t size,
 			     uint64_t return_vaddr);
-/* Whether calling the first address can lead to the second without a further call. */
-bool analysis_reaches(struct analysis *analysis, uint64_t from_vaddr, uint64_t to_vaddr);
+enum call_reach analysis_reach(struct analysis *analysis, uint64_t from_vaddr, uint64_t to_vaddr);
