@@ -37,17 +37,38 @@ static uint64_t immediate_size(uint8_t opcode)
 	return opcode == 0x81 || opcode == 0xc7 || opcode == 0xf7 ? 4 : 0;
 }
 
-static void scan_x86(const struct scan *scan, bool has_rip_relative)
+static void try_x86(const struct scan *scan, size_t i, bool has_rip_relative)
 {
-	const uint8_t *code = scan->code;
-	for (size_t i = 0; i + 5 <= scan->size; i++) {
-		const uint8_t before = i ? code[i - 1] : 0;
-		const bool is_branch =
-			(code[i] | 1) == 0xe9 || (before == 0x0f && (code[i] & 0xf0) == 0x80);
-		if (!is_branch && !(has_rip_relative && (code[i] & 0xc7) == 0x05))
-			continue;
+	const uint8_t byte = scan->code[i], before = i ? scan->code[i - 1] : 0;
+	const bool is_branch = (byte | 1) == 0xe9 || (before == 0x0f && (byte & 0xf0) == 0x80);
+	if (is_branch || (has_rip_relative && (byte & 0xc7) == 0x05))
 		report(scan, scan->addr + i + 5 + sign_extend(word_at(scan, i + 1), 32) +
 				     (is_branch ? 0 : immediate_size(before)));
+}
+
+typedef uint8_t eight_bytes __attribute__((vector_size(8)));
+
+/* The top bit of each of eight bytes that try_x86() may take. Reads the byte before them too. */
+static uint64_t x86_candidates(const uint8_t *code)
+{
+	eight_bytes byte, before;
+	memcpy(&byte, code, sizeof(byte));
+	memcpy(&before, code - 1, sizeof(before));
+	return (uint64_t)(((byte | 1) == 0xe9) | ((before == 0x0f) & ((byte & 0xf0) == 0x80)) |
+			  ((byte & 0xc7) == 0x05)) &
+	       UINT64_C(0x8080808080808080);
+}
+
+static void scan_x86(const struct scan *scan, bool has_rip_relative)
+{
+	for (size_t i = 0; i + 5 <= scan->size;) {
+		if (!i || i + 7 + 5 > scan->size) {
+			try_x86(scan, i++, has_rip_relative);
+			continue;
+		}
+		for (uint64_t left = x86_candidates(scan->code + i); left; left &= left - 1)
+			try_x86(scan, i + (size_t)__builtin_ctzll(left) / 8, has_rip_relative);
+		i += 8;
 	}
 }
 

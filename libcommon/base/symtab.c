@@ -86,8 +86,13 @@ void symtab_freeze(struct symtab *symtab)
 
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t addr)
 {
-	const size_t after = vec_upper_bound(&symtab->symbols, start, addr);
-	const uint32_t index = covering(symtab, after ? (uint32_t)after - 1 : NO_ID, addr);
+	/* Most of what a scan of code takes for an address lies outside the table. */
+	size_t after = symtab->symbols.len;
+	if (!after || addr < symtab->symbols.data[0].start)
+		return NULL;
+	if (addr < symtab->symbols.data[after - 1].start)
+		after = vec_upper_bound(&symtab->symbols, start, addr);
+	const uint32_t index = covering(symtab, (uint32_t)after - 1, addr);
 	return index == NO_ID ? NULL : &symtab->symbols.data[index];
 }
 

@@ -29,6 +29,22 @@ TEST(x86_branches_and_operands_that_leave_the_code_are_found)
 	assert_targets(ARCH_X86_64, code, 4, "");
 }
 
+TEST(an_x86_reference_is_found_wherever_it_lies)
+{
+	static const uint8_t forms[][6] = { { 0x90, 0xe8, 0, 0x10 },
+					    { 0x0f, 0x84, 0, 0x10 },
+					    { 0x8b, 0x3d, 0, 0x10 } };
+	for (size_t form = 0; form < ARRAY_SIZE(forms); form++)
+		for (size_t size = 6; size < 40; size++)
+			for (size_t at = 0; at + 6 <= size; at++) {
+				AUTO_FREE uint8_t *code = memset(xmalloc(size), 0x90, size);
+				char expected[20];
+				memcpy(code + at, forms[form], 6);
+				snprintf(expected, sizeof(expected), "%zx ", 0x11000 + at + 6);
+				assert_targets(ARCH_X86_64, code, size, expected);
+			}
+}
+
 TEST(arm64_branches_and_page_relative_operands_are_found)
 {
 	static const uint32_t code[] = {
