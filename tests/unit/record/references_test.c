@@ -3,6 +3,7 @@
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static void note_target(void *context, uint64_t target)
 {
