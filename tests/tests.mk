@@ -72,11 +72,11 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
 	@mv $@.log $@
 
 lint: $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
-	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck -x $(SHELL_FILES)
-	tests/check-layers
-	gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
-	clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck -x $(SHELL_FILES)
+	@tests/check-layers
+	@gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
+	@clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
 
 format: ## rewrite the C files as clang-format wants them
 	@clang-format -i $(C_FILES)

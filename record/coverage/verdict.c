@@ -174,8 +174,8 @@ struct cpu_gaps verdict_make(const struct yardstick *yardstick, const struct bal
 				    : running_ns;
 
 	struct inquiry inquiry = {
-		.gaps = { wanted_ns + balance->earlier.time_ns,
-			  { [GAP_EARLIER_CHILDREN] = balance->earlier.time_ns } },
+		.gaps = { .cpu_ns = wanted_ns + balance->earlier.time_ns,
+			  .missing_ns[GAP_EARLIER_CHILDREN] = balance->earlier.time_ns },
 		.unexplained_ns = usage_increase(
 			wanted_ns,
 			sampled_ns + (yardstick->kernel_is_refused ? 0 : omission.error_ns)),

@@ -48,14 +48,17 @@ FUNCTION(one_row, ".cfi_startproc; .cfi_def_cfa_offset 48; sub $40,%rsp; call 1f
 		  "add $40,%rsp; ret; 1: xor %eax,%eax; ret; .cfi_endproc")
 FUNCTION(one_row_from_fp, ".cfi_startproc; .cfi_def_cfa %rbp,16; .cfi_offset %rbp,-16\n"
 			  "push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret; .cfi_endproc")
-#define ROUTINES(X)                                                                   \
-	X(pushes)                                                                     \
-	X(moves)                                                                      \
-	X(realigned)                                                                  \
-	X(sp_in_register)                                                             \
-	X(sp_in_slot)                                                                 \
-	X(with_helper) X(computed_jump) X(probes) X(shrink_wrapped) X(cfa_in_scratch) \
-		X(cfa_in_red_zone) X(bare_cfi) X(one_row) X(one_row_from_fp) X(enters)
+#define ROUTINES(X)       \
+	X(pushes)         \
+	X(moves)          \
+	X(realigned)      \
+	X(sp_in_register) \
+	X(sp_in_slot)     \
+	X(with_helper)    \
+	X(computed_jump)  \
+	X(probes)         \
+	X(shrink_wrapped) \
+	X(cfa_in_scratch) X(cfa_in_red_zone) X(bare_cfi) X(one_row) X(one_row_from_fp) X(enters)
 #else
 FUNCTION(pushes, "stp x19,x20,[sp,#-48]!; stp x29,x30,[sp,#32]; mov x29,#1; mov x19,x0; blr x19\n"
 		 "ldp x29,x30,[sp,#32]; ldp x19,x20,[sp],#48; ret")
@@ -79,14 +82,14 @@ FUNCTION(bare_cfi, ".cfi_startproc; str x30,[sp,#-128]!; .fill 32,4,0xd503201f; 
 FUNCTION(one_row_from_fp,
 	 ".cfi_startproc; .cfi_def_cfa x29,16; .cfi_offset x29,-16; .cfi_offset x30,-8\n"
 	 "stp x29,x30,[sp,#-16]!; mov x29,sp; blr x0; ldp x29,x30,[sp],#16; ret; .cfi_endproc")
-#define ROUTINES(X)                                                                       \
-	X(pushes)                                                                         \
-	X(signs)                                                                          \
-	X(realigned)                                                                      \
-	X(vectors)                                                                        \
-	X(large)                                                                          \
-	X(with_helper) X(link_in_register) X(computed_jump) X(shrink_wrapped) X(bare_cfi) \
-		X(one_row_from_fp)
+#define ROUTINES(X)    \
+	X(pushes)      \
+	X(signs)       \
+	X(realigned)   \
+	X(vectors)     \
+	X(large)       \
+	X(with_helper) \
+	X(link_in_register) X(computed_jump) X(shrink_wrapped) X(bare_cfi) X(one_row_from_fp)
 #endif
 
 __attribute__((noinline)) static void leaf(void)
