@@ -63,7 +63,7 @@ void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
 	hashmap_put(&cgroups->path_by_id, id, strpool_add(&cgroups->paths, path));
 }
 
-/* The thread's cgroup now, or NULL. */
+/* The thread's cgroup now: "" if no hierarchy was ever mounted, NULL if the thread has gone. */
 static char *read_path(uint32_t tid)
 {
 	AUTO_FREE char *file = xasprintf("/proc/%u/task/%u/cgroup", tid, tid);
@@ -77,7 +77,7 @@ static char *read_path(uint32_t tid)
 		if (line && (strstr(controllers, "perf_event") || (!*controllers && !found)))
 			found = line;
 	}
-	return found ? xstrdup(found) : NULL;
+	return xstrdup(found ?: "");
 }
 
 /* A cgroup's ID is its folder's inode number. Adds all those below `path`. */
@@ -114,9 +114,13 @@ const char *cgroups_find(struct cgroups *cgroups, uint64_t id, uint32_t stand_in
 {
 	const uint64_t key = id ?: ~(uint64_t)stand_in;
 	str_id path = hashmap_get(&cgroups->path_by_id, key);
-	if (UNLIKELY(path == NO_ID)) {
+	/* Another thread may tell what this one could not, but it is not asked at every sample. */
+	const uint64_t asked = hashmap_key(key, tid);
+	if (UNLIKELY(path == NO_ID) && hashmap_get(&cgroups->path_by_id, asked) == NO_ID) {
 		learn(cgroups, id, key, tid);
 		path = hashmap_get(&cgroups->path_by_id, key);
+		if (path == NO_ID)
+			cgroups_add(cgroups, asked, "");
 	}
 	return path == NO_ID ? "" : strpool_get(&cgroups->paths, path);
 }
