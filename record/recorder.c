@@ -10,6 +10,10 @@
 /* Of each record; more would push the record in hand out of the cache. */
 #define PREFETCH_SIZE (4 * KIB)
 
+enum {
+	RECYCLE_INTERVAL = 256 /* records */
+};
+
 /* With more than this, they do not linger: each holds a descriptor. */
 enum {
 	MANY_OBJECTS = 2048
@@ -303,6 +307,8 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 			__builtin_prefetch(batch->items[i + 2].record);
 		if (i + 1 < batch->count)
 			prefetch_entry(batch->items[i + 1].record);
+		if (UNLIKELY(i && i % RECYCLE_INTERVAL == 0))
+			queue_recycle(batch->queue, batch->items[i].time_ns);
 		const struct queue_entry *entry = batch->items[i].record;
 		const struct perf_event_header *record = queue_entry_record(entry);
 		account_advance(&recorder->account, batch->items[i].time_ns);

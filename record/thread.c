@@ -70,8 +70,17 @@ bool thread_join_briefly(struct thread *thread)
 	return true;
 }
 
+static int inherited_nice;
+
+static void read_inherited_nice(void)
+{
+	inherited_nice = getpriority(PRIO_PROCESS, 0);
+}
+
 void thread_raise_priority(void)
 {
-	const id_t self = (id_t)gettid();
-	setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) - 10);
+	/* Read once, since a thread starts at the priority of the one that made it. */
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, read_inherited_nice);
+	setpriority(PRIO_PROCESS, (id_t)gettid(), inherited_nice - 10);
 }

@@ -142,18 +142,18 @@ enum queue_pressure queue_lane_pressure(const struct queue_lane *lane)
 {
 	const size_t used = atomic_load_explicit(&lane->queue->blocks_in_use, memory_order_relaxed);
 	const size_t budget = lane->queue->budget_blocks;
-	if (LIKELY(used < budget / 2))
+	if (LIKELY(used < budget - budget / 4))
 		return PRESSURE_NONE;
 	if (used < budget - budget / 8)
 		return PRESSURE_SHED_STACKS;
 	return used < budget ? PRESSURE_DROP_SAMPLES : PRESSURE_FULL;
 }
 
-static void recycle_released_blocks(struct queue *queue)
+static void recycle(struct queue *queue, uint64_t up_to_ns)
 {
 	size_t kept = 0;
 	vec_for_each(block, &queue->taken) {
-		if ((*block)->newest_ns <= queue->released_ns)
+		if ((*block)->newest_ns <= up_to_ns)
 			put_block(queue, *block);
 		else
 			queue->taken.data[kept++] = *block;
@@ -177,11 +177,11 @@ static uint64_t take_lane(struct queue *queue, struct queue_lane *lane)
 
 struct queue_batch queue_take(struct queue *queue)
 {
-	recycle_released_blocks(queue);
+	recycle(queue, queue->released_ns);
 	eventfd_t ignored;
 	eventfd_read(queue->wakeup_fd, &ignored);
 	queue->blocks_since_take = 0;
-	struct queue_batch batch = { .complete_ns = UINT64_MAX };
+	struct queue_batch batch = { .queue = queue, .complete_ns = UINT64_MAX };
 	vec_for_each(lane, &queue->lanes) {
 		const uint64_t complete_ns = take_lane(queue, *lane);
 		batch.complete_ns = MIN(batch.complete_ns, complete_ns);
@@ -189,6 +189,12 @@ struct queue_batch queue_take(struct queue *queue)
 	batch.items = order_release(&queue->order, batch.complete_ns, &batch.count);
 	queue->released_ns = batch.complete_ns;
 	return batch;
+}
+
+void queue_recycle(struct queue *queue, uint64_t before_ns)
+{
+	if (before_ns)
+		recycle(queue, before_ns - 1);
 }
 
 int queue_fd(const struct queue *queue)

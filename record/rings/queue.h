@@ -38,7 +38,7 @@ static inline const struct perf_event_header *queue_entry_record(const struct qu
 /* What producers do as the budget runs out, in this order. */
 enum queue_pressure {
 	PRESSURE_NONE,
-	PRESSURE_SHED_STACKS,  /* half is used */
+	PRESSURE_SHED_STACKS,  /* three quarters are used */
 	PRESSURE_DROP_SAMPLES, /* seven eighths */
 	PRESSURE_FULL,
 };
@@ -63,10 +63,13 @@ struct queue_batch {
 	const struct order_item *items;
 	size_t count;
 	uint64_t complete_ns; /* every record up to this time has now been handed out */
+	struct queue *queue;
 };
 
 /* The records that all lanes have completed. They last until the next call. */
 struct queue_batch queue_take(struct queue *queue);
+/* Ends the life of those before this time early, so that a long batch makes room as it goes. */
+void queue_recycle(struct queue *queue, uint64_t before_ns);
 /* Readable when enough has gathered to be worth taking early. */
 int queue_fd(const struct queue *queue);
 /* The most memory that records have held. */

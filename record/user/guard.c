@@ -26,6 +26,7 @@ struct guard_worker {
 static void serve(void *context)
 {
 	struct guard_worker *worker = context;
+	thread_raise_priority(); /* the main thread waits for this one */
 	for (;;) {
 		while (sem_wait(&worker->start))
 			continue;

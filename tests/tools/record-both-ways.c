@@ -22,7 +22,8 @@ static void process_queue(struct session *session, struct recorder *second)
 		watch_sync(session->watch);
 	const struct queue_batch batch = queue_take(session->queue);
 	for (size_t i = 0; i < batch.count; i++) {
-		const struct queue_batch one = { batch.items + i, 1, batch.items[i].time_ns };
+		const struct queue_batch one = { batch.items + i, 1, batch.items[i].time_ns,
+						 batch.queue };
 		/* Whoever processes one of these frees it. */
 		if (queue_entry_record(one.items->record)->type == RECORD_KERNEL_CHANGE)
 			continue;

@@ -142,6 +142,27 @@ TEST(memory_stays_flat_while_the_consumer_keeps_up)
 	stop();
 }
 
+TEST(a_long_batch_makes_room_as_it_is_worked_on)
+{
+	start(16 * MIB, false);
+	struct queue_lane *lane = queue_add_lane(queue);
+	uint64_t produced = 0;
+	while (queue_lane_pressure(lane) == PRESSURE_NONE) {
+		for (uint32_t cpu = 0; cpu < CPUS; cpu++)
+			ck_assert(produce_sample(cpu, ++produced, STACK_ROOM));
+		drain_now(drain);
+	}
+	queue_lane_lock(lane);
+	queue_lane_unlock(lane, UINT64_MAX);
+	const struct queue_batch batch = queue_take(queue);
+	ck_assert_int_ne(queue_lane_pressure(lane), PRESSURE_NONE);
+	queue_recycle(queue, batch.items[batch.count / 2].time_ns);
+	ck_assert_int_eq(queue_lane_pressure(lane), PRESSURE_NONE);
+	for (size_t i = batch.count / 2; i < batch.count; i++)
+		ck_assert_uint_eq(decode(&batch.items[i]).ip, STACK_ROOM);
+	stop();
+}
+
 TEST(behind_it_sheds_stacks_first_then_drops_samples_and_counts_all)
 {
 	const size_t budget = 16 * MIB;
