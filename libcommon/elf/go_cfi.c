@@ -27,6 +27,14 @@ static bool is_outermost(const struct go_function *function)
 	       strcmp(name, "runtime.morestack") == 0 || strcmp(name, "gogo") == 0;
 }
 
+/* Nothing calls these: the signal handler makes it look as if the interrupted code had. */
+static bool is_injected(const struct go_function *function)
+{
+	const char *name = function->name;
+	return strcmp(name, "runtime.sigpanic") == 0 || strcmp(name, "runtime.sigpanic0") == 0 ||
+	       strcmp(name, "runtime.asyncPreempt") == 0;
+}
+
 /*
  * C code has no sizes. The table calls the signal handler outermost, and its trampoline an ordinary
  * function. Left to their instructions, those two lead on to the interrupted code.
@@ -77,7 +85,9 @@ static void write_entry(const struct go_table *table, const struct convention *c
 		buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->return_address },
 			   2);
 	} else {
-		if (function->flags & GO_SWITCHES_STACKS)
+		if (is_injected(function))
+			buffer_put(out, (const uint8_t[]){ DW_CFA_val_offset, convention->sp, 0 }, 3);
+		else if (function->flags & GO_SWITCHES_STACKS)
 			buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->sp }, 2);
 		write_frame_sizes(table, convention, function, out);
 	}

@@ -102,11 +102,24 @@ static bool search_for_caller(struct walk *walk, struct walk_frame *frame)
 	return found.is_return;
 }
 
+/* The signal came from a call through a null pointer, which has left its return address. */
+static enum step leave_null_callee(struct walk *walk, struct walk_frame *frame,
+				   struct walk_frame callee)
+{
+	if (!walk_leave_entry(walk, &callee) || !walk_is_confirmed(walk, callee))
+		return STEP_UNMAPPED;
+	*frame = callee;
+	frame->follows_gap = true;
+	return STEP_TAKEN;
+}
+
 enum step walk_step_carefully(struct walk *walk, struct walk_frame *frame, bool by_whole_row)
 {
 	const struct rule rule = frame->rule;
 	struct walk_frame caller = *frame, other;
 	enum step step = step_warily(walk, &caller, by_whole_row);
+	if (step == STEP_NULL && rule.flags & RULE_IS_SIGNAL_FRAME)
+		return leave_null_callee(walk, frame, caller);
 	const bool is_ordinary = rule.kind != RULE_NONE && rule.kind != RULE_ROOT &&
 				 rule.kind != RULE_GO && !(rule.flags & RULE_IS_SIGNAL_FRAME);
 	if ((step == STEP_NULL || step == STEP_NO_CALL) &&

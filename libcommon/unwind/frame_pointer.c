@@ -65,27 +65,33 @@ static bool is_next_to_record(struct walk *walk, const struct walk_frame *frame)
 	return true;
 }
 
-/* For an interrupted function that has made no frame: a PLT entry, a stub, a first instruction. */
-static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
+bool walk_leave_entry(struct walk *walk, struct walk_frame *frame)
 {
 	const struct abi *abi = walk->abi;
-	const bool lacks_code = frame->rule.flags & RULE_LACKS_CODE;
-	struct walk_frame caller = *frame;
-	struct registers *registers = &caller.registers;
+	struct registers *registers = &frame->registers;
 	if (abi->has_link_register) {
 		if (!registers_know(registers, abi->return_address))
 			return false;
 		registers->pc = registers->values[abi->return_address];
 		registers->known &= ~(UINT64_C(1) << abi->return_address);
 	} else {
-		/* Once a frame is made, the stack is no longer aligned as the call left it. */
 		if (!stack_copy_read(&walk->stack, registers->values[abi->sp], &registers->pc))
 			return false;
 		registers->values[abi->sp] += abi->word_size;
-		if (registers->values[abi->sp] % CALL_ALIGNMENT && lacks_code)
-			return false;
 	}
-	if (!may_be_caller(walk, &caller))
+	return may_be_caller(walk, frame);
+}
+
+/* For an interrupted function that has made no frame: a PLT entry, a stub, a first instruction. */
+static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
+{
+	const struct abi *abi = walk->abi;
+	const bool lacks_code = frame->rule.flags & RULE_LACKS_CODE;
+	struct walk_frame caller = *frame;
+	/* Once a frame is made, the stack is no longer aligned as the call left it. */
+	if ((lacks_code && !abi->has_link_register &&
+	     (caller.registers.values[abi->sp] + abi->word_size) % CALL_ALIGNMENT) ||
+	    !walk_leave_entry(walk, &caller))
 		return false;
 	/* An interpreter's handlers run in the frame of the loop that has called them. */
 	const bool is_handler = !lacks_code && !abi->has_link_register &&
@@ -160,7 +166,7 @@ static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *fra
 	if (caller.rule.kind == RULE_GO && frame->rule.kind == RULE_GO)
 		confirmed = true;
 	else if (has_rule(&caller))
-		confirmed = (is_chained && caller.rule.flags & RULE_IS_DERIVED) ||
+		confirmed = (is_chained && (caller.rule.flags & RULE_IS_DERIVED || caller.region.kind == OBJECT_JIT)) ||
 			    (is_chained && walk_keeps_frame_record(walk, &caller) &&
 			     walk_keeps_frame_record(walk, frame)) ||
 			    walk_is_confirmed(walk, caller);

@@ -89,7 +89,7 @@ void walk_join_kernel_chain(struct walk *walk, struct walk_frame *frame)
 		index += has_empty_record(walk, frame, index);
 		frame->follows_gap = walk_hides_caller(walk, frame);
 		frame->registers.pc = chain_at(walk->state, index);
-		frame->is_return = true;
+		frame->is_return = !(frame->rule.flags & RULE_IS_INJECTED);
 		if (!walk_locate(walk, frame, METHOD_BEST) || !walk_add_frame(walk, frame))
 			return;
 		if (is_root(walk, frame)) {
@@ -175,6 +175,8 @@ static void mend_caller(const struct walk *walk, const struct walk_frame *frame,
 	const bool is_from_sp = rule.kind == RULE_FROM_SP && !(rule.flags & RULE_IS_DERIVED);
 	if (index + 1 >= walk->result->count)
 		return;
+	if (rule.flags & RULE_IS_INJECTED)
+		walk->result->frames[index + 1].is_return = false;
 	if ((is_from_sp && !rule.fp_offset) || rule.flags & RULE_IS_SIGNAL_FRAME ||
 	    walk_hides_caller(walk, frame))
 		insert_frame(walk->result, index + 1, walk_unknown_frame(walk));

@@ -49,17 +49,18 @@ static bool is_from_go(const struct abi *abi, const struct fde *fde)
 				       (int64_t)fde->cie.data_alignment == -4);
 }
 
-static struct rule rule_for_go(const struct abi *abi, struct row *row)
+static struct rule rule_for_go(const struct abi *abi, const struct fde *fde, struct row *row)
 {
 	struct location *sp = &row->registers[abi->sp];
 	/* Recordings of version 1 say it by a frame of no size. */
 	const bool switches =
 		sp->kind == LOCATION_UNDEFINED || (!abi->has_link_register && !row->cfa_offset);
+	const bool is_injected = fde->cie.is_from_go && sp->kind == LOCATION_IS_OFFSET;
 	sp->kind = LOCATION_UNSPECIFIED;
 	struct rule rule = rule_from_row(abi, row);
 	if (rule.kind == RULE_FROM_SP) {
 		rule.kind = RULE_GO;
-		rule.flags = switches ? RULE_SWITCHES_STACKS : 0;
+		rule.flags = switches ? RULE_SWITCHES_STACKS : is_injected ? RULE_IS_INJECTED : 0;
 	}
 	return rule;
 }
@@ -70,5 +71,5 @@ struct rule rule_from_cfi(const struct abi *abi, const struct fde *fde, struct r
 		return (struct rule){ .kind = RULE_ROOT };
 	if (fde->cie.is_signal_frame)
 		return (struct rule){ .kind = RULE_GENERAL, .flags = RULE_IS_SIGNAL_FRAME };
-	return is_from_go(abi, fde) ? rule_for_go(abi, row) : rule_from_row(abi, row);
+	return is_from_go(abi, fde) ? rule_for_go(abi, fde, row) : rule_from_row(abi, row);
 }

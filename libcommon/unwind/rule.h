@@ -30,6 +30,8 @@ enum rule_flag {
 	RULE_BEFORE_FUNCTION = 64,
 	/* With RULE_IS_DERIVED: it rests on a guess at the function's entry. */
 	RULE_IS_DOUBTFUL = 128,
+	/* With RULE_GO: a signal handler faked the call, so the caller was interrupted. */
+	RULE_IS_INJECTED = 256,
 };
 
 /* What the code before a return address says of it. */
@@ -46,10 +48,16 @@ struct rule {
 	/* From the CFA. 0 means that the register was not saved, and still holds the value. */
 	int32_t return_offset;
 	int32_t fp_offset;
-	uint8_t kind;  /* enum rule_kind */
-	uint8_t flags; /* enum rule_flag */
-	uint8_t call;  /* enum call_check */
+	uint16_t flags; /* enum rule_flag */
+	uint8_t kind;	/* enum rule_kind */
+	uint8_t call;	/* enum call_check */
 };
+
+/* Whether the frame's caller made no call, and so goes on with the instruction at its address. */
+static inline bool rule_interrupts(struct rule rule)
+{
+	return rule.flags & (RULE_IS_SIGNAL_FRAME | RULE_IS_INJECTED);
+}
 
 enum rule_method {
 	METHOD_BEST,	/* CFI, else the instructions */

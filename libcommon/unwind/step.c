@@ -3,7 +3,9 @@
 
 enum {
 	/* The kernel's signal frame, with every vector register in it, is smaller than this. */
-	MAX_SIGNAL_FRAME = 32 * 1024
+	MAX_SIGNAL_FRAME = 32 * 1024,
+	/* Before Go fakes a call, it saves the link register in a frame of this size. */
+	GO_INJECTED_FRAME = 16,
 };
 
 static uint64_t mask_of(unsigned bits)
@@ -234,7 +236,17 @@ static enum step apply_go_rule(const struct walk *walk, struct walk_frame *frame
 	    (frame->is_return ||
 	     fp == registers->values[abi->sp] + (uint64_t)((int64_t)rule.cfa_offset + slot)))
 		rule.fp_offset = slot;
-	return apply_rule(walk, rule, registers);
+	const enum step step = apply_rule(walk, rule, registers);
+	if (step != STEP_TAKEN || !(rule.flags & RULE_IS_INJECTED) || !abi->has_link_register)
+		return step;
+	uint64_t link;
+	if (rule.cfa_offset < 0)
+		return STEP_MALFORMED;
+	if (!stack_copy_read(&walk->stack, registers->values[abi->sp], &link))
+		return STEP_OUTSIDE_COPY;
+	registers_set(registers, abi->return_address, link);
+	registers->values[abi->sp] += GO_INJECTED_FRAME;
+	return STEP_TAKEN;
 }
 
 static enum step apply_rare_rule(struct walk *walk, struct walk_frame *frame)
@@ -305,7 +317,7 @@ enum step walk_step(struct walk *walk, struct walk_frame *frame, bool by_whole_r
 		return STEP_MALFORMED;
 	if (UNLIKELY(!registers->pc))
 		return STEP_NULL;
-	frame->is_return = !(rule.flags & RULE_IS_SIGNAL_FRAME);
+	frame->is_return = !rule_interrupts(rule);
 	frame->is_on_other_stack |= !frame->is_return && sp - old_sp > MAX_SIGNAL_FRAME;
 	frame->follows_gap = false;
 	const bool is_checked = needs_check(walk, rule);
@@ -334,7 +346,7 @@ void walk_take_plain_steps(struct walk *walk, struct walk_frame *frame)
 	const struct walk_region region = frame->region;
 	const struct cached_rule *cache = walk->unwinder->rules;
 	const uint64_t code_mask = walk->code_mask;
-	const uint8_t always_checked = walk->is_careful ? RULE_IS_DERIVED : 0;
+	const uint16_t always_checked = walk->is_careful ? RULE_IS_DERIVED : 0;
 	uint64_t pc = registers->pc, sp = registers->values[abi->sp];
 	uint64_t fp = registers->values[abi->fp];
 	bool knows_fp = registers_know(registers, abi->fp);

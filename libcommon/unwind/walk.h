@@ -114,6 +114,8 @@ enum step walk_step_carefully(struct walk *walk, struct walk_frame *frame, bool 
 
 /* Moves to the caller without a rule, if the stack bears the guess out. Else leaves the frame. */
 enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame);
+/* Takes the step that holds at a function's first instruction. False unless it follows a call. */
+bool walk_leave_entry(struct walk *walk, struct walk_frame *frame);
 /* Whether rules lead on from a guessed frame. */
 bool walk_is_confirmed(struct walk *walk, struct walk_frame frame);
 /* Whether the frame pointer is known to point to this frame's own record. */

@@ -48,6 +48,7 @@ struct search {
 	/* The best answer so far. */
 	uint32_t row;
 	bool is_doubtful;
+	bool may_be_case; /* what seemed a prologue may only push arguments: it never returns */
 	/* Entries from which the place was not reached, and the nearest of them. */
 	uint32_t other_entries;
 	uint64_t nearest_vaddr;
@@ -73,7 +74,9 @@ static void sweep(struct search *search, const struct segment *segment, uint64_t
 	bool follows_end = is_clipped;
 	for (uint64_t at = start; at <= end;) {
 		struct operation operation;
-		if (!code_text_decode(text, at, &operation))
+		/* The zeros between two sections would swallow the first byte after them. */
+		if ((follows_end && alignment == 1 && code_text_is_zero(text, at)) ||
+		    !code_text_decode(text, at, &operation))
 			operation = (struct operation){ .transfer = TRANSFER_TRAP,
 							.size = (uint8_t)alignment };
 		if (follows_end && at >= search->swept_from &&
@@ -193,6 +196,8 @@ static bool inspect(struct search *search, struct paths *paths, struct trial *tr
 		return !knows_depth || !has_frame;
 	case TRANSFER_INDIRECT:
 		trial->jumps_indirectly = true;
+		/* An interpreter or an event loop calls and returns only in its cases. */
+		trial->is_entry |= has_frame && !path->calls && !(path->marks & MARK_ODD);
 		if (has_frame && !trial->has_switch)
 			trial->at_switch = *path;
 		trial->has_switch |= has_frame;
@@ -229,16 +234,21 @@ static void try(struct search *search, uint64_t elf_vaddr, const struct path *be
 	paths.visited = (struct hashmap){ 0 };
 }
 
-/* Whether the code at the place leads back into the function, or calls as if it had its frame. */
-static bool belongs_to(struct search *search, const struct trial *function, uint64_t entry_vaddr)
+/*
+ * Whether the nearest function has a switch, and the code at the place leads back into that
+ * function, or calls as if it had its frame.
+ */
+static bool is_case(struct search *search)
 {
+	if (!search->nearest.has_switch)
+		return false;
 	CLEANUP(paths_deinit) struct paths paths;
 	paths_init(&paths, &search->analysis->text, search->place.elf_vaddr);
 	while (!search->place.is_return && paths_next(&paths)) {
-		if (paths.path.elf_vaddr == entry_vaddr)
+		if (paths.path.elf_vaddr == search->nearest_vaddr)
 			return false;
 		if (paths.operation.transfer == TRANSFER_CALL ||
-		    hashmap_get(&function->visited, paths.path.elf_vaddr) != NO_ID)
+		    hashmap_get(&search->nearest.visited, paths.path.elf_vaddr) != NO_ID)
 			return true;
 	}
 	return search->place.is_return;
@@ -248,20 +258,20 @@ static bool belongs_to(struct search *search, const struct trial *function, uint
  * No prologue leads to the place. So it is in a case of the switch in the function before it, or
  * in a function that has no frame.
  */
-static uint32_t try_without_prologue(struct search *search, const struct trial *before,
-				     uint64_t before_vaddr)
+static uint32_t try_without_prologue(struct search *search)
 {
-	const bool is_case = before->has_switch && belongs_to(search, before, before_vaddr);
+	const struct trial *before = &search->nearest;
+	const bool in_switch = is_case(search);
 	for (size_t i = search->candidates.len, tried = 0; i-- && tried < MAX_FRAMELESS_TRIES;) {
 		const uint64_t candidate = search->candidates.data[i];
-		if (candidate <= before_vaddr || hashmap_get(&before->visited, candidate) != NO_ID)
+		if (candidate <= search->nearest_vaddr || hashmap_get(&before->visited, candidate) != NO_ID)
 			continue;
 		CLEANUP(trial_deinit) struct trial trial;
-		try(search, candidate, is_case ? &before->at_switch : NULL, &trial);
+		try(search, candidate, in_switch ? &before->at_switch : NULL, &trial);
 		if (trial.row != NO_ID)
 			return trial.row;
 		tried++;
-		if (is_case || !before->has_switch || !trial.is_refuted)
+		if (in_switch || !before->has_switch || !trial.is_refuted)
 			continue;
 		CLEANUP(trial_deinit) struct trial as_case;
 		try(search, candidate, &before->at_switch, &as_case);
@@ -297,11 +307,14 @@ static bool try_prologues(struct search *search, uint64_t tried_from)
 		    (trial.is_entry || trial.saves_registers)) {
 			const uint32_t other = try_after_call(search, trial.after_call);
 			search->is_doubtful = other != NO_ID;
+			search->may_be_case = false;
 			search->row = other != NO_ID ? other : trial.row;
 			return true;
 		}
-		if (trial.row != NO_ID && search->row == NO_ID)
+		if (trial.row != NO_ID && search->row == NO_ID) {
 			search->row = trial.row;
+			search->may_be_case = !trial.returns;
+		}
 		if (!trial.is_entry || trial.is_refuted)
 			continue;
 		search->other_entries += trial.returns || trial.makes_record;
@@ -340,8 +353,8 @@ uint32_t analysis_from_entry(struct analysis *analysis, struct code_place place,
 	}
 	if (is_brief && search.is_doubtful)
 		search.row = NO_ID;
-	else if (search.row == NO_ID)
-		search.row = try_without_prologue(&search, &search.nearest, search.nearest_vaddr);
+	else if (search.row == NO_ID || (search.may_be_case && is_case(&search)))
+		search.row = try_without_prologue(&search);
 	trial_deinit(&search.nearest);
 	vec_deinit(&search.candidates);
 	*ret_is_doubtful = search.is_doubtful;

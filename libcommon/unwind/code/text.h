@@ -41,5 +41,6 @@ size_t code_text_memory(const struct code_text *text);
 /* The executable segment that holds the address, or NULL. */
 const struct segment *code_text_segment(const struct code_text *text, uint64_t elf_vaddr);
 bool code_text_decode(struct code_text *text, uint64_t elf_vaddr, struct operation *ret);
+bool code_text_is_zero(struct code_text *text, uint64_t elf_vaddr);
 /* The call that ends at the address. */
 bool code_text_call_before(struct code_text *text, uint64_t elf_vaddr, struct operation *ret);
