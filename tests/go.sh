@@ -67,6 +67,11 @@ GO_MAIN='runtime.goexit;runtime.main;main.main'
 INTO_C='(runtime.cgocall|.unknown.);runtime.asmcgocall'
 INTO_GO='call_back;calledBack;crosscall2;runtime.cgocallback;.*;main.spin$'
 
+check_go_faults() {
+  "${GO:-go}" build -o faults "$WORKLOADS/languages/faults.go"
+  expect_of_go ./faults '' ';main.spin$' "$GO_MAIN;main.fault;main.load;runtime.sigpanic;.*spin\$"
+}
+
 # These take a program from build_mixed, the last one with frame pointers in its C.
 check_go_assembly() {
   expect_of_go "$1" assembly '(md5|sha512)[.]block[A-Z0-9]*$' \

@@ -86,7 +86,8 @@ static void write_entry(const struct go_table *table, const struct convention *c
 			   2);
 	} else {
 		if (is_injected(function))
-			buffer_put(out, (const uint8_t[]){ DW_CFA_val_offset, convention->sp, 0 }, 3);
+			buffer_put(out, (const uint8_t[]){ DW_CFA_val_offset, convention->sp, 0 },
+				   3);
 		else if (function->flags & GO_SWITCHES_STACKS)
 			buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->sp }, 2);
 		write_frame_sizes(table, convention, function, out);

@@ -166,7 +166,8 @@ static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *fra
 	if (caller.rule.kind == RULE_GO && frame->rule.kind == RULE_GO)
 		confirmed = true;
 	else if (has_rule(&caller))
-		confirmed = (is_chained && (caller.rule.flags & RULE_IS_DERIVED || caller.region.kind == OBJECT_JIT)) ||
+		confirmed = (is_chained && (caller.rule.flags & RULE_IS_DERIVED ||
+					    caller.region.kind == OBJECT_JIT)) ||
 			    (is_chained && walk_keeps_frame_record(walk, &caller) &&
 			     walk_keeps_frame_record(walk, frame)) ||
 			    walk_is_confirmed(walk, caller);

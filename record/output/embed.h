@@ -12,6 +12,7 @@ struct embed_options {
 	const struct capture_settings *settings;
 	struct notes *notes;
 	bool is_raw; /* krep will unwind, so any part of any mapped binary may be needed */
+	bool has_stacks;
 };
 
 struct embed;

@@ -148,6 +148,19 @@ static void note_what_is_missing(struct embed *embed, const struct embedded *emb
 			  "process %u ran JIT code that its jitdump does not list yet", pid);
 }
 
+static void note_missing_frame_pointers(struct embed *embed, const struct object *object)
+{
+	const struct jit_reader *reader = object->jit->map;
+	if (!embed->options.has_stacks || !reader->lacks_frames_flag)
+		return;
+	AUTO_FREE char *remedy = xasprintf("start it with %s", reader->frames_flag);
+	notes_add(
+		embed->options.notes, NOTE_JIT, object->serial, remedy,
+		"process %u seems to keep no frame pointers in its JIT code, so even its complete "
+		"stacks can lack callers",
+		object->info.pid);
+}
+
 void embed_flush_jit(struct embed *embed, struct embedded *embedded, bool is_last)
 {
 	if (embed->options.settings->embed == EMBED_NONE)
@@ -160,4 +173,5 @@ void embed_flush_jit(struct embed *embed, struct embedded *embedded, bool is_las
 		return;
 	store_unlisted_trampolines(embed, embedded);
 	note_what_is_missing(embed, embedded);
+	note_missing_frame_pointers(embed, embedded->object);
 }

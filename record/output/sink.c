@@ -51,7 +51,8 @@ struct sink *sink_create(const struct sink_context *context, int fd)
 	sink->writer = writer_create(fd, WRITER_FAST);
 	sink->embed = embed_create(&(struct embed_options){
 		sink->writer, context->objects, context->kernel, &context->settings->capture,
-		context->notes, is_raw(sink) });
+		context->notes, is_raw(sink),
+		context->settings->sampling.call_graph != CALL_GRAPH_NONE });
 	vec_for_each(fact, &context->facts)
 		writer_put_fact(sink->writer, fact->key, fact->value);
 	vec_for_each(event, &context->events)

@@ -18,6 +18,7 @@ struct jit *jit_create(struct jit_context *context, uint32_t pid, uint64_t start
 			     .map = jit_reader_create(pid, start_unix_ns, context->trusted),
 			     .arenas = { .pid = pid } };
 	jit->map->flag = runtime ? runtime->flag : NULL;
+	jit->map->frames_flag = runtime ? runtime->frames_flag : NULL;
 	return jit;
 }
 

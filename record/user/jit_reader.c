@@ -53,13 +53,18 @@ void jit_reader_use_dump(struct jit_reader *reader, const char *path, uint64_t r
 	reader->dump_addr = runtime_addr;
 }
 
-static bool mentions_flag(const struct jit_reader *reader, uint32_t tid, const char *file)
+static bool mentions(uint32_t tid, const char *file, const char *flag)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%u/%s", tid, file);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	AUTO_BUFFER struct buffer text = { 0 };
 	return fd >= 0 && !error_discard(file_read_fd(fd, MAX_READ, &text)) && text.len &&
-	       memmem(text.data, text.len, reader->flag, strlen(reader->flag));
+	       memmem(text.data, text.len, flag, strlen(flag));
+}
+
+static bool was_started_with(uint32_t tid, const char *flag)
+{
+	return mentions(tid, "cmdline", flag) || mentions(tid, "environ", flag);
 }
 
 /* Holding its /tmp lets krec read a map that is written as the process exits. */
@@ -75,8 +80,11 @@ static void learn_process(struct jit_reader *reader)
 		reader->uid = status.uid;
 		reader->start_unix_ns = stat.start_unix_ns;
 		reader->tmp_fd = reader->dump_path ? -1 : proc_open_beneath(root, "tmp");
-		reader->has_flag = reader->flag && (mentions_flag(reader, tid, "cmdline") ||
-						    mentions_flag(reader, tid, "environ"));
+		reader->has_flag = reader->flag && was_started_with(tid, reader->flag);
+		/* A process that is ending has no command line any more. */
+		reader->lacks_frames_flag = reader->frames_flag &&
+					    !was_started_with(tid, reader->frames_flag) &&
+					    mentions(tid, "cmdline", "");
 		return;
 	}
 	/* It has ended already. Its files can still be found if it shared krec's namespaces. */

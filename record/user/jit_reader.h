@@ -12,7 +12,8 @@ struct jit_reader {
 	char *dump_path;	/* NULL to read the perf map */
 	uint64_t dump_addr;	/* where the process has mapped that */
 	bool trusted;		/* the process is krec's own workload */
-	const char *flag;	/* to look for in its command line and environment, or NULL */
+	/* To look for in its command line and environment, or NULL. */
+	const char *flag, *frames_flag;
 
 	/* Results. New bytes are appended to `bytes`, from which the caller removes what it parses.
 	 */
@@ -21,6 +22,7 @@ struct jit_reader {
 	bool has_more;
 	bool found;
 	bool has_flag;
+	bool lacks_frames_flag;
 	const char *refusal; /* why a file that is there was not read, or NULL */
 
 	bool knows_process;

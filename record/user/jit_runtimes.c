@@ -13,7 +13,8 @@ static const struct jit_runtime runtimes[] = {
 	  "run `jcmd PID Compiler.perfmap` before krec ends, or start java with "
 	  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
 	  .flag = "+DumpPerfMapAtExit",
-	  "let the JVM exit while krec runs, or run `jcmd PID Compiler.perfmap` before krec ends" },
+	  "let the JVM exit while krec runs, or run `jcmd PID Compiler.perfmap` before krec ends",
+	  "-XX:+PreserveFramePointer" },
 	{ .file = "node", NODE },
 	{ .file = "nodejs", NODE },
 	{ .file = "libnode", NODE },

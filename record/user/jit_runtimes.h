@@ -9,6 +9,8 @@ struct jit_runtime {
 	/* Occurs in the command line or the environment of a process that has taken the remedy. */
 	const char *flag;
 	const char *second_remedy; /* for such a process, or NULL if there is nothing special */
+	/* Without this flag, it keeps no frame pointers. NULL if it needs none. */
+	const char *frames_flag;
 };
 
 /* The runtime that a mapped file belongs to, or NULL. */

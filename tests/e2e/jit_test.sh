@@ -97,6 +97,24 @@ test_the_remedy_is_the_runtimes_own_and_not_one_already_taken() {
   assert_lacks krec.err 'node|DumpPerfMapAtExit'
 }
 
+record_a_jvm_with() {
+  rm -f stop
+  start_krec -g env LD_PRELOAD=./libjvm.so JAVA_TOOL_OPTIONS="$1" "$SHARED/jit" jit:0 await:stop
+  wait_until holds run.krec ';run_slot;'
+  touch stop
+  wait "$KREC"
+}
+
+test_a_jvm_without_frame_pointers_is_warned_of() {
+  gcc -shared -x c /dev/null -o libjvm.so
+  record_a_jvm_with -Xss1m
+  assert_has krec.err 'stacks can lack callers.*-XX:.PreserveFramePointer'
+  krep --stdio run.krec >table 2>krep.err
+  assert_has krep.err 'stacks can lack callers'
+  record_a_jvm_with -XX:+PreserveFramePointer
+  assert_lacks krec.err 'lack callers'
+}
+
 # The workload is PID 1, with a /tmp of its own. It goes on by relative paths.
 CONTAINER=(unshare -mpf --kill-child sh -c 'mount -t tmpfs none /tmp && exec ./jit "$@"' sh)
 

@@ -72,6 +72,10 @@ test_a_signal_handler_leads_to_the_interrupted_function() {
   expect_of_both_compilers in_signal "$MAIN;in_signal;interrupted;$ANY;handler"
 }
 
+test_a_crash_handler_leads_to_the_caller_of_a_null_pointer() {
+  expect_of_both_compilers calls_null "$MAIN;calls_null;.unknown.;$ANY;crash_handler"
+}
+
 test_a_handler_on_its_own_stack_ends_at_the_interrupted_function() {
   expect "$SHARED/gcc" on_signal_stack "[[]truncated[]];interrupted;$ANY;handler"
   krep --info run.krec >info.txt
@@ -157,6 +161,18 @@ test_code_without_cfi_is_unwound_by_its_instructions() {
   done
 }
 
+test_a_function_without_cfi_that_calls_only_in_its_cases_has_its_true_caller() {
+  local compiler level
+  for compiler in gcc clang; do
+    for level in -O0 -O2; do
+      build program $compiler "${NO_CFI[@]}" $level -fno-omit-frame-pointer
+      expect ./program interpreted "$MAIN;interpreted;interpret;spin_with"
+    done
+    build program $compiler "${NO_CFI[@]}"
+    expect ./program event_loop "$MAIN;event_loop"
+  done
+}
+
 test_a_stripped_program_without_cfi_has_the_stacks_of_its_twin() {
   build program gcc "${NO_CFI[@]}"
   mkdir debug empty
@@ -190,6 +206,8 @@ test_musl_has_whole_stacks_and_no_borrowed_names() {
   assert_lacks folded 'setjmp'
   build program musl-gcc -static "${NO_CFI[@]}"
   expect ./program in_thread "_*clone;start;thread_main"
+  # Here exit is the first function after the zeros between two sections.
+  expect ./program at_exit "_start;$ANY;exit;$ANY;plain"
 }
 
 test_a_fiber_is_complete_at_its_own_root() {

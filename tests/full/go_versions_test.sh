@@ -52,6 +52,7 @@ test_go_1_26_has_whole_stacks_through_assembly_c_and_signals() {
   check_go_assembly ./plain
   check_go_calling_c ./plain
   check_go_signals ./plain
+  check_go_faults
   check_c_calling_go ./framed
 }
 

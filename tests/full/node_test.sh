@@ -27,6 +27,19 @@ test_a_perf_map_gives_names() {
   profile dwarf --perf-basic-prof
 }
 
+# A builtin that no rule describes is then called from code whose CFI is in the jitdump.
+test_a_jitdumps_cfi_does_not_cut_the_stacks_of_builtins() {
+  cat >getter.js <<'END'
+const empty = new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));
+const instance = new WebAssembly.Instance(empty);
+while (process.cpuUsage().user < 1e6) for (let i = 0; i < 50000; i++) instance.exports;
+END
+  krec -q -g -o run.krec node --perf-prof getter.js
+  fold run.krec
+  assert_stacks 'WebAssemblyInstanceGetExports' 50
+  assert_true "$(folded_share folded truncated GetExports) < 1"
+}
+
 test_a_jitdump_gives_names_and_code() {
   local mode hottest
   for mode in live dwarf; do

@@ -4,10 +4,11 @@
 . "$(dirname "$0")/lib.sh"
 
 setup() {
-  need qemu-system-x86_64 qemu-system-aarch64
+  need qemu-system-x86_64 qemu-system-aarch64 go
   local arch=arm64
   [ "$HOST_ARCH" = amd64 ] || arch=amd64
   guest_cc "$arch" deep
+  GOARCH=$arch GOCACHE=$BUILD/go-cache go build -o faults "$WORKLOADS/languages/faults.go"
   # arm64 reports no pokes, so the tracer's patch can only be found by reading the text again.
   cat >script <<'SCRIPT'
 set -e
@@ -19,14 +20,21 @@ echo vfs_read >/sys/kernel/tracing/set_ftrace_filter
 echo function >/sys/kernel/tracing/current_tracer
 END
 krec -g -F 199 -o live.krec sh /tmp/work
+krec -g -F 199 -o faults.krec faults
 # Ten events for the seven counters of QEMU's arm64 PMU.
 if [ "$(uname -m)" = aarch64 ]; then
   krec -c 10000000 -e cycles,r11,r11,r11,r11,r11,r11,r11,r11,r11 -o shared.krec \
     dd if=/dev/zero of=/dev/null bs=1 count=20000
 fi
 SCRIPT
-  in_guest "$arch" --timeout 900 --with ./deep --out . script
-  rm deep
+  in_guest "$arch" --timeout 900 --with ./deep --with ./faults --out . script
+  rm deep faults
+}
+
+test_a_go_panic_leads_to_the_function_that_faulted() {
+  krep --export folded --no-inline "$SHARED/faults.krec" | sed 's/[.]abi0//g' >folded
+  local stack=';runtime.goexit;runtime.main;main.main;main.fault;main.load;runtime.sigpanic;'
+  assert_true "$(folded_share folded "$stack" ';main.spin$') >= 99" "$(cat folded)"
 }
 
 test_it_is_named_and_unwound() {

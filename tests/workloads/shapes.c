@@ -133,6 +133,70 @@ KEEP static void ends_with_a_call(void)
 	never_returns();
 }
 
+KEEP static void at_exit(void)
+{
+	atexit(plain);
+}
+
+KEEP static void crash_handler(int number)
+{
+	spin();
+	_exit(number != SIGSEGV);
+}
+
+KEEP static void calls_null(void)
+{
+	void (*volatile function)(void) = NULL;
+	signal(SIGSEGV, crash_handler);
+	function(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
+	USE(0);
+}
+
+/* Every call is in a case, and nothing returns. */
+KEEP static void event_loop(void)
+{
+	static void *const cases[] = { &&work, &&leave };
+	for (unsigned turn = 0;; turn++) {
+		goto *cases[turn & state];
+	work:
+		spin();
+		state = 1;
+		continue;
+	leave:
+		exit(0);
+	}
+}
+
+KEEP static void *return_address(void)
+{
+	return __builtin_return_address(0);
+}
+
+KEEP static void spin_with(long a, long b, long c, long d, long e, long f, long g, long h, long i)
+{
+	spin();
+	state = a + b + c + d + e + f + g + h + i;
+}
+
+/* Unoptimized, it has its arguments on top of the stack, and a case that starts by pushing. */
+KEEP static void interpret(void *stale, void *also_stale)
+{
+	static void *const cases[] = { &&done, &&work };
+	goto *cases[stale == also_stale];
+work:
+	spin_with(1, 2, 3, 4, 5, 6, 7, 8, 9);
+	goto *cases[stale != also_stale];
+done:
+	USE(0);
+}
+
+KEEP static void interpreted(void)
+{
+	void *stale = return_address();
+	interpret(stale, stale);
+	USE(0);
+}
+
 KEEP static void through_plt(void)
 {
 	const char *volatile text = "";
@@ -366,6 +430,10 @@ static const struct {
 	SHAPE(with_alloca),
 	SHAPE(over_aligned),
 	SHAPE(ends_with_a_call),
+	SHAPE(at_exit),
+	SHAPE(calls_null),
+	SHAPE(event_loop),
+	SHAPE(interpreted),
 	SHAPE(through_plt),
 	SHAPE(in_vdso),
 	SHAPE(in_thread),

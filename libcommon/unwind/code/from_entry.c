@@ -254,6 +254,16 @@ static bool is_case(struct search *search)
 	return search->place.is_return;
 }
 
+/* The function that clones calls without a frame, which would make it pass for a case. */
+static bool starts_thread(struct search *search, uint64_t elf_vaddr)
+{
+	if (!search->place.is_return)
+		return false;
+	CLEANUP(trial_deinit) struct trial trial;
+	try(search, elf_vaddr, NULL, &trial);
+	return trial.row == ROW_OF_ROOT;
+}
+
 /*
  * No prologue leads to the place. So it is in a case of the switch in the function before it, or
  * in a function that has no frame.
@@ -264,8 +274,11 @@ static uint32_t try_without_prologue(struct search *search)
 	const bool in_switch = is_case(search);
 	for (size_t i = search->candidates.len, tried = 0; i-- && tried < MAX_FRAMELESS_TRIES;) {
 		const uint64_t candidate = search->candidates.data[i];
-		if (candidate <= search->nearest_vaddr || hashmap_get(&before->visited, candidate) != NO_ID)
+		if (candidate <= search->nearest_vaddr ||
+		    hashmap_get(&before->visited, candidate) != NO_ID)
 			continue;
+		if (in_switch && starts_thread(search, candidate))
+			return ROW_OF_ROOT;
 		CLEANUP(trial_deinit) struct trial trial;
 		try(search, candidate, in_switch ? &before->at_switch : NULL, &trial);
 		if (trial.row != NO_ID)

@@ -83,8 +83,8 @@ bool code_text_is_zero(struct code_text *text, uint64_t elf_vaddr)
 {
 	const struct segment *segment = code_text_segment(text, elf_vaddr);
 	uint8_t byte;
-	return segment && copy_from_block(text, segment, elf_vaddr - segment->elf_vaddr, &byte, 1) &&
-	       !byte;
+	return segment &&
+	       copy_from_block(text, segment, elf_vaddr - segment->elf_vaddr, &byte, 1) && !byte;
 }
 
 bool code_text_call_before(struct code_text *text, uint64_t elf_vaddr, struct operation *ret)
