@@ -147,7 +147,7 @@ KEEP static void crash_handler(int number)
 KEEP static void calls_null(void)
 {
 	void (*volatile function)(void) = NULL;
-	signal(SIGSEGV, crash_handler);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = crash_handler }, NULL);
 	function(); /* NOLINT(clang-analyzer-core.CallAndMessage) */
 	USE(0);
 }
