@@ -13,10 +13,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla $(if $(WERROR),-Werror)
-KREC_PACKAGES := libelf libzstd liblzma zlib
-KREP_PACKAGES := $(KREC_PACKAGES) libdw capstone ncursesw
+COMMON_PACKAGES := libelf libzstd liblzma zlib
+KREC_PACKAGES := $(COMMON_PACKAGES) libseccomp
+KREP_PACKAGES := $(COMMON_PACKAGES) libdw capstone ncursesw
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. $(patsubst -I%,-isystem %,$(filter -I%, \
-	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREP_PACKAGES))))
+	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREC_PACKAGES) $(KREP_PACKAGES))))
 KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -lZydis -pthread
 KREP_LIBS = $(shell $(PKG_CONFIG) --libs $(KREP_PACKAGES)) -lZydis -liberty -ldl -lm -pthread
 

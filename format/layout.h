@@ -69,6 +69,7 @@ enum {
 
 /* What reading costs beyond each chunk's own weight. The writer adds up the same. */
 enum {
+	WEIGHT_OBJECT = 4096,
 	WEIGHT_OBJECT_PART = 32, /* a segment or a section */
 	WEIGHT_MAPPING = 32,
 	WEIGHT_MAPPING_RUN = 4,

@@ -30,11 +30,11 @@ static record_decoder *const decoders[CHUNK_TYPE_COUNT] = {
 	[CHUNK_RAW_SAMPLES] = reader_decode_raw_sample,
 };
 
-struct error *reader_open(const struct source *source, struct reader **ret)
+struct error *reader_open(const struct byte_store *store, struct reader **ret)
 {
 	AUTO_READER struct reader *reader = xcalloc(1, sizeof(*reader));
-	reader->source = source;
-	reader->allowance = layout_allowance(source->size);
+	reader->store = store;
+	reader->allowance = layout_allowance(store->size);
 	reader->zstd = ZSTD_createDCtx();
 	if (!reader->zstd)
 		alloc_fail();
@@ -44,12 +44,12 @@ struct error *reader_open(const struct source *source, struct reader **ret)
 	return error;
 }
 
-uint64_t reader_measure(const struct source *source, uint64_t *weight)
+uint64_t reader_measure(const struct byte_store *store, uint64_t *weight)
 {
 	AUTO_READER struct reader *reader = NULL;
-	if (error_discard(reader_open(source, &reader)) || !reader)
-		return source->size;
-	*weight += layout_allowance(source->size) - reader->allowance;
+	if (error_discard(reader_open(store, &reader)) || !reader)
+		return store->size;
+	*weight += layout_allowance(store->size) - reader->allowance;
 	return reader->summary.size;
 }
 
@@ -155,8 +155,8 @@ static const char *fetch(struct reader *reader, const struct chunk_place *place)
 {
 	const struct chunk_header *header = &place->header;
 	vec_reserve(&reader->stored, header->stored_size);
-	if (!source_read(reader->source, place->offset + CHUNK_HEADER_SIZE, reader->stored.data,
-			 header->stored_size))
+	if (!byte_store_read(reader->store, place->offset + CHUNK_HEADER_SIZE, reader->stored.data,
+			     header->stored_size))
 		return "cannot be read";
 	if (layout_crc(reader->stored.data, header->stored_size) != header->payload_crc)
 		return "fails its checksum";
@@ -244,7 +244,7 @@ struct error *reader_read(struct reader *reader, const struct reader_visitor *vi
 		if (reader->stopped)
 			break;
 		progress_update(progress, "reading: %" PRIu64 "%%",
-				100 * bytes_read / reader->source->size);
+				100 * bytes_read / reader->store->size);
 		read_chunk(reader, place);
 		bytes_read += place->header.stored_size;
 	}

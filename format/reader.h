@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "format/byte_store.h"
 #include "format/layout.h"
-#include "format/source.h"
 #include "libcommon/base/progress.h"
 #include "libcommon/base/symtab.h"
 
@@ -63,7 +63,7 @@ struct chunk_totals {
 struct reader_summary {
 	uint32_t version;
 	bool finished;
-	uint64_t size; /* to the end marker, to another recording or to the end of the source */
+	uint64_t size; /* to the end marker, to another recording or to the end of the store */
 	struct chunk_totals totals[CHUNK_TYPE_COUNT];
 	struct chunk_totals skipped; /* optional chunks of unknown types */
 	/* These are complete only after reader_read(). */
@@ -76,13 +76,13 @@ struct reader_summary {
 
 struct reader;
 
-/* Finds the chunks. Borrows the source. Fails for an empty, foreign, newer or oversized file. */
-MUST_USE struct error *reader_open(const struct source *source, struct reader **ret);
+/* Finds the chunks. Borrows the store. Fails for an empty, foreign, newer or oversized file. */
+MUST_USE struct error *reader_open(const struct byte_store *store, struct reader **ret);
 /*
- * Where the source's first recording ends: after its end marker, at the start of another if it is
- * cut, or else with the source. Adds what its chunks count against layout_allowance().
+ * Where the store's first recording ends: after its end marker, at the start of another if it is
+ * cut, or else with the store. Adds what its chunks count against layout_allowance().
  */
-uint64_t reader_measure(const struct source *source, uint64_t *weight);
+uint64_t reader_measure(const struct byte_store *store, uint64_t *weight);
 void reader_destroy(struct reader *reader);
 /* Checks and decodes every chunk; once for a reader. Fails only for a file beyond the limits. */
 MUST_USE struct error *reader_read(struct reader *reader, const struct reader_visitor *visitor,

@@ -21,20 +21,20 @@ struct scan {
 static bool header_at(const struct scan *scan, uint64_t offset, struct chunk_header *ret)
 {
 	uint8_t bytes[CHUNK_HEADER_SIZE];
-	return source_read(scan->reader->source, offset, bytes, sizeof(bytes)) &&
+	return byte_store_read(scan->reader->store, offset, bytes, sizeof(bytes)) &&
 	       layout_decode_chunk_header(bytes, ret) && ret->sequence >= scan->next_sequence;
 }
 
 /* The offset of the first usable header in [from, until), or `until`. */
 static uint64_t search(struct scan *scan, uint64_t from, uint64_t until, struct chunk_header *ret)
 {
-	const struct source *source = scan->reader->source;
+	const struct byte_store *store = scan->reader->store;
 	struct buffer *block = &scan->reader->scratch;
 	vec_reserve(block, SEARCH_BLOCK + CHUNK_HEADER_SIZE);
 	/* Small steps first: the work must stay in proportion to the distance. */
 	for (size_t step = 256; from < until; from += step, step = MIN(2 * step, SEARCH_BLOCK)) {
-		const size_t size = (size_t)MIN(source->size - from, step + CHUNK_HEADER_SIZE);
-		if (!source_read(source, from, block->data, size))
+		const size_t size = (size_t)MIN(store->size - from, step + CHUNK_HEADER_SIZE);
+		if (!byte_store_read(store, from, block->data, size))
 			continue;
 		for (size_t i = 0; i < step && i + CHUNK_HEADER_SIZE <= size; i++) {
 			uint32_t version;
@@ -64,12 +64,12 @@ static bool starts_a_header(const uint8_t *bytes, size_t size)
 static struct error *check_file_header(struct scan *scan, uint64_t *ret_first_chunk)
 {
 	struct reader *reader = scan->reader;
-	const uint64_t size = reader->source->size;
+	const uint64_t size = reader->store->size;
 	uint8_t bytes[FILE_HEADER_SIZE] = { 0 };
 	const size_t present = (size_t)MIN(size, FILE_HEADER_SIZE);
 	if (!size)
 		return error_format("the file is empty; record again");
-	if (!source_read(reader->source, 0, bytes, present))
+	if (!byte_store_read(reader->store, 0, bytes, present))
 		return error_format("cannot read the file");
 	if (present < FILE_HEADER_SIZE && starts_a_header(bytes, present))
 		return error_format("cut at byte %zu, within its header; copy it again", present);
@@ -177,7 +177,7 @@ static bool step_over(struct scan *scan, struct chunk_place *place)
 
 struct error *reader_scan(struct reader *reader)
 {
-	struct scan scan = { .reader = reader, .limit = reader->source->size };
+	struct scan scan = { .reader = reader, .limit = reader->store->size };
 	uint64_t first = 0;
 	struct error *error = check_file_header(&scan, &first);
 	if (error)

@@ -29,7 +29,7 @@ struct read_node {
 };
 
 struct reader {
-	const struct source *source;
+	const struct byte_store *store;
 	struct reader_summary summary;
 	VEC(struct chunk_place) chunks;
 	uint64_t allowance; /* what is left of it */

@@ -12,16 +12,28 @@ enum {
 	KEPT_BUFFER_SIZE = 1 << 20,
 };
 
-struct writer *writer_create(int fd, enum writer_effort effort)
+struct writer *writer_create_with(int (*write)(void *context, const void *bytes, size_t size),
+				  void *context, enum writer_effort effort)
 {
 	struct writer *writer = xcalloc(1, sizeof(*writer));
-	writer->fd = fd;
+	writer->write = write;
+	writer->context = context;
 	writer->effort = effort;
 	writer->zstd = ZSTD_createCCtx();
 	if (!writer->zstd)
 		alloc_fail();
 	writer->streams[CHUNK_STACKS].first_id = STACK_ROOT_IDS;
 	return writer;
+}
+
+static int write_to_descriptor(void *context, const void *bytes, size_t size)
+{
+	return file_write_all((int)(intptr_t)context, bytes, size);
+}
+
+struct writer *writer_create(int fd, enum writer_effort effort)
+{
+	return writer_create_with(write_to_descriptor, (void *)(intptr_t)fd, effort);
 }
 
 void writer_destroy(struct writer *writer)
@@ -152,7 +164,7 @@ static void write_scratch(struct writer *writer)
 {
 	if (!writer->failure && writer->scratch.len) {
 		const int errnum =
-			file_write_all(writer->fd, writer->scratch.data, writer->scratch.len);
+			writer->write(writer->context, writer->scratch.data, writer->scratch.len);
 		if (errnum)
 			writer->failure = error_errno(errnum, "cannot write the recording");
 		else

@@ -24,6 +24,9 @@ enum writer_effort {
 
 /* The descriptor stays the caller's. Nothing is written before the first flush. */
 struct writer *writer_create(int fd, enum writer_effort effort);
+/* Likewise, but the bytes go to a function, which returns 0 or an errno. */
+struct writer *writer_create_with(int (*write)(void *context, const void *bytes, size_t size),
+				  void *context, enum writer_effort effort);
 void writer_destroy(struct writer *writer);
 
 /* A later value for a key replaces an earlier one. */

@@ -63,7 +63,8 @@ struct stack_table {
 };
 
 struct writer {
-	int fd;
+	int (*write)(void *context, const void *bytes, size_t size);
+	void *context;
 	enum writer_effort effort;
 	ZSTD_CCtx *zstd;
 	struct error *failure;

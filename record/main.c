@@ -2,76 +2,69 @@
 #include "libcommon/base/text.h"
 #include "libcommon/base/version.h"
 #include "record/events/list.h"
+#include "record/events/tracefs.h"
+#include "record/host/workload.h"
+#include "record/session.h"
 #include "record/summary.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
 
-static int fail(struct error *error, int status)
+static int fail(struct error *error)
 {
 	text_diagnose("%s", error->message);
 	error_destroy(error);
-	return status;
+	return EXIT_KREC_FAILED;
 }
 
 /* A dump that fails does not end a flight recorder: the next may succeed. */
-static void write_dump(struct session *session, size_t *said)
+static void write_dump(struct worker *worker, size_t *said)
 {
 	struct recording recording = { 0 };
-	struct error *error = session_dump(session, &recording);
+	struct error *error = worker_dump(worker, &recording);
 	if (error)
-		fail(error, 0);
-	else if (!session->settings->quiet)
-		summary_print(session, &recording, said);
+		fail(error);
+	else if (!worker->input.settings->quiet)
+		summary_print(worker, &recording, said);
 	free(recording.path);
 }
 
-static int run(struct session *session, const struct settings *settings)
+static int run_worker(const struct worker_input *input)
 {
-	struct error *error = session_start(session, settings);
-	if (error) {
-		workload_terminate(&session->workload);
-		return fail(error, session->workload.exit_status ?: EXIT_KREC_FAILED);
-	}
+	static struct worker worker;
+	const struct settings *settings = input->settings;
+	struct error *error = worker_start(&worker, input);
+	if (error)
+		return fail(error);
 	size_t said = 0;
 	if (settings->verbose)
-		summary_print_setup(session);
+		summary_print_setup(&worker);
 	/* A long wait for the wrong processes is better cut short. */
-	if ((settings->last_ns || session->recorder.account.earlier_count) && !settings->quiet)
-		summary_print_notes(&session->notes, &said);
+	if ((settings->last_ns || worker.recorder.account.earlier_count) && !settings->quiet)
+		summary_print_notes(input->notes, &said);
 	if (settings->last_ns && !settings->quiet) {
-		text_diagnose("keeping the last %g s; kill -USR2 %d writes them to a file",
-			      (double)settings->last_ns / 1e9, getpid());
+		text_diagnose("keeping the last %g s; kill -USR2 %u writes them to a file",
+			      (double)settings->last_ns / 1e9, machine_self()->pid);
 	}
-	struct progress progress;
-	progress_init(&progress, !settings->quiet);
-	for (enum session_state state; (state = session_step(session)) != SESSION_OVER;) {
-		if (state == SESSION_WANTS_DUMP) {
-			progress_clear(&progress);
-			write_dump(session, &said);
-		}
-		summary_show_status(session, &progress);
-	}
+	for (enum worker_state state; (state = worker_step(&worker)) != WORKER_DONE;)
+		if (state == WORKER_WANTS_DUMP)
+			write_dump(&worker, &said);
 	struct recording recording = { 0 };
-	error = session_stop(session, &recording);
-	progress_clear(&progress);
+	error = worker_stop(&worker, &recording);
 	if (!error && !settings->quiet)
-		summary_print(session, &recording, &said);
+		summary_print(&worker, &recording, &said);
 	if (settings->verbose)
 		text_diagnose("the queue held at most %s",
-			      text_size(queue_peak_memory(session->queue)).text);
+			      text_size(queue_peak_memory(worker.queue)).text);
 	free(recording.path);
-	if (error)
-		return fail(error, EXIT_KREC_FAILED);
-	return session->command_ended_it ? session->workload.exit_status : 0;
+	return error ? fail(error) : 0;
 }
 
 static void list_events(const char *word)
 {
 	struct tracefs tracefs;
 	tracefs_init(&tracefs);
-	event_list_print(stdout, &(struct event_sources){ PMU_DIR, tracefs.dir, NULL }, word);
+	event_list_print(stdout, &(struct event_dirs){ PMU_DIR, tracefs.dir, NULL }, word);
 	tracefs_deinit(&tracefs);
 }
 
@@ -88,11 +81,10 @@ int main(int argc, char **argv)
 	alloc_set_failure_status(EXIT_KREC_FAILED);
 	occupy_standard_descriptors();
 	struct settings settings;
-	struct session session = { 0 };
 	struct error *error = settings_parse(&settings, argc, argv);
 	int status = 0;
 	if (error)
-		status = fail(error, EXIT_KREC_FAILED);
+		status = fail(error);
 	else if (settings.action == ACTION_HELP)
 		settings_print_help(stdout);
 	else if (settings.action == ACTION_VERSION)
@@ -100,8 +92,7 @@ int main(int argc, char **argv)
 	else if (settings.action == ACTION_LIST)
 		list_events(settings.command ? settings.command[0] : NULL);
 	else
-		status = run(&session, &settings);
-	session_deinit(&session);
+		status = session_run(&settings, run_worker);
 	settings_deinit(&settings);
 	return status;
 }

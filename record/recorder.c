@@ -1,8 +1,9 @@
 #include "record/recorder.h"
 
 #include "libcommon/base/clock.h"
-#include "record/folder.h"
-#include "record/user/proc.h"
+#include "record/host/cgroups.h"
+#include "record/host/system_file.h"
+#include "record/sandbox/requests.h"
 
 /* A program that runs again and again is not loaded each time. */
 #define OBJECT_LINGER_NS (10 * NS_PER_S)
@@ -21,7 +22,8 @@ enum {
 
 static void forward_poke(void *context, uint32_t serial, const struct text_poke *poke)
 {
-	destination_add_poke(context, serial, poke);
+	struct sink *sink = ((struct destination *)context)->sink;
+	sink->add_poke(sink, serial, poke);
 }
 
 static void forward_sample(void *context, const struct observation *observation)
@@ -32,8 +34,7 @@ static void forward_sample(void *context, const struct observation *observation)
 void recorder_init(struct recorder *recorder, const struct recorder_input *input)
 {
 	const struct settings *settings = input->settings;
-	const struct perf_features *features = input->sampler->features;
-	const bool trusted = settings_samples_command(&settings->target);
+	const struct perf_features *features = input->table->features;
 	const bool embeds_code = settings->capture.embed == EMBED_CODE;
 	*recorder = (struct recorder){ .input = *input, .end_ns = UINT64_MAX };
 	objects_init(&recorder->objects);
@@ -41,6 +42,7 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 		.objects = &recorder->objects,
 		.notes = input->notes,
 		.mode = settings->capture.kcore,
+		.has_kcore = input->has_kcore,
 		.on_poke = forward_poke,
 		.context = input->destination,
 		.space = { .arch = arch_of_host(), .unknown_object = SERIAL_UNKNOWN_KERNEL },
@@ -48,29 +50,22 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 		.pokes_are_reported =
 			features->text_poke && features->cpu_wide && arch_of_host() == ARCH_X86_64,
 	};
-	if (features->kernel_samples)
-		kernel_open(&recorder->kernel);
-	recorder->tracker.files =
-		(struct files){ .objects = &recorder->objects,
-				.notes = input->notes,
-				.guard = &recorder->guard,
-				.pins = input->pins,
-				.trusted = trusted,
-				.needs_symbols = settings->capture.embed != EMBED_NONE,
-				.proc_is_foreign = !proc_is_ours() };
-	recorder->tracker.jits = (struct jit_context){ .guard = &recorder->guard,
-						       .trusted = trusted,
-						       .keeps_code = embeds_code };
+	recorder->tracker.binaries =
+		(struct binary_cache){ .objects = &recorder->objects,
+				       .notes = input->notes,
+				       .guard = &recorder->guard,
+				       .needs_symbols = settings->capture.embed != EMBED_NONE };
+	recorder->tracker.jits =
+		(struct jit_context){ .guard = &recorder->guard, .keeps_code = embeds_code };
 	recorder->lineage.tracker = &recorder->tracker;
-	recorder->resolver = resolver_create(&(struct resolver_options){
-		&recorder->tracker, &recorder->kernel, settings->sampling.call_graph, embeds_code,
-		features->max_chain });
+	observer_init(&recorder->observer, &recorder->tracker, &recorder->kernel.space,
+		      embeds_code);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
 	off_cpu_destroy(TAKE(recorder->off_cpu));
-	resolver_destroy(TAKE(recorder->resolver));
+	observer_deinit(&recorder->observer);
 	account_deinit(&recorder->account);
 	lineage_deinit(&recorder->lineage);
 	tracker_deinit(&recorder->tracker);
@@ -81,7 +76,7 @@ void recorder_deinit(struct recorder *recorder)
 
 static void mark_target(struct recorder *recorder)
 {
-	const struct target *target = recorder->input.sampler->target;
+	const struct target *target = recorder->input.table->target;
 	struct tasks *tasks = &recorder->tracker.tasks;
 	if (target->command_pid) {
 		/* Events on whole CPUs are on while it is still a copy of krec. */
@@ -105,12 +100,12 @@ static void mark_target(struct recorder *recorder)
 void recorder_read_state(struct recorder *recorder)
 {
 	const struct recorder_input *input = &recorder->input;
-	const struct target *target = input->sampler->target;
-	if (input->sampler->features->kernel_samples)
+	const struct target *target = input->table->target;
+	if (input->table->features->kernel_samples)
 		kernel_load(&recorder->kernel);
 	AUTO_VEC u32_vec everyone = { 0 };
 	if (target->cpu_wide && !target->filtered)
-		folder_list_numbers(&everyone, "/proc");
+		system_file_list_numbers(SYSTEM_PROCESSES, 0, &everyone);
 	vec_for_each(pid, target->pids.len ? &target->pids : &everyone)
 		tracker_scan(&recorder->tracker, *pid);
 	mark_target(recorder);
@@ -118,7 +113,7 @@ void recorder_read_state(struct recorder *recorder)
 		lineage_start(&recorder->lineage,
 			      input->settings->target.tree && !target->command_pid);
 	account_init(&recorder->account,
-		     &(struct account_input){ input->settings, input->specs, input->sampler,
+		     &(struct account_input){ input->settings, input->specs, input->table,
 					      &recorder->tracker, input->notes });
 	/* COMMAND uses no time until it starts, and may have ended by recorder_start(). */
 	if (target->command_pid)
@@ -127,7 +122,7 @@ void recorder_read_state(struct recorder *recorder)
 
 static bool is_wanted(const struct recorder *recorder, const struct perf_origin *origin)
 {
-	return !recorder->input.sampler->target->filtered ||
+	return !recorder->input.table->target->filtered ||
 	       lineage_holds(&recorder->lineage, origin);
 }
 
@@ -138,25 +133,26 @@ static bool is_covered(struct recorder *recorder, const struct task *task)
 	if (settings_attaches(target))
 		return task->selected || task->process->selected;
 	if (target->cgroup)
-		return cgroups_holds(recorder->input.sampler->target->cgroup_fd,
-				     cgroups_find(&recorder->tracker.cgroups, 0,
-						  task->process->serial, task->tid));
+		return cgroups_holds(recorder->input.table->target->cgroup_id,
+				     cgroup_paths_find(&recorder->tracker.cgroups, 0,
+						       task->process->serial, task->tid));
 	return target->all_cpus && !target->cpus.len;
 }
 
 void recorder_start(struct recorder *recorder, uint64_t start_ns)
 {
-	const struct sampler *sampler = recorder->input.sampler;
-	if (!sampler->target->command_pid)
+	const struct stream_table *table = recorder->input.table;
+	if (!table->target->command_pid)
 		account_read(&recorder->account);
 	if (!recorder->input.settings->sampling.off_cpu)
 		return;
 	recorder->off_cpu = off_cpu_create(&(struct off_cpu_options){
-		.resolver = recorder->resolver,
+		.observer = &recorder->observer,
+		.method = stream_table_first(table, STREAM_SLEEPS)->method,
 		.tracker = &recorder->tracker,
 		.kernel = &recorder->kernel,
 		.event = (uint32_t)recorder->input.destination->context->events.len - 1,
-		.stack_size = sampler->plan.stack_size,
+		.stack_size = table->sizing.stack_size,
 		.emit = forward_sample,
 		.context = recorder->input.destination });
 	const struct tasks *tasks = &recorder->tracker.tasks;
@@ -165,11 +161,11 @@ void recorder_start(struct recorder *recorder, uint64_t start_ns)
 			off_cpu_add_blocked(recorder->off_cpu, tasks->tasks.data[i], start_ns);
 }
 
-static void tally_sample(struct recorder *recorder, const struct source *source, uint64_t period,
+static void tally_sample(struct recorder *recorder, const struct stream *stream, uint64_t period,
 			 bool is_targets)
 {
 	struct account *account = &recorder->account;
-	if (!account_is_measured_by(account, source))
+	if (!account_is_measured_by(account, stream))
 		return;
 	account->tally.all_periods += period;
 	account->tally.periods += is_targets ? period : 0;
@@ -177,31 +173,31 @@ static void tally_sample(struct recorder *recorder, const struct source *source,
 
 static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
 {
-	const struct sampler *sampler = recorder->input.sampler;
-	const struct perf_event_header *record = queue_entry_record(entry);
+	const struct perf_event_header *record = &entry->record;
+	/* Each event has its own layout, and all start with the ID. */
+	struct cursor fields = cursor_make(record, record->size);
+	cursor_bytes(&fields, sizeof(*record));
+	const struct stream *stream = stream_table_find(recorder->input.table, cursor_u64(&fields));
 	struct perf_sample sample;
-	if (!perf_decode_sample(&sampler->layout, record, record->size, &sample))
+	if (!stream || !perf_decode_sample(&stream->layout, record, record->size, &sample))
 		return;
-	const struct source *source = sampler_find_source(sampler, sample.origin.id);
-	if (!source)
-		return;
-	const uint64_t period = source->period ?: sample.period;
-	if (UNLIKELY(source->timer_ns && period > source->timer_ns))
-		recorder->merged_periods += period / source->timer_ns - 1;
+	const uint64_t period = stream->period ?: sample.period;
+	if (UNLIKELY(stream->timer_ns && period > stream->timer_ns))
+		recorder->merged_periods += period / stream->timer_ns - 1;
 	const bool is_targets = is_wanted(recorder, &sample.origin);
 	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
-	    (source->role == SOURCE_SLEEPS && !sample.origin.tid)) {
-		tally_sample(recorder, source, period, is_targets);
+	    (stream->role == STREAM_SLEEPS && !sample.origin.tid)) {
+		tally_sample(recorder, stream, period, is_targets);
 		return;
 	}
 	sample.origin.cpu = entry->cpu;
+	sample.is_shed = entry->kind == ENTRY_SHED_SAMPLE;
 	struct observation observation;
-	resolver_observe(recorder->resolver, resolver_find_task(recorder->resolver, &sample.origin),
-			 &sample, entry->flags & ENTRY_SHED, &observation);
-	observation.event = source->event;
+	observer_observe(&recorder->observer, &sample, stream->method, &observation);
+	observation.event = stream->event;
 	observation.period = period;
-	tally_sample(recorder, source, period, observation.thread.kind != THREAD_IDLE);
-	if (source->role == SOURCE_SLEEPS)
+	tally_sample(recorder, stream, period, observation.thread.kind != THREAD_IDLE);
+	if (stream->role == STREAM_SLEEPS)
 		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
 	else
 		destination_add_sample(recorder->input.destination, &observation);
@@ -210,7 +206,7 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 static void process_loss(struct recorder *recorder, const struct queue_entry *entry,
 			 const struct perf_sideband *record)
 {
-	const bool is_sideband = entry->flags & ENTRY_SIDEBAND_RING;
+	const bool is_sideband = entry->kind == ENTRY_SIDEBAND;
 	destination_add_count(recorder->input.destination,
 			      is_sideband ? COUNTER_LOST_SIDEBAND : COUNTER_LOST,
 			      record->origin.time_ns, record->lost);
@@ -228,7 +224,7 @@ static void process_loss(struct recorder *recorder, const struct queue_entry *en
 static void process_change(struct recorder *recorder, const struct perf_sideband *record)
 {
 	if (UNLIKELY(tracker_is_false_exit(&recorder->tracker, record))) {
-		if (recorder->input.sampler->target->cpu_wide)
+		if (recorder->input.table->target->cpu_wide)
 			return;
 		/* For events on threads it is the end, since no more records will come. */
 		account_add_setid(&recorder->account,
@@ -241,9 +237,10 @@ static void process_change(struct recorder *recorder, const struct perf_sideband
 
 static void process_sideband(struct recorder *recorder, const struct queue_entry *entry)
 {
-	const struct perf_event_header *header = queue_entry_record(entry);
+	const struct perf_event_header *header = &entry->record;
 	struct perf_sideband record;
-	if (!perf_decode_sideband(&recorder->input.sampler->layout, header, header->size, &record))
+	if (!perf_decode_sideband(&recorder->input.table->sideband_layout, header, header->size,
+				  &record))
 		return;
 	record.origin.cpu = entry->cpu;
 	switch (record.type) {
@@ -275,7 +272,8 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 /* Another CPU wrote the record, and the unwinder's reads of it depend on each other. */
 static void prefetch_entry(const struct queue_entry *entry)
 {
-	const size_t size = MIN(queue_entry_record(entry)->size, PREFETCH_SIZE);
+	const size_t size =
+		entry->kind == ENTRY_SAMPLE ? MIN(entry->record.size, PREFETCH_SIZE) : 0;
 	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
 		__builtin_prefetch((const uint8_t *)entry + offset);
 }
@@ -283,7 +281,7 @@ static void prefetch_entry(const struct queue_entry *entry)
 static void mend_after_gap(struct recorder *recorder, uint64_t time_ns, uint64_t taken_ns)
 {
 	tracker_note_gap(&recorder->tracker, time_ns);
-	if (recorder->input.sampler->target->filtered && !recorder->tracker.files.proc_is_foreign)
+	if (recorder->input.table->target->filtered && !machine_self()->proc_is_foreign)
 		lineage_mend(&recorder->lineage, taken_ns);
 }
 
@@ -298,10 +296,42 @@ void recorder_note_dropped(struct recorder *recorder, uint64_t time_ns, uint64_t
 	destination_add_count(recorder->input.destination, COUNTER_DROPPED, time_ns, count);
 }
 
+static void process_entry(struct recorder *recorder, const struct order_item *item,
+			  uint64_t taken_ns)
+{
+	const struct queue_entry *entry = item->record;
+	account_advance(&recorder->account, item->time_ns);
+	switch (entry->kind) {
+	case ENTRY_SAMPLE:
+	case ENTRY_SHED_SAMPLE:
+		process_sample(recorder, entry);
+		break;
+	case ENTRY_NOTICE:
+	case ENTRY_SIDEBAND:
+		process_sideband(recorder, entry);
+		break;
+	case ENTRY_SIDEBAND_GAP:
+		mend_after_gap(recorder, item->time_ns, taken_ns);
+		break;
+	case ENTRY_KERNEL_CHANGE:
+		kernel_apply_change(&recorder->kernel, entry->change);
+		kernel_change_destroy(entry->change);
+		break;
+	}
+}
+
+static void ration_sleeps(struct recorder *recorder, uint64_t complete_ns)
+{
+	const uint64_t period = off_cpu_tick(recorder->off_cpu, complete_ns);
+	if (period != recorder->sleep_period)
+		request_sleep_period(period);
+	recorder->sleep_period = period;
+}
+
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
 {
 	const uint64_t taken_ns = machine_now_ns();
-	resolver_expect(recorder->resolver, batch->count);
+	resolver_expect(&recorder->observer.resolver, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
 		if (i + 2 < batch->count)
 			__builtin_prefetch(batch->items[i + 2].record);
@@ -309,44 +339,31 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 			prefetch_entry(batch->items[i + 1].record);
 		if (UNLIKELY(i && i % RECYCLE_INTERVAL == 0))
 			queue_recycle(batch->queue, batch->items[i].time_ns);
-		const struct queue_entry *entry = batch->items[i].record;
-		const struct perf_event_header *record = queue_entry_record(entry);
-		account_advance(&recorder->account, batch->items[i].time_ns);
-		if (record->type == PERF_RECORD_SAMPLE) {
-			process_sample(recorder, entry);
-		} else if (record->type == RECORD_SIDEBAND_GAP) {
-			mend_after_gap(recorder, batch->items[i].time_ns, taken_ns);
-		} else if (record->type == RECORD_KERNEL_CHANGE) {
-			struct kernel_change *change;
-			memcpy(&change, record + 1, sizeof(change));
-			kernel_apply_change(&recorder->kernel, change);
-			kernel_change_destroy(change);
-		} else {
-			process_sideband(recorder, entry);
-		}
+		process_entry(recorder, &batch->items[i], taken_ns);
 	}
 	/* The last reading waits for the losses that only the end reveals. */
 	if (batch->complete_ns != UINT64_MAX)
 		account_advance(&recorder->account, batch->complete_ns);
 	if (recorder->off_cpu && batch->complete_ns < recorder->end_ns)
-		sampler_set_sleep_period(recorder->input.sampler,
-					 off_cpu_tick(recorder->off_cpu, batch->complete_ns));
+		ration_sleeps(recorder, batch->complete_ns);
 }
 
 static void forward_exit(void *context, const struct process *process)
 {
-	destination_add_exit(context, process->serial, process->end_ns);
+	struct sink *sink = context;
+	sink->add_exit(sink, process->serial, process->end_ns);
 }
 
 static void forget_object(void *context, const struct object *object)
 {
-	destination_forget_object(context, object->serial);
+	struct sink *sink = context;
+	sink->forget_object(sink, object->serial);
 }
 
 static void judge(struct recorder *recorder, uint64_t end_ns)
 {
 	struct destination *destination = recorder->input.destination;
-	if (recorder->input.sampler->target->filtered && destination->lost)
+	if (recorder->input.table->target->filtered && destination->lost)
 		notes_add(recorder->input.notes, NOTE_LOSS, NO_ID, "",
 			  "whole CPUs were sampled, so the count of lost samples includes other "
 			  "processes'");
@@ -357,24 +374,22 @@ static void judge(struct recorder *recorder, uint64_t end_ns)
 
 void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
 {
-	struct destination *destination = recorder->input.destination;
+	struct sink *sink = recorder->input.destination->sink;
 	vec_for_each(object, &recorder->objects.all)
 		if ((*object)->jit && (*object)->used_ns + NS_PER_S > (*object)->jit->read_ns)
 			jit_update((*object)->jit);
 	judge(recorder, now_ns);
-	tracker_collect(&recorder->tracker, now_ns, forward_exit, destination);
+	tracker_collect(&recorder->tracker, now_ns, forward_exit, sink);
 	const uint64_t keep_ns =
 		recorder->input.settings->last_ns +
 		(recorder->objects.all.len > MANY_OBJECTS ? NS_PER_S : OBJECT_LINGER_NS);
-	objects_collect(&recorder->objects, now_ns - MIN(now_ns, keep_ns), forget_object,
-			destination);
+	objects_collect(&recorder->objects, now_ns - MIN(now_ns, keep_ns), forget_object, sink);
 }
 
 /* A loss is reported only with the next record that fits, and there may be none. */
-static void add_last_losses(struct recorder *recorder, uint64_t end_ns)
+static void add_last_losses(struct recorder *recorder, uint64_t end_ns, struct losses lost)
 {
 	struct destination *destination = recorder->input.destination;
-	const struct losses lost = sampler_count_lost(recorder->input.sampler);
 	const uint64_t samples =
 		usage_increase(lost.samples, recorder->reported.samples + recorder->merged_periods);
 	recorder->account.tally.lost += samples;
@@ -383,18 +398,27 @@ static void add_last_losses(struct recorder *recorder, uint64_t end_ns)
 			      usage_increase(lost.sideband, recorder->reported.sideband));
 }
 
-void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last)
+static void write_what_is_open(struct recorder *recorder, uint64_t end_ns)
 {
 	if (recorder->off_cpu)
 		off_cpu_settle(recorder->off_cpu, end_ns);
 	kernel_find_unreported_pokes(&recorder->kernel);
-	if (is_last) {
-		add_last_losses(recorder, end_ns);
-		account_note_multiplexing(&recorder->account);
-		account_advance(&recorder->account, UINT64_MAX);
-		vec_for_each(process, &recorder->tracker.tasks.processes)
-			if ((*process)->end_ns)
-				forward_exit(recorder->input.destination, *process);
-	}
+}
+
+void recorder_settle(struct recorder *recorder, uint64_t end_ns)
+{
+	write_what_is_open(recorder, end_ns);
+	judge(recorder, end_ns);
+}
+
+void recorder_finish(struct recorder *recorder, uint64_t end_ns, struct losses lost)
+{
+	write_what_is_open(recorder, end_ns);
+	add_last_losses(recorder, end_ns, lost);
+	account_note_multiplexing(&recorder->account);
+	account_advance(&recorder->account, UINT64_MAX);
+	vec_for_each(process, &recorder->tracker.tasks.processes)
+		if ((*process)->end_ns)
+			forward_exit(recorder->input.destination->sink, *process);
 	judge(recorder, end_ns);
 }

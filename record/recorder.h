@@ -2,18 +2,18 @@
 #pragma once
 
 #include "record/coverage/account.h"
-#include "record/off_cpu.h"
 #include "record/output/destination.h"
-#include "record/user/lineage.h"
+#include "record/sched/off_cpu.h"
+#include "record/tasks/lineage.h"
 
 /* Borrowed until recorder_deinit(). */
 struct recorder_input {
 	const struct settings *settings;
-	struct sampler *sampler;
-	struct pins *pins;
+	const struct stream_table *table;
+	const event_spec_vec *specs;
 	struct notes *notes;
 	struct destination *destination;
-	const event_spec_vec *specs;
+	bool has_kcore;
 };
 
 /* All zeros may be passed to recorder_deinit(). For the main thread. */
@@ -25,11 +25,12 @@ struct recorder {
 	struct tracker tracker;
 	struct lineage lineage;
 	struct account account;
-	struct resolver *resolver;
+	struct observer observer;
 	struct off_cpu *off_cpu; /* or NULL */
 	struct losses reported;	 /* by records in the rings */
 	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */
 	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
+	uint64_t sleep_period;	 /* as last asked of the broker */
 	uint64_t end_ns;	 /* later samples are not wanted */
 };
 
@@ -47,5 +48,7 @@ void recorder_note_gap(struct recorder *recorder, uint64_t time_ns);
 void recorder_note_dropped(struct recorder *recorder, uint64_t time_ns, uint64_t count);
 /* Reads what JITs have written, and frees what ended long enough before now_ns. */
 void recorder_tidy(struct recorder *recorder, uint64_t now_ns);
-/* Brings out what is still open at end_ns, before a recording is finished. */
-void recorder_settle(struct recorder *recorder, uint64_t end_ns, bool is_last);
+/* Before a dump: writes the waits that have not ended yet, unreported pokes, and the verdict. */
+void recorder_settle(struct recorder *recorder, uint64_t end_ns);
+/* Likewise at the end, with the exits, and what was lost in all by the kernel's count. */
+void recorder_finish(struct recorder *recorder, uint64_t end_ns, struct losses lost);

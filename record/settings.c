@@ -2,7 +2,7 @@
 
 #include "libcommon/base/options.h"
 #include "libcommon/base/parse.h"
-#include "record/output/file.h"
+#include "libcommon/base/text.h"
 
 #include <unistd.h>
 
@@ -264,6 +264,22 @@ static struct error *apply(void *context, int id, const char *value)
 	return NULL;
 }
 
+int settings_output_descriptor(const char *path)
+{
+	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	uint64_t number;
+	return (text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
+			       parse_u64(text_basename(path), &number) && number <= INT32_MAX
+		       ? (int)number
+		       : -1;
+}
+
+bool settings_output_is_stdout(const char *path)
+{
+	return settings_output_descriptor(path) == STDOUT_FILENO;
+}
+
 static struct error *check_combination(const struct settings *settings)
 {
 	const struct target_settings *target = &settings->target;
@@ -280,7 +296,7 @@ static struct error *check_combination(const struct settings *settings)
 		return error_format("-F and -c both set the rate; choose one");
 	if (settings->last_ns && settings->capture.max_size)
 		return error_format("--last cannot go with --max-size; shorten --last instead");
-	if (settings->last_ns && output_file_descriptor(settings->output) >= 0)
+	if (settings->last_ns && settings_output_descriptor(settings->output) >= 0)
 		return error_format("--last writes several files; give -o a file name");
 	return NULL;
 }

@@ -88,6 +88,11 @@ const char *settings_kcore_name(enum kcore_mode mode);
 const char *settings_embed_name(enum embed_mode mode);
 const char *settings_target_name(const struct target_settings *target);
 
+/* The descriptor that a path such as - or /dev/fd/3 stands for, or -1. */
+int settings_output_descriptor(const char *path);
+/* Whether a recording to this path takes standard output. */
+bool settings_output_is_stdout(const char *path);
+
 static inline bool settings_attaches(const struct target_settings *target)
 {
 	return target->pids.len || target->tids.len;

@@ -2,7 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
-#include "record/remedy.h"
+#include "record/host/remedy.h"
 
 #include <inttypes.h>
 
@@ -10,37 +10,25 @@ enum {
 	NOTES_SHOWN_PER_TOPIC = 3
 };
 
-void summary_print_setup(const struct session *session)
+void summary_print_setup(const struct worker *worker)
 {
-	const struct sampler *sampler = &session->sampler;
-	vec_for_each(event, &session->sink_context.events) {
+	const struct sampler *sampler = worker->input.sampler;
+	const struct stream_table *table = &sampler->table;
+	vec_for_each(event, &worker->sink_context.events) {
 		if (event->frequency_hz)
 			text_diagnose("event %s at %" PRIu64 " Hz", event->name,
 				      event->frequency_hz);
 		else
 			text_diagnose("event %s with period %" PRIu64, event->name, event->period);
 	}
-	size_t descriptors = 0;
-	vec_for_each(cpu, &sampler->cpus)
-		descriptors += cpu->events.len;
-	text_diagnose("%zu descriptors on %zu CPUs, %s", descriptors, sampler->cpus.len,
-		      session->target.filtered	 ? "CPU-wide and filtered"
-		      : session->target.cpu_wide ? "CPU-wide"
-						 : "on each thread");
+	text_diagnose("%zu descriptors on %zu CPUs, %s", table->event_count, sampler->cpus.len,
+		      table->target->filtered	? "CPU-wide and filtered"
+		      : table->target->cpu_wide ? "CPU-wide"
+						: "on each thread");
 	text_diagnose(
 		"rings of %s for each CPU's samples, %s locked in all; stack copies of %u bytes",
-		text_size(sampler->plan.sample_ring_size).text,
-		text_size(sampler->ring_memory).text, sampler->plan.stack_size);
-}
-
-void summary_show_status(const struct session *session, struct progress *progress)
-{
-	const struct destination *destination = &session->destination;
-	progress_update(progress, "krec: %.1f s, %s samples, %s lost, %s; Ctrl-C finishes",
-			(double)(machine_now_ns() - destination->start_ns) / NS_PER_S,
-			text_count(destination->samples).text, text_count(destination->lost).text,
-			destination->sink ? text_size(sink_totals(destination->sink).file_size).text
-					  : "SIGUSR2 writes a file");
+		text_size(table->sizing.sample_ring_size).text, text_size(table->ring_memory).text,
+		table->sizing.stack_size);
 }
 
 void summary_print_notes(const struct notes *notes, size_t *said)
@@ -66,8 +54,8 @@ static void print_totals(const struct recording *recording)
 	const struct sink_totals *totals = &recording->totals;
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, "wrote %s: %s, %s sample%s in %.1f s, %s lost",
-		      output_file_is_stdout(recording->path) ? "to standard output"
-							     : recording->path,
+		      settings_output_is_stdout(recording->path) ? "to standard output"
+								 : recording->path,
 		      text_size(totals->file_size).text, text_count(totals->samples).text,
 		      text_plural(totals->samples), (double)recording->duration_ns / NS_PER_S,
 		      text_count(totals->counters[COUNTER_LOST] + totals->counters[COUNTER_DROPPED])
@@ -88,31 +76,31 @@ static void print_totals(const struct recording *recording)
 	text_diagnose("%s", buffer_text(&line));
 }
 
-static void print_trouble(const struct session *session, const struct sink_totals *totals)
+static void print_trouble(const struct worker *worker, const struct sink_totals *totals)
 {
-	const struct sampling_settings *sampling = &session->settings->sampling;
+	const struct sampling_settings *sampling = &worker->input.settings->sampling;
 	const char *fewer = remedy_for_rate(sampling, false);
 	AUTO_BUFFER struct buffer gaps = { 0 };
 	cpu_gaps_put(&gaps, &totals->gaps);
 	if (gaps.len)
 		text_diagnose("warning: %s", buffer_text(&gaps));
-	else if (!totals->samples && session->recorder.account.earlier_count &&
-		 !session->settings->target.tree)
+	else if (!totals->samples && worker->recorder.account.earlier_count &&
+		 !worker->input.settings->target.tree)
 		text_diagnose(
 			"nothing was sampled; if the target's children do its work, add --tree");
-	else if (!totals->samples && !session->recorder.account.has_setid)
+	else if (!totals->samples && !worker->recorder.account.has_setid)
 		text_diagnose(
 			"nothing was sampled; record for longer%s%s%s",
 			sampling->frequency_hz == UINT64_MAX ? "" : ", or ",
 			sampling->frequency_hz == UINT64_MAX ? "" : remedy_for_rate(sampling, true),
 			sampling->off_cpu ? ""
 					  : ", or use --off-cpu for a program that mostly waits");
-	if (totals->counters[COUNTER_LOST] && session->recorder.lost_by_pmu)
+	if (totals->counters[COUNTER_LOST] && worker->recorder.lost_by_pmu)
 		text_diagnose(
 			"the PMU discarded samples of precise events that overflowed together; "
 			"%s, or sample fewer events",
 			fewer);
-	if (totals->counters[COUNTER_LOST] > session->recorder.lost_by_pmu)
+	if (totals->counters[COUNTER_LOST] > worker->recorder.lost_by_pmu)
 		text_diagnose("a ring was full; %s, or enlarge the rings (-m)", fewer);
 	if (totals->counters[COUNTER_DROPPED] || totals->ends[END_SHED])
 		text_diagnose("krec fell behind: %s samples have no user stack and %s were "
@@ -129,26 +117,25 @@ static void print_trouble(const struct session *session, const struct sink_total
 			      text_plural(totals->counters[COUNTER_THROTTLED]), fewer);
 }
 
-static void print_disclosure(const struct session *session, const struct sink_totals *totals)
+static void print_disclosure(const struct worker *worker, const struct sink_totals *totals)
 {
-	const struct kernel *kernel = &session->recorder.kernel;
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
 	if (totals->user_code_size)
 		buffer_printf(&line, ", %s of user code", text_size(totals->user_code_size).text);
-	if (session->features.kernel_samples)
+	if (worker->input.sampler->table.features->kernel_samples)
 		buffer_printf(&line, ", kernel %s",
-			      kernel->kcore ? "code and addresses" : "addresses");
+			      worker->input.has_kcore ? "code and addresses" : "addresses");
 	buffer_printf(&line, totals->raw_samples
 				     ? ", and RAW STACK MEMORY, which krep --pack removes"
 				     : ", and no stack memory (see krep --audit)");
 	text_diagnose("%s", buffer_text(&line));
 }
 
-void summary_print(const struct session *session, const struct recording *recording, size_t *said)
+void summary_print(const struct worker *worker, const struct recording *recording, size_t *said)
 {
 	print_totals(recording);
-	print_trouble(session, &recording->totals);
-	summary_print_notes(&session->notes, said);
-	print_disclosure(session, &recording->totals);
+	print_trouble(worker, &recording->totals);
+	summary_print_notes(worker->input.notes, said);
+	print_disclosure(worker, &recording->totals);
 }

@@ -35,13 +35,13 @@ int main(int argc, char **argv)
 	if (error)
 		return fail(error, EXIT_USAGE);
 
-	struct session session;
-	session_init(&session, &request);
-	error = mode_table[request.mode].run(&session);
-	struct error *late_error = session_finish(&session);
+	struct invocation invocation;
+	invocation_init(&invocation, &request);
+	error = mode_table[request.mode].run(&invocation);
+	struct error *late_error = invocation_finish(&invocation);
 	if (error)
 		error_destroy(late_error);
 	else
 		error = late_error;
-	return error ? fail(error, EXIT_FAILURE) : session.status;
+	return error ? fail(error, EXIT_FAILURE) : invocation.status;
 }

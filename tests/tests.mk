@@ -7,6 +7,7 @@ E2E_TESTS := $(sort $(wildcard tests/e2e/*_test.sh))
 GUEST_TESTS := $(sort $(wildcard tests/guest/*_test.sh))
 FULL_TESTS := $(sort $(wildcard tests/full/*_test.sh))
 LIBRARIES := $(BUILD)/libreport.a $(BUILD)/librecord.a $(BUILD)/libcommon.a
+TEST_LIBS = $(KREP_LIBS) $(KREC_LIBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 RUN_TESTS = @BUILD=$(abspath $(BUILD)) tests/run
@@ -19,14 +20,14 @@ $(BUILD)/libtests.a: $(call objects,$(UNIT_SUPPORT))
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/obj/tests/unit/%_test.o $(BUILD)/libtests.a $(LIBRARIES)
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
 
 # Programs that the shell tests call: tests/tools/NAME.c becomes $(BUILD)/tests/tools/NAME.
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
 $(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
 
 # Guests run this one too, so it takes no more libraries than krec does.
 $(BUILD)/tests/tools/step-through: $(BUILD)/obj/tests/tools/step-through.o $(BUILD)/libcommon.a
@@ -35,7 +36,7 @@ $(BUILD)/tests/tools/step-through: $(BUILD)/obj/tests/tools/step-through.o $(BUI
 
 $(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c tests/unit/synthetic.c) $(LIBRARIES)
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREP_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
 
 # Guests of the other architecture run its static krec, and the packaging tests look at both.
 test test-e2e test-guest test-full: static

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 void file_close(int *fd)
@@ -12,6 +13,12 @@ void file_close(int *fd)
 		close(*fd);
 	*fd = -1;
 	errno = saved;
+}
+
+bool file_stat(int fd, struct stat *ret)
+{
+	*ret = (struct stat){ 0 };
+	return syscall(SYS_fstat, fd, ret) == 0;
 }
 
 struct error *file_read_fd(int fd, size_t max_size, struct buffer *out)

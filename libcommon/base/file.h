@@ -8,6 +8,11 @@
 void file_close(int *fd);
 #define AUTO_CLOSE CLEANUP(file_close)
 
+struct stat;
+/* As fstat(), which the C library makes into a call that takes a path, and krec's worker may not.
+ */
+MUST_USE bool file_stat(int fd, struct stat *ret);
+
 /* Opens a regular file for reading, and never a FIFO or a device. -1 otherwise. */
 int file_open_regular(const char *path);
 

@@ -10,6 +10,20 @@ static const char *const arch_names[ARCH_COUNT] = {
 	[ARCH_ARM64] = "aarch64",
 };
 
+const struct object_traits object_traits[OBJECT_KIND_COUNT] = {
+	[OBJECT_UNKNOWN_USER] = { "unknown", "[unknown]", .is_unknown = true },
+	[OBJECT_UNKNOWN_KERNEL] = { "unknown-kernel", "[unknown]", .is_kernel = true,
+				    .is_unknown = true },
+	[OBJECT_BINARY] = { "binary", .is_elf = true },
+	[OBJECT_VDSO] = { "vdso", "[vdso]", .is_elf = true },
+	[OBJECT_JIT] = { "jit", "[jit]", .is_generated = true },
+	[OBJECT_KERNEL] = { "kernel", "[kernel]", .is_kernel = true },
+	[OBJECT_MODULE] = { "module", .is_kernel = true },
+	[OBJECT_BPF] = { "bpf", "[bpf]", .is_kernel = true, .is_generated = true },
+	[OBJECT_TRAMPOLINE] = { "trampoline", "[trampoline]", .is_kernel = true,
+				.is_generated = true },
+};
+
 const char *arch_name(enum arch arch)
 {
 	return arch_names[arch < ARCH_COUNT ? arch : ARCH_UNKNOWN];

@@ -25,6 +25,16 @@ enum object_kind {
 	OBJECT_KIND_COUNT,
 };
 
+/* What holds for every object of a kind. Ask this, and never compare kinds by their numbers. */
+struct object_traits {
+	const char *name;  /* of the kind, in machine-readable output */
+	const char *label; /* what tables call such an object, or NULL if its path names it */
+	bool is_kernel;
+	bool is_unknown;   /* it stands for addresses without an owner, and has no symbols */
+	bool is_elf;	   /* it has segments and CFI, and its frames hold file offsets */
+	bool is_generated; /* made at run time, so no file holds its code */
+};
+
 enum symbol_kind {
 	SYMBOL_FUNCTION = 0,
 	SYMBOL_DATA = 1, /* names an operand, never a frame */
@@ -218,9 +228,11 @@ const char *arch_name(enum arch arch);
 enum arch arch_from_name(const char *name);
 enum arch arch_of_host(void);
 
+extern const struct object_traits object_traits[OBJECT_KIND_COUNT];
+
 static inline bool object_kind_is_kernel(enum object_kind kind)
 {
-	return kind == OBJECT_UNKNOWN_KERNEL || kind >= OBJECT_KERNEL;
+	return object_traits[kind].is_kernel;
 }
 
 /* False if either is empty. */

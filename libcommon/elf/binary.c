@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <gelf.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 /* Limits, far above real use. */
@@ -40,7 +41,7 @@ static bool file_holds(const struct binary *binary, uint64_t file_offset, uint64
 static bool is_unchanged(const struct binary *binary)
 {
 	struct stat status;
-	return !fstat(binary->fd, &status) && (uint64_t)status.st_size == binary->whole_size &&
+	return file_stat(binary->fd, &status) && (uint64_t)status.st_size == binary->whole_size &&
 	       clock_to_ns(status.st_mtim) == binary->modified_ns;
 }
 
@@ -272,7 +273,7 @@ struct error *binary_open(int fd, struct binary **ret)
 struct error *binary_open_at(int fd, uint64_t start, struct binary **ret)
 {
 	struct stat status;
-	const bool failed = fstat(fd, &status) != 0;
+	const bool failed = !file_stat(fd, &status);
 	if (failed || !S_ISREG(status.st_mode)) {
 		file_close(&fd);
 		return failed ? error_errno(errno, "cannot stat")
@@ -292,6 +293,17 @@ struct error *binary_open_memory(const void *bytes, size_t size, struct binary *
 	return finish_opening(
 		(struct binary){ .fd = -1, .image = xmemdup(bytes, size), .layout.size = size },
 		ret);
+}
+
+struct binary *binary_open_own_vdso(void)
+{
+	const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct binary *binary = NULL;
+	if (!vdso ||
+	    error_discard(binary_open_memory(
+		    vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize, &binary)))
+		return NULL;
+	return binary;
 }
 
 void binary_destroy(struct binary *binary)

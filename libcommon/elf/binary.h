@@ -18,6 +18,8 @@ MUST_USE struct error *binary_open(int fd, struct binary **ret);
 MUST_USE struct error *binary_open_at(int fd, uint64_t start, struct binary **ret);
 /* Likewise for an image in memory, such as the vdso. Copies it. */
 MUST_USE struct error *binary_open_memory(const void *bytes, size_t size, struct binary **ret);
+/* The vdso of this very process, or NULL. */
+struct binary *binary_open_own_vdso(void);
 void binary_destroy(struct binary *binary);
 
 /*

@@ -2,9 +2,6 @@
 
 #include "libcommon/base/text.h"
 
-/* x86-64 keeps the kernel, modules, BPF and trampolines in the top 2 GB. */
-#define X86_64_TEXT_START UINT64_C(0xffffffff80000000)
-
 enum code_class {
 	CLASS_CODE,
 	CLASS_ENTRY, /* of an interrupt or exception: the frame above it was not calling */

@@ -5,6 +5,9 @@
 #include "libcommon/linux/kallsyms.h"
 #include "libcommon/linux/perf_record.h"
 
+/* x86-64 keeps the kernel, modules, BPF and trampolines in the top 2 GB. */
+#define X86_64_TEXT_START UINT64_C(0xffffffff80000000)
+
 /* Set the first four members; the rest start as zeros. */
 struct kernel_space {
 	enum arch arch;

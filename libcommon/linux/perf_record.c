@@ -116,20 +116,19 @@ struct perf_origin perf_decode_origin(const struct perf_layout *layout, const vo
 	return origin;
 }
 
-static void skip_counter_values(uint64_t format, struct cursor *in)
+/* These two give the words that follow a field's count. */
+static size_t counter_words(uint64_t format, uint64_t count)
 {
-	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-	read_words(in, count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
-					    PERF_FORMAT_TOTAL_TIME_RUNNING)));
-	read_words(in, MIN(count, UINT32_MAX) *
-			       (1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST))));
+	return count_bits(format &
+			  (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)) +
+	       MIN(count, UINT32_MAX) *
+		       (1 + count_bits(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
 }
 
-static void skip_branches(uint64_t branch_type, struct cursor *in)
+static size_t branch_words(uint64_t branch_type, uint64_t count)
 {
-	const uint64_t count = cursor_u64(in);
-	read_if(in, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
-	read_words(in, MIN(count, UINT32_MAX) * (branch_type & BRANCH_COUNTERS ? 4 : 3));
+	return count_bits(branch_type & PERF_SAMPLE_BRANCH_HW_INDEX) +
+	       MIN(count, UINT32_MAX) * (branch_type & BRANCH_COUNTERS ? 4 : 3);
 }
 
 /* Splits a callchain at its context markers. */
@@ -219,7 +218,10 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	ret->ip = read_sample_origin(type, &in, &ret->origin);
 	ret->period = read_if(&in, type & PERF_SAMPLE_PERIOD);
 	if (type & PERF_SAMPLE_READ)
-		skip_counter_values(layout->read_format, &in);
+		read_words(&in,
+			   counter_words(layout->read_format,
+					 layout->read_format & PERF_FORMAT_GROUP ? cursor_u64(&in)
+										 : 1));
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_callchain(&in, ret);
 	if (type & PERF_SAMPLE_RAW) {
@@ -227,7 +229,7 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 		ret->raw = cursor_bytes(&in, ret->raw_size);
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(layout->branch_sample_type, &in);
+		read_words(&in, branch_words(layout->branch_sample_type, cursor_u64(&in)));
 	if (type & PERF_SAMPLE_REGS_USER)
 		read_user_regs(layout, &in, ret);
 	if (type & PERF_SAMPLE_STACK_USER)
@@ -235,6 +237,34 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	if (type & PERF_SAMPLE_CGROUP)
 		ret->cgroup_id = read_cgroup(layout, &in);
 	return !in.failed;
+}
+
+size_t perf_find_stack_field(const struct perf_layout *layout,
+			     uint64_t (*word_at)(const void *record, size_t offset),
+			     const void *record)
+{
+	const uint64_t type = layout->sample_type;
+	if (!(type & PERF_SAMPLE_STACK_USER))
+		return 0;
+	size_t at =
+		8 + 8 * count_bits(type &
+				   (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+				    PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID |
+				    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD));
+	const bool is_group = layout->read_format & PERF_FORMAT_GROUP;
+	if (type & PERF_SAMPLE_READ)
+		at += 8 * (is_group + counter_words(layout->read_format,
+						    is_group ? (uint16_t)word_at(record, at) : 1));
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		at += 8 + 8 * (size_t)(uint16_t)word_at(record, at);
+	if (type & PERF_SAMPLE_RAW)
+		at += ((size_t)(uint16_t)word_at(record, at) + 4 + 7) / 8 * 8;
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		at += 8 +
+		      8 * branch_words(layout->branch_sample_type, (uint16_t)word_at(record, at));
+	if (type & PERF_SAMPLE_REGS_USER)
+		at += 8 + (word_at(record, at) ? 8 * count_bits(layout->regs_user_mask) : 0);
+	return at;
 }
 
 bool perf_sample_chain_has_skid(const struct perf_sample *sample)

@@ -40,6 +40,7 @@ struct perf_sample {
 	uint64_t cgroup_id;
 	bool in_kernel;
 	bool in_guest; /* of a hypervisor: its addresses mean nothing here */
+	bool is_shed;  /* its copy of the stack was dropped on the way; set by whoever did that */
 	const uint8_t *kernel_chain;
 	size_t kernel_chain_len;
 	uint64_t deferred_cookie; /* not 0 if the user chain comes in a later record */
@@ -121,6 +122,13 @@ MUST_USE bool perf_decode_sample(const struct perf_layout *layout, const void *r
 /* For a type that it does not know, it sets type and origin alone. False if malformed. */
 MUST_USE bool perf_decode_sideband(const struct perf_layout *layout, const void *record,
 				   size_t size, struct perf_sideband *ret);
+/*
+ * Where in a sample its stack copy's size stands, or 0 if the layout has no copy. It is for the
+ * kernel's own records, in place: word_at() gives the 8 bytes at an aligned offset.
+ */
+size_t perf_find_stack_field(const struct perf_layout *layout,
+			     uint64_t (*word_at)(const void *record, size_t offset),
+			     const void *record);
 /* The origin of any record of the kernel's, at less cost than decoding it. */
 struct perf_origin perf_decode_origin(const struct perf_layout *layout, const void *record,
 				      size_t size);

@@ -43,7 +43,7 @@ struct process {
 
 	/* For the caller. The first two pass on through fork and exec; the tags start as NO_ID. */
 	bool selected;
-	uint64_t maps_read_ns;
+	uint64_t maps_read_ns; /* its maps are not known for samples before this time */
 	uint32_t tag;
 	uint32_t jit_tag;
 };

@@ -3,8 +3,9 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "record/coverage/family.h"
-#include "record/machine.h"
-#include "record/remedy.h"
+#include "record/host/machine.h"
+#include "record/host/remedy.h"
+#include "record/sandbox/requests.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -23,44 +24,44 @@ static bool is_cycles(const struct perf_event_attr *attr)
 		(uint32_t)attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
-static const struct source *choose_source(const struct account_input *input)
+static const struct stream *choose_stream(const struct account_input *input)
 {
-	vec_for_each(source, &input->sampler->sources)
-		if (source->role == SOURCE_SAMPLES &&
-		    (source->timer_ns || is_cycles(&source->attr)) &&
-		    !input->specs->data[source->event].pmu_given)
-			return source;
+	vec_for_each(stream, &input->table->streams)
+		if (stream->role == STREAM_SAMPLES &&
+		    (stream->timer_ns || is_cycles(&stream->attr)) &&
+		    !input->specs->data[stream->event].pmu_given)
+			return stream;
 	return NULL;
 }
 
 static struct yardstick make_yardstick(const struct account_input *input,
-				       const struct source *source)
+				       const struct stream *stream)
 {
-	const struct target *target = input->sampler->target;
-	const struct perf_event_attr *attr = &source->attr;
+	const struct target *target = input->table->target;
+	const struct perf_event_attr *attr = &stream->attr;
 	return (struct yardstick){
-		.is_clock = source->timer_ns,
+		.is_clock = stream->timer_ns,
 		/* A fixed period in cycles is taken at 1 GHz. */
 		.period_ns = attr->freq ? NS_PER_S / attr->sample_freq
 					: MIN(attr->sample_period, 3600 * NS_PER_S),
 		.is_on_threads = !target->cpu_wide,
 		.first_threads = target->sampled_tids.len,
-		.is_for_machine = target->cpu_wide && !target->filtered && target->cgroup_fd < 0,
+		.is_for_machine = target->cpu_wide && !target->filtered && !target->cgroup_id,
 		.omits_user = attr->exclude_user,
 		.omits_kernel = attr->exclude_kernel,
-		.omits_guests = attr->exclude_guest && !source->timer_ns,
+		.omits_guests = attr->exclude_guest && !stream->timer_ns,
 		.kernel_is_refused =
-			attr->exclude_kernel && !input->specs->data[source->event].levels_given,
+			attr->exclude_kernel && !input->specs->data[stream->event].levels_given,
 	};
 }
 
 static void gather_family(struct account *account)
 {
 	const struct target_settings *settings = &account->input.settings->target;
-	const struct target *target = account->input.sampler->target;
+	const struct target *target = account->input.table->target;
 	struct family *family = account->family = xcalloc(1, sizeof(*family));
 	family->is_reaped_by_krec = target->command_pid;
-	family->lacks_proc = account->input.tracker->files.proc_is_foreign;
+	family->lacks_proc = machine_self()->proc_is_foreign;
 	if (target->command_pid) {
 		family_add(family, target->command_pid, KIN_FOLLOWED);
 		return;
@@ -82,11 +83,11 @@ static void note_left_out(const struct account *account)
 {
 	const size_t count = account->earlier_count;
 	const bool is_tree = account->input.settings->target.tree;
-	if (is_tree && !account->input.sampler->target->cpu_wide)
+	if (is_tree && !account->input.table->target->cpu_wide)
 		notes_add(account->input.notes, NOTE_TARGET, NO_ID, remedy_for_refusal(CAP_PERFMON),
 			  "--tree may not sample whole CPUs (kernel.perf_event_paranoid is %" PRId64
 			  "), so it misses short-lived and setuid processes",
-			  account->input.sampler->features->paranoid);
+			  account->input.table->features->paranoid);
 	if (count)
 		notes_add(account->input.notes, NOTE_TARGET, NO_ID,
 			  is_tree ? remedy_for_refusal(CAP_PERFMON) : "add --tree",
@@ -98,14 +99,14 @@ static void note_left_out(const struct account *account)
 
 void account_init(struct account *account, const struct account_input *input)
 {
-	*account = (struct account){ .input = *input, .source = choose_source(input) };
-	const struct target *target = input->sampler->target;
+	*account = (struct account){ .input = *input, .stream = choose_stream(input) };
+	const struct target *target = input->table->target;
 	if (!target->cpu_wide || target->filtered) {
 		gather_family(account);
 		note_left_out(account);
 	}
-	if (account->source)
-		account->yardstick = make_yardstick(input, account->source);
+	if (account->stream)
+		account->yardstick = make_yardstick(input, account->stream);
 }
 
 void account_deinit(struct account *account)
@@ -131,7 +132,7 @@ static bool read_family(struct account *account, struct balance *totals)
 {
 	struct family *family = account->family;
 	add_followed(account);
-	if (!guard_run(account->input.tracker->files.guard, family_update, family)) {
+	if (!guard_run(account->input.tracker->binaries.guard, family_update, family)) {
 		account->family = NULL;
 		return false;
 	}
@@ -148,13 +149,12 @@ static bool read_family(struct account *account, struct balance *totals)
 /* The kernel keeps a process's or a cgroup's account for all CPUs, so -C leaves the events' own. */
 static bool read_totals(struct account *account, struct balance *totals)
 {
-	const struct target *target = account->input.sampler->target;
+	const struct target *target = account->input.table->target;
 	const u32_vec *cpus = &account->input.settings->target.cpus;
 	const struct yardstick *yardstick = &account->yardstick;
 	totals->machine = usage_read_machine(cpus);
-	if (yardstick->is_on_threads || !yardstick->is_clock || target->cgroup_fd >= 0) {
-		const struct event_totals event =
-			sampler_read_event(account->input.sampler, account->source->event);
+	if (yardstick->is_on_threads || !yardstick->is_clock || target->cgroup_id) {
+		const struct event_totals event = request_event_totals(account->stream->event);
 		totals->counted = event.count;
 		totals->running_ns = event.running_ns;
 		totals->waiting_ns = yardstick->is_clock ? 0 : event.waiting_ns;
@@ -164,19 +164,20 @@ static bool read_totals(struct account *account, struct balance *totals)
 		totals->charged = totals->machine.tasks;
 	else if (account->family)
 		return cpus->len || read_family(account, totals);
-	else if (cpus->len || !usage_read_cgroup(target->cgroup_fd, &totals->charged))
+	else if (cpus->len || !target->cgroup_id ||
+		 !usage_read_cgroup(target->cpu_stat_fd, &totals->charged))
 		totals->watched_ns = yardstick->is_clock ? totals->counted : 0;
 	return true;
 }
 
 void account_read(struct account *account)
 {
-	if (!account->source)
+	if (!account->stream)
 		return;
 	const uint64_t cost_before_ns = clock_read_ns(CLOCK_MONOTONIC);
 	struct reading reading = { 0 };
 	if (!read_totals(account, &reading.totals)) {
-		account->source = NULL;
+		account->stream = NULL;
 		return;
 	}
 	reading.time_ns = machine_now_ns();
@@ -199,22 +200,21 @@ void account_add_setid(struct account *account, const struct task *task)
 {
 	account->has_setid = true;
 	notes_add(account->input.notes, NOTE_SETID, NO_ID,
-		  account->input.sampler->features->cpu_wide
+		  account->input.table->features->cpu_wide
 			  ? "add --tree"
 			  : "record with --tree and CAP_PERFMON on the host",
 		  "%s is not sampled: the kernel takes its events from a setuid, setgid or setcap "
 		  "program",
 		  task->comm);
-	if (account->family && account->source && !account->input.settings->target.cpus.len)
+	if (account->family && account->stream && !account->input.settings->target.cpus.len)
 		family_add(account->family, task->process->pid, KIN_SETID);
 }
 
 void account_add_throttle(struct account *account, const struct perf_sideband *record)
 {
 	const struct perf_origin *origin = &record->origin;
-	if (!account->source ||
-	    !account_is_measured_by(account,
-				    sampler_find_source(account->input.sampler, origin->id)))
+	if (!account->stream ||
+	    !account_is_measured_by(account, stream_table_find(account->input.table, origin->id)))
 		return;
 	if (origin->cpu >= account->throttles.len)
 		vec_resize(&account->throttles, origin->cpu + 1U);
@@ -236,8 +236,7 @@ void account_note_multiplexing(const struct account *account)
 	for (uint32_t event = 0; specs && event < specs->len; event++) {
 		if (!event_attr_is_hardware(&specs->data[event].variants.data[0].attr))
 			continue;
-		const struct event_totals totals =
-			sampler_read_event(account->input.sampler, event);
+		const struct event_totals totals = request_event_totals(event);
 		const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
 		if (totals.waiting_ns >
 		    MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS))
@@ -313,7 +312,7 @@ struct cpu_gaps account_judge(const struct account *account, uint64_t from_ns)
 		.tally = tally_since(now->tally, before->tally),
 	};
 	struct cpu_gaps gaps = verdict_make(&account->yardstick, &balance);
-	gaps.is_unprivileged = !account->input.sampler->features->cpu_wide;
-	gaps.is_root = gaps.is_unprivileged && geteuid() == 0;
+	gaps.is_unprivileged = !account->input.table->features->cpu_wide;
+	gaps.is_root = gaps.is_unprivileged && machine_self()->is_root;
 	return gaps;
 }

@@ -5,14 +5,14 @@
 #pragma once
 
 #include "record/coverage/verdict.h"
-#include "record/events/sampler.h"
-#include "record/user/tracker.h"
+#include "record/events/stream_table.h"
+#include "record/tasks/tracker.h"
 
 /* Borrowed until account_deinit(). */
 struct account_input {
 	const struct settings *settings;
 	const event_spec_vec *specs;
-	const struct sampler *sampler;
+	const struct stream_table *table;
 	struct tracker *tracker;
 	struct notes *notes;
 };
@@ -32,7 +32,7 @@ struct throttle {
 /* All zeros keeps no account, and may be passed to any function here. */
 struct account {
 	struct account_input input;
-	const struct source *source; /* the event that measures time, or NULL */
+	const struct stream *stream; /* the event that measures time, or NULL */
 	struct yardstick yardstick;
 	struct family *family; /* for a target of processes or threads; else NULL */
 	struct tally tally;    /* the caller adds to it, after account_advance() */
@@ -54,12 +54,12 @@ void account_read(struct account *account);
 void account_tick(struct account *account, uint64_t now_ns);
 void account_close_reading(struct account *account);
 
-/* Whether it is one of the sources of the event that measures time. Accepts NULL. */
+/* Whether it is one of the streams of the event that measures time. Accepts NULL. */
 static inline bool account_is_measured_by(const struct account *account,
-					  const struct source *source)
+					  const struct stream *stream)
 {
-	return account->source && source && source->role == SOURCE_SAMPLES &&
-	       source->event == account->source->event;
+	return account->stream && stream && stream->role == STREAM_SAMPLES &&
+	       stream->event == account->stream->event;
 }
 
 /* Every record before this time has been added to the tally, and none after it. */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "record/coverage/usage.h"
-#include "record/user/descendants.h"
+#include "record/host/descendants.h"
 
 enum kin {
 	KIN_FOLLOWED, /* krec means to sample it */

@@ -1,9 +1,8 @@
 #include "record/coverage/usage.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/base/file.h"
-#include "libcommon/base/parse.h"
 #include "libcommon/linux/lines.h"
+#include "record/host/system_file.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -87,35 +86,36 @@ static uint64_t tick_ns(void)
 
 bool usage_read_task(uint32_t id, bool is_thread, struct task_usage *ret)
 {
-	AUTO_FREE char *path = is_thread ? xasprintf("/proc/%u/task/%u/stat", id, id)
-					 : xasprintf("/proc/%u/stat", id);
 	AUTO_BUFFER struct buffer text = { 0 };
-	return !error_discard(file_read(path, 64 * KIB, &text)) &&
+	return system_file_read(is_thread ? SYSTEM_THREAD_STAT : SYSTEM_PROCESS_STAT, id, "",
+				&text) &&
 	       usage_parse_task(cursor_make(text.data, text.len), tick_ns(), ret);
 }
 
 struct machine_usage usage_read_machine(const u32_vec *cpus)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (error_discard(file_read("/proc/stat", 64 * MIB, &text)) || !text.len)
+	if (!system_file_read(SYSTEM_CPU_TIMES, 0, "", &text) || !text.len)
 		return (struct machine_usage){ 0 };
 	return usage_parse_machine(cursor_make(text.data, text.len), tick_ns(), cpus);
 }
 
-static bool read_microseconds(const char *path, const char *key, uint64_t *ret_ns)
+bool usage_read_cgroup(int cpu_stat_fd, struct cpu_time *ret)
 {
-	AUTO_FREE char *value = file_read_value(path, key);
-	if (!value || !parse_u64(value, ret_ns))
-		return false;
-	*ret_ns *= 1000;
-	return true;
-}
-
-bool usage_read_cgroup(int cgroup_fd, struct cpu_time *ret)
-{
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d/cpu.stat", cgroup_fd);
-	return read_microseconds(path, "user_usec", &ret->user_ns) &&
-	       read_microseconds(path, "system_usec", &ret->system_ns);
+	uint8_t text[4 * KIB];
+	const ssize_t got = pread(cpu_stat_fd, text, sizeof(text), 0);
+	struct cursor in = cursor_make(text, got < 0 ? 0 : (size_t)got);
+	uint32_t found = 0;
+	for (struct cursor line; lines_next(&in, &line);) {
+		const struct span key = lines_word(&line);
+		uint64_t *field = span_equals(key, "user_usec")	    ? &ret->user_ns
+				  : span_equals(key, "system_usec") ? &ret->system_ns
+								    : NULL;
+		if (field)
+			*field = lines_number(&line, 10) * NS_PER_US;
+		found += field && !line.failed;
+	}
+	return found == 2;
 }
 
 static uint64_t to_ns(struct timeval time)
@@ -126,6 +126,8 @@ static uint64_t to_ns(struct timeval time)
 struct cpu_time usage_read_children(void)
 {
 	struct rusage usage = { 0 };
-	getrusage(RUSAGE_CHILDREN, &usage);
+	AUTO_BUFFER struct buffer bytes = { 0 };
+	if (system_file_read(SYSTEM_CHILDREN_USAGE, 0, "", &bytes) && bytes.len == sizeof(usage))
+		memcpy(&usage, bytes.data, sizeof(usage));
 	return (struct cpu_time){ to_ns(usage.ru_utime), to_ns(usage.ru_stime), 0 };
 }

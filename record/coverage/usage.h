@@ -64,6 +64,6 @@ struct machine_usage usage_parse_machine(struct cursor text, uint64_t tick_ns, c
 MUST_USE bool usage_read_task(uint32_t id, bool is_thread, struct task_usage *ret);
 struct machine_usage usage_read_machine(const u32_vec *cpus);
 /* False for a cgroup of version 1, which keeps no account beside its events. */
-MUST_USE bool usage_read_cgroup(int cgroup_fd, struct cpu_time *ret);
+MUST_USE bool usage_read_cgroup(int cpu_stat_fd, struct cpu_time *ret);
 /* Of the children that krec has waited for. */
 struct cpu_time usage_read_children(void);

@@ -2,8 +2,8 @@
 
 #include "libcommon/base/text.h"
 #include "record/events/pmu.h"
-#include "record/machine.h"
-#include "record/remedy.h"
+#include "record/host/machine.h"
+#include "record/host/remedy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -79,7 +79,7 @@ static int try_variant(const struct event_spec *spec, struct event_variant *vari
 
 static bool samples_whole_cpus(const struct target *target)
 {
-	return target->cpu_wide && target->cgroup_fd < 0;
+	return target->cpu_wide && !target->cgroup_id;
 }
 
 static struct error *explain(const struct choice_input *input, const struct event_spec *spec,
@@ -106,7 +106,7 @@ static bool has_pmu(const struct event_spec *spec, const char *name)
 static void put_cores_without(const struct choice_input *input, const struct event_spec *spec,
 			      struct buffer *out)
 {
-	AUTO_FOLDER struct folder cores = pmu_list_core_kinds(input->sources->pmu_dir);
+	AUTO_FOLDER struct folder cores = pmu_list_core_kinds(input->dirs->pmu_dir);
 	bool any = false;
 	vec_for_each(core, &cores)
 		any |= has_pmu(spec, *core);
@@ -178,7 +178,7 @@ static struct error *add_events(const struct choice_input *input, const char *te
 				event_spec_vec *out)
 {
 	size_t next = out->len;
-	struct error *error = event_spec_parse(input->sources, text, out);
+	struct error *error = event_spec_parse(input->dirs, text, out);
 	while (!error && next < out->len)
 		error = settle(input, &out->data[next++]);
 	return error;

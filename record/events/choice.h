@@ -6,11 +6,11 @@
 
 #include "record/events/spec.h"
 #include "record/events/target.h"
-#include "record/notes.h"
+#include "record/host/notes.h"
 
 struct choice_input {
 	const struct settings *settings;
-	const struct event_sources *sources;
+	const struct event_dirs *dirs;
 	const struct perf_features *features;
 	const struct target *target;
 	struct notes *notes;

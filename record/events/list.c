@@ -4,15 +4,15 @@
 #include "record/events/names.h"
 #include "record/events/probe.h"
 #include "record/events/tracefs.h"
-#include "record/folder.h"
-#include "record/machine.h"
-#include "record/remedy.h"
+#include "record/host/folder.h"
+#include "record/host/machine.h"
+#include "record/host/remedy.h"
 
 #include <errno.h>
 
 struct listing {
 	FILE *out;
-	const struct event_sources *sources;
+	const struct event_dirs *dirs;
 	const char *word;
 };
 
@@ -60,7 +60,7 @@ static void list_named_events(const struct listing *listing)
 
 static void list_pmus(const struct listing *listing)
 {
-	const char *dir = listing->sources->pmu_dir;
+	const char *dir = listing->dirs->pmu_dir;
 	AUTO_FOLDER struct folder pmus = folder_list("%s", dir);
 	vec_for_each(pmu, &pmus) {
 		AUTO_FOLDER struct folder events = folder_list("%s/%s/events", dir, *pmu);
@@ -80,7 +80,7 @@ static void list_pmus(const struct listing *listing)
 
 static void list_tracepoints(const struct listing *listing)
 {
-	const char *dir = listing->sources->tracefs_dir;
+	const char *dir = listing->dirs->tracefs_dir;
 	if (!dir) {
 		if (!listing->word)
 			fprintf(listing->out, "# no tracepoints: krec cannot read tracefs; %s\n",
@@ -96,9 +96,9 @@ static void list_tracepoints(const struct listing *listing)
 	}
 }
 
-void event_list_print(FILE *out, const struct event_sources *sources, const char *word)
+void event_list_print(FILE *out, const struct event_dirs *dirs, const char *word)
 {
-	const struct listing listing = { out, sources, word };
+	const struct listing listing = { out, dirs, word };
 	list_named_events(&listing);
 	list_pmus(&listing);
 	list_tracepoints(&listing);

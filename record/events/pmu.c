@@ -2,7 +2,7 @@
 
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
-#include "record/machine.h"
+#include "record/host/machine.h"
 #include "record/settings.h"
 
 struct folder pmu_list_having(const char *pmu_dir, const char *file)

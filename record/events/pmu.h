@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/events/spec.h"
-#include "record/folder.h"
+#include "record/host/folder.h"
 
 /* The names of the PMUs whose folder has this file, such as "events/mem-loads". */
 struct folder pmu_list_having(const char *pmu_dir, const char *file);

@@ -1,9 +1,9 @@
 #include "record/events/probe.h"
 
 #include "libcommon/base/file.h"
-#include "record/machine.h"
-#include "record/perf_api.h"
-#include "record/remedy.h"
+#include "record/host/machine.h"
+#include "record/host/perf_api.h"
+#include "record/host/remedy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -86,15 +86,16 @@ struct error *probe_features(struct perf_features *ret)
 struct error *probe_refusal(const struct perf_features *features, const char *what)
 {
 	/* Debian's own level, which some of its kernels lift only for CAP_SYS_ADMIN. */
-	if (geteuid() && machine_has_capability(CAP_PERFMON) && features->paranoid >= 3)
+	if (!machine_self()->is_root && machine_has_capability(CAP_PERFMON) &&
+	    features->paranoid >= 3)
 		return error_format("%s needs CAP_SYS_ADMIN on this kernel while "
 				    "kernel.perf_event_paranoid is %" PRId64
 				    "; set it to 2, or run krec with sudo",
 				    what, features->paranoid);
-	if (machine_in_user_namespace())
+	if (machine_self()->in_user_namespace)
 		return error_format("%s is refused (kernel.perf_event_paranoid is %" PRId64 "); %s",
 				    what, features->paranoid, remedy_for_refusal(CAP_PERFMON));
-	if (geteuid() == 0 || machine_has_capability(CAP_PERFMON))
+	if (machine_self()->is_root || machine_has_capability(CAP_PERFMON))
 		return error_format(
 			"%s is refused (kernel.perf_event_paranoid is %" PRId64 "); in a "
 			"container, %slet seccomp pass perf_event_open, or record on the host; "

@@ -8,7 +8,7 @@
 #include "record/events/names.h"
 #include "record/events/pmu.h"
 #include "record/events/tracefs.h"
-#include "record/remedy.h"
+#include "record/host/remedy.h"
 
 #include <linux/hw_breakpoint.h>
 
@@ -59,25 +59,25 @@ static struct perf_event_attr *add_variant(struct event_spec *spec, uint32_t typ
 }
 
 /* NULL if there is no such PMU. */
-static struct event_variant *add_variant_on(const struct event_sources *sources, const char *pmu,
+static struct event_variant *add_variant_on(const struct event_dirs *dirs, const char *pmu,
 					    struct event_spec *spec)
 {
 	struct event_variant variant = { 0 };
-	if (!pmu_select(sources->pmu_dir, pmu, &variant))
+	if (!pmu_select(dirs->pmu_dir, pmu, &variant))
 		return NULL;
 	vec_push(&spec->variants, variant);
 	return &spec->variants.data[spec->variants.len - 1];
 }
 
 /* An event that the kernel defines, or a raw code. Each kind of core gets its own variant. */
-static void add_generic_event(const struct event_sources *sources, uint32_t type, uint64_t config,
+static void add_generic_event(const struct event_dirs *dirs, uint32_t type, uint64_t config,
 			      struct event_spec *spec)
 {
 	AUTO_FOLDER struct folder cores = { 0 };
 	if (type != PERF_TYPE_SOFTWARE)
-		cores = pmu_list_core_kinds(sources->pmu_dir);
+		cores = pmu_list_core_kinds(dirs->pmu_dir);
 	vec_for_each(core, &cores) {
-		struct event_variant *variant = add_variant_on(sources, *core, spec);
+		struct event_variant *variant = add_variant_on(dirs, *core, spec);
 		if (variant)
 			variant->attr.config = config;
 		if (variant && type != PERF_TYPE_RAW) {
@@ -90,16 +90,16 @@ static void add_generic_event(const struct event_sources *sources, uint32_t type
 }
 
 /* Adds a variant for every PMU that has an event of this name, each in its own encoding. */
-static struct error *add_sysfs_event(const struct event_sources *sources, const char *name,
+static struct error *add_sysfs_event(const struct event_dirs *dirs, const char *name,
 				     struct event_spec *spec)
 {
 	AUTO_FREE char *file = xasprintf("events/%s", name);
 	AUTO_FOLDER struct folder pmus = { 0 };
 	if (*name && *name != '.')
-		pmus = pmu_list_having(sources->pmu_dir, file);
+		pmus = pmu_list_having(dirs->pmu_dir, file);
 	struct error *error = NULL;
 	vec_for_each(pmu, &pmus) {
-		struct event_variant *variant = add_variant_on(sources, *pmu, spec);
+		struct event_variant *variant = add_variant_on(dirs, *pmu, spec);
 		if (variant && !error)
 			error = pmu_apply_term(variant, name, NULL);
 	}
@@ -143,7 +143,7 @@ static struct error *parse_address(const char *kallsyms, char *text, uint64_t *r
 }
 
 /* ADDR[/LEN][:rwx][:MODIFIERS] */
-static struct error *parse_breakpoint(const struct event_sources *sources, char *text,
+static struct error *parse_breakpoint(const struct event_dirs *dirs, char *text,
 				      struct event_spec *spec)
 {
 	char *place = strsep(&text, ":");
@@ -160,7 +160,7 @@ static struct error *parse_breakpoint(const struct event_sources *sources, char 
 	uint64_t addr = 0, len = *access == 'x' && arch_of_host() != ARCH_ARM64 ? 8 : 4;
 	if (place && (!parse_u64(place, &len) || !len || len > 8 || (len & (len - 1))))
 		return error_format("the length \"%s\" is not 1, 2, 4 or 8", place);
-	struct error *error = parse_address(sources->kallsyms, address, &addr);
+	struct error *error = parse_address(dirs->kallsyms, address, &addr);
 	while (!place && *access != 'x' && addr % len)
 		len /= 2;
 	attr->bp_addr = addr;
@@ -168,14 +168,14 @@ static struct error *parse_breakpoint(const struct event_sources *sources, char 
 	return error ?: apply_modifiers(text, spec);
 }
 
-static bool apply_named_event(const struct event_sources *sources, const char *name,
+static bool apply_named_event(const struct event_dirs *dirs, const char *name,
 			      struct event_spec *spec)
 {
 	struct named_event event;
 	for (size_t i = 0; event_names_get(i, &event); i++) {
 		if (strcasecmp(name, event.name) == 0 ||
 		    (event.alias && strcasecmp(name, event.alias) == 0)) {
-			add_generic_event(sources, event.type, event.config, spec);
+			add_generic_event(dirs, event.type, event.config, spec);
 			return true;
 		}
 	}
@@ -185,7 +185,7 @@ static bool apply_named_event(const struct event_sources *sources, const char *n
 	const uint64_t config = lines_number(&code, 16);
 	if (code.failed || cursor_left(&code))
 		return false;
-	add_generic_event(sources, PERF_TYPE_RAW, config, spec);
+	add_generic_event(dirs, PERF_TYPE_RAW, config, spec);
 	return true;
 }
 
@@ -232,18 +232,18 @@ static struct error *apply_term(char *text, struct event_spec *spec)
 	return error;
 }
 
-static struct error *parse_tracepoint(const struct event_sources *sources, const char *system,
+static struct error *parse_tracepoint(const struct event_dirs *dirs, const char *system,
 				      const char *name, struct event_spec *spec)
 {
-	if (!sources->tracefs_dir)
+	if (!dirs->tracefs_dir)
 		return error_format("tracepoints need tracefs, which krec cannot read; %s",
 				    tracefs_remedy());
-	const uint32_t id = tracefs_find_id(sources->tracefs_dir, system, name);
+	const uint32_t id = tracefs_find_id(dirs->tracefs_dir, system, name);
 	if (id != NO_ID) {
 		add_variant(spec, PERF_TYPE_TRACEPOINT, id);
 		return NULL;
 	}
-	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", sources->tracefs_dir, system);
+	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", dirs->tracefs_dir, system);
 	struct nearest nearest = { .wanted = name };
 	vec_for_each(candidate, &names)
 		nearest_offer(&nearest, *candidate);
@@ -254,34 +254,32 @@ static struct error *parse_tracepoint(const struct event_sources *sources, const
 }
 
 /* NAME[:MODIFIERS] or SYSTEM:TRACEPOINT[:MODIFIERS] */
-static struct error *parse_name(const struct event_sources *sources, char *text,
-				struct event_spec *spec)
+static struct error *parse_name(const struct event_dirs *dirs, char *text, struct event_spec *spec)
 {
 	const char *name = strsep(&text, ":");
-	if (apply_named_event(sources, name, spec))
+	if (apply_named_event(dirs, name, spec))
 		return apply_modifiers(text, spec);
-	struct error *error = add_sysfs_event(sources, name, spec);
+	struct error *error = add_sysfs_event(dirs, name, spec);
 	if (!spec->variants.len)
 		error = text && *text && !consists_of(text, MODIFIERS)
-				? parse_tracepoint(sources, name, strsep(&text, ":"), spec)
+				? parse_tracepoint(dirs, name, strsep(&text, ":"), spec)
 				: unknown_event(name);
 	return error ?: apply_modifiers(text, spec);
 }
 
-static struct error *parse_event(const struct event_sources *sources, char *text,
-				 struct event_spec *spec)
+static struct error *parse_event(const struct event_dirs *dirs, char *text, struct event_spec *spec)
 {
 	if (strpbrk(text, "{}"))
 		return error_format(
 			"krec has no event groups; list the events with commas between");
 	if (text_starts_with(text, "mem:"))
-		return parse_breakpoint(sources, text + 4, spec);
+		return parse_breakpoint(dirs, text + 4, spec);
 	char *head = strsep(&text, "/");
 	char *terms = strsep(&text, "/");
 	if (terms && !text)
 		return error_format("the terms need a closing slash, as in cpu/event=0x3c/");
-	spec->pmu_given = terms && add_variant_on(sources, head, spec);
-	struct error *error = spec->pmu_given ? NULL : parse_name(sources, head, spec);
+	spec->pmu_given = terms && add_variant_on(dirs, head, spec);
+	struct error *error = spec->pmu_given ? NULL : parse_name(dirs, head, spec);
 	for (char *term; !error && (term = strsep(&terms, ","));)
 		error = apply_term(term, spec);
 	return error ?: apply_modifiers(text && *text == ':' ? text + 1 : text, spec);
@@ -305,14 +303,13 @@ static void event_spec_deinit(struct event_spec *spec)
 	vec_deinit(&spec->variants);
 }
 
-struct error *event_spec_parse(const struct event_sources *sources, const char *text,
-			       event_spec_vec *out)
+struct error *event_spec_parse(const struct event_dirs *dirs, const char *text, event_spec_vec *out)
 {
 	for (;; text++) {
 		const size_t len = event_length(text);
 		AUTO_FREE char *copy = xstrndup(text, len);
 		struct event_spec spec = { .name = xstrdup(copy) };
-		struct error *error = parse_event(sources, copy, &spec);
+		struct error *error = parse_event(dirs, copy, &spec);
 		if (error) {
 			event_spec_deinit(&spec);
 			return error_prefix(error, "event \"%.*s\"", (int)len, text);

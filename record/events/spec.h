@@ -8,7 +8,7 @@
 #include <linux/perf_event.h>
 
 /* Where to look names up. Tests point these at folders of their own. */
-struct event_sources {
+struct event_dirs {
 	const char *pmu_dir;	 /* PMU_DIR */
 	const char *tracefs_dir; /* or NULL */
 	const char *kallsyms;
@@ -46,7 +46,7 @@ static inline uint32_t event_spec_type(const struct event_spec *spec)
 typedef VEC(struct event_spec) event_spec_vec;
 
 /* Appends the events of a list with commas between. */
-MUST_USE struct error *event_spec_parse(const struct event_sources *sources, const char *text,
+MUST_USE struct error *event_spec_parse(const struct event_dirs *dirs, const char *text,
 					event_spec_vec *out);
 void event_specs_deinit(event_spec_vec *specs);
 

@@ -1,10 +1,13 @@
 #include "record/events/target.h"
 
 #include "libcommon/base/file.h"
-#include "record/folder.h"
-#include "record/user/cgroups.h"
-#include "record/user/descendants.h"
-#include "record/user/proc.h"
+#include "record/host/cgroups.h"
+#include "record/host/descendants.h"
+#include "record/host/machine.h"
+#include "record/host/proc.h"
+#include "record/host/proc_access.h"
+#include "record/host/system_file.h"
+#include <fcntl.h>
 
 static bool contains(const u32_vec *sorted, uint32_t value)
 {
@@ -62,7 +65,7 @@ bool target_refresh(struct target *target, const struct target_settings *setting
 	bool has_new = false;
 	vec_for_each(pid, &target->pids) {
 		AUTO_VEC u32_vec tids = { 0 };
-		folder_list_numbers(&tids, "/proc/%u/task", *pid);
+		system_file_list_numbers(SYSTEM_THREADS, *pid, &tids);
 		vec_for_each(tid, &tids) {
 			has_new |= !contains(&before, *tid);
 			vec_push(&target->sideband_tids, *tid);
@@ -74,10 +77,20 @@ bool target_refresh(struct target *target, const struct target_settings *setting
 	return has_new;
 }
 
+static struct error *open_cgroup(struct target *target, const char *name)
+{
+	struct error *error = cgroups_open(name, &target->cgroup_fd);
+	if (error)
+		return error;
+	target->cgroup_id = machine_inode("/proc/self/fd/%d", target->cgroup_fd);
+	target->cpu_stat_fd = openat(target->cgroup_fd, "cpu.stat", O_RDONLY | O_CLOEXEC);
+	return NULL;
+}
+
 struct error *target_init(struct target *target, const struct target_settings *settings,
 			  const struct perf_features *features, uint32_t command_pid)
 {
-	*target = (struct target){ .cgroup_fd = -1 };
+	*target = (struct target){ 0 };
 	target->cpu_wide = target->filtered = settings->tree && features->cpu_wide;
 	if (settings_samples_command(settings)) {
 		target->on_exec = true;
@@ -86,7 +99,7 @@ struct error *target_init(struct target *target, const struct target_settings *s
 		vec_push(&target->sideband_tids, command_pid);
 		return NULL;
 	}
-	if (!proc_is_ours())
+	if (machine_self()->proc_is_foreign)
 		return error_format("/proc does not show krec's PID namespace; mount one that does "
 				    "(unshare --mount-proc)");
 	if (!settings_attaches(settings)) {
@@ -95,7 +108,7 @@ struct error *target_init(struct target *target, const struct target_settings *s
 			return probe_refusal(features, settings->cgroup	    ? "-G"
 						       : settings->all_cpus ? "-a"
 									    : "-C");
-		return settings->cgroup ? cgroups_open(settings->cgroup, &target->cgroup_fd) : NULL;
+		return settings->cgroup ? open_cgroup(target, settings->cgroup) : NULL;
 	}
 	struct error *error = NULL;
 	vec_for_each(pid, &settings->pids)
@@ -110,7 +123,10 @@ struct error *target_init(struct target *target, const struct target_settings *s
 
 void target_deinit(struct target *target)
 {
-	file_close(&target->cgroup_fd);
+	if (target->cgroup_id) {
+		file_close(&target->cgroup_fd);
+		file_close(&target->cpu_stat_fd);
+	}
 	vec_deinit(&target->sampled_tids);
 	vec_deinit(&target->sideband_tids);
 	vec_deinit(&target->pids);

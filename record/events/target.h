@@ -11,7 +11,9 @@ struct target {
 	bool filtered;
 	bool on_exec;	      /* the one thread is COMMAND, which has yet to call exec */
 	uint32_t command_pid; /* if COMMAND is the target; else 0 */
+	uint64_t cgroup_id;   /* 0 without -G, and the next two then mean nothing */
 	int cgroup_fd;
+	int cpu_stat_fd; /* -1 for a cgroup of version 1 */
 	u32_vec sampled_tids;
 	u32_vec sideband_tids; /* all threads of their processes, since any of them can map code */
 	u32_vec pids;	       /* those processes */

@@ -2,8 +2,8 @@
 
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
-#include "record/machine.h"
-#include "record/remedy.h"
+#include "record/host/machine.h"
+#include "record/host/remedy.h"
 
 #include <sys/mount.h>
 

@@ -2,74 +2,89 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
-#include "record/remedy.h"
+#include "record/host/remedy.h"
+#include "record/sandbox/requests.h"
 
 #include <errno.h>
 
-struct error *destination_init(struct destination *destination, const struct sink_context *context)
-{
-	*destination = (struct destination){ .context = context };
-	return output_file_open(&destination->file, context->settings->output, OUTPUT_REPLACES);
-}
-
-void destination_deinit(struct destination *destination)
-{
-	sink_destroy(TAKE(destination->sink));
-	flight_destroy(TAKE(destination->flight));
-	error_discard(output_file_close(&destination->file));
-	error_destroy(TAKE(destination->error));
-}
-
-static struct error *explain(const struct output_file *file, struct error *error, bool is_kept)
+static struct error *explain(const struct open_recording *file, struct error *error, bool is_kept)
 {
 	if (!error)
 		return NULL;
 	const int errnum = error->errnum;
-	struct error *explained =
-		error_format("cannot write %s: %s; %s%s",
-			     output_file_is_stdout(file->path) ? "to standard output" : file->path,
-			     errnum ? strerror(errnum) : error->message,
-			     errnum == EPIPE ? "its reader has gone"
-					     : "free some space, or give -o another place",
-			     is_kept ? "; what was written before is usable" : "");
+	struct error *explained = error_format(
+		"cannot write %s: %s; %s%s",
+		settings_output_is_stdout(file->path) ? "to standard output" : file->path,
+		errnum ? strerror(errnum) : error->message,
+		errnum == EPIPE ? "its reader has gone"
+				: "free some space, or give -o another place",
+		is_kept ? "; what was written before is usable" : "");
 	error_destroy(error);
 	return explained;
 }
 
-struct error *destination_prepare(struct destination *destination)
+static int write_through_broker(void *target, const void *bytes, size_t size)
 {
-	const struct settings *settings = destination->context->settings;
-	if (settings->last_ns) {
-		destination->flight = flight_create(settings->last_ns, FLIGHT_BUDGET);
+	const struct open_recording *file = target;
+	return request_write(file->slot, bytes, size);
+}
+
+static struct error *open_file(struct open_recording *file, const struct sink_context *context,
+			       enum output_slot slot)
+{
+	*file = (struct open_recording){ .slot = slot };
+	struct error *error = request_output(REQUEST_OUTPUT_OPEN, slot, &file->path);
+	if (!error)
+		file->sink = file_sink_create(context, write_through_broker, file);
+	return error;
+}
+
+static void forget_file(struct open_recording *file)
+{
+	file_sink_destroy(TAKE(file->sink));
+	free(TAKE(file->path));
+}
+
+static struct error *write_head(struct open_recording *file)
+{
+	file_sink_flush(file->sink);
+	return explain(file, file_sink_take_error(file->sink), false);
+}
+
+struct error *destination_init(struct destination *destination, const struct sink_context *context)
+{
+	*destination = (struct destination){ .context = context };
+	if (context->settings->last_ns) {
+		destination->flight = flight_create(context->settings->last_ns, FLIGHT_BUDGET);
+		destination->sink = flight_input(destination->flight);
 		return NULL;
 	}
-	destination->sink = sink_create(destination->context, destination->file.fd);
-	struct error *error = explain(&destination->file, sink_flush(destination->sink), false);
-	if (!error && sink_is_full(destination->sink))
-		return error_format(
-			"--max-size leaves no room for samples, since the kernel's symbols alone "
-			"take %s; raise it",
-			text_size(sink_totals(destination->sink).file_size).text);
-	return error;
+	struct open_recording *file = &destination->file;
+	struct error *error = open_file(file, context, OUTPUT_MAIN) ?: write_head(file);
+	if (error)
+		return error;
+	destination->sink = file_sink_input(file->sink);
+	if (file_sink_is_full(file->sink))
+		return error_format("--max-size leaves no room for samples, since the kernel's "
+				    "symbols alone take %s; raise it",
+				    text_size(file_sink_totals(file->sink).file_size).text);
+	return NULL;
+}
+
+void destination_deinit(struct destination *destination)
+{
+	forget_file(&destination->file);
+	flight_destroy(TAKE(destination->flight));
 }
 
 struct error *destination_start(struct destination *destination, uint64_t start_ns)
 {
+	struct open_recording *file = &destination->file;
 	destination->start_ns = start_ns;
-	if (destination->sink) {
-		sink_set_start(destination->sink, start_ns);
-		return output_file_commit(&destination->file);
-	}
-	/* A flight recorder may run for weeks, and must not keep a file system busy. */
-	return destination->file.is_stream ? NULL : output_file_close(&destination->file);
-}
-
-void destination_flush(struct destination *destination)
-{
-	if (!destination->sink || destination->error)
-		return;
-	destination->error = explain(&destination->file, sink_flush(destination->sink), true);
-	destination->is_full |= sink_is_full(destination->sink);
+	if (!file->sink)
+		return NULL;
+	file_sink_set_start(file->sink, start_ns);
+	return request_output(REQUEST_OUTPUT_COMMIT, file->slot, &file->path);
 }
 
 uint64_t destination_window_start(const struct destination *destination, uint64_t end_ns)
@@ -82,72 +97,57 @@ uint64_t destination_window_start(const struct destination *destination, uint64_
 void destination_set_gaps(struct destination *destination, const struct cpu_gaps *gaps)
 {
 	destination->gaps = *gaps;
-	if (destination->sink)
-		sink_set_gaps(destination->sink, gaps);
+	if (destination->file.sink)
+		file_sink_set_gaps(destination->file.sink, gaps);
 }
 
 void destination_add_sample(struct destination *destination, const struct observation *observation)
 {
-	if (destination->is_full || destination->error)
-		return;
 	destination->samples++;
-	if (destination->flight) {
-		flight_add_sample(destination->flight, observation);
-		return;
-	}
-	sink_add_sample(destination->sink, observation);
-	if (sink_needs_flush(destination->sink))
-		destination_flush(destination);
+	destination->sink->add_sample(destination->sink, observation);
 }
 
 void destination_add_count(struct destination *destination, enum counter counter, uint64_t time_ns,
 			   uint64_t count)
 {
-	if (!count || destination->is_full)
+	if (!count)
 		return;
 	destination->lost += counter == COUNTER_LOST || counter == COUNTER_DROPPED ? count : 0;
-	if (destination->flight)
-		flight_add_count(destination->flight, counter, time_ns, count);
-	else
-		sink_add_count(destination->sink, counter, time_ns, count);
+	destination->sink->add_count(destination->sink, counter, time_ns, count);
 }
 
-void destination_add_poke(struct destination *destination, uint32_t serial,
-			  const struct text_poke *poke)
+struct run_status destination_status(const struct destination *destination)
 {
-	if (destination->flight)
-		flight_add_poke(destination->flight, serial, poke);
-	else
-		sink_add_poke(destination->sink, serial, poke);
+	const struct file_sink *file = destination->file.sink;
+	return (struct run_status){ destination->samples, destination->lost,
+				    file ? file_sink_totals(file).file_size : 0 };
 }
 
-void destination_add_exit(struct destination *destination, uint32_t process_serial,
-			  uint64_t time_ns)
+void destination_flush(struct destination *destination)
 {
-	if (destination->flight)
-		flight_add_exit(destination->flight, process_serial, time_ns);
-	else if (!destination->is_full)
-		sink_add_exit(destination->sink, process_serial, time_ns);
+	if (destination->file.sink)
+		file_sink_flush(destination->file.sink);
 }
 
-void destination_forget_object(struct destination *destination, uint32_t serial)
+bool destination_has_stopped(const struct destination *destination)
 {
-	if (destination->sink)
-		sink_forget_object(destination->sink, serial);
+	const struct file_sink *file = destination->file.sink;
+	return file && (file_sink_is_full(file) || file_sink_has_failed(file));
 }
 
-static struct error *finish_file(struct sink *sink, struct output_file *file, uint64_t start_ns,
-				 uint64_t end_ns, struct recording *ret)
+static struct error *finish_file(struct open_recording *file, uint64_t start_ns, uint64_t end_ns,
+				 struct recording *ret)
 {
 	struct error *error =
-		explain(file, sink_finish(sink, end_ns), true) ?: output_file_locate(file);
+		explain(file, file_sink_finish(file->sink, end_ns), true)
+			?: request_output(REQUEST_OUTPUT_CLOSE, file->slot, &file->path);
 	*ret = (struct recording){ xstrdup(file->path), end_ns - MIN(start_ns, end_ns),
-				   sink_totals(sink) };
-	return error ?: output_file_close(file);
+				   file_sink_totals(file->sink) };
+	return error;
 }
 
-static struct error *write_flight(struct destination *destination, struct output_file *file,
-				  uint64_t end_ns, struct recording *ret)
+static struct error *play_flight(struct destination *destination, struct open_recording *file,
+				 uint64_t end_ns, struct recording *ret)
 {
 	const struct sink_context *context = destination->context;
 	const uint64_t start_ns =
@@ -158,39 +158,41 @@ static struct error *write_flight(struct destination *destination, struct output
 			  remedy_for_rate(&context->settings->sampling, false),
 			  "the flight recorder's %s of memory hold less than --last asks for",
 			  text_size(FLIGHT_BUDGET).text);
-	struct sink *sink = sink_create(context, file->fd);
-	sink_set_start(sink, start_ns);
-	sink_set_gaps(sink, &destination->gaps);
-	struct error *error = explain(file, sink_flush(sink), false);
-	error = error ?: output_file_commit(file);
-	error = error ?: explain(file, flight_play(destination->flight, start_ns, sink), true);
-	error = error ?: finish_file(sink, file, start_ns, end_ns, ret);
-	sink_destroy(sink);
+	file_sink_set_start(file->sink, start_ns);
+	file_sink_set_gaps(file->sink, &destination->gaps);
+	struct error *error =
+		write_head(file) ?: request_output(REQUEST_OUTPUT_COMMIT, file->slot, &file->path);
+	if (error)
+		return error;
+	flight_play(destination->flight, start_ns, file_sink_input(file->sink));
+	return finish_file(file, start_ns, end_ns, ret);
+}
+
+static struct error *write_flight(struct destination *destination, enum output_slot slot,
+				  uint64_t end_ns, struct recording *ret)
+{
+	CLEANUP(forget_file) struct open_recording file;
+	struct error *error = open_file(&file, destination->context, slot)
+				      ?: play_flight(destination, &file, end_ns, ret);
+	if (error)
+		error_discard(request_output(REQUEST_OUTPUT_CLOSE, slot, &file.path));
 	return error;
 }
 
 struct error *destination_dump(struct destination *destination, uint64_t end_ns,
 			       struct recording *ret)
 {
-	AUTO_FREE char *path = output_file_dated_name(destination->context->settings->output);
-	struct output_file file;
-	struct error *error = output_file_open(&file, path, OUTPUT_IS_NEW)
-				      ?: write_flight(destination, &file, end_ns, ret);
-	error_discard(output_file_close(&file));
-	return error;
+	return write_flight(destination, OUTPUT_DUMP, end_ns, ret);
 }
 
 struct error *destination_finish(struct destination *destination, uint64_t end_ns,
 				 struct recording *ret)
 {
-	struct output_file *file = &destination->file;
-	if (destination->error)
-		return TAKE(destination->error);
-	if (destination->sink)
-		return finish_file(destination->sink, file, destination->start_ns, end_ns, ret);
-	struct error *error =
-		file->path ? NULL
-			   : output_file_open(file, destination->context->settings->output,
-					      OUTPUT_REPLACES);
-	return error ?: write_flight(destination, file, end_ns, ret);
+	struct open_recording *file = &destination->file;
+	if (!file->sink)
+		return write_flight(destination, OUTPUT_MAIN, end_ns, ret);
+	if (file_sink_is_full(file->sink))
+		notes_add(destination->context->notes, NOTE_BUDGET, NO_ID,
+			  "raise it for a longer recording", "the recording stopped at --max-size");
+	return finish_file(file, destination->start_ns, end_ns, ret);
 }

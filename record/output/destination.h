@@ -1,21 +1,27 @@
 /* Where a run's observations go: straight into a file, or into the flight recorder. */
 #pragma once
 
-#include "record/output/file.h"
+#include "record/broker/protocol.h"
+#include "record/output/file_sink.h"
 #include "record/output/flight.h"
 
-/* All zeros may be passed to destination_deinit(). */
+/* A recording that the broker has open. */
+struct open_recording {
+	enum output_slot slot;
+	char *path;
+	struct file_sink *sink;
+};
+
+/* All zeros may be passed to destination_deinit(). It must not move. */
 struct destination {
 	const struct sink_context *context;
-	struct output_file file;
-	struct sink *sink; /* one of these two */
+	struct sink *sink; /* the way into one of the next two */
+	struct open_recording file;
 	struct flight *flight;
 	uint64_t start_ns;
 	uint64_t samples;
 	uint64_t lost;
 	struct cpu_gaps gaps; /* for the flight recorder's next file */
-	bool is_full;	      /* by --max-size */
-	struct error *error;  /* the first write that failed; nothing is written after it */
 };
 
 /* What a finished recording holds. */
@@ -25,30 +31,26 @@ struct recording {
 	struct sink_totals totals;
 };
 
-/* Opens the file, so that a bad path fails early. The context is not read yet. */
+/* Writes what precedes the samples. Call destination_deinit() also after an error. */
 MUST_USE struct error *destination_init(struct destination *destination,
 					const struct sink_context *context);
 void destination_deinit(struct destination *destination);
-/* Writes what precedes the samples. */
-MUST_USE struct error *destination_prepare(struct destination *destination);
 /* Sampling has begun, so the file takes its place. */
 MUST_USE struct error *destination_start(struct destination *destination, uint64_t start_ns);
 
 /* Where a recording that ends at end_ns starts, or 0 if it holds the whole run. */
 uint64_t destination_window_start(const struct destination *destination, uint64_t end_ns);
-
-/* As their namesakes in sink.h. */
+/* The verdict so far, which replaces the last. */
 void destination_set_gaps(struct destination *destination, const struct cpu_gaps *gaps);
+/* These two pass through to the sink, and count for the status line. */
 void destination_add_sample(struct destination *destination, const struct observation *observation);
 void destination_add_count(struct destination *destination, enum counter counter, uint64_t time_ns,
 			   uint64_t count);
-void destination_add_poke(struct destination *destination, uint32_t serial,
-			  const struct text_poke *poke);
-void destination_add_exit(struct destination *destination, uint32_t process_serial,
-			  uint64_t time_ns);
-void destination_forget_object(struct destination *destination, uint32_t serial);
-void destination_flush(struct destination *destination);
+struct run_status destination_status(const struct destination *destination);
 
+void destination_flush(struct destination *destination);
+/* Whether the file is full by --max-size, or a write has failed. */
+bool destination_has_stopped(const struct destination *destination);
 /* Writes what the flight recorder holds to a new file with the time in its name. */
 MUST_USE struct error *destination_dump(struct destination *destination, uint64_t end_ns,
 					struct recording *ret);

@@ -1,5 +1,5 @@
 #include "libcommon/base/text.h"
-#include "record/output/embed_parts.h"
+#include "record/output/embed_state.h"
 
 /* A name and its range, generously. */
 enum {

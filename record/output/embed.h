@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/writer.h"
-#include "record/kernel/kernel.h"
+#include "record/code/kernel.h"
 
 /* Borrowed until embed_destroy(). */
 struct embed_options {

@@ -1,7 +1,7 @@
 /* Stores the symbols, code and CFI of a user binary. */
-#include "record/output/embed_parts.h"
-#include "record/references.h"
-#include "record/user/binary.h"
+#include "record/code/references.h"
+#include "record/code/user_binary.h"
+#include "record/output/embed_state.h"
 
 #define MAX_FUNCTION_SIZE (4 * MIB)
 

@@ -1,7 +1,7 @@
 /* Stores the JIT symbols that cover a sampled address. They may be announced after the sample. */
-#include "record/output/embed_parts.h"
-#include "record/user/jit.h"
-#include "record/user/proc.h"
+#include "record/code/jit.h"
+#include "record/host/proc.h"
+#include "record/output/embed_state.h"
 
 static bool covers_any(const u64_vec *sorted, const struct jit_symbol *symbol)
 {

@@ -1,6 +1,6 @@
 /* Stores the symbols and captured text of the kernel, a module, a BPF program or a trampoline. */
-#include "record/output/embed_parts.h"
-#include "record/references.h"
+#include "record/code/references.h"
+#include "record/output/embed_state.h"
 
 #define PIECE_SIZE (64 * KIB)
 
@@ -105,7 +105,7 @@ void embed_flush_kernel(struct embed *embed, struct embedded *embedded)
 		if (!function)
 			continue;
 		put_unlisted(embed, embedded, function);
-		if (mode == KCORE_SAMPLED && embed->options.kernel->kcore) {
+		if (mode == KCORE_SAMPLED && embed->options.kernel->has_kcore) {
 			store_function(embed, embedded, function);
 			store_function(embed, embedded, references_find_hot_part(symtab, function));
 		}

@@ -28,6 +28,7 @@ struct block {
 };
 
 struct flight {
+	struct sink input;
 	uint64_t window_ns;
 	size_t budget;
 	ZSTD_CCtx *compressor;
@@ -38,17 +39,6 @@ struct flight {
 	uint64_t newest_ns;
 	struct buffer scratch;
 };
-
-struct flight *flight_create(uint64_t window_ns, size_t budget)
-{
-	struct flight *flight = xmalloc(sizeof(*flight));
-	*flight = (struct flight){ .window_ns = window_ns,
-				   .budget = budget,
-				   .compressor = ZSTD_createCCtx() };
-	if (!flight->compressor)
-		alloc_fail();
-	return flight;
-}
 
 void flight_destroy(struct flight *flight)
 {
@@ -102,19 +92,22 @@ static void add_entry(struct flight *flight, struct entry entry)
 	buffer_put(&flight->open, &entry, sizeof(entry));
 }
 
-void flight_add_sample(struct flight *flight, const struct observation *observation)
+static void add_sample(struct sink *input, const struct observation *observation)
 {
+	struct flight *flight = (struct flight *)input;
 	add_entry(flight, (struct entry){ .kind = ENTRY_SAMPLE, .time_ns = observation->time_ns });
 	observation_pack(observation, &flight->open);
 }
 
-void flight_add_count(struct flight *flight, enum counter counter, uint64_t time_ns, uint64_t count)
+static void add_count(struct sink *input, enum counter counter, uint64_t time_ns, uint64_t count)
 {
+	struct flight *flight = (struct flight *)input;
 	add_entry(flight, (struct entry){ ENTRY_COUNT, counter, time_ns, count, 0, 0 });
 }
 
-void flight_add_poke(struct flight *flight, uint32_t serial, const struct text_poke *poke)
+static void add_poke(struct sink *input, uint32_t serial, const struct text_poke *poke)
 {
+	struct flight *flight = (struct flight *)input;
 	add_entry(flight, (struct entry){ ENTRY_POKE, serial, poke->time_ns, poke->runtime_addr,
 					  poke->size, poke->time_unknown });
 	buffer_put(&flight->open, poke->old_bytes, poke->size);
@@ -122,11 +115,37 @@ void flight_add_poke(struct flight *flight, uint32_t serial, const struct text_p
 	buffer_put_uint(&flight->open, 0, -flight->open.len % 8);
 }
 
-void flight_add_exit(struct flight *flight, uint32_t process_serial, uint64_t time_ns)
+static void add_exit(struct sink *input, uint32_t process_serial, uint64_t time_ns)
 {
+	struct flight *flight = (struct flight *)input;
 	add_entry(flight, (struct entry){ .kind = ENTRY_EXIT,
 					  .subject = process_serial,
 					  .time_ns = time_ns });
+}
+
+/* The recorder keeps objects for as long as the window lasts. */
+static void forget_object(struct sink *input, uint32_t serial)
+{
+	(void)input;
+	(void)serial;
+}
+
+struct flight *flight_create(uint64_t window_ns, size_t budget)
+{
+	struct flight *flight = xmalloc(sizeof(*flight));
+	*flight = (struct flight){ .input = { add_sample, add_count, add_poke, add_exit,
+					      forget_object },
+				   .window_ns = window_ns,
+				   .budget = budget,
+				   .compressor = ZSTD_createCCtx() };
+	if (!flight->compressor)
+		alloc_fail();
+	return flight;
+}
+
+struct sink *flight_input(struct flight *flight)
+{
+	return &flight->input;
 }
 
 uint64_t flight_start_ns(const struct flight *flight, uint64_t end_ns)
@@ -134,7 +153,7 @@ uint64_t flight_start_ns(const struct flight *flight, uint64_t end_ns)
 	return MAX(end_ns - MIN(end_ns, flight->window_ns), flight->dropped_until_ns);
 }
 
-static struct error *play_block(const struct buffer *block, uint64_t start_ns, struct sink *sink)
+static void play_block(const struct buffer *block, uint64_t start_ns, struct sink *sink)
 {
 	struct cursor in = cursor_make(block->data, block->len);
 	for (const uint8_t *bytes; (bytes = cursor_bytes(&in, sizeof(struct entry)));) {
@@ -151,18 +170,17 @@ static struct error *play_block(const struct buffer *block, uint64_t start_ns, s
 		if (entry.time_ns < start_ns)
 			continue;
 		if (entry.kind == ENTRY_SAMPLE)
-			sink_add_sample(sink, &observation);
+			sink->add_sample(sink, &observation);
 		else if (entry.kind == ENTRY_COUNT)
-			sink_add_count(sink, entry.subject, entry.time_ns, entry.value);
+			sink->add_count(sink, entry.subject, entry.time_ns, entry.value);
 		else if (entry.kind == ENTRY_POKE)
-			sink_add_poke(sink, entry.subject, &poke);
+			sink->add_poke(sink, entry.subject, &poke);
 		else
-			sink_add_exit(sink, entry.subject, entry.time_ns);
+			sink->add_exit(sink, entry.subject, entry.time_ns);
 	}
-	return sink_needs_flush(sink) ? sink_flush(sink) : NULL;
 }
 
-struct error *flight_play(struct flight *flight, uint64_t start_ns, struct sink *sink)
+void flight_play(struct flight *flight, uint64_t start_ns, struct sink *sink)
 {
 	vec_for_each(block, &flight->blocks) {
 		vec_reserve(&flight->scratch, block->raw_size);
@@ -170,9 +188,7 @@ struct error *flight_play(struct flight *flight, uint64_t start_ns, struct sink 
 						      block->packed.data, block->packed.len);
 		if (flight->scratch.len != block->raw_size)
 			alloc_fail();
-		struct error *error = play_block(&flight->scratch, start_ns, sink);
-		if (error)
-			return error;
+		play_block(&flight->scratch, start_ns, sink);
 	}
-	return play_block(&flight->open, start_ns, sink);
+	play_block(&flight->open, start_ns, sink);
 }

@@ -1,11 +1,11 @@
 /*
- * Threads that empty the sample and sideband rings into the queue. They copy and nothing else, so
- * that a slow disk or binary never costs a record.
+ * Threads that empty the rings of samples into the queue. They copy and nothing else, so that a
+ * slow disk or binary never costs a record.
  */
 #pragma once
 
 #include "libcommon/base/error.h"
-#include "libcommon/linux/perf_record.h"
+#include "record/events/stream_table.h"
 #include "record/rings/queue.h"
 #include "record/rings/ring.h"
 
@@ -13,23 +13,14 @@ enum {
 	DRAIN_CPUS_PER_THREAD = 16
 };
 
-struct cpu_rings {
-	struct ring samples; /* all zeros on a CPU that is not sampled */
-	struct ring sideband;
-};
-
 /* Everything is borrowed until drain_destroy(). */
 struct drain_options {
-	struct cpu_rings *cpus;
-	size_t cpu_count;
-	/*
-	 * Every sample starts with its ID, IP, task, time and one more word; then come its
-	 * callchain, registers, stack and cgroup, as far as the layout has them.
-	 */
-	const struct perf_layout *layout;
+	struct ring *rings; /* all zeros for a CPU that is not sampled */
+	size_t ring_count;
+	struct stream_table *table;
 	struct queue *queue;
-	/* Sees each mapping record at once, on a drain thread, and must not block. May be NULL. */
-	void (*on_mmap)(void *context, const struct perf_sideband *record);
+	/* A thread calls it before each pass. May be NULL. */
+	void (*before_pass)(void *context);
 	void *context;
 };
 
@@ -42,5 +33,9 @@ void drain_destroy(struct drain *drain);
 void drain_now(struct drain *drain);
 /* Ends the threads, empties the rings a last time, and completes the queue for good. */
 void drain_finish(struct drain *drain);
+/* Adds to the table, which the threads read. */
+void drain_add_ids(struct drain *drain, const stream_id_vec *ids);
+/* Whether some ring may have had no room for a sample at some time. */
+bool drain_was_ever_full(const struct drain *drain);
 /* Returns and resets the count of samples dropped because the queue was full. */
 uint64_t drain_take_dropped(struct drain *drain);

@@ -123,19 +123,21 @@ static void put_block(struct queue *queue, struct block *block)
 	free(block);
 }
 
-uint8_t *queue_lane_append(struct queue_lane *lane, uint64_t time_ns, struct queue_entry entry,
-			   size_t size)
+struct queue_entry *queue_lane_append(struct queue_lane *lane, uint64_t time_ns,
+				      enum entry_kind kind, uint32_t cpu, size_t record_size)
 {
-	const size_t total = sizeof(entry) + size;
+	const size_t total =
+		MAX(offsetof(struct queue_entry, record) + record_size, sizeof(struct queue_entry));
 	if (!lane->blocks.len || BLOCK_SIZE - lane->blocks.data[lane->blocks.len - 1]->used < total)
 		vec_push(&lane->blocks, get_block(lane->queue));
 	struct block *block = lane->blocks.data[lane->blocks.len - 1];
-	uint8_t *place = block->bytes + block->used;
+	struct queue_entry *entry = (void *)(block->bytes + block->used);
 	block->used += total;
 	block->newest_ns = MAX(block->newest_ns, time_ns);
-	memcpy(place, &entry, sizeof(entry));
-	vec_push(&lane->items, (struct order_item){ time_ns, place });
-	return place + sizeof(entry);
+	entry->kind = kind;
+	entry->cpu = cpu;
+	vec_push(&lane->items, (struct order_item){ time_ns, entry });
+	return entry;
 }
 
 enum queue_pressure queue_lane_pressure(const struct queue_lane *lane)

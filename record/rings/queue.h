@@ -10,29 +10,32 @@
 
 #define QUEUE_BUDGET (128 * MIB)
 
-/* Types of krec's own, beside the kernel's PERF_RECORD_*. */
-enum {
-	/* A sideband ring was full: from this time on, mapping and task records may be missing. */
-	RECORD_SIDEBAND_GAP = 0x10000,
-	/* The header is followed by a pointer to a struct kernel_change. */
-	RECORD_KERNEL_CHANGE,
-};
-
-enum entry_flag {
-	ENTRY_SIDEBAND_RING = 1,
-	ENTRY_SHED = 2, /* a sample whose stack copy was dropped */
+enum entry_kind {
+	/* These hold a perf record. */
+	ENTRY_SAMPLE,
+	ENTRY_SHED_SAMPLE, /* its stack copy was dropped */
+	ENTRY_NOTICE,	   /* another record from a ring of samples: a loss, a switch, throttling */
+	ENTRY_SIDEBAND,	   /* of mappings, tasks or the kernel's text */
+	/* From this time on, mapping and task records may be missing. It holds nothing. */
+	ENTRY_SIDEBAND_GAP,
+	ENTRY_KERNEL_CHANGE,
 };
 
 /* What an order_item from the queue points to. */
 struct queue_entry {
+	enum entry_kind kind;
 	uint32_t cpu;
-	uint32_t flags;
+	/* It takes only the room that its kind needs; a record goes on past its header. */
+	union {
+		struct perf_event_header record;
+		struct kernel_change *change; /* whoever takes the entry destroys it */
+	};
 };
 
-/* The record that follows an entry, aligned to 8 bytes. */
-static inline const struct perf_event_header *queue_entry_record(const struct queue_entry *entry)
+/* The whole record, aligned to 8 bytes. */
+static inline uint8_t *queue_entry_bytes(struct queue_entry *entry)
 {
-	return (const void *)(entry + 1);
+	return (uint8_t *)entry + offsetof(struct queue_entry, record);
 }
 
 /* What producers do as the budget runs out, in this order. */
@@ -54,9 +57,9 @@ struct queue_lane *queue_add_lane(struct queue *queue);
 /* Producers append between these two. complete_ns may be 0, to leave it as it is. */
 void queue_lane_lock(struct queue_lane *lane);
 void queue_lane_unlock(struct queue_lane *lane, uint64_t complete_ns);
-/* Room for a record of `size` bytes, a multiple of 8 below 64 KB, for the caller to fill. */
-uint8_t *queue_lane_append(struct queue_lane *lane, uint64_t time_ns, struct queue_entry entry,
-			   size_t size);
+/* An entry for the caller to fill. A record's size is a multiple of 8 below 64 KB; else pass 0. */
+struct queue_entry *queue_lane_append(struct queue_lane *lane, uint64_t time_ns,
+				      enum entry_kind kind, uint32_t cpu, size_t record_size);
 enum queue_pressure queue_lane_pressure(const struct queue_lane *lane);
 
 struct queue_batch {

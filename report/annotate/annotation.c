@@ -1,23 +1,23 @@
-#include "report/annotate/draft.h"
+#include "report/annotate/annotator.h"
 
-static void draft_deinit(struct draft *draft)
+static void annotator_deinit(struct annotator *annotator)
 {
-	vec_for_each(part, &draft->parts) {
+	vec_for_each(part, &annotator->parts) {
 		buffer_deinit(&part->bytes);
 		free(part->flags);
 		free(part->instruction_at);
 	}
-	vec_for_each(site, &draft->sites) {
+	vec_for_each(site, &annotator->sites) {
 		vec_deinit(&site->forms);
 		vec_deinit(&site->changes);
 	}
-	vec_deinit(&draft->parts);
-	vec_deinit(&draft->part_of_function);
-	vec_deinit(&draft->pokes);
-	vec_deinit(&draft->sites);
-	vec_deinit(&draft->instructions);
-	disasm_destroy(draft->disasm);
-	annotation_destroy(draft->result);
+	vec_deinit(&annotator->parts);
+	vec_deinit(&annotator->part_of_function);
+	vec_deinit(&annotator->pokes);
+	vec_deinit(&annotator->sites);
+	vec_deinit(&annotator->instructions);
+	disasm_destroy(annotator->disasm);
+	annotation_destroy(annotator->result);
 }
 
 struct error *annotation_create(const struct selection *selection, struct catalog *catalog,
@@ -26,9 +26,9 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 {
 	const struct profile *profile = selection->profile;
 	const struct profile_object *object = &profile->objects.data[subject->object];
-	CLEANUP(draft_deinit)
-	struct draft draft = {
-		.result = xcalloc(1, sizeof(*draft.result)),
+	CLEANUP(annotator_deinit)
+	struct annotator annotator = {
+		.result = xcalloc(1, sizeof(*annotator.result)),
 		.selection = selection,
 		.profile = profile,
 		.object = object,
@@ -37,18 +37,18 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 		.image = catalog_image(catalog, subject->object),
 		.disasm = disasm_create(object->arch, options->syntax),
 	};
-	draft.result->subject = *subject;
-	draft.result->object_name = profile_text(profile, object->name);
-	struct error *error = parts_load(&draft);
+	annotator.result->subject = *subject;
+	annotator.result->object_name = profile_text(profile, object->name);
+	struct error *error = parts_load(&annotator);
 	if (error)
 		return error;
-	pokes_rewind(&draft);
-	listing_decode(&draft);
-	pokes_add_forms(&draft);
-	costs_count(&draft);
-	marks_add(&draft);
-	layout_lines(&draft, !options->no_source);
-	*ret = TAKE(draft.result);
+	pokes_rewind(&annotator);
+	listing_decode(&annotator);
+	pokes_add_forms(&annotator);
+	costs_count(&annotator);
+	marks_add(&annotator);
+	layout_lines(&annotator, !options->no_source);
+	*ret = TAKE(annotator.result);
 	return NULL;
 }
 

@@ -1,5 +1,5 @@
 /* Gives instructions their samples: those taken on them, and those taken in what they called. */
-#include "report/annotate/draft.h"
+#include "report/annotate/annotator.h"
 
 #include <inttypes.h>
 
@@ -17,7 +17,7 @@ struct call {
 };
 
 struct counter_state {
-	struct draft *draft;
+	struct annotator *annotator;
 	/* By stack: the deepest node on its path whose parent is one of our frames, or NO_ID. */
 	uint32_t *called;
 	uint32_t *last_bunch; /* by instruction, so that recursion counts once */
@@ -27,25 +27,25 @@ struct counter_state {
 	uint64_t strays;
 };
 
-static const struct profile_frame *frame_of(const struct draft *draft, uint32_t stack)
+static const struct profile_frame *frame_of(const struct annotator *annotator, uint32_t stack)
 {
-	return &draft->profile->frames.data[draft->profile->stacks.data[stack].frame];
+	return &annotator->profile->frames.data[annotator->profile->stacks.data[stack].frame];
 }
 
-static bool is_ours(const struct draft *draft, uint32_t stack)
+static bool is_ours(const struct annotator *annotator, uint32_t stack)
 {
 	return !profile_stack_is_root(stack) &&
-	       draft->part_of_function.data[frame_of(draft, stack)->function] != NO_ID;
+	       annotator->part_of_function.data[frame_of(annotator, stack)->function] != NO_ID;
 }
 
 static void find_calls(struct counter_state *state)
 {
-	const struct profile *profile = state->draft->profile;
+	const struct profile *profile = state->annotator->profile;
 	state->called = xcalloc(profile->stacks.len, sizeof(*state->called));
 	AUTO_FREE bool *ours = xcalloc(profile->stacks.len, sizeof(bool));
 	for (uint32_t i = 0; i < profile->stacks.len; i++) {
 		const uint32_t parent = profile->stacks.data[i].parent;
-		ours[i] = is_ours(state->draft, i);
+		ours[i] = is_ours(state->annotator, i);
 		state->called[i] = parent == NO_ID ? NO_ID
 				   : ours[parent]  ? i
 						   : state->called[parent];
@@ -54,22 +54,22 @@ static void find_calls(struct counter_state *state)
 
 static void gather_bunches(struct counter_state *state)
 {
-	const struct draft *draft = state->draft;
-	const struct profile_samples *samples = &draft->profile->samples;
+	const struct annotator *annotator = state->annotator;
+	const struct profile_samples *samples = &annotator->profile->samples;
 	struct hashmap by_stack_and_era = { 0 };
 	for (size_t i = 0; i < samples->len; i++) {
 		const uint32_t stack = samples->stack[i];
-		if (!selection_whole_has(draft->selection, i) ||
-		    (state->called[stack] == NO_ID && !is_ours(draft, stack)))
+		if (!selection_whole_has(annotator->selection, i) ||
+		    (state->called[stack] == NO_ID && !is_ours(annotator, stack)))
 			continue;
-		const size_t era = vec_upper_bound(&draft->pokes, time_ns, samples->time_ns[i]);
+		const size_t era = vec_upper_bound(&annotator->pokes, time_ns, samples->time_ns[i]);
 		const uint32_t bunch =
 			hashmap_intern(&by_stack_and_era, hashmap_pair(stack, (uint32_t)era),
 				       (uint32_t)state->bunches.len);
 		if (bunch >= state->bunches.len)
 			vec_push(&state->bunches,
 				 (struct bunch){ .stack = stack, .time_ns = samples->time_ns[i] });
-		cost_add(&state->bunches.data[bunch].cost, selection_cost(draft->selection, i));
+		cost_add(&state->bunches.data[bunch].cost, selection_cost(annotator->selection, i));
 	}
 	hashmap_deinit(&by_stack_and_era);
 }
@@ -78,14 +78,14 @@ static void gather_bunches(struct counter_state *state)
  * A frame with others beneath it points past a call or a system call, or at an instruction that
  * was interrupted. In the kernel's own callchains only the code can tell which.
  */
-static uint32_t calling_instruction(const struct draft *draft, const struct profile_frame *frame,
-				    uint64_t time_ns)
+static uint32_t calling_instruction(const struct annotator *annotator,
+				    const struct profile_frame *frame, uint64_t time_ns)
 {
-	const uint32_t before = draft_instruction_at(draft, frame->addr - 1, time_ns);
-	const uint32_t at = draft_instruction_at(draft, frame->addr, time_ns);
+	const uint32_t before = annotator_instruction_at(annotator, frame->addr - 1, time_ns);
+	const uint32_t at = annotator_instruction_at(annotator, frame->addr, time_ns);
 	if (before == NO_ID || at == NO_ID || before == at)
 		return before == NO_ID ? at : before;
-	const struct annotation_line *line = &draft->instructions.data[before].line;
+	const struct annotation_line *line = &annotator->instructions.data[before].line;
 	/* A call that has just been patched away is still on the stacks that entered it. */
 	const bool called = frame->is_return && (line->flow == FLOW_CALL || line->patched);
 	return called || line->flow == FLOW_SYSCALL ? before : at;
@@ -104,27 +104,28 @@ static void count_call(struct counter_state *state, uint32_t instruction, uint32
 
 static void count_bunch(struct counter_state *state, uint32_t index)
 {
-	struct draft *draft = state->draft;
+	struct annotator *annotator = state->annotator;
 	const struct bunch *bunch = &state->bunches.data[index];
-	cost_add(&draft->result->total, bunch->cost);
-	if (is_ours(draft, bunch->stack)) {
-		const struct profile_frame *leaf = frame_of(draft, bunch->stack);
-		const uint32_t at =
-			draft_instruction_at(draft, leaf->addr - leaf->is_return, bunch->time_ns);
-		cost_add(&draft->result->self, bunch->cost);
+	cost_add(&annotator->result->total, bunch->cost);
+	if (is_ours(annotator, bunch->stack)) {
+		const struct profile_frame *leaf = frame_of(annotator, bunch->stack);
+		const uint32_t at = annotator_instruction_at(
+			annotator, leaf->addr - leaf->is_return, bunch->time_ns);
+		cost_add(&annotator->result->self, bunch->cost);
 		if (at == NO_ID)
 			state->strays += bunch->cost.samples;
 		else
-			cost_add(&draft->instructions.data[at].line.self, bunch->cost);
+			cost_add(&annotator->instructions.data[at].line.self, bunch->cost);
 	}
 	for (uint32_t node = state->called[bunch->stack]; node != NO_ID;) {
-		const uint32_t caller = draft->profile->stacks.data[node].parent;
+		const uint32_t caller = annotator->profile->stacks.data[node].parent;
 		const uint32_t at =
-			calling_instruction(draft, frame_of(draft, caller), bunch->time_ns);
+			calling_instruction(annotator, frame_of(annotator, caller), bunch->time_ns);
 		if (at != NO_ID && state->last_bunch[at] != index + 1) {
 			state->last_bunch[at] = index + 1;
-			cost_add(&draft->instructions.data[at].line.beneath, bunch->cost);
-			count_call(state, at, frame_of(draft, node)->function, bunch->cost.weight);
+			cost_add(&annotator->instructions.data[at].line.beneath, bunch->cost);
+			count_call(state, at, frame_of(annotator, node)->function,
+				   bunch->cost.weight);
 		}
 		node = state->called[caller];
 	}
@@ -138,48 +139,49 @@ static int compare_calls(const void *left, const void *right)
 }
 
 /* Whether the instruction's own text names the function that the stacks show beneath it. */
-static bool leads_to(const struct draft *draft, const struct draft_instruction *it,
+static bool leads_to(const struct annotator *annotator, const struct annotator_instruction *it,
 		     const struct profile_function *function)
 {
 	return it->target_kind == TARGET_CODE && it->target == function->start &&
-	       (function->object == draft->result->subject.object ||
-		object_kind_is_kernel(draft->object->kind));
+	       (function->object == annotator->result->subject.object ||
+		object_kind_is_kernel(annotator->object->kind));
 }
 
 /* Pointers, retpolines, the PLT, tail calls and faults all hide where the time went. */
 static void name_callees(struct counter_state *state)
 {
-	struct draft *draft = state->draft;
+	struct annotator *annotator = state->annotator;
 	vec_sort(&state->calls, compare_calls);
 	for (size_t i = 0; i < state->calls.len; i++) {
 		const struct call *call = &state->calls.data[i];
-		struct draft_instruction *it = &draft->instructions.data[call->instruction];
+		struct annotator_instruction *it = &annotator->instructions.data[call->instruction];
 		const struct profile_function *function =
-			&draft->profile->functions.data[call->function];
+			&annotator->profile->functions.data[call->function];
 		if ((i && call[-1].instruction == call->instruction) ||
-		    leads_to(draft, it, function))
+		    leads_to(annotator, it, function))
 			continue;
 		const bool calls = it->line.flow == FLOW_CALL || it->line.flow == FLOW_SYSCALL;
 		const char *share = "";
 		if (call->weight < it->line.beneath.weight)
-			share = draft_format(draft, " (%.0f%%)",
-					     cost_percent(call->weight, it->line.beneath.weight));
-		it->line.comment =
-			draft_format(draft, "%s%s%s %s%s", it->line.comment,
-				     *it->line.comment ? " " : "", calls ? "->" : "interrupted by",
-				     profile_text(draft->profile, function->name), share);
+			share = annotator_format(
+				annotator, " (%.0f%%)",
+				cost_percent(call->weight, it->line.beneath.weight));
+		it->line.comment = annotator_format(
+			annotator, "%s%s%s %s%s", it->line.comment, *it->line.comment ? " " : "",
+			calls ? "->" : "interrupted by",
+			profile_text(annotator->profile, function->name), share);
 		if (it->line.flow != FLOW_BRANCH && it->line.flow != FLOW_JUMP)
-			it->line.callee = draft_add_callee(
-				draft, subject_of_function(draft->profile, call->function),
+			it->line.callee = annotator_add_callee(
+				annotator, subject_of_function(annotator->profile, call->function),
 				function->start);
 	}
 }
 
-void costs_count(struct draft *draft)
+void costs_count(struct annotator *annotator)
 {
 	struct counter_state state = {
-		.draft = draft,
-		.last_bunch = xcalloc(draft->instructions.len, sizeof(*state.last_bunch)),
+		.annotator = annotator,
+		.last_bunch = xcalloc(annotator->instructions.len, sizeof(*state.last_bunch)),
 	};
 	find_calls(&state);
 	gather_bunches(&state);
@@ -187,10 +189,10 @@ void costs_count(struct draft *draft)
 		count_bunch(&state, i);
 	name_callees(&state);
 	if (state.strays)
-		vec_push(&draft->result->notes,
-			 draft_format(draft,
-				      "%" PRIu64 " samples lie beyond the code that is known",
-				      state.strays));
+		vec_push(&annotator->result->notes,
+			 annotator_format(annotator,
+					  "%" PRIu64 " samples lie beyond the code that is known",
+					  state.strays));
 	free(state.called);
 	free(state.last_bunch);
 	vec_deinit(&state.bunches);

@@ -1,12 +1,12 @@
 /* Arranges decoded instructions into lines: labels, source, headings, and the hottest spots. */
 #include "libcommon/base/text.h"
-#include "report/annotate/draft.h"
+#include "report/annotate/annotator.h"
 #include "report/symbols/demangle.h"
 
 #include <inttypes.h>
 
 struct layout {
-	struct draft *draft;
+	struct annotator *annotator;
 	struct annotation *result;
 	u32_vec line_of; /* by instruction; NO_ID for a form outside the time range */
 	struct buffer text;
@@ -19,30 +19,31 @@ struct layout {
 	struct hashmap spot_by_line;
 };
 
-static bool is_shown(const struct draft *draft, const struct draft_instruction *it)
+static bool is_shown(const struct annotator *annotator, const struct annotator_instruction *it)
 {
-	return it->site == NO_ID || draft->sites.data[it->site].forms.data[it->form].in_time_range;
+	return it->site == NO_ID ||
+	       annotator->sites.data[it->site].forms.data[it->form].in_time_range;
 }
 
 /* The instruction that a direct transfer leads to within the function, or NO_ID. */
-static uint32_t local_target(const struct draft *draft, const struct draft_instruction *it,
-			     uint64_t from_ns)
+static uint32_t local_target(const struct annotator *annotator,
+			     const struct annotator_instruction *it, uint64_t from_ns)
 {
-	if (it->target_kind != TARGET_CODE || !is_shown(draft, it) ||
-	    (it->line.flow == FLOW_CALL && it->target == draft->result->subject.code.start))
+	if (it->target_kind != TARGET_CODE || !is_shown(annotator, it) ||
+	    (it->line.flow == FLOW_CALL && it->target == annotator->result->subject.code.start))
 		return NO_ID;
-	return draft_instruction_at(draft, it->target, from_ns);
+	return annotator_instruction_at(annotator, it->target, from_ns);
 }
 
 /*
  * Whoever follows a call wants what the stacks show beyond a thunk, a PLT entry, or a function
  * that only ever passed the call on, and whose code was therefore not stored.
  */
-static bool is_passed_through(const struct draft *draft, const struct subject *subject)
+static bool is_passed_through(const struct annotator *annotator, const struct subject *subject)
 {
 	if (strstr(subject->code.name, "_indirect_") || text_ends_with(subject->code.name, "@plt"))
 		return true;
-	vec_for_each(function, &draft->profile->functions)
+	vec_for_each(function, &annotator->profile->functions)
 		if (function->object == subject->object && function->start == subject->code.start)
 			return false;
 	return true;
@@ -51,24 +52,24 @@ static bool is_passed_through(const struct draft *draft, const struct subject *s
 /* Leaves instruction numbers in target_line. */
 static void name_targets(struct layout *layout)
 {
-	struct draft *draft = layout->draft;
-	struct draft_instruction *all = draft->instructions.data;
+	struct annotator *annotator = layout->annotator;
+	struct annotator_instruction *all = annotator->instructions.data;
 	uint64_t from_ns, to_ns;
-	filter_time_range(&draft->selection->filter, draft->input, &from_ns, &to_ns);
-	vec_for_each(it, &draft->instructions) {
-		it->line.target_line = local_target(draft, it, from_ns);
+	filter_time_range(&annotator->selection->filter, annotator->input, &from_ns, &to_ns);
+	vec_for_each(it, &annotator->instructions) {
+		it->line.target_line = local_target(annotator, it, from_ns);
 		if (it->line.target_line != NO_ID)
 			all[it->line.target_line].line.label = 1;
 	}
-	vec_for_each(it, &draft->instructions)
+	vec_for_each(it, &annotator->instructions)
 		if (it->line.label)
 			it->line.label = ++layout->result->label_count;
-	vec_for_each(it, &draft->instructions) {
+	vec_for_each(it, &annotator->instructions) {
 		struct subject callee = { .object = NO_ID };
 		if (it->target_kind != TARGET_CODE)
 			continue;
 		if (it->line.target_line == NO_ID) {
-			listing_put_text(&layout->text, draft, it, &callee);
+			listing_put_text(&layout->text, annotator, it, &callee);
 		} else {
 			const struct annotation_line *target = &all[it->line.target_line].line;
 			buffer_printf(&layout->text, "%sL%u", it->line.text, target->label);
@@ -76,10 +77,10 @@ static void name_targets(struct layout *layout)
 				buffer_printf(&layout->text, "+%" PRIu64,
 					      it->target - target->addr);
 		}
-		it->line.text = draft_keep(draft, &layout->text);
+		it->line.text = annotator_keep(annotator, &layout->text);
 		if (callee.object != NO_ID &&
-		    (it->line.callee == NO_ID || !is_passed_through(draft, &callee)))
-			it->line.callee = draft_add_callee(draft, callee, it->target);
+		    (it->line.callee == NO_ID || !is_passed_through(annotator, &callee)))
+			it->line.callee = annotator_add_callee(annotator, callee, it->target);
 	}
 }
 
@@ -98,14 +99,14 @@ static const char *tidy_source(struct layout *layout, const char *text)
 	for (text += strspn(text, " \t"); *text; text++)
 		if (*text != '\r')
 			buffer_put_u8(&layout->text, *text == '\t' ? ' ' : (uint8_t)*text);
-	return draft_keep(layout->draft, &layout->text);
+	return annotator_keep(layout->annotator, &layout->text);
 }
 
 static void add_source(struct layout *layout, uint64_t addr)
 {
-	struct draft *draft = layout->draft;
+	struct annotator *annotator = layout->annotator;
 	const struct source_line *chain;
-	const size_t depth = image_find_lines(draft->image, addr, &chain);
+	const size_t depth = image_find_lines(annotator->image, addr, &chain);
 	const str_id file = depth && chain->line ? strpool_add(&layout->files, chain->file) : 0;
 	const uint32_t line = file ? chain->line : 0;
 	if (file == layout->file && line == layout->line)
@@ -121,8 +122,8 @@ static void add_source(struct layout *layout, uint64_t addr)
 		buffer_printf(&layout->text, ", from %s:%u", text_basename(chain[depth - 1].file),
 			      chain[depth - 1].line);
 	}
-	const char *place = draft_keep(draft, &layout->text);
-	const char *source = catalog_source(draft->catalog, layout->result->subject.object,
+	const char *place = annotator_keep(annotator, &layout->text);
+	const char *source = catalog_source(annotator->catalog, layout->result->subject.object,
 					    strpool_get(&layout->files, file), line);
 	layout->source = tidy_source(layout, source ?: "");
 	layout->result->has_source = true;
@@ -130,7 +131,7 @@ static void add_source(struct layout *layout, uint64_t addr)
 }
 
 /* Counts the line just added. */
-static void add_to_spot(struct layout *layout, const struct draft_instruction *it)
+static void add_to_spot(struct layout *layout, const struct annotator_instruction *it)
 {
 	struct annotation *result = layout->result;
 	const uint32_t line = (uint32_t)result->lines.len - 1, fresh = (uint32_t)result->spots.len;
@@ -140,9 +141,10 @@ static void add_to_spot(struct layout *layout, const struct draft_instruction *i
 	if (index == fresh) {
 		const char *file = text_basename(strpool_get(&layout->files, layout->file));
 		const char *place =
-			layout->file ? draft_format(layout->draft, "%s:%u", file, layout->line)
-				     : draft_format(layout->draft, "%s+0x%x",
-						    it->part ? ".cold" : "", it->line.offset);
+			layout->file
+				? annotator_format(layout->annotator, "%s:%u", file, layout->line)
+				: annotator_format(layout->annotator, "%s+0x%x",
+						   it->part ? ".cold" : "", it->line.offset);
 		vec_push(&result->spots,
 			 (struct annotation_spot){ .line = line,
 						   .place = place,
@@ -154,22 +156,22 @@ static void add_to_spot(struct layout *layout, const struct draft_instruction *i
 		spot->line = line;
 }
 
-static void add_headings(struct layout *layout, const struct draft_instruction *it,
+static void add_headings(struct layout *layout, const struct annotator_instruction *it,
 			 bool with_source)
 {
-	struct draft *draft = layout->draft;
-	const struct site *site = it->site == NO_ID ? NULL : &draft->sites.data[it->site];
+	struct annotator *annotator = layout->annotator;
+	const struct site *site = it->site == NO_ID ? NULL : &annotator->sites.data[it->site];
 	if (it->part != layout->part) {
-		demangle_put(&layout->text, draft->parts.data[it->part].code.name);
-		add_line(layout, LINE_PART, draft_keep(draft, &layout->text), "");
+		demangle_put(&layout->text, annotator->parts.data[it->part].code.name);
+		add_line(layout, LINE_PART, annotator_keep(annotator, &layout->text), "");
 		layout->part = it->part;
 		layout->file = 0;
 	}
 	if (with_source)
 		add_source(layout, it->line.addr);
 	if (site && site->forms.len > 1 && it->line.addr == site->start) {
-		pokes_put_times(&layout->text, draft, site, it->form);
-		add_line(layout, LINE_FORM, draft_keep(draft, &layout->text), "");
+		pokes_put_times(&layout->text, annotator, site, it->form);
+		add_line(layout, LINE_FORM, annotator_keep(annotator, &layout->text), "");
 	}
 }
 
@@ -179,14 +181,14 @@ static int compare_spots(const void *left, const void *right)
 	return COMPARE(b->self.weight, a->self.weight) ?: COMPARE(a->line, b->line);
 }
 
-void layout_lines(struct draft *draft, bool with_source)
+void layout_lines(struct annotator *annotator, bool with_source)
 {
-	struct annotation *result = draft->result;
-	struct layout layout = { .draft = draft, .result = result };
-	vec_reserve(&layout.line_of, draft->instructions.len);
+	struct annotation *result = annotator->result;
+	struct layout layout = { .annotator = annotator, .result = result };
+	vec_reserve(&layout.line_of, annotator->instructions.len);
 	name_targets(&layout);
-	vec_for_each(it, &draft->instructions) {
-		if (!is_shown(draft, it)) {
+	vec_for_each(it, &annotator->instructions) {
+		if (!is_shown(annotator, it)) {
 			vec_push(&layout.line_of, NO_ID);
 			continue;
 		}

@@ -1,5 +1,5 @@
 /* Turns a function's bytes into instructions, and names what they refer to. */
-#include "report/annotate/draft.h"
+#include "report/annotate/annotator.h"
 #include "report/symbols/demangle.h"
 
 #include <inttypes.h>
@@ -15,73 +15,75 @@ static void put_offset(struct buffer *out, uint64_t offset)
 }
 
 /* Appends "name" or "name+0x10", or returns false. `ret` may be NULL; data has no object. */
-static bool put_symbol(struct buffer *out, const struct draft *draft, uint64_t addr,
+static bool put_symbol(struct buffer *out, const struct annotator *annotator, uint64_t addr,
 		       uint64_t time_ns, struct subject *ret)
 {
-	struct subject found = { .object = draft->result->subject.object };
+	struct subject found = { .object = annotator->result->subject.object };
 	const struct symbol *symbol = NULL;
-	if (draft->object->kind != OBJECT_JIT)
-		symbol = catalog_find_target(draft->catalog, found.object, addr, time_ns,
+	if (annotator->object->kind != OBJECT_JIT)
+		symbol = catalog_find_target(annotator->catalog, found.object, addr, time_ns,
 					     &found.object);
 	if (symbol) {
 		found.code =
 			(struct image_function){ symbol->start, symbol->size, symbol->name, NO_ID };
 	} else {
-		found.object = draft->result->subject.object;
-		if (!image_find_function(draft->image, addr, time_ns, &found.code))
+		found.object = annotator->result->subject.object;
+		if (!image_find_function(annotator->image, addr, time_ns, &found.code))
 			return false;
 	}
 	if (*found.code.name)
 		demangle_put_short(out, found.code.name);
 	else
-		subject_put_name(out, draft->profile, &found);
+		subject_put_name(out, annotator->profile, &found);
 	put_offset(out, addr - found.code.start);
 	if (ret && (!symbol || symbol->kind == SYMBOL_FUNCTION))
 		*ret = found;
 	return true;
 }
 
-void listing_put_text(struct buffer *out, const struct draft *draft,
-		      const struct draft_instruction *instruction, struct subject *ret_callee)
+void listing_put_text(struct buffer *out, const struct annotator *annotator,
+		      const struct annotator_instruction *instruction, struct subject *ret_callee)
 {
 	buffer_put_text(out, instruction->line.text);
 	if (instruction->target_kind == TARGET_CODE &&
-	    !put_symbol(out, draft, instruction->target, instruction->time_ns, ret_callee))
+	    !put_symbol(out, annotator, instruction->target, instruction->time_ns, ret_callee))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 }
 
 /* Only in the kernel is a constant that equals an address sure to be one. */
-static void put_comment(struct buffer *out, const struct draft *draft,
+static void put_comment(struct buffer *out, const struct annotator *annotator,
 			const struct instruction *instruction)
 {
 	if (instruction->target_kind == TARGET_DATA &&
-	    !put_symbol(out, draft, instruction->target, draft->time_ns, NULL))
+	    !put_symbol(out, annotator, instruction->target, annotator->time_ns, NULL))
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
-	if (!object_kind_is_kernel(draft->object->kind))
+	if (!object_kind_is_kernel(annotator->object->kind))
 		return;
 	for (size_t i = 0; i < instruction->constant_count && !out->len; i++)
 		if (instruction->constants[i].value >> 63)
-			put_symbol(out, draft, instruction->constants[i].value, draft->time_ns,
-				   NULL);
+			put_symbol(out, annotator, instruction->constants[i].value,
+				   annotator->time_ns, NULL);
 }
 
-static struct draft_instruction *push_instruction(const struct draft *draft, uint32_t part,
-						  const uint8_t *bytes, uint8_t size, uint64_t addr,
-						  draft_instructions *out)
+static struct annotator_instruction *push_instruction(const struct annotator *annotator,
+						      uint32_t part, const uint8_t *bytes,
+						      uint8_t size, uint64_t addr,
+						      annotator_instructions *out)
 {
 	vec_push(out,
-		 (struct draft_instruction){
+		 (struct annotator_instruction){
 			 .line = { .kind = LINE_INSTRUCTION,
 				   .comment = "",
 				   .addr = addr,
-				   .offset = (uint32_t)(addr - draft->parts.data[part].code.start),
+				   .offset = (uint32_t)(addr -
+							annotator->parts.data[part].code.start),
 				   .target_line = NO_ID,
 				   .callee = NO_ID,
 				   .size = size },
 			 .part = part,
-			 .time_ns = draft->time_ns,
+			 .time_ns = annotator->time_ns,
 			 .site = NO_ID });
-	struct draft_instruction *pushed = &out->data[out->len - 1];
+	struct annotator_instruction *pushed = &out->data[out->len - 1];
 	memcpy(pushed->line.bytes, bytes, size);
 	return pushed;
 }
@@ -102,14 +104,14 @@ static bool relocate(const struct part *part, uint64_t addr, struct instruction 
 }
 
 /* A direct target is left off the text, until it is known whether it has a label. */
-void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes, size_t size,
-			uint64_t addr, draft_instructions *out)
+void listing_decode_one(struct annotator *annotator, uint32_t part, const uint8_t *bytes,
+			size_t size, uint64_t addr, annotator_instructions *out)
 {
 	struct instruction decoded;
-	disasm_decode(draft->disasm, bytes, size, addr, &decoded);
-	const bool is_relocated = relocate(&draft->parts.data[part], addr, &decoded);
-	struct draft_instruction *it =
-		push_instruction(draft, part, bytes, decoded.size, addr, out);
+	disasm_decode(annotator->disasm, bytes, size, addr, &decoded);
+	const bool is_relocated = relocate(&annotator->parts.data[part], addr, &decoded);
+	struct annotator_instruction *it =
+		push_instruction(annotator, part, bytes, decoded.size, addr, out);
 	it->line.flow = decoded.flow;
 	it->target_kind = is_relocated ? decoded.target_kind : TARGET_NONE;
 	it->target = decoded.target;
@@ -122,32 +124,33 @@ void listing_decode_one(struct draft *draft, uint32_t part, const uint8_t *bytes
 	else
 		buffer_put_text(&text, decoded.mnemonic);
 	buffer_put_text(&text, direct && !is_relocated ? "?" : "");
-	it->line.text = draft_keep(draft, &text);
+	it->line.text = annotator_keep(annotator, &text);
 	if (is_relocated)
-		put_comment(&text, draft, &decoded);
+		put_comment(&text, annotator, &decoded);
 	else
 		buffer_put_text(&text, "not relocated");
-	it->line.comment = draft_keep(draft, &text);
+	it->line.comment = annotator_keep(annotator, &text);
 }
 
-static void push_bytes(struct draft *draft, uint32_t index, size_t at, uint8_t size)
+static void push_bytes(struct annotator *annotator, uint32_t index, size_t at, uint8_t size)
 {
-	const struct part *part = &draft->parts.data[index];
+	const struct part *part = &annotator->parts.data[index];
 	const uint8_t *bytes = part->bytes.data + at;
 	AUTO_BUFFER struct buffer text = { 0 };
 	buffer_printf(&text, "%-*s", MNEMONIC_WIDTH, ".byte");
 	for (size_t i = 0; i < size; i++)
 		buffer_printf(&text, "%s 0x%02x", i ? "," : "", bytes[i]);
-	push_instruction(draft, index, bytes, size, part->code.start + at, &draft->instructions)
-		->line.text = draft_keep(draft, &text);
+	push_instruction(annotator, index, bytes, size, part->code.start + at,
+			 &annotator->instructions)
+		->line.text = annotator_keep(annotator, &text);
 }
 
-static void decode_part(struct draft *draft, uint32_t index)
+static void decode_part(struct annotator *annotator, uint32_t index)
 {
-	const struct part *part = &draft->parts.data[index];
-	draft_instructions *out = &draft->instructions;
+	const struct part *part = &annotator->parts.data[index];
+	annotator_instructions *out = &annotator->instructions;
 	for (size_t at = 0; at < part->bytes.len;) {
-		listing_decode_one(draft, index, part->bytes.data + at, part->bytes.len - at,
+		listing_decode_one(annotator, index, part->bytes.data + at, part->bytes.len - at,
 				   part->code.start + at, out);
 		/* A sample inside poked bytes may be of another form, with other boundaries. */
 		const uint8_t decoded_size = out->data[out->len - 1].line.size;
@@ -156,15 +159,15 @@ static void decode_part(struct draft *draft, uint32_t index)
 			size++;
 		if (size < decoded_size) {
 			out->len--;
-			push_bytes(draft, index, at, size);
+			push_bytes(annotator, index, at, size);
 		}
 		while (size--)
 			part->instruction_at[at++] = (uint32_t)out->len - 1;
 	}
 }
 
-void listing_decode(struct draft *draft)
+void listing_decode(struct annotator *annotator)
 {
-	for (uint32_t i = 0; i < draft->parts.len; i++)
-		decode_part(draft, i);
+	for (uint32_t i = 0; i < annotator->parts.len; i++)
+		decode_part(annotator, i);
 }

@@ -1,5 +1,5 @@
 /* Holds the code that ran against another version of it: the file's, or that at the end. */
-#include "report/annotate/draft.h"
+#include "report/annotate/annotator.h"
 
 enum {
 	MAX_INSTRUCTIONS_QUOTED = 6
@@ -25,8 +25,8 @@ struct version {
 	uint32_t part;
 	bool is_file;
 	struct buffer bytes;
-	uint8_t *unsure;		 /* one for each byte */
-	draft_instructions instructions; /* decoded on first need */
+	uint8_t *unsure;		     /* one for each byte */
+	annotator_instructions instructions; /* decoded on first need */
 };
 
 static void version_deinit(struct version *version)
@@ -36,16 +36,16 @@ static void version_deinit(struct version *version)
 	vec_deinit(&version->instructions);
 }
 
-static struct version version_of(const struct draft *draft, uint32_t part, bool is_file)
+static struct version version_of(const struct annotator *annotator, uint32_t part, bool is_file)
 {
-	const struct buffer *bytes = &draft->parts.data[part].bytes;
+	const struct buffer *bytes = &annotator->parts.data[part].bytes;
 	struct version version = { .part = part, .is_file = is_file };
 	version.unsure = xcalloc(bytes->len, 1);
 	memcpy(buffer_extend(&version.bytes, bytes->len), bytes->data, bytes->len);
 	return version;
 }
 
-static bool differs(const struct version *version, const struct draft_instruction *it)
+static bool differs(const struct version *version, const struct annotator_instruction *it)
 {
 	if (it->part != version->part || (!version->is_file && it->site != NO_ID))
 		return false;
@@ -55,8 +55,8 @@ static bool differs(const struct version *version, const struct draft_instructio
 	return false;
 }
 
-static void put_instruction(struct buffer *out, const struct draft *draft,
-			    const struct version *version, const struct draft_instruction *it)
+static void put_instruction(struct buffer *out, const struct annotator *annotator,
+			    const struct version *version, const struct annotator_instruction *it)
 {
 	const bool unsure =
 		memchr(version->unsure + it->line.offset, UNSURE_NOT_RELOCATED, it->line.size);
@@ -64,7 +64,7 @@ static void put_instruction(struct buffer *out, const struct draft *draft,
 	if (unsure && it->target_kind == TARGET_CODE)
 		buffer_printf(&text, "%s?", it->line.text);
 	else
-		listing_put_text(&text, draft, it, NULL);
+		listing_put_text(&text, annotator, it, NULL);
 	for (size_t i = 0; i < text.len; i++)
 		if (text.data[i] != ' ' || !i || text.data[i - 1] != ' ')
 			buffer_put_u8(out, text.data[i]);
@@ -75,12 +75,12 @@ static void put_instruction(struct buffer *out, const struct draft *draft,
 }
 
 /* The index of the version's instruction that covers the offset. */
-static size_t instruction_at(struct draft *draft, struct version *version, uint32_t offset)
+static size_t instruction_at(struct annotator *annotator, struct version *version, uint32_t offset)
 {
-	draft_instructions *all = &version->instructions;
-	const uint64_t start = draft->parts.data[version->part].code.start;
+	annotator_instructions *all = &version->instructions;
+	const uint64_t start = annotator->parts.data[version->part].code.start;
 	for (size_t at = all->len ? version->bytes.len : 0; at < version->bytes.len;) {
-		listing_decode_one(draft, version->part, version->bytes.data + at,
+		listing_decode_one(annotator, version->part, version->bytes.data + at,
 				   version->bytes.len - at, start + at, all);
 		at += all->data[all->len - 1].line.size;
 	}
@@ -88,19 +88,19 @@ static size_t instruction_at(struct draft *draft, struct version *version, uint3
 }
 
 /* Appends the version's instructions that overlap [from, to), which are offsets. */
-static void put_range(struct buffer *out, struct draft *draft, struct version *version,
+static void put_range(struct buffer *out, struct annotator *annotator, struct version *version,
 		      uint32_t from, uint32_t to)
 {
-	const draft_instructions *all = &version->instructions;
-	size_t i = instruction_at(draft, version, from);
+	const annotator_instructions *all = &version->instructions;
+	size_t i = instruction_at(annotator, version, from);
 	for (size_t quoted = 0; i < all->len && all->data[i].line.offset < to; quoted++) {
-		const struct draft_instruction *it = &all->data[i];
+		const struct annotator_instruction *it = &all->data[i];
 		buffer_put_text(out, quoted ? "; " : "");
 		if (quoted == MAX_INSTRUCTIONS_QUOTED) {
 			buffer_put_text(out, "...");
 			return;
 		}
-		put_instruction(out, draft, version, it);
+		put_instruction(out, annotator, version, it);
 		size_t repeats = 1;
 		while (++i < all->len && all->data[i].line.offset < to && !it->target_kind &&
 		       strcmp(all->data[i].line.text, it->line.text) == 0)
@@ -110,35 +110,36 @@ static void put_range(struct buffer *out, struct draft *draft, struct version *v
 	}
 }
 
-static enum patch_kind kind_of(const struct draft *draft, const struct version *version,
-			       const struct draft_instruction *it)
+static enum patch_kind kind_of(const struct annotator *annotator, const struct version *version,
+			       const struct annotator_instruction *it)
 {
 	const enum patch_kind kind =
-		version->is_file ? image_patch_kind(draft->image, it->line.addr, it->line.size)
+		version->is_file ? image_patch_kind(annotator->image, it->line.addr, it->line.size)
 				 : PATCH_UNKNOWN;
 	return kind < ARRAY_SIZE(patch_names) ? kind : PATCH_UNKNOWN;
 }
 
 /* What replaces a part of an instruction is new, even where its bytes happen to be the same. */
-static bool is_replacement(struct draft *draft, struct version *version,
-			   const struct draft_instruction *it)
+static bool is_replacement(struct annotator *annotator, struct version *version,
+			   const struct annotator_instruction *it)
 {
 	if (differs(version, it))
 		return true;
 	if (it->part != version->part)
 		return false;
-	const size_t covering = instruction_at(draft, version, it->line.offset);
+	const size_t covering = instruction_at(annotator, version, it->line.offset);
 	return version->instructions.data[covering].line.offset != it->line.offset;
 }
 
 /* One past the instructions from `first` on that belong to the same patch. */
-static size_t end_of_patch(struct draft *draft, struct version *version, size_t first,
+static size_t end_of_patch(struct annotator *annotator, struct version *version, size_t first,
 			   enum patch_kind kind)
 {
-	const struct draft_instruction *all = draft->instructions.data;
+	const struct annotator_instruction *all = annotator->instructions.data;
 	size_t end = first + 1;
-	for (; end < draft->instructions.len && is_replacement(draft, version, &all[end]); end++) {
-		const enum patch_kind next = kind_of(draft, version, &all[end]);
+	for (; end < annotator->instructions.len && is_replacement(annotator, version, &all[end]);
+	     end++) {
+		const enum patch_kind next = kind_of(annotator, version, &all[end]);
 		if (all[end].site != all[first].site || all[end].form != all[first].form ||
 		    (next != kind && next != PATCH_UNKNOWN))
 			break;
@@ -146,68 +147,69 @@ static size_t end_of_patch(struct draft *draft, struct version *version, size_t 
 	return end;
 }
 
-static void mark_differences(struct draft *draft, struct version *version)
+static void mark_differences(struct annotator *annotator, struct version *version)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	struct draft_instruction *all = draft->instructions.data;
-	for (size_t i = 0; i < draft->instructions.len;) {
+	struct annotator_instruction *all = annotator->instructions.data;
+	for (size_t i = 0; i < annotator->instructions.len;) {
 		if (!differs(version, &all[i])) {
 			i++;
 			continue;
 		}
-		const enum patch_kind kind = kind_of(draft, version, &all[i]);
-		const size_t end = end_of_patch(draft, version, i, kind);
-		struct draft_instruction *last = &all[end - 1];
+		const enum patch_kind kind = kind_of(annotator, version, &all[i]);
+		const size_t end = end_of_patch(annotator, version, i, kind);
+		struct annotator_instruction *last = &all[end - 1];
 		if (last->remark)
 			buffer_printf(&text, "%s; ", last->remark);
 		if (version->is_file)
 			buffer_printf(&text, "%s; the file has: ", patch_names[kind]);
 		else
 			buffer_put_text(&text, "changed at an unknown time to: ");
-		put_range(&text, draft, version, all[i].line.offset,
+		put_range(&text, annotator, version, all[i].line.offset,
 			  last->line.offset + last->line.size);
-		last->remark = draft_keep(draft, &text);
+		last->remark = annotator_keep(annotator, &text);
 		while (i < end)
 			all[i++].line.patched = true;
 	}
 }
 
-static void mark_against_file(struct draft *draft, uint32_t part)
+static void mark_against_file(struct annotator *annotator, uint32_t part)
 {
-	CLEANUP(version_deinit) struct version file = version_of(draft, part, true);
-	if (image_read_original(draft->image, draft->parts.data[part].code.start, file.bytes.len,
-				file.bytes.data, file.unsure))
-		mark_differences(draft, &file);
+	CLEANUP(version_deinit) struct version file = version_of(annotator, part, true);
+	if (image_read_original(annotator->image, annotator->parts.data[part].code.start,
+				file.bytes.len, file.bytes.data, file.unsure))
+		mark_differences(annotator, &file);
 }
 
-static bool mark_untimed_changes(struct draft *draft, uint32_t part)
+static bool mark_untimed_changes(struct annotator *annotator, uint32_t part)
 {
-	CLEANUP(version_deinit) struct version end = version_of(draft, part, false);
+	CLEANUP(version_deinit) struct version end = version_of(annotator, part, false);
 	size_t count;
-	const struct text_poke *pokes = image_pokes(draft->image, &count);
+	const struct text_poke *pokes = image_pokes(annotator->image, &count);
 	bool changed = false;
 	for (size_t i = 0; i < count; i++)
-		changed |= pokes[i].time_unknown && pokes_apply(&pokes[i], pokes[i].new_bytes,
-								draft->parts.data[part].code.start,
-								end.bytes.len, end.bytes.data);
+		changed |=
+			pokes[i].time_unknown && pokes_apply(&pokes[i], pokes[i].new_bytes,
+							     annotator->parts.data[part].code.start,
+							     end.bytes.len, end.bytes.data);
 	if (changed)
-		mark_differences(draft, &end);
+		mark_differences(annotator, &end);
 	return changed;
 }
 
-void marks_add(struct draft *draft)
+void marks_add(struct annotator *annotator)
 {
-	const enum object_kind kind = draft->object->kind;
+	const enum object_kind kind = annotator->object->kind;
 	if (!object_kind_is_kernel(kind))
 		return;
 	bool changed = false;
-	for (uint32_t part = 0; part < draft->parts.len; part++) {
+	for (uint32_t part = 0; part < annotator->parts.len; part++) {
 		if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE)
-			mark_against_file(draft, part);
-		changed |= mark_untimed_changes(draft, part);
+			mark_against_file(annotator, part);
+		changed |= mark_untimed_changes(annotator, part);
 	}
 	if (changed)
-		vec_push(&draft->result->notes,
+		vec_push(&annotator->result->notes,
 			 "the code changed during the recording, and the kernel did not say when: "
 			 "a marked instruction's samples may be of either form");
 }

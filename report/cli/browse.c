@@ -5,8 +5,8 @@
 
 static void add_lines(void *context)
 {
-	struct session *session = context;
-	struct replay *replays[] = { session->main.replay, session->base.replay };
+	struct invocation *invocation = context;
+	struct replay *replays[] = { invocation->main.replay, invocation->base.replay };
 	for (size_t i = 0; i < ARRAY_SIZE(replays) && replays[i]; i++) {
 		replay_add_lines(replays[i]);
 		/* This turns what went wrong with debug files into notes, for the Info view. */
@@ -28,33 +28,33 @@ static void put_info(struct buffer *out, struct selection *selection)
 	buffer_deinit(&output.text);
 }
 
-struct browser_options browse_options(struct session *session)
+struct browser_options browse_options(struct invocation *invocation)
 {
-	const struct request *request = session->request;
+	const struct request *request = invocation->request;
 	return (struct browser_options){
-		.profile = session->main.selection->profile,
-		.catalog = replay_catalog(session->main.replay),
-		.base = session->base.selection,
-		.filter = &session->main.selection->filter,
+		.profile = invocation->main.selection->profile,
+		.catalog = replay_catalog(invocation->main.replay),
+		.base = invocation->base.selection,
+		.filter = &invocation->main.selection->filter,
 		.keys = request->view.keys,
 		.order = request->view.order,
 		.direction = request->view.graph == GRAPH_CALLER ? CALLS_DOWN : CALLS_UP,
 		.show_counts = request->view.show_samples,
 		.show_bytes = request->show_bytes,
-		.no_color = !session_allows_color(session),
+		.no_color = !invocation_allows_color(invocation),
 		.annotation = request->view.annotation,
 		.add_lines = add_lines,
 		.put_info = put_info,
-		.context = session,
+		.context = invocation,
 	};
 }
 
-struct error *browse_run(struct session *session)
+struct error *browse_run(struct invocation *invocation)
 {
-	struct error *error = terminal_check() ?: session_load(session, LOAD_SILENTLY);
+	struct error *error = terminal_check() ?: invocation_load(invocation, LOAD_SILENTLY);
 	if (error)
 		return error;
-	session->progress.enabled = false;
-	const struct browser_options options = browse_options(session);
-	return tui_run(&options, session->request->symbol);
+	invocation->progress.enabled = false;
+	const struct browser_options options = browse_options(invocation);
+	return tui_run(&options, invocation->request->symbol);
 }

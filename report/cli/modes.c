@@ -6,11 +6,12 @@
 #include "report/cli/sharing.h"
 #include "report/output/annotation.h"
 
-static struct error *load_and_write(struct session *session, unsigned flags, view_fn *write)
+static struct error *load_and_write(struct invocation *invocation, unsigned flags, view_fn *write)
 {
-	struct error *error = session_load(session, flags) ?: session_open_output(session);
+	struct error *error =
+		invocation_load(invocation, flags) ?: invocation_open_output(invocation);
 	if (!error)
-		write(&session->output);
+		write(&invocation->output);
 	return error;
 }
 
@@ -19,66 +20,66 @@ static view_fn *chosen_view(const struct request *request)
 	return mode_table[request->mode].views[request->format];
 }
 
-static struct error *run_table(struct session *session)
+static struct error *run_table(struct invocation *invocation)
 {
-	const struct request *request = session->request;
+	const struct request *request = invocation->request;
 	const bool has_graphs = request->mode == MODE_REPORT && request->format == FORMAT_TEXT &&
 				request->view.graph != GRAPH_NONE;
 	const unsigned flags = sort_keys_need_lines(&request->view.keys) ? LOAD_LINES
 			       : has_graphs ? LOAD_INLINES | LOAD_ONLY_FOR_STACKS
 					    : 0;
-	return load_and_write(session, flags | LOAD_NO_CODE, chosen_view(request));
+	return load_and_write(invocation, flags | LOAD_NO_CODE, chosen_view(request));
 }
 
-static struct error *run_annotate(struct session *session)
+static struct error *run_annotate(struct invocation *invocation)
 {
-	const struct request *request = session->request;
-	struct error *error = session_load(session, 0) ?: session_open_output(session);
-	if (error || !error_discard(annotation_text_write(&session->output, request->symbol,
+	const struct request *request = invocation->request;
+	struct error *error = invocation_load(invocation, 0) ?: invocation_open_output(invocation);
+	if (error || !error_discard(annotation_text_write(&invocation->output, request->symbol,
 							  request->show_bytes)))
 		return error;
 	/* Only the lines can tell that the name is that of an inlined function. */
-	replay_add_lines(session->main.replay);
-	return annotation_text_write(&session->output, request->symbol, request->show_bytes);
+	replay_add_lines(invocation->main.replay);
+	return annotation_text_write(&invocation->output, request->symbol, request->show_bytes);
 }
 
-static struct error *run_script(struct session *session)
+static struct error *run_script(struct invocation *invocation)
 {
-	const struct request *request = session->request;
+	const struct request *request = invocation->request;
 	const unsigned lines = request->view.graph == GRAPH_NONE ? 0
 			       : request->format == FORMAT_JSON
 				       ? LOAD_LINES
 				       : LOAD_INLINES | LOAD_ONLY_FOR_STACKS;
-	return load_and_write(session, LOAD_ALL_EVENTS | LOAD_NO_CODE | lines,
+	return load_and_write(invocation, LOAD_ALL_EVENTS | LOAD_NO_CODE | lines,
 			      chosen_view(request));
 }
 
-static struct error *run_info(struct session *session)
+static struct error *run_info(struct invocation *invocation)
 {
-	return load_and_write(session, LOAD_ALL_EVENTS | LOAD_SILENTLY,
-			      chosen_view(session->request));
+	return load_and_write(invocation, LOAD_ALL_EVENTS | LOAD_SILENTLY,
+			      chosen_view(invocation->request));
 }
 
-static struct error *run_export(struct session *session)
+static struct error *run_export(struct invocation *invocation)
 {
-	const struct exporter *exporter = session->request->exporter;
-	return load_and_write(session, exporter->needs_lines ? LOAD_LINES : LOAD_INLINES,
+	const struct exporter *exporter = invocation->request->exporter;
+	return load_and_write(invocation, exporter->needs_lines ? LOAD_LINES : LOAD_INLINES,
 			      exporter->write);
 }
 
-static struct error *run_help(struct session *session)
+static struct error *run_help(struct invocation *invocation)
 {
-	struct error *error = session_open_output(session);
+	struct error *error = invocation_open_output(invocation);
 	if (!error)
-		request_print_help(session->output.file);
+		request_print_help(invocation->output.file);
 	return error;
 }
 
-static struct error *run_version(struct session *session)
+static struct error *run_version(struct invocation *invocation)
 {
-	struct error *error = session_open_output(session);
+	struct error *error = invocation_open_output(invocation);
 	if (!error)
-		fprintf(session->output.file, "krep %s (format %d)\n", PROGRAM_VERSION,
+		fprintf(invocation->output.file, "krep %s (format %d)\n", PROGRAM_VERSION,
 			FORMAT_VERSION);
 	return error;
 }

@@ -12,58 +12,58 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct error *file_check(struct session *session, const char *name,
-				 const struct source *source, struct buffer *out);
+typedef struct error *file_check(struct invocation *invocation, const char *name,
+				 const struct byte_store *store, struct buffer *out);
 
 /* A file that cannot be read at all does not keep the others from being checked. */
-static struct error *check_each_file(struct session *session, file_check *check)
+static struct error *check_each_file(struct invocation *invocation, file_check *check)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	vec_for_each(path, &session->request->files) {
+	vec_for_each(path, &invocation->request->files) {
 		AUTO_INPUT_FILE struct input_file file;
 		struct error *error = input_file_open(&file, *path)
-					      ?: check(session, file.name, &file.source, &text);
+					      ?: check(invocation, file.name, &file.store, &text);
 		if (error) {
 			text_diagnose("%s", error->message);
 			error_destroy(error);
-			session->status = EXIT_FAILURE;
+			invocation->status = EXIT_FAILURE;
 		}
 	}
-	struct error *error = text.len ? session_open_output(session) : NULL;
+	struct error *error = text.len ? invocation_open_output(invocation) : NULL;
 	if (!error)
-		buffer_put(&session->output.text, text.data, text.len);
+		buffer_put(&invocation->output.text, text.data, text.len);
 	return error;
 }
 
-static struct error *verify_one(struct session *session, const char *name,
-				const struct source *source, struct buffer *out)
+static struct error *verify_one(struct invocation *invocation, const char *name,
+				const struct byte_store *store, struct buffer *out)
 {
 	bool intact = false;
-	struct error *error = verify_source(name, source, &session->progress, out, &intact);
+	struct error *error = verify_file(name, store, &invocation->progress, out, &intact);
 	if (!intact)
-		session->status = EXIT_FAILURE;
+		invocation->status = EXIT_FAILURE;
 	return error;
 }
 
-struct error *sharing_verify(struct session *session)
+struct error *sharing_verify(struct invocation *invocation)
 {
-	return check_each_file(session, verify_one);
+	return check_each_file(invocation, verify_one);
 }
 
-static struct error *audit_one(struct session *session, const char *name,
-			       const struct source *source, struct buffer *out)
+static struct error *audit_one(struct invocation *invocation, const char *name,
+			       const struct byte_store *store, struct buffer *out)
 {
 	AUTO_AUDIT struct audit audit = { 0 };
-	struct error *error = audit_source(name, source, &session->progress, &audit);
+	struct error *error = audit_file(name, store, &invocation->progress, &audit);
 	if (!error)
-		(session->request->format == FORMAT_JSON ? audit_put_json
-							 : audit_put_text)(out, name, &audit);
+		(invocation->request->format == FORMAT_JSON ? audit_put_json
+							    : audit_put_text)(out, name, &audit);
 	return error;
 }
 
-struct error *sharing_audit(struct session *session)
+struct error *sharing_audit(struct invocation *invocation)
 {
-	return check_each_file(session, audit_one);
+	return check_each_file(invocation, audit_one);
 }
 
 static void put_result(struct buffer *out, const struct request *request,
@@ -86,25 +86,25 @@ static void put_result(struct buffer *out, const struct request *request,
 }
 
 /* A file of several recordings becomes one of as many, less those that the filters leave empty. */
-static struct error *pack_parts(struct session *session, int fd, struct pack_result *sum,
+static struct error *pack_parts(struct invocation *invocation, int fd, struct pack_result *sum,
 				uint64_t *all_samples)
 {
-	const struct request *request = session->request;
+	const struct request *request = invocation->request;
 	const struct pack_options options = { request->redactions, request->with_source,
-					      &session->progress };
+					      &invocation->progress };
 	AUTO_INPUT_FILE struct input_file file;
-	struct error *error = session_open_input(session, &file);
+	struct error *error = invocation_open_input(invocation, &file);
 	bool any = false;
 	for (size_t i = 0; i < file.parts.len && !error; i++) {
-		error = session_load_part(session, &file, i, LOAD_ALL_EVENTS);
+		error = invocation_load_part(invocation, &file, i, LOAD_ALL_EVENTS);
 		if (error)
 			break;
-		const struct selection *selection = session->main.selection;
+		const struct selection *selection = invocation->main.selection;
 		*all_samples += selection->profile->samples.len;
 		if (!selection->selected.samples && selection->profile->samples.len)
 			continue;
 		struct pack_result result = { 0 };
-		error = pack_write(selection, replay_catalog(session->main.replay), &options, fd,
+		error = pack_write(selection, replay_catalog(invocation->main.replay), &options, fd,
 				   &result);
 		sum->samples += result.samples;
 		sum->functions_with_lines += result.functions_with_lines;
@@ -115,24 +115,24 @@ static struct error *pack_parts(struct session *session, int fd, struct pack_res
 	return error || any ? error : error_format("nothing to pack: no sample passes the filters");
 }
 
-static struct error *pack_file(struct session *session, struct buffer *report)
+static struct error *pack_file(struct invocation *invocation, struct buffer *report)
 {
-	const struct request *request = session->request;
-	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", MFD_CLOEXEC) };
+	const struct request *request = invocation->request;
+	AUTO_BYTE_STORE struct byte_store packed = { .fd = memfd_create("packed", MFD_CLOEXEC) };
 	if (packed.fd < 0)
 		return error_errno(errno, "cannot make a temporary file");
 	struct pack_result result = { 0 };
 	uint64_t all_samples = 0;
-	struct error *error = pack_parts(session, packed.fd, &result, &all_samples);
+	struct error *error = pack_parts(invocation, packed.fd, &result, &all_samples);
 	if (error)
 		return error;
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
 	const char *name = request->output_path ?: "standard output";
 	AUTO_AUDIT struct audit audit = { 0 };
-	error = audit_source(name, &packed, &session->progress, &audit);
+	error = audit_file(name, &packed, &invocation->progress, &audit);
 	if (error)
 		return error;
-	const int errnum = source_save(&packed, request->output_path);
+	const int errnum = byte_store_save(&packed, request->output_path);
 	if (errnum)
 		return error_errno(errnum, "cannot write %s", name);
 	put_result(report, request, &result, all_samples);
@@ -140,17 +140,17 @@ static struct error *pack_file(struct session *session, struct buffer *report)
 	return NULL;
 }
 
-struct error *sharing_pack(struct session *session)
+struct error *sharing_pack(struct invocation *invocation)
 {
-	const struct request *request = session->request;
+	const struct request *request = invocation->request;
 	const char *path = request->output_path;
 	if (!path && isatty(STDOUT_FILENO))
 		return error_format("a recording is binary; name a file with -o");
-	if (session_is_input(session, path ?: "/dev/stdout"))
+	if (invocation_is_input(invocation, path ?: "/dev/stdout"))
 		return error_format("%s is the input; name another file for -o",
 				    path ?: "standard output");
 	AUTO_BUFFER struct buffer report = { 0 };
-	struct error *error = pack_file(session, &report);
+	struct error *error = pack_file(invocation, &report);
 	if (!error && !request->quiet)
 		fputs(buffer_text(&report), path ? stdout : stderr);
 	return error;

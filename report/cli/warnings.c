@@ -26,12 +26,12 @@ static bool shows_itself(const char *topic)
 	return strcmp(topic, NOTE_EVENT) == 0 || strcmp(topic, NOTE_KERNEL_TEXT) == 0;
 }
 
-void warnings_show_notes(const struct session *session, struct loaded *loaded)
+void warnings_show_notes(const struct invocation *invocation, struct loaded *loaded)
 {
 	const struct profile *profile = replay_profile(loaded->replay);
 	vec_resize(&loaded->notes_shown, profile->inputs.len);
 	size_t count = 0;
-	for (int pass = 0; pass < (session->request->quiet ? 1 : 2); pass++) {
+	for (int pass = 0; pass < (invocation->request->quiet ? 1 : 2); pass++) {
 		vec_for_each(input, &profile->inputs) {
 			for (size_t i = loaded->notes_shown.data[input - profile->inputs.data];
 			     i < input->notes.len; i++) {
@@ -104,38 +104,39 @@ static void explain_missing_lines(const struct selection *selection, bool has_de
 				      : "give debug files with --debug-dir");
 }
 
-void warnings_show(const struct session *session, struct loaded *loaded)
+void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 {
 	const struct selection *selection = loaded->selection;
 	const struct profile *profile = selection->profile;
 	const char *name = profile->inputs.len == 1
 				   ? profile_text(profile, profile->inputs.data[0].path)
 				   : "the merged files";
-	warnings_show_notes(session, loaded);
+	warnings_show_notes(invocation, loaded);
 	AUTO_SUMMARY struct summary summary = { 0 };
 	summary_add_inputs(&summary, profile);
 	AUTO_BUFFER struct buffer faults = { 0 };
 	summary_put_faults(&faults, &summary);
 	if (faults.len)
 		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
-	if (session->request->quiet)
+	if (invocation->request->quiet)
 		return;
 	const bool shows_one_event =
-		!selection->filter.all_events && session->request->mode != MODE_REPORT;
+		!selection->filter.all_events && invocation->request->mode != MODE_REPORT;
 	const bool selection_is_all_shown =
-		shows_one_event || session->request->event || profile->events.len == 1;
-	const char *empty = selection_is_all_shown ? why_empty(session->request, selection) : NULL;
+		shows_one_event || invocation->request->event || profile->events.len == 1;
+	const char *empty =
+		selection_is_all_shown ? why_empty(invocation->request, selection) : NULL;
 	if (!profile->samples.len)
 		text_diagnose("%s: no samples %s", name,
 			      summary.cut_inputs || summary.damaged_chunks ? "survive"
 									   : "were recorded");
 	else if (empty)
 		text_diagnose("%s: %s", name, empty);
-	else if (shows_one_event && !session->request->event && profile->events.len > 1)
+	else if (shows_one_event && !invocation->request->event && profile->events.len > 1)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
 	if (empty)
 		explain_inlined(selection);
-	else if (sort_keys_need_lines(&session->request->view.keys))
-		explain_missing_lines(selection, session->request->debug_dirs.len);
+	else if (sort_keys_need_lines(&invocation->request->view.keys))
+		explain_missing_lines(selection, invocation->request->debug_dirs.len);
 }

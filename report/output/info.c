@@ -12,18 +12,6 @@ enum {
 	LINE_WIDTH = 100,
 };
 
-static const char *const kind_names[OBJECT_KIND_COUNT] = {
-	[OBJECT_UNKNOWN_USER] = "unknown",
-	[OBJECT_UNKNOWN_KERNEL] = "unknown-kernel",
-	[OBJECT_BINARY] = "binary",
-	[OBJECT_VDSO] = "vdso",
-	[OBJECT_JIT] = "jit",
-	[OBJECT_KERNEL] = "kernel",
-	[OBJECT_MODULE] = "module",
-	[OBJECT_BPF] = "bpf",
-	[OBJECT_TRAMPOLINE] = "trampoline",
-};
-
 static const char *const unit_names[EVENT_UNIT_COUNT] = {
 	[UNIT_COUNT] = "events", [UNIT_CPU_NS] = "cpu_ns", [UNIT_OFF_CPU_NS] = "off_cpu_ns"
 };
@@ -330,7 +318,7 @@ static void put_json_lists(struct buffer *out, const struct info *info)
 		const struct profile_object *object = &profile->objects.data[*index];
 		json_open_line(out);
 		json_put_text(out, "name", profile_text(profile, object->name));
-		json_put_text(out, "kind", kind_names[object->kind]);
+		json_put_text(out, "kind", object_traits[object->kind].name);
 		json_put_text(out, "path", profile_text(profile, object->path));
 		json_put_text(out, "build_id",
 			      object->id.size ? build_id_format(&object->id).text : NULL);

@@ -125,7 +125,7 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 	return true;
 }
 
-static struct error *audit_krec(const struct source *source, struct progress *progress,
+static struct error *audit_krec(const struct byte_store *store, struct progress *progress,
 				struct audit *audit)
 {
 	static const struct reader_visitor visitor = {
@@ -143,7 +143,7 @@ static struct error *audit_krec(const struct source *source, struct progress *pr
 	};
 	struct auditor auditor = { .audit = audit };
 	AUTO_READER struct reader *reader = NULL;
-	struct error *error = reader_open(source, &reader);
+	struct error *error = reader_open(store, &reader);
 	if (error)
 		return error;
 	error = reader_read(reader, &visitor, &auditor, progress);
@@ -155,8 +155,7 @@ static struct error *audit_krec(const struct source *source, struct progress *pr
 		whole_bytes += summary->totals[type].stored_bytes;
 	/* What cannot be read here, someone else may yet read. */
 	struct finding *unread = &audit->findings[DISCLOSES_UNREAD];
-	const uint64_t bytes =
-		source->size - MIN(whole_bytes, source->size) + summary->damaged_bytes;
+	const uint64_t bytes = store->size - MIN(whole_bytes, store->size) + summary->damaged_bytes;
 	unread->bytes += bytes;
 	unread->count += summary->damage_count + summary->skipped.chunks ?: bytes > 0;
 	vec_deinit(&auditor.kinds);
@@ -166,18 +165,18 @@ static struct error *audit_krec(const struct source *source, struct progress *pr
 static struct error *audit_part(const struct input_part *part, struct progress *progress,
 				struct audit *audit)
 {
-	struct error *error = perf_header_matches(&part->source)
-				      ? audit_perf_data(&part->source, progress, audit)
-				      : audit_krec(&part->source, progress, audit);
+	struct error *error = perf_header_matches(&part->store)
+				      ? audit_perf_data(&part->store, progress, audit)
+				      : audit_krec(&part->store, progress, audit);
 	return error ? error_prefix(error, "%s", part->name) : NULL;
 }
 
-struct error *audit_source(const char *name, const struct source *source, struct progress *progress,
-			   struct audit *ret)
+struct error *audit_file(const char *name, const struct byte_store *store,
+			 struct progress *progress, struct audit *ret)
 {
-	*ret = (struct audit){ .file_size = source->size };
+	*ret = (struct audit){ .file_size = store->size };
 	AUTO_PARTS input_part_vec parts = { 0 };
-	struct error *error = input_parts_find(name, source, &parts);
+	struct error *error = input_parts_find(name, store, &parts);
 	vec_for_each(part, &parts)
 		error = error ?: audit_part(part, progress, ret);
 	progress_clear(progress);

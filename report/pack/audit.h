@@ -1,7 +1,7 @@
 /* What a file discloses, judged by what it holds rather than by what it says of itself. */
 #pragma once
 
-#include "format/source.h"
+#include "format/byte_store.h"
 #include "libcommon/base/progress.h"
 #include "libcommon/base/strpool.h"
 
@@ -32,12 +32,12 @@ struct audit {
 };
 
 /* Takes a .krec file or a perf.data. The error starts with `name`. */
-MUST_USE struct error *audit_source(const char *name, const struct source *source,
-				    struct progress *progress, struct audit *ret);
+MUST_USE struct error *audit_file(const char *name, const struct byte_store *store,
+				  struct progress *progress, struct audit *ret);
 void audit_deinit(struct audit *audit);
 #define AUTO_AUDIT CLEANUP(audit_deinit)
 
 /* For the files that make up an audit: counts a text, unless it was seen before. */
 void audit_add_text(struct audit *audit, enum disclosure kind, const char *text);
-MUST_USE struct error *audit_perf_data(const struct source *source, struct progress *progress,
+MUST_USE struct error *audit_perf_data(const struct byte_store *store, struct progress *progress,
 				       struct audit *audit);

@@ -55,15 +55,15 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 	return true;
 }
 
-struct error *audit_perf_data(const struct source *source, struct progress *progress,
+struct error *audit_perf_data(const struct byte_store *store, struct progress *progress,
 			      struct audit *audit)
 {
 	struct perf_auditor auditor = { .audit = audit };
 	struct perf_header *header = &auditor.header;
-	struct error *error = perf_header_read(header, source);
+	struct error *error = perf_header_read(header, store);
 	if (!error) {
 		const struct perf_stream_result result =
-			perf_stream_read(source, header, on_record, &auditor, progress);
+			perf_stream_read(store, header, on_record, &auditor, progress);
 		audit->findings[DISCLOSES_UNREAD].count += result.skipped + (result.fault != NULL);
 		free(result.fault);
 		audit_add_text(audit, DISCLOSES_HOST, perf_header_text(header, header->host));

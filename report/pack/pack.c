@@ -138,7 +138,7 @@ static struct raw_frame packed_frame(const struct packer *packer, const struct p
 	const struct plan_item *item = &plan->items.data[plan->item_by_function[frame->function]];
 	const struct object_info *info = image_info(catalog_image(plan->catalog, item->object));
 	uint64_t offset = item->packed_start + (frame->addr - item->code.start) - frame->is_return;
-	if (info->kind == OBJECT_BINARY || info->kind == OBJECT_VDSO)
+	if (object_traits[info->kind].is_elf)
 		segments_to_offset(info->segments, info->segment_count, offset, &offset);
 	offset += frame->is_return;
 	/* A wild user frame can be a kernel address. */

@@ -66,7 +66,8 @@ void rebase_init(struct rebase *rebase, struct plan *plan)
 			next = ARM64_MODULES;
 	for (size_t i = 0; i < profile->objects.len; i++) {
 		const struct profile_object *object = &profile->objects.data[i];
-		if (!plan->object_kept[i] || object->kind < OBJECT_KERNEL || !object->runtime_addr)
+		if (!plan->object_kept[i] || !object_kind_is_kernel(object->kind) ||
+		    object_traits[object->kind].is_unknown || !object->runtime_addr)
 			continue;
 		if (object->kind == OBJECT_KERNEL && !rebase->kernel) {
 			rebase->kernel = object;

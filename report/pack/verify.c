@@ -41,14 +41,14 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 	return on_sample(context, &raw->sample);
 }
 
-static struct error *verify_krec(struct verifier *verifier, const struct source *source,
+static struct error *verify_krec(struct verifier *verifier, const struct byte_store *store,
 				 struct progress *progress)
 {
 	static const struct reader_visitor visitor = { .sample = on_sample,
 						       .raw_sample = on_raw_sample };
 	AUTO_READER struct reader *reader = NULL;
 	struct error *error =
-		reader_open(source, &reader) ?: reader_read(reader, &visitor, verifier, progress);
+		reader_open(store, &reader) ?: reader_read(reader, &visitor, verifier, progress);
 	if (error)
 		return error;
 	const struct reader_summary *summary = reader_summary(reader);
@@ -61,7 +61,7 @@ static struct error *verify_krec(struct verifier *verifier, const struct source 
 		put_fault(verifier, "cut short", summary->cut);
 	if (verifier->intact)
 		buffer_printf(start_line(verifier), "intact: %s, %s samples\n",
-			      text_size(source->size).text, text_count(verifier->samples).text);
+			      text_size(store->size).text, text_count(verifier->samples).text);
 	return NULL;
 }
 
@@ -81,14 +81,14 @@ static bool on_perf_record(void *context, uint32_t event, const uint8_t *record,
 	return true;
 }
 
-static struct error *verify_perf_data(struct verifier *verifier, const struct source *source,
+static struct error *verify_perf_data(struct verifier *verifier, const struct byte_store *store,
 				      struct progress *progress)
 {
-	struct error *error = perf_header_read(&verifier->header, source);
+	struct error *error = perf_header_read(&verifier->header, store);
 	if (error)
 		return error;
 	const struct perf_stream_result result =
-		perf_stream_read(source, &verifier->header, on_perf_record, verifier, progress);
+		perf_stream_read(store, &verifier->header, on_perf_record, verifier, progress);
 	if (result.fault)
 		put_fault(verifier, result.is_cut ? "cut short" : "damaged", result.fault);
 	free(result.fault);
@@ -99,17 +99,17 @@ static struct error *verify_perf_data(struct verifier *verifier, const struct so
 	if (verifier->intact)
 		buffer_printf(start_line(verifier),
 			      "well-formed: %s, %s samples; a perf.data has no checksums\n",
-			      text_size(source->size).text, text_count(verifier->samples).text);
+			      text_size(store->size).text, text_count(verifier->samples).text);
 	return NULL;
 }
 
-static struct error *verify_part(const char *name, const struct source *source,
+static struct error *verify_part(const char *name, const struct byte_store *store,
 				 struct progress *progress, struct buffer *out, bool *intact)
 {
 	struct verifier verifier = { .name = name, .out = out, .intact = true };
-	struct error *error = perf_header_matches(source)
-				      ? verify_perf_data(&verifier, source, progress)
-				      : verify_krec(&verifier, source, progress);
+	struct error *error = perf_header_matches(store)
+				      ? verify_perf_data(&verifier, store, progress)
+				      : verify_krec(&verifier, store, progress);
 	perf_header_deinit(&verifier.header);
 	progress_clear(progress);
 	if (error)
@@ -121,14 +121,14 @@ static struct error *verify_part(const char *name, const struct source *source,
 	return NULL;
 }
 
-struct error *verify_source(const char *name, const struct source *source,
-			    struct progress *progress, struct buffer *out, bool *ret_intact)
+struct error *verify_file(const char *name, const struct byte_store *store,
+			  struct progress *progress, struct buffer *out, bool *ret_intact)
 {
 	AUTO_PARTS input_part_vec parts = { 0 };
 	bool intact = true;
-	struct error *error = input_parts_find(name, source, &parts);
+	struct error *error = input_parts_find(name, store, &parts);
 	vec_for_each(part, &parts)
-		error = error ?: verify_part(part->name, &part->source, progress, out, &intact);
+		error = error ?: verify_part(part->name, &part->store, progress, out, &intact);
 	*ret_intact = intact && !error;
 	return error;
 }

@@ -1,4 +1,4 @@
-/* An input's facts, tasks, objects and samples. Its frames and stacks are in builder_stacks.c. */
+/* An input's facts, tasks, objects and samples, and the commit that completes them. */
 #include "report/replay/builder.h"
 
 #include "format/layout.h"
@@ -22,11 +22,12 @@ void builder_init(struct builder *builder, struct profile *profile, struct catal
 		.catalog = catalog,
 		.options = options,
 		.input = (uint32_t)profile->inputs.len,
-		.allowance = layout_allowance(file_size),
+		.budget.allowance = layout_allowance(file_size),
 		.first_process = (uint32_t)profile->processes.len,
 		.first_thread = (uint32_t)profile->threads.len,
 		.first_object = (uint32_t)profile->objects.len,
 		.first_frame = (uint32_t)profile->frames.len,
+		.first_unnamed_frame = (uint32_t)profile->frames.len,
 		.first_stack = (uint32_t)profile->stacks.len,
 		.unknown_objects = { NO_ID, NO_ID },
 		.unknown_thread = NO_ID,
@@ -59,40 +60,50 @@ static void set_times(struct builder *builder)
 	input->end_ns = MAX(end_ns, input->start_ns);
 }
 
-/* A report goes over all samples for each event that has some. */
-static void charge_for_events(struct builder *builder)
+static void charge_for_events(struct builder *builder, size_t first_sample)
 {
 	const struct profile *profile = builder->profile;
-	const struct profile_input *input = builder_input(builder);
+	const size_t count = profile->samples.len - first_sample;
 	if (profile->events.len < 2)
 		return;
 	AUTO_FREE bool *seen = xcalloc(profile->events.len, sizeof(bool));
-	for (size_t i = input->first_sample; i < profile->samples.len; i++) {
-		builder->spent += seen[profile->samples.event[i]] ? 0 : input->sample_count / 2;
+	for (size_t i = first_sample; i < profile->samples.len; i++) {
+		budget_charge(&builder->budget, COST_SAMPLE_REVISITED,
+			      seen[profile->samples.event[i]] ? 0 : count);
 		seen[profile->samples.event[i]] = true;
 	}
 }
 
-struct error *builder_finish(struct builder *builder)
+struct error *builder_commit(struct builder *builder)
 {
 	struct profile *profile = builder->profile;
 	struct profile_input *input = builder_input(builder);
+	const size_t first_new = input->first_sample + input->sample_count;
+	sample_order_sort(&profile->samples, first_new);
+	builder_name_frames(builder, first_new);
+	charge_for_events(builder, first_new);
+	if (input->sample_count)
+		sample_order_sort(&profile->samples, input->first_sample);
 	input->sample_count = profile->samples.len - input->first_sample;
-	sample_order_sort(&profile->samples, input->first_sample);
-	if (builder->has_stand_ins)
-		builder_settle_jit_frames(builder);
-	builder_join_execs(builder);
+	builder_join_programs(builder);
 	set_times(builder);
-	charge_for_events(builder);
 	const char *host = profile_fact(profile, builder->input, FACT_HOST);
 	input->host = strpool_add(
 		&profile->strings,
 		host && *host ? host : text_basename(profile_text(profile, input->path)));
-	const bool fits = builder_has_room(builder);
+	return builder_has_room(builder)
+		       ? NULL
+		       : error_format(
+				 "refused: it expands beyond the limit of 512 MiB plus 256 times "
+				 "its size, which no real recording does");
+}
 
+void builder_deinit(struct builder *builder)
+{
+	vec_deinit(&builder->programs);
+	vec_deinit(&builder->program_of_thread);
 	vec_deinit(&builder->objects);
 	vec_deinit(&builder->frames);
-	vec_deinit(&builder->frame_is_root);
 	hashmap_deinit(&builder->frame_by_hash);
 	hashmap_deinit(&builder->function_by_hash);
 	hashmap_deinit(&builder->frame_by_stand_in_and_function);
@@ -100,14 +111,11 @@ struct error *builder_finish(struct builder *builder)
 		vec_deinit(&builder->recent[i].levels);
 	buffer_deinit(&builder->text);
 	vec_deinit(&builder->path);
-	return fits ? NULL
-		    : error_format("refused: it expands beyond the limit of 512 MiB plus 256 times "
-				   "its size, which no real recording does");
 }
 
 void builder_set_fact(struct builder *builder, const char *key, const char *value)
 {
-	builder->spent += builder_input(builder)->facts.len;
+	budget_charge(&builder->budget, COST_STEP, builder_input(builder)->facts.len);
 	if (builder_input(builder)->facts.len < MAX_FACTS && builder_has_room(builder))
 		profile_set_fact(builder->profile, builder->input, key, value);
 }
@@ -117,7 +125,7 @@ void builder_add_note(struct builder *builder, const char *topic, uint32_t objec
 {
 	if (builder_input(builder)->notes.len >= MAX_NOTES || !builder_has_room(builder))
 		return;
-	builder->spent += builder_input(builder)->notes.len;
+	budget_charge(&builder->budget, COST_STEP, builder_input(builder)->notes.len);
 	profile_add_note(builder->profile, builder->input, topic, object, cause, remedy);
 }
 
@@ -144,7 +152,7 @@ uint32_t builder_add_event(struct builder *builder, const struct record_event *e
 		    profile->events.data[i].unit == event->unit)
 			return i;
 	if (profile->events.len == UINT16_MAX) {
-		builder->spent = builder->allowance + 1;
+		budget_exhaust(&builder->budget);
 		return 0;
 	}
 	vec_push(&profile->events,
@@ -154,10 +162,10 @@ uint32_t builder_add_event(struct builder *builder, const struct record_event *e
 
 uint32_t builder_add_process(struct builder *builder, const struct record_process *process)
 {
-	vec_push(&builder->profile->processes,
+	vec_push(&builder->programs,
 		 (struct profile_process){ builder->input, process->pid, process->parent_pid,
 					   process->start_ns, 0 });
-	return (uint32_t)builder->profile->processes.len - 1;
+	return (uint32_t)builder->programs.len - 1;
 }
 
 uint32_t builder_add_thread(struct builder *builder, const struct record_thread *thread)
@@ -167,12 +175,13 @@ uint32_t builder_add_thread(struct builder *builder, const struct record_thread 
 		thread->process != NO_ID
 			? thread->process
 			: builder_add_process(builder, &(struct record_process){ .pid = NO_ID });
+	vec_push(&builder->program_of_thread, process);
 	vec_push(&profile->threads,
 		 (struct profile_thread){
 			 .kind = thread->kind,
 			 .input = builder->input,
-			 .process = process,
-			 .pid = profile->processes.data[process].pid,
+			 .process = NO_ID,
+			 .pid = builder->programs.data[process].pid,
 			 .tid = thread->tid,
 			 .comm = strpool_add(&profile->strings, thread->comm),
 			 .cgroup = strpool_add(&profile->strings, thread->cgroup),
@@ -182,17 +191,8 @@ uint32_t builder_add_thread(struct builder *builder, const struct record_thread 
 
 static const char *object_name(const struct object_info *info, struct buffer *text)
 {
-	static const char *const fixed[OBJECT_KIND_COUNT] = {
-		[OBJECT_UNKNOWN_USER] = "[unknown]",
-		[OBJECT_UNKNOWN_KERNEL] = "[unknown]",
-		[OBJECT_VDSO] = "[vdso]",
-		[OBJECT_JIT] = "[jit]",
-		[OBJECT_KERNEL] = "[kernel]",
-		[OBJECT_BPF] = "[bpf]",
-		[OBJECT_TRAMPOLINE] = "[trampoline]",
-	};
-	if (fixed[info->kind])
-		return fixed[info->kind];
+	if (object_traits[info->kind].label)
+		return object_traits[info->kind].label;
 	const char *path = info->path ?: "";
 	text->len = 0;
 	if (info->kind == OBJECT_MODULE) {
@@ -211,7 +211,7 @@ uint32_t builder_add_object(struct builder *builder, const struct object_info *i
 				      : NULL;
 	if (release && strnlen(release, MAX_RELEASE) == MAX_RELEASE)
 		release = NULL;
-	builder->spent += chunk_kind_of(CHUNK_OBJECTS)->weight;
+	budget_charge(&builder->budget, COST_OBJECT, 1);
 	vec_push(&builder->objects,
 		 (struct built_object){
 			 .image = catalog_add(builder->catalog, builder->input, info, release),
@@ -249,13 +249,14 @@ struct unwind_region builder_region(struct builder *builder, struct mapping mapp
 	const enum object_kind kind = builder->profile->objects.data[mapping.object].kind;
 	if (UNLIKELY(!object->table_known)) {
 		object->table_known = true;
-		if (kind == OBJECT_BINARY || kind == OBJECT_VDSO)
+		if (object_traits[kind].is_elf)
 			object->table = image_unwind_table(object->image);
 	}
 	struct unwind_region region = { .mapping = mapping, .kind = kind, .table = object->table };
 	if (kind == OBJECT_JIT)
-		builder->spent +=
-			image_narrow_jit_region(object->image, runtime_addr, time_ns, &region);
+		budget_charge(
+			&builder->budget, COST_STEP,
+			image_narrow_jit_region(object->image, runtime_addr, time_ns, &region));
 	return region;
 }
 
@@ -276,6 +277,7 @@ void builder_add_sample(struct builder *builder, const struct record_sample *sam
 				     builder_frame(builder, (struct raw_frame){ .object = NO_ID }));
 	if (UNLIKELY(samples->len == samples->cap))
 		profile_reserve_samples(builder->profile, samples->len + 1024);
+	budget_charge(&builder->budget, COST_SAMPLE, 1);
 	const size_t at = samples->len++;
 	samples->time_ns[at] = sample->time_ns;
 	samples->period[at] = sample->period;

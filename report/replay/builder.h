@@ -1,9 +1,18 @@
-/* Adds one input to a profile, whatever its format: names its frames and interns its stacks. */
+/*
+ * Adds one input to a profile, whatever its format. Loading has four phases:
+ *
+ *   decode   a reader turns bytes into records (format/reader.h, perf_stream.h);
+ *   resolve  addresses become frames, where the recorder has not done that (libcommon/resolve);
+ *   intern   builder_frame(), builder_stack() and builder_add_*() keep each distinct thing once;
+ *   name     builder_commit() finds the function of each new frame, and puts samples in order.
+ *
+ * Views may read the profile after a commit, until more is added. Then commit again.
+ */
 #pragma once
 
-#include "format/layout.h"
 #include "format/records.h"
 #include "libcommon/unwind/unwind.h"
+#include "report/replay/budget.h"
 #include "report/replay/replay.h"
 
 enum {
@@ -18,7 +27,9 @@ struct built_object {
 
 struct built_frame {
 	struct raw_frame raw;
-	bool depends_on_time; /* it stands in for its JIT function until builder_finish() */
+	bool depends_on_time; /* it stands in for its JIT function until a commit */
+	bool root_is_known;
+	bool is_root;
 };
 
 /* The last stack of some threads, root first. The next one usually starts the same. */
@@ -35,18 +46,21 @@ struct builder {
 	struct catalog *catalog;
 	const struct replay_options *options;
 	uint32_t input;
-	uint64_t allowance;
-	uint64_t spent; /* beyond what the frames, stacks and samples weigh */
+	struct budget budget;
 	/* The input's own start here. */
 	uint32_t first_process;
 	uint32_t first_thread;
 	uint32_t first_object;
 	uint32_t first_frame;
 	uint32_t first_stack;
+	uint32_t first_unnamed_frame;
 
+	/* A process of a recording is one program that a PID ran. A commit joins them. */
+	VEC(struct profile_process) programs;
+	u32_vec program_of_thread;
 	VEC(struct built_object) objects;
 	VEC(struct built_frame) frames;
-	VEC(bool) frame_is_root; /* a thread starts in its function */
+
 	struct hashmap frame_by_hash;
 	struct hashmap function_by_hash;
 	struct hashmap frame_by_stand_in_and_function;
@@ -61,30 +75,19 @@ struct builder {
 /* Adds the input. The builder borrows the first three arguments. */
 void builder_init(struct builder *builder, struct profile *profile, struct catalog *catalog,
 		  const struct replay_options *options, const char *path, uint64_t file_size);
-/* Sorts the samples, settles JIT names and the input's times, and frees the builder. */
-MUST_USE struct error *builder_finish(struct builder *builder);
-/* For builder_finish(). */
-void builder_join_execs(struct builder *builder);
+/* Completes what has been added since the last commit. Fails if that overspent the budget. */
+MUST_USE struct error *builder_commit(struct builder *builder);
+void builder_deinit(struct builder *builder);
 
 static inline struct profile_input *builder_input(const struct builder *builder)
 {
 	return &builder->profile->inputs.data[builder->input];
 }
 
-/* What the input counts against its allowance so far. */
-static inline uint64_t builder_weight(const struct builder *builder)
-{
-	const struct profile *profile = builder->profile;
-	return WEIGHT_STACK_NODE * (uint64_t)(profile->stacks.len - builder->first_stack) +
-	       WEIGHT_FRAME * (uint64_t)builder->frames.len +
-	       32 * (profile->samples.len - builder_input(builder)->first_sample) + builder->spent;
-}
-
-/* False once the input has grown out of proportion to its file: stop adding to it. */
+/* Once this is false, stop adding to the input. */
 static inline bool builder_has_room(const struct builder *builder)
 {
-	return builder_weight(builder) <= builder->allowance &&
-	       builder->profile->stacks.len < NO_ID / 2;
+	return budget_has_room(&builder->budget) && builder->profile->stacks.len < NO_ID / 2;
 }
 
 /* These two keep the first few thousand. */
@@ -94,11 +97,13 @@ void builder_add_note(struct builder *builder, const char *topic, uint32_t objec
 /* Says what is wrong with the file, and for a cut one how much time survives. Call it last. */
 void builder_add_damage(struct builder *builder, const char *what, bool is_cut, const char *remedy);
 
+/* Returns an index in `programs`, which is what a thread refers to. */
+uint32_t builder_add_process(struct builder *builder, const struct record_process *process);
 /* Each returns an index in the profile. References may be NO_ID for something lost. */
 uint32_t builder_add_event(struct builder *builder, const struct record_event *event);
-uint32_t builder_add_process(struct builder *builder, const struct record_process *process);
+
 uint32_t builder_add_thread(struct builder *builder, const struct record_thread *thread);
-/* Give its image all symbols before the first frame in it. */
+/* Give its image the symbols for a frame before the first stack that has the frame. */
 uint32_t builder_add_object(struct builder *builder, const struct object_info *info);
 uint32_t builder_unknown_object(struct builder *builder, bool in_kernel);
 uint32_t builder_frame(struct builder *builder, struct raw_frame frame);
@@ -120,5 +125,26 @@ static inline struct built_object *builder_object(const struct builder *builder,
 struct unwind_region builder_region(struct builder *builder, struct mapping mapping,
 				    uint64_t runtime_addr, uint64_t time_ns);
 
-/* For builder_finish(): gives each sample the JIT functions of its own time. */
-void builder_settle_jit_frames(struct builder *builder);
+/* The rest is for the builder's own files. */
+
+static inline struct built_frame *built_frame(const struct builder *builder, uint32_t frame)
+{
+	return &builder->frames.data[frame - builder->first_frame];
+}
+
+static inline uint32_t builder_intern_stack(struct builder *builder, uint32_t parent,
+					    uint32_t frame)
+{
+	const size_t known = builder->profile->stacks.len;
+	const uint32_t stack = profile_intern_stack(builder->profile, parent, frame);
+	budget_charge(&builder->budget, COST_STACK_NODE, stack == known);
+	return stack;
+}
+
+void builder_push_frame(struct builder *builder, struct built_frame built);
+/* Whether threads start in the frame's function. It is all that interning asks of names. */
+bool builder_is_thread_root(struct builder *builder, uint32_t frame);
+/* Names the new frames. The samples from that one on are the new ones, in time order. */
+void builder_name_frames(struct builder *builder, size_t first_sample);
+/* Makes the input's processes anew from its programs. */
+void builder_join_programs(struct builder *builder);

@@ -16,37 +16,33 @@ static bool continues(const struct profile_process *earlier, const struct profil
 	       (later->start_ns == earlier->start_ns || later->start_ns == earlier->exit_ns);
 }
 
-void builder_join_execs(struct builder *builder)
+void builder_join_programs(struct builder *builder)
 {
 	struct profile *profile = builder->profile;
-	const uint32_t first = builder->first_process;
-	const size_t count = profile->processes.len - first;
-	if (count < 2)
-		return;
-	struct profile_process *processes = profile->processes.data + first;
+	struct profile_process *programs = builder->programs.data;
+	const size_t count = builder->programs.len;
 	AUTO_FREE uint32_t *order = xcalloc(count, sizeof(*order));
-	AUTO_FREE uint32_t *joined = xcalloc(count, sizeof(*joined));
+	AUTO_FREE uint32_t *earliest = xcalloc(count, sizeof(*earliest));
+	AUTO_FREE uint32_t *process_of = xcalloc(count, sizeof(*process_of));
 	for (uint32_t i = 0; i < count; i++)
 		order[i] = i;
-	qsort_r(order, count, sizeof(*order), compare_by_pid_and_time, processes);
-	/* First each one's earliest program, then that one's new index. */
+	qsort_r(order, count, sizeof(*order), compare_by_pid_and_time, programs);
 	for (size_t i = 0; i < count; i++) {
-		const bool is_exec = i && continues(&processes[order[i - 1]], &processes[order[i]]);
-		joined[order[i]] = is_exec ? joined[order[i - 1]] : order[i];
+		const bool is_exec = i && continues(&programs[order[i - 1]], &programs[order[i]]);
+		earliest[order[i]] = is_exec ? earliest[order[i - 1]] : order[i];
 	}
-	for (size_t i = 0; i < count; i++)
-		processes[joined[order[i]]].exit_ns = processes[order[i]].exit_ns;
-	uint32_t *const moved_to = order;
-	uint32_t kept = 0;
+
+	profile->processes.len = builder->first_process;
 	for (uint32_t i = 0; i < count; i++) {
-		if (joined[i] == i) {
-			processes[kept] = processes[i];
-			moved_to[i] = kept++;
+		if (earliest[i] == i) {
+			process_of[i] = (uint32_t)profile->processes.len;
+			vec_push(&profile->processes, programs[i]);
 		}
 	}
-	profile->processes.len = first + kept;
-	for (size_t i = builder->first_thread; i < profile->threads.len; i++) {
-		uint32_t *process = &profile->threads.data[i].process;
-		*process = first + moved_to[joined[*process - first]];
-	}
+	for (size_t i = 0; i < count; i++)
+		profile->processes.data[process_of[earliest[order[i]]]].exit_ns =
+			programs[order[i]].exit_ns;
+	for (size_t i = 0; i < builder->program_of_thread.len; i++)
+		profile->threads.data[builder->first_thread + i].process =
+			process_of[earliest[builder->program_of_thread.data[i]]];
 }

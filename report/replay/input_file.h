@@ -1,21 +1,21 @@
 /* A file that the user named, and the recordings in it: `cat` can join several into one. */
 #pragma once
 
-#include "format/source.h"
+#include "format/byte_store.h"
 #include "libcommon/base/vec.h"
 
 struct input_part {
 	char *name; /* for messages: the file's, and the part's number if there are several */
-	struct source source; /* a slice of the file's */
+	struct byte_store store; /* a slice of the file's */
 };
 
 typedef VEC(struct input_part) input_part_vec;
 
 /*
- * Appends at least one part, and the parts cover the source. What is wrong within one is left for
+ * Appends at least one part, and the parts cover the store. What is wrong within one is left for
  * its reader to find. Fails if together they expand beyond the limit for one file.
  */
-MUST_USE struct error *input_parts_find(const char *name, const struct source *source,
+MUST_USE struct error *input_parts_find(const char *name, const struct byte_store *store,
 					input_part_vec *out);
 void input_parts_deinit(input_part_vec *parts);
 
@@ -24,7 +24,7 @@ void input_parts_deinit(input_part_vec *parts);
 struct input_file {
 	const char *name;   /* for messages */
 	const char *folder; /* of `perf record --kcore`, or NULL */
-	struct source source;
+	struct byte_store store;
 	input_part_vec parts;
 };
 

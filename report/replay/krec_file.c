@@ -12,7 +12,7 @@ enum {
 struct krec_file {
 	struct builder *builder;
 	const struct reader_summary *summary;
-	uint32_t first_process;
+
 	uint32_t first_thread;
 	uint32_t unknown_event;
 	u32_vec events;
@@ -77,23 +77,19 @@ static void on_process(void *context, const struct record_process *process)
 
 static void on_exit_of(void *context, uint32_t process, uint64_t time_ns)
 {
-	struct krec_file *file = context;
-	file->builder->profile->processes.data[file->first_process + process].exit_ns = time_ns;
+	builder_of(context)->programs.data[process].exit_ns = time_ns;
 }
 
 static void on_thread(void *context, const struct record_thread *thread)
 {
-	struct krec_file *file = context;
-	struct record_thread own = *thread;
-	own.process = shifted(thread->process, file->first_process);
-	builder_add_thread(file->builder, &own);
+	builder_add_thread(builder_of(context), thread);
 }
 
 static void on_maps(void *context, const struct record_maps *maps)
 {
 	struct krec_file *file = context;
 	const size_t count = builder_has_room(file->builder) ? maps->count : 0;
-	file->builder->spent += mapping_sets_add(&file->maps, maps->mappings, count);
+	mapping_sets_add(&file->maps, maps->mappings, count, &file->builder->budget);
 }
 
 static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
@@ -250,8 +246,8 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 		file->set = raw->maps;
 		file->time_ns = raw->sample.time_ns;
 		unwind_stack(file->unwinder, &raw->user, &space, &result);
-		builder->spent += WEIGHT_UNWOUND_FRAME * result.count +
-				  WEIGHT_ANALYSED_INSTRUCTION * result.decoded;
+		budget_charge(&builder->budget, COST_UNWOUND_FRAME, result.count);
+		budget_charge(&builder->budget, COST_ANALYSED_INSTRUCTION, result.decoded);
 		if (UNLIKELY(file->summary->suspect_types))
 			allow_for_damage(file, &result);
 	}
@@ -331,7 +327,7 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 	struct krec_file file = {
 		.builder = builder,
 		.summary = reader_summary(reader),
-		.first_process = (uint32_t)profile->processes.len,
+
 		.first_thread = (uint32_t)profile->threads.len,
 		.unknown_event = NO_ID,
 	};

@@ -1,6 +1,5 @@
 #include "report/replay/mapping_sets.h"
 
-#include "format/layout.h"
 #include "libcommon/linux/address_space.h"
 
 enum {
@@ -36,33 +35,35 @@ static bool run_equals(const struct mapping_sets *sets, uint32_t run,
 	return true;
 }
 
-static uint64_t add_run(struct mapping_sets *sets, const struct mapping *mappings, size_t count)
+static void add_run(struct mapping_sets *sets, const struct mapping *mappings, size_t count,
+		    struct budget *budget)
 {
 	const uint32_t fresh = (uint32_t)sets->runs.len;
 	uint32_t run = hashmap_intern(&sets->run_by_hash, hash_run(mappings, count), fresh);
 	if (run != fresh && !run_equals(sets, run, mappings, count))
 		run = fresh;
 	vec_push(&sets->run_ids, run);
+	budget_charge(budget, COST_MAPPING_RUN, 1);
 	if (run != fresh)
-		return WEIGHT_MAPPING_RUN;
+		return;
 	vec_push(&sets->runs, (struct mapping_range){ sets->mappings.len, count });
 	for (size_t i = 0; i < count; i++)
 		vec_push(&sets->mappings, mappings[i]);
-	return WEIGHT_MAPPING_RUN + WEIGHT_MAPPING * count;
+	budget_charge(budget, COST_STORED_MAPPING, count);
 }
 
-uint64_t mapping_sets_add(struct mapping_sets *sets, const struct mapping *mappings, size_t count)
+void mapping_sets_add(struct mapping_sets *sets, const struct mapping *mappings, size_t count,
+		      struct budget *budget)
 {
 	const size_t first = sets->run_ids.len;
-	uint64_t weight = 0;
+
 	for (size_t start = 0, end = 1; end <= count; end++) {
 		if (end == count || end - start == LONGEST_RUN || ends_a_run(&mappings[end - 1])) {
-			weight += add_run(sets, mappings + start, end - start);
+			add_run(sets, mappings + start, end - start, budget);
 			start = end;
 		}
 	}
 	vec_push(&sets->sets, (struct mapping_range){ first, sets->run_ids.len - first });
-	return weight;
 }
 
 static struct address_space run_at(const struct mapping_sets *sets, size_t position)

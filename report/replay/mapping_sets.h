@@ -9,6 +9,7 @@
 #include "libcommon/base/hashmap.h"
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/vec.h"
+#include "report/replay/budget.h"
 
 struct mapping_range {
 	size_t first;
@@ -24,8 +25,9 @@ struct mapping_sets {
 	struct hashmap run_by_hash;
 };
 
-/* Adds a set, sorted by address. Sets count from 0. Returns the weight of what had to be stored. */
-uint64_t mapping_sets_add(struct mapping_sets *sets, const struct mapping *mappings, size_t count);
+/* Adds a set, sorted by address. Sets count from 0. It charges what has to be stored. */
+void mapping_sets_add(struct mapping_sets *sets, const struct mapping *mappings, size_t count,
+		      struct budget *budget);
 /* The set's mapping that holds the address, or NULL. Borrowed until the next set is added. */
 const struct mapping *mapping_sets_find(const struct mapping_sets *sets, uint32_t set,
 					uint64_t runtime_addr);

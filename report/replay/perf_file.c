@@ -1,9 +1,8 @@
 #include "report/replay/perf_file.h"
 
-#include "format/layout.h"
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
-#include "libcommon/linux/tasks.h"
+#include "libcommon/resolve/resolver.h"
 #include "report/replay/kallsyms_file.h"
 #include "report/replay/perf_events.h"
 #include "report/replay/perf_files.h"
@@ -19,7 +18,8 @@ enum {
 
 /* A sample whose user frames come in a later record. */
 struct deferred_sample {
-	size_t sample;
+	struct record_sample sample;
+	bool is_complete;
 	uint32_t earlier; /* with the same cookie, or NO_ID */
 };
 
@@ -30,7 +30,10 @@ struct perf_file {
 	struct perf_kernel kernel;
 	struct tasks tasks;
 	size_t tasks_after_collecting;
-	u32_vec events; /* the profile's, for each of the header's */
+	VEC(struct known_event {
+		uint32_t index; /* in the profile, or NO_ID */
+		struct stack_method method;
+	}) events; /* one for each of the header's */
 	struct hashmap cgroup_by_id;
 	VEC(struct deferred_sample) deferred;
 	struct hashmap deferred_by_cookie;
@@ -39,179 +42,126 @@ struct perf_file {
 	uint64_t lost_samples;
 	uint64_t malformed;
 
-	struct process *process; /* of the sample being unwound */
-	uint64_t time_ns;	 /* likewise */
-	bool needs_cfi;
-	struct unwinder *unwinder;
-	struct raw_frame frames[STACK_MAX_DEPTH];
+	struct resolver resolver;
 };
 
 static void add_new_events(struct perf_file *file)
 {
 	if (!file->events.len)
 		perf_events_add_facts(file->builder, &file->header);
-	while (file->events.len < file->header.events.len)
+	for (uint32_t i = (uint32_t)file->events.len; i < file->header.events.len; i++)
 		vec_push(&file->events,
-			 perf_events_add(file->builder, &file->header, (uint32_t)file->events.len));
+			 (struct known_event){ perf_events_add(file->builder, &file->header, i),
+					       resolver_method_of(&file->header.events.data[i].attr,
+								  file->header.arch,
+								  DEFAULT_MAX_CHAIN) });
 }
 
-static uint32_t thread_of(struct perf_file *file, struct task *task, uint64_t cgroup_id)
+static uint32_t thread_of(struct perf_file *file, const struct resolved_sample *resolved,
+			  uint64_t cgroup_id)
 {
+	struct task *task = resolved->task;
 	if (LIKELY(task->tag != NO_ID && task->cgroup_id == cgroup_id))
 		return task->tag;
 	struct builder *builder = file->builder;
 	struct process *process = task->process;
 	if (process->tag == NO_ID)
 		process->tag = builder_add_process(
-			builder, &(struct record_process){ process->pid, process->parent_pid,
+			builder, &(struct record_process){ resolved->pid, process->parent_pid,
 							   process->fork_ns });
 	const uint32_t cgroup = hashmap_get(&file->cgroup_by_id, cgroup_id);
 	const struct record_thread thread = {
-		.kind = task->tid ? THREAD_TASK : THREAD_IDLE,
+		.kind = resolved->kind,
 		.process = process->tag,
-		.tid = task->tid,
-		.comm = task->tid ? task->comm : "swapper",
+		.tid = resolved->tid,
+		.comm = resolved->comm,
 		.cgroup = cgroup == NO_ID ? "" : profile_text(builder->profile, cgroup),
 	};
-	builder->spent += 128 + strlen(thread.cgroup) / 8;
+	budget_charge(&builder->budget, COST_THREAD, 1);
+	budget_charge(&builder->budget, COST_HASHED_BYTE, strlen(thread.cgroup));
 	task->cgroup_id = cgroup_id;
 	return task->tag = builder_add_thread(builder, &thread);
 }
 
-static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
+static void find_object(void *context, const struct resolver_query *query,
+			struct unwind_region *region)
 {
 	struct perf_file *file = context;
-	struct process *process = file->process;
-	const struct mapping *found = address_space_find(&process->maps->space, runtime_addr);
-	if (!found)
-		return false;
-	struct mapping mapping = *found;
-	if (mapping.object != MAPPING_ANONYMOUS) {
-		perf_files_resolve(&file->files, &mapping);
+	struct process *process = query->process;
+	if (region->mapping.object != MAPPING_ANONYMOUS) {
+		perf_files_resolve(&file->files, &region->mapping);
 	} else {
 		if (process->jit_tag == NO_ID)
 			process->jit_tag = perf_jit_add(&file->files, process);
-		mapping.object = process->jit_tag;
+		region->mapping.object = process->jit_tag;
 	}
-	*ret = file->needs_cfi
-		       ? builder_region(file->builder, mapping, runtime_addr, file->time_ns)
-		       : (struct unwind_region){
-				 .mapping = mapping,
-				 .kind = file->builder->profile->objects.data[mapping.object].kind,
-			 };
-	return true;
+	if (query->needs_table)
+		*region = builder_region(file->builder, region->mapping, query->runtime_addr,
+					 query->time_ns);
+	else
+		region->kind = file->builder->profile->objects.data[region->mapping.object].kind;
 }
 
-static struct unwind_space space_of(struct perf_file *file, struct process *process, bool needs_cfi)
+/* An object is in the profile only once a sample may need it. */
+static struct resolver *resolver_for(struct perf_file *file, bool in_kernel)
 {
-	file->process = process;
-	file->needs_cfi = needs_cfi;
-	return (struct unwind_space){ .find = find_region,
-				      .context = file,
-				      .unknown_object =
-					      builder_unknown_object(file->builder, false) };
+	if (in_kernel)
+		perf_kernel_load(&file->kernel);
+	file->resolver.unknown_object = builder_unknown_object(file->builder, false);
+	return &file->resolver;
 }
 
-static struct raw_frame frame_at(struct perf_file *file, const struct unwind_space *space,
-				 uint64_t ip)
+static void defer(struct perf_file *file, const struct record_sample *sample, uint64_t cookie)
 {
-	struct unwind_region region;
-	if (!find_region(file, ip, &region))
-		return (struct raw_frame){ ip, space->unknown_object, false };
-	return (struct raw_frame){ ip - region.mapping.start + region.mapping.offset,
-				   region.mapping.object, false };
-}
-
-static void find_user_frames(struct perf_file *file, const struct perf_event_attr *attr,
-			     const struct perf_sample *sample, struct process *process,
-			     struct unwind_result *result)
-{
-	const bool has_stack = sample->user.regs && (attr->sample_type & PERF_SAMPLE_STACK_USER);
-	const struct unwind_space space = space_of(file, process, has_stack);
-	result->end = sample->deferred_cookie ? END_NO_STACK : END_NO_USER;
-	if (has_stack) {
-		file->time_ns = sample->origin.time_ns;
-		unwind_stack(file->unwinder, &sample->user, &space, result);
-		file->builder->spent += WEIGHT_UNWOUND_FRAME * result->count +
-					WEIGHT_ANALYSED_INSTRUCTION * result->decoded;
-	} else if (sample->user.fp_chain_len) {
-		unwind_fp_chain(&sample->user, &space, result);
-		if (result->count == sample->user.fp_chain_len &&
-		    sample->kernel_chain_len + result->count ==
-			    (size_t)(attr->sample_max_stack ?: DEFAULT_MAX_CHAIN))
-			result->end = END_DEPTH_LIMIT;
-	}
-	if (!sample->in_kernel) {
-		/* With a precise event, the IP is more exact than the registers. */
-		if (!result->count || (has_stack ? sample->ip && sample->ip != sample->user_ip
-						 : perf_sample_chain_has_skid(sample)))
-			result->frames[0] = frame_at(file, &space, sample->ip);
-		result->count = MAX(result->count, (size_t)1);
-		process->in_exec = false;
-	} else if (process->in_exec && result->count &&
-		   result->frames[0].object == space.unknown_object) {
-		result->count = 0;
-		result->end = END_NO_STACK;
-	}
-}
-
-static uint32_t stack_of(struct perf_file *file, const struct perf_event_attr *attr,
-			 const struct perf_sample *sample, struct task *task)
-{
-	if (sample->in_guest)
-		return END_NO_USER;
-	const size_t in_kernel = sample->in_kernel
-					 ? perf_kernel_frames(&file->kernel, sample, file->frames,
-							      STACK_MAX_DEPTH / 2)
-					 : 0;
-	struct unwind_result user = { .frames = file->frames + in_kernel,
-				      .max = STACK_MAX_DEPTH - in_kernel };
-	find_user_frames(file, attr, sample, task->process, &user);
-	return builder_stack(file->builder, task->tag, user.end, file->frames,
-			     in_kernel + user.count);
+	budget_charge(&file->builder->budget, COST_DEFERRED_SAMPLE, 1);
+	vec_push(&file->deferred,
+		 (struct deferred_sample){
+			 .sample = *sample,
+			 .earlier = hashmap_get(&file->deferred_by_cookie, cookie) });
+	hashmap_put(&file->deferred_by_cookie, cookie, (uint32_t)file->deferred.len - 1);
 }
 
 static void add_sample(struct perf_file *file, uint32_t event, const struct perf_sample *sample)
 {
+	struct builder *builder = file->builder;
 	const struct perf_event_attr *attr = &file->header.events.data[event].attr;
-	struct task *task = tasks_get(&file->tasks, sample->origin.pid, sample->origin.tid);
+	struct resolved_sample resolved;
+	resolver_resolve(resolver_for(file, sample->in_kernel), sample,
+			 file->events.data[event].method, &resolved);
+	if (sample->user.regs) {
+		budget_charge(&builder->budget, COST_UNWOUND_FRAME, resolved.unwound.count);
+		budget_charge(&builder->budget, COST_ANALYSED_INSTRUCTION,
+			      resolved.unwound.decoded);
+	}
 	struct record_sample record = {
 		.time_ns = sample->origin.time_ns,
 		.period = attr->sample_type & PERF_SAMPLE_PERIOD ? sample->period
 								 : attr->sample_period,
-		.event = file->events.data[event],
-		.thread = thread_of(file, task, sample->cgroup_id),
+		.event = file->events.data[event].index,
+		.thread = thread_of(file, &resolved, sample->cgroup_id),
 		.cpu = sample->origin.cpu,
 	};
-	record.stack = stack_of(file, attr, sample, task);
-	if (sample->deferred_cookie && sample->in_kernel) {
-		const struct deferred_sample waiting = {
-			file->builder->profile->samples.len,
-			hashmap_get(&file->deferred_by_cookie, sample->deferred_cookie),
-		};
-		hashmap_put(&file->deferred_by_cookie, sample->deferred_cookie,
-			    (uint32_t)file->deferred.len);
-		vec_push(&file->deferred, waiting);
-	}
-	builder_add_sample(file->builder, &record);
+	record.stack = builder_stack(builder, record.thread, resolved.end, resolved.frames,
+				     resolved.frame_count);
+	if (sample->deferred_cookie && sample->in_kernel)
+		defer(file, &record, sample->deferred_cookie);
+	else
+		builder_add_sample(builder, &record);
 }
 
 static void complete_deferred(struct perf_file *file, const struct perf_sideband *record)
 {
 	struct builder *builder = file->builder;
-	struct task *task = tasks_get(&file->tasks, record->origin.pid, record->origin.tid);
-	const struct unwind_space space = space_of(file, task->process, false);
-	const struct user_state user = { .arch = file->header.arch,
-					 .fp_chain = record->deferred.chain,
-					 .fp_chain_len = record->deferred.len };
-	struct unwind_result result = { .frames = file->frames, .max = STACK_MAX_DEPTH / 2 };
-	unwind_fp_chain(&user, &space, &result);
+	struct resolved_sample user;
+	resolver_resolve_deferred(resolver_for(file, false), record, file->header.arch, &user);
 	const uint32_t outer =
-		builder_stack(builder, task->tag, result.end, result.frames, result.count);
+		builder_stack(builder, user.task->tag, user.end, user.frames, user.frame_count);
 	for (uint32_t i = hashmap_get(&file->deferred_by_cookie, record->deferred.cookie);
 	     i != NO_ID && builder_has_room(builder); i = file->deferred.data[i].earlier) {
-		uint32_t *stack = &builder->profile->samples.stack[file->deferred.data[i].sample];
-		*stack = builder_join(builder, outer, *stack);
+		struct deferred_sample *waiting = &file->deferred.data[i];
+		waiting->sample.stack = builder_join(builder, outer, waiting->sample.stack);
+		waiting->is_complete = true;
+		builder_add_sample(builder, &waiting->sample);
 	}
 	hashmap_remove(&file->deferred_by_cookie, record->deferred.cookie);
 }
@@ -231,8 +181,9 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
 	if (!anonymous)
 		perf_jit_note_mapping(&file->files, process, mmap);
 	/* A shared set of mappings is copied first, and any may have to move. */
-	const size_t mappings = process->maps->space.mappings.len;
-	file->builder->spent += process->maps->references > 1 ? 32 * mappings : mappings / 16;
+	budget_charge(&file->builder->budget,
+		      process->maps->references > 1 ? COST_COPIED_MAPPING : COST_MOVED_MAPPING,
+		      process->maps->space.mappings.len);
 	tasks_map(process, (struct mapping){
 				   .start = mmap->start,
 				   .end = mmap->end,
@@ -246,7 +197,7 @@ static void note_exit(void *context, const struct process *process)
 {
 	struct perf_file *file = context;
 	if (process->tag != NO_ID)
-		file->builder->profile->processes.data[process->tag].exit_ns = process->end_ns;
+		file->builder->programs.data[process->tag].exit_ns = process->end_ns;
 }
 
 static void apply_fork(struct perf_file *file, const struct perf_sideband *record, uint16_t misc)
@@ -270,7 +221,9 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 			   uint16_t misc)
 {
 	struct builder *builder = file->builder;
-	builder->spent += record->type == PERF_RECORD_SWITCH ? 8 : 512;
+	budget_charge(&builder->budget,
+		      record->type == PERF_RECORD_SWITCH ? COST_SWITCH_RECORD : COST_OTHER_RECORD,
+		      1);
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
 		if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER)
@@ -298,7 +251,7 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 		perf_kernel_ksymbol(&file->kernel, &record->ksymbol, record->origin.time_ns);
 		break;
 	case PERF_RECORD_CGROUP:
-		builder->spent += strlen(record->cgroup.path);
+		budget_charge(&builder->budget, COST_TEXT_BYTE, strlen(record->cgroup.path));
 		hashmap_put(&file->cgroup_by_id, record->cgroup.id,
 			    strpool_add(&builder->profile->strings, record->cgroup.path));
 		break;
@@ -322,7 +275,7 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 			add_new_events(file);
 		if (!perf_decode_sample(layout, record, size, &sample))
 			file->malformed++;
-		else if (file->events.data[event] != NO_ID)
+		else if (file->events.data[event].index != NO_ID)
 			add_sample(file, event, &sample);
 	} else {
 		struct perf_sideband sideband;
@@ -338,6 +291,9 @@ static void describe_input(struct perf_file *file, const struct perf_stream_resu
 {
 	struct builder *builder = file->builder;
 	add_new_events(file);
+	vec_for_each(waiting, &file->deferred)
+		if (!waiting->is_complete)
+			builder_add_sample(builder, &waiting->sample);
 	vec_for_each(process, &file->tasks.processes)
 		note_exit(file, *process);
 	perf_omissions_note(builder, result);
@@ -373,11 +329,11 @@ static void destroy(struct perf_file *file)
 	hashmap_deinit(&file->cgroup_by_id);
 	vec_deinit(&file->deferred);
 	hashmap_deinit(&file->deferred_by_cookie);
-	unwinder_destroy(file->unwinder);
+	resolver_deinit(&file->resolver);
 	free(file);
 }
 
-struct error *perf_file_replay(struct builder *builder, const struct source *source,
+struct error *perf_file_replay(struct builder *builder, const struct byte_store *store,
 			       const char *folder)
 {
 	struct perf_file *file = xcalloc(1, sizeof(*file));
@@ -386,20 +342,22 @@ struct error *perf_file_replay(struct builder *builder, const struct source *sou
 	file->files = (struct perf_files){
 		.builder = builder,
 		.header = &file->header,
-		.written_s =
-			source->fd >= 0 && fstat(source->fd, &status) == 0 ? status.st_mtime : 0,
+		.written_s = store->fd >= 0 && fstat(store->fd, &status) == 0 ? status.st_mtime : 0,
 	};
 	file->kernel = (struct perf_kernel){ .builder = builder,
 					     .header = &file->header,
 					     .folder = folder };
-	file->unwinder = unwinder_create();
-	struct error *error = perf_header_read(&file->header, source);
+	file->resolver = (struct resolver){ .tasks = &file->tasks,
+					    .kernel = &file->kernel.space,
+					    .find_object = find_object,
+					    .context = file };
+	struct error *error = perf_header_read(&file->header, store);
 	if (!error && builder->options->kallsyms)
 		error = kallsyms_file_read(builder->options->kallsyms,
 					   &file->kernel.given_kallsyms);
 	if (!error) {
 		const struct perf_stream_result result = perf_stream_read(
-			source, &file->header, on_record, file, builder->options->catalog.progress);
+			store, &file->header, on_record, file, builder->options->catalog.progress);
 		describe_input(file, &result);
 		free(result.fault);
 	}

@@ -8,7 +8,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -30,7 +29,8 @@ uint32_t perf_files_add(struct perf_files *files, const struct perf_mmap *mmap)
 	const uint32_t index =
 		hashmap_intern(&files->file_by_hash, hash, (uint32_t)files->files.len);
 	if (index == files->files.len) {
-		files->builder->spent += 256 + strlen(mmap->path);
+		budget_charge(&files->builder->budget, COST_MAPPED_FILE, 1);
+		budget_charge(&files->builder->budget, COST_TEXT_BYTE, strlen(mmap->path));
 		vec_push(&files->files, file);
 	}
 	return index;
@@ -104,22 +104,12 @@ static struct binary *open_without_id(struct perf_files *files, const struct per
 		file_close(&fd);
 	struct binary *binary = binary_from(fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (!binary && fd >= 0) {
-		files->builder->spent += MIN(file->file_offset, 512 * MIB) / 64;
+		budget_charge(&files->builder->budget, COST_SEARCHED_BYTE,
+			      MIN(file->file_offset, 512 * MIB));
 		binary = container_open_mapped(fd, file->file_offset);
 	}
 	if (binary)
 		warn_of_paths(files);
-	return binary;
-}
-
-static struct binary *open_own_vdso(void)
-{
-	const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct binary *binary = NULL;
-	if (!vdso ||
-	    error_discard(binary_open_memory(
-		    vdso, vdso->e_shoff + (size_t)vdso->e_shnum * vdso->e_shentsize, &binary)))
-		return NULL;
 	return binary;
 }
 
@@ -148,8 +138,9 @@ static struct binary *find_binary(struct perf_files *files, const struct perf_ma
 	if (binary || !is_vdso)
 		return binary;
 	if (info->id.size)
-		return keep_if_built_as(open_own_vdso(), &info->id);
-	return perf_header_is_from_here(files->header) && !file->is_vdso32 ? open_own_vdso() : NULL;
+		return keep_if_built_as(binary_open_own_vdso(), &info->id);
+	return perf_header_is_from_here(files->header) && !file->is_vdso32 ? binary_open_own_vdso()
+									   : NULL;
 }
 
 static uint32_t add_missing(struct perf_files *files, const struct object_info *info)
@@ -192,7 +183,7 @@ static uint32_t add_object(struct perf_files *files, struct perf_mapped_file *fi
 	uint32_t object = info.id.size ? hashmap_get(&files->object_by_id_hash, id_hash) : NO_ID;
 	if (object != NO_ID)
 		return object;
-	builder->spent += PERF_FILES_LOOKUP_WEIGHT;
+	budget_charge(&builder->budget, COST_FILE_LOOKUP, 1);
 	AUTO_FREE char *found_at = NULL;
 	struct binary *binary = find_binary(files, file, &info, &found_at);
 	if (binary) {

@@ -4,10 +4,6 @@
 #include "report/replay/builder.h"
 #include "report/replay/perf_header.h"
 
-enum {
-	PERF_FILES_LOOKUP_WEIGHT = 16 << 10 /* what a search for a file adds to builder->spent */
-};
-
 /* Set the first three members; the rest start as zeros. */
 struct perf_files {
 	struct builder *builder;

@@ -35,10 +35,10 @@ struct section {
 	uint64_t size;
 };
 
-bool perf_header_matches(const struct source *source)
+bool perf_header_matches(const struct byte_store *store)
 {
 	char magic[8];
-	return source_read(source, 0, magic, sizeof(magic)) &&
+	return byte_store_read(store, 0, magic, sizeof(magic)) &&
 	       (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0);
 }
 
@@ -49,13 +49,14 @@ static struct section get_section(struct cursor *in)
 }
 
 /* A failed cursor if the section is not all there. */
-static struct cursor load_section(const struct source *source, struct section section,
+static struct cursor load_section(const struct byte_store *store, struct section section,
 				  struct buffer *bytes)
 {
-	if (section.size > MIN(source->size, MAX_SECTION))
+	if (section.size > MIN(store->size, MAX_SECTION))
 		return (struct cursor){ .data = (const uint8_t *)"", .failed = true };
 	vec_reserve(bytes, (size_t)section.size);
-	const bool whole = source_read(source, section.offset, bytes->data, (size_t)section.size);
+	const bool whole =
+		byte_store_read(store, section.offset, bytes->data, (size_t)section.size);
 	struct cursor in = cursor_make(bytes->data, whole ? (size_t)section.size : 0);
 	in.failed = !whole;
 	return in;
@@ -172,7 +173,7 @@ static void get_feature(struct perf_header *header, uint64_t feature, struct cur
 	}
 }
 
-static void read_features(struct perf_header *header, const struct source *source,
+static void read_features(struct perf_header *header, const struct byte_store *store,
 			  const uint8_t *bits)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
@@ -181,34 +182,34 @@ static void read_features(struct perf_header *header, const struct source *sourc
 		if (!(bits[feature / 8] >> feature % 8 & 1))
 			continue;
 		struct cursor in =
-			load_section(source, (struct section){ entry, SECTION_BYTES }, &bytes);
+			load_section(store, (struct section){ entry, SECTION_BYTES }, &bytes);
 		const struct section section = get_section(&in);
 		entry += SECTION_BYTES;
-		header->unfinished = in.failed || section.offset > source->size ||
-				     section.size > source->size - section.offset;
+		header->unfinished = in.failed || section.offset > store->size ||
+				     section.size > store->size - section.offset;
 		if (!header->unfinished)
 			header->trailer_end =
 				MAX(header->trailer_end, MAX(entry, section.offset + section.size));
 		if (!header->unfinished && feature <= FEATURE_CLOCK_DATA) {
-			in = load_section(source, section, &bytes);
+			in = load_section(store, section, &bytes);
 			get_feature(header, feature, &in);
 		}
 	}
 }
 
-static void read_events(struct perf_header *header, const struct source *source,
+static void read_events(struct perf_header *header, const struct byte_store *store,
 			struct section attrs, uint64_t entry_size)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
 	AUTO_BUFFER struct buffer id_bytes = { 0 };
-	struct cursor in = load_section(source, attrs, &bytes);
-	uint64_t unread = source->size;
+	struct cursor in = load_section(store, attrs, &bytes);
+	uint64_t unread = store->size;
 	while (entry_size > SECTION_BYTES && cursor_left(&in) >= entry_size) {
 		const struct cursor attr = cursor_slice(&in, entry_size - SECTION_BYTES);
 		struct section ids = get_section(&in);
 		ids.size = MIN(ids.size, unread);
 		unread -= ids.size;
-		add_event(header, attr, load_section(source, ids, &id_bytes));
+		add_event(header, attr, load_section(store, ids, &id_bytes));
 	}
 }
 
@@ -221,17 +222,17 @@ static enum arch guess_arch(const struct perf_header *header)
 	return ARCH_UNKNOWN;
 }
 
-struct error *perf_header_read(struct perf_header *header, const struct source *source)
+struct error *perf_header_read(struct perf_header *header, const struct byte_store *store)
 {
 	AUTO_BUFFER struct buffer bytes = { 0 };
-	const struct section start = { 0, MIN(source->size, FILE_HEADER_BYTES) };
-	struct cursor in = load_section(source, start, &bytes);
+	const struct section start = { 0, MIN(store->size, FILE_HEADER_BYTES) };
+	struct cursor in = load_section(store, start, &bytes);
 	if ((uint8_t)cursor_u64(&in) != 'P')
 		return error_format(
 			"a perf.data from a big-endian machine, which krep cannot read");
 	header->is_pipe = cursor_u64(&in) == PIPE_HEADER_BYTES;
 	header->data_start = PIPE_HEADER_BYTES;
-	header->data_end = source->size;
+	header->data_end = store->size;
 	if (header->is_pipe)
 		return NULL;
 	const uint64_t entry_size = cursor_u64(&in);
@@ -239,26 +240,26 @@ struct error *perf_header_read(struct perf_header *header, const struct source *
 	get_section(&in);
 	const uint8_t *features = cursor_bytes(&in, FEATURE_BITS / 8);
 	if (!in.failed)
-		read_events(header, source, attrs, entry_size);
-	if (!header->events.len || data.offset > source->size)
+		read_events(header, store, attrs, entry_size);
+	if (!header->events.len || data.offset > store->size)
 		return error_format("a perf.data whose header is cut or damaged; copy it again");
 	set_arch(header, guess_arch(header));
 	header->data_start = data.offset;
-	header->unfinished = !data.size || data.size > source->size - data.offset;
+	header->unfinished = !data.size || data.size > store->size - data.offset;
 	if (!header->unfinished) {
 		header->data_end = data.offset + data.size;
-		read_features(header, source, features);
+		read_features(header, store, features);
 		header->has_trailer = !header->unfinished;
 	}
 	return NULL;
 }
 
-uint64_t perf_header_measure(const struct source *source)
+uint64_t perf_header_measure(const struct byte_store *store)
 {
 	CLEANUP(perf_header_deinit) struct perf_header header = { 0 };
-	return !error_discard(perf_header_read(&header, source)) && header.has_trailer
+	return !error_discard(perf_header_read(&header, store)) && header.has_trailer
 		       ? MAX(header.data_end, header.trailer_end)
-		       : source->size;
+		       : store->size;
 }
 
 void perf_header_apply(struct perf_header *header, struct cursor record)

@@ -1,7 +1,7 @@
 /* What a perf.data says of itself: its events, its machine and its binaries' build IDs. */
 #pragma once
 
-#include "format/source.h"
+#include "format/byte_store.h"
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/strpool.h"
 #include "libcommon/linux/perf_record.h"
@@ -55,12 +55,12 @@ struct perf_header {
 	uint64_t clock_unix_ns;
 };
 
-/* Whether the source starts like a perf.data, of either byte order. */
-bool perf_header_matches(const struct source *source);
+/* Whether the store starts like a perf.data, of either byte order. */
+bool perf_header_matches(const struct byte_store *store);
 /* Reads all that is outside the stream of records. A pipe has nearly nothing there. */
-MUST_USE struct error *perf_header_read(struct perf_header *header, const struct source *source);
-/* Where the first perf.data in the source ends. In a pipe's layout, nothing says so beforehand. */
-uint64_t perf_header_measure(const struct source *source);
+MUST_USE struct error *perf_header_read(struct perf_header *header, const struct byte_store *store);
+/* Where the first perf.data in the store ends. In a pipe's layout, nothing says so beforehand. */
+uint64_t perf_header_measure(const struct byte_store *store);
 /* Takes in one of perf's own records, if it describes the file. `record` starts at its header. */
 void perf_header_apply(struct perf_header *header, struct cursor record);
 void perf_header_deinit(struct perf_header *header);

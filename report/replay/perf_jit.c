@@ -45,7 +45,8 @@ static void read_dump(struct perf_files *files, const struct perf_mapped_file *f
 		error_destroy(error);
 		return;
 	}
-	builder->spent += PERF_FILES_LOOKUP_WEIGHT + bytes.len;
+	budget_charge(&builder->budget, COST_FILE_LOOKUP, 1);
+	budget_charge(&builder->budget, COST_TEXT_BYTE, bytes.len);
 	for (struct cursor in = cursor_make(bytes.data, bytes.len); jit_log_read_dump(log, &in);)
 		continue;
 }
@@ -59,7 +60,8 @@ static void read_map(struct perf_files *files, uint32_t pid, struct jit_log *log
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (fd < 0 || error_discard(file_read_fd(fd, MAX_MAP_SIZE, &text)))
 		return;
-	builder->spent += PERF_FILES_LOOKUP_WEIGHT + text.len;
+	budget_charge(&builder->budget, COST_FILE_LOOKUP, 1);
+	budget_charge(&builder->budget, COST_TEXT_BYTE, text.len);
 	for (struct cursor in = cursor_make(text.data, text.len); jit_log_read_map(log, &in);)
 		continue;
 }

@@ -263,8 +263,10 @@ static void add_nameless_kernel(struct perf_kernel *kernel)
 			"pass the recording machine's /proc/kallsyms with --kallsyms");
 }
 
-static void load(struct perf_kernel *kernel)
+void perf_kernel_load(struct perf_kernel *kernel)
 {
+	if (LIKELY(kernel->loaded))
+		return;
 	struct builder *builder = kernel->builder;
 	kernel->loaded = true;
 	kernel->space.arch = kernel->header->arch;
@@ -295,12 +297,12 @@ static void load(struct perf_kernel *kernel)
 void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
 			 uint64_t time_ns)
 {
-	if (!kernel->loaded)
-		load(kernel);
+	perf_kernel_load(kernel);
 	const uint64_t end = ksymbol->runtime_addr + ksymbol->size;
 	if (end <= ksymbol->runtime_addr)
 		return;
-	kernel->builder->spent += 4 * KIB + kernel->space.ranges.mappings.len;
+	budget_charge(&kernel->builder->budget, COST_KERNEL_SYMBOL, 1);
+	budget_charge(&kernel->builder->budget, COST_STEP, kernel->space.ranges.mappings.len);
 	if (ksymbol->removed)
 		kernel_space_unmap(&kernel->space, ksymbol->runtime_addr, end);
 	else
@@ -308,14 +310,6 @@ void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *
 			 kernel_unit_create(ksymbol->kind, ksymbol->name, ksymbol->runtime_addr,
 					    ksymbol->size),
 			 (struct object_info){ .loaded_ns = time_ns }, -1);
-}
-
-size_t perf_kernel_frames(struct perf_kernel *kernel, const struct perf_sample *sample,
-			  struct raw_frame *frames, size_t max)
-{
-	if (UNLIKELY(!kernel->loaded))
-		load(kernel);
-	return kernel_space_frames(&kernel->space, sample, frames, max);
 }
 
 void perf_kernel_deinit(struct perf_kernel *kernel)

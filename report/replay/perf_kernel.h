@@ -30,7 +30,6 @@ struct perf_kernel {
 void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap);
 void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
 			 uint64_t time_ns);
-/* As kernel_space_frames(). The first call looks for the symbols. */
-size_t perf_kernel_frames(struct perf_kernel *kernel, const struct perf_sample *sample,
-			  struct raw_frame *frames, size_t max);
+/* Fills `space`, for the first sample that needs it. Later calls do nothing. */
+void perf_kernel_load(struct perf_kernel *kernel);
 void perf_kernel_deinit(struct perf_kernel *kernel);

@@ -25,7 +25,7 @@ struct block {
 };
 
 struct perf_stream {
-	const struct source *source;
+	const struct byte_store *store;
 	struct perf_header *header;
 	perf_record_handler *handler;
 	void *context;
@@ -265,8 +265,8 @@ static void read_blocks(struct perf_stream *stream, struct progress *progress)
 		struct block *block = stream->outer;
 		const size_t size =
 			(size_t)MIN(BLOCK_SIZE - block->end, data_end - stream->outer_end);
-		if (!source_read(stream->source, stream->outer_end, block->bytes + block->end,
-				 size)) {
+		if (!byte_store_read(stream->store, stream->outer_end, block->bytes + block->end,
+				     size)) {
 			fail(stream, "bytes that cannot be read");
 			return;
 		}
@@ -283,17 +283,17 @@ static void read_blocks(struct perf_stream *stream, struct progress *progress)
 	}
 }
 
-struct perf_stream_result perf_stream_read(const struct source *source, struct perf_header *header,
-					   perf_record_handler *handler, void *context,
-					   struct progress *progress)
+struct perf_stream_result perf_stream_read(const struct byte_store *store,
+					   struct perf_header *header, perf_record_handler *handler,
+					   void *context, struct progress *progress)
 {
 	struct perf_stream stream = {
-		.source = source,
+		.store = store,
 		.header = header,
 		.handler = handler,
 		.context = context,
 		.outer_end = header->data_start,
-		.expansion_left = EXPANSION_FACTOR * layout_allowance(source->size),
+		.expansion_left = EXPANSION_FACTOR * layout_allowance(store->size),
 	};
 	stream.outer = take_block(&stream);
 	stream.inner = take_block(&stream);

@@ -23,6 +23,6 @@ struct perf_stream_result {
 };
 
 /* perf's own records go to the header as they come. */
-struct perf_stream_result perf_stream_read(const struct source *source, struct perf_header *header,
-					   perf_record_handler *handler, void *context,
-					   struct progress *progress);
+struct perf_stream_result perf_stream_read(const struct byte_store *store,
+					   struct perf_header *header, perf_record_handler *handler,
+					   void *context, struct progress *progress);

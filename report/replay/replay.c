@@ -42,27 +42,28 @@ void replay_destroy(struct replay *replay)
 	free(replay);
 }
 
-static struct error *add_source(struct replay *replay, const struct input_part *part,
-				const char *folder, uint64_t *excess)
+static struct error *add_part(struct replay *replay, const struct input_part *part,
+			      const char *folder, uint64_t *excess)
 {
-	const struct source *source = &part->source;
+	const struct byte_store *store = &part->store;
 	AUTO_READER struct reader *reader = NULL;
-	struct error *error = perf_header_matches(source) ? NULL : reader_open(source, &reader);
+	struct error *error = perf_header_matches(store) ? NULL : reader_open(store, &reader);
 	if (error)
 		return error;
 	struct builder builder;
 	builder_init(&builder, replay->profile, replay->catalog, &replay->options, part->name,
-		     source->size);
-	builder.spent = *excess;
+		     store->size);
+	budget_charge(&builder.budget, COST_INHERITED, *excess);
 	error = reader ? krec_file_replay(&builder, reader)
-		       : perf_file_replay(&builder, source, folder);
+		       : perf_file_replay(&builder, store, folder);
 	if (reader && replay->options.kallsyms)
 		builder_add_note(&builder, NOTE_DEBUG_FILE, NO_ID,
 				 "--kallsyms is only for a perf.data, and is not used",
 				 "for kernel names that the recording lacks, give --vmlinux");
-	*excess = builder_weight(&builder) -
-		  MIN(builder_weight(&builder), ALLOWANCE_PER_BYTE * source->size);
-	struct error *too_large = builder_finish(&builder);
+	struct error *too_large = builder_commit(&builder);
+	*excess =
+		builder.budget.spent - MIN(builder.budget.spent, ALLOWANCE_PER_BYTE * store->size);
+	builder_deinit(&builder);
 	progress_clear(replay->options.catalog.progress);
 	if (error)
 		error_destroy(too_large);
@@ -75,7 +76,7 @@ struct error *replay_add_parts(struct replay *replay, const struct input_part *p
 	/* The part of the limit that does not grow with the size is granted once for a file. */
 	uint64_t excess = 0;
 	for (size_t i = 0; i < count; i++) {
-		struct error *error = add_source(replay, &parts[i], folder, &excess);
+		struct error *error = add_part(replay, &parts[i], folder, &excess);
 		if (error)
 			return error_prefix(error, "%s", parts[i].name);
 	}
@@ -92,9 +93,9 @@ struct error *replay_add_file(struct replay *replay, const char *path)
 struct error *replay_add_memory(struct replay *replay, const char *name, const void *bytes,
 				size_t size)
 {
-	const struct source source = source_from_memory(bytes, size);
+	const struct byte_store store = byte_store_from_memory(bytes, size);
 	AUTO_PARTS input_part_vec parts = { 0 };
-	return input_parts_find(name, &source, &parts)
+	return input_parts_find(name, &store, &parts)
 		       ?: replay_add_parts(replay, parts.data, parts.len, NULL);
 }
 

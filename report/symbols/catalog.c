@@ -1,5 +1,5 @@
 #include "report/symbols/debuginfod.h"
-#include "report/symbols/internal.h"
+#include "report/symbols/image_state.h"
 #include "report/symbols/module_index.h"
 #include "report/symbols/sources.h"
 

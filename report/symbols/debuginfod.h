@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "report/symbols/internal.h"
+#include "report/symbols/image_state.h"
 
 enum debuginfod_kind {
 	DEBUGINFOD_DEBUG_FILE,

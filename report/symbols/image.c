@@ -1,4 +1,4 @@
-#include "report/symbols/internal.h"
+#include "report/symbols/image_state.h"
 #include "report/symbols/local.h"
 
 #define MAX_FUNCTION_SIZE (64 * MIB)
@@ -115,7 +115,7 @@ void image_add_cfi(struct image *image, enum cfi_kind kind, struct cfi_section *
 uint64_t image_offset_to_addr(const struct image *image, uint64_t offset)
 {
 	uint64_t addr = offset;
-	if (image->info.kind == OBJECT_BINARY || image->info.kind == OBJECT_VDSO)
+	if (object_traits[image->info.kind].is_elf)
 		segments_to_vaddr(image->info.segments, image->info.segment_count, offset, &addr);
 	return addr;
 }

@@ -1,7 +1,7 @@
 /* Finds the files on this machine that are of an image's build. No other file is ever used. */
 #pragma once
 
-#include "report/symbols/internal.h"
+#include "report/symbols/image_state.h"
 
 struct found_file {
 	char *path; /* NULL if none was found */

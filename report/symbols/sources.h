@@ -1,7 +1,7 @@
 /* The text of source files: what a packed recording carries, and what may be read here. */
 #pragma once
 
-#include "report/symbols/internal.h"
+#include "report/symbols/image_state.h"
 
 struct sources *sources_create(void);
 void sources_destroy(struct sources *sources);

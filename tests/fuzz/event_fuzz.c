@@ -50,13 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_files(&in);
 	AUTO_FREE char *pmu_dir = xasprintf("%s/pmus", scratch_folder());
 	AUTO_FREE char *kallsyms = xasprintf("%s/kallsyms", scratch_folder());
-	const struct event_sources sources = { pmu_dir, scratch_folder(), kallsyms };
+	const struct event_dirs dirs = { pmu_dir, scratch_folder(), kallsyms };
 	event_spec_vec specs = { 0 };
-	error_discard(event_spec_parse(&sources, text, &specs));
+	error_discard(event_spec_parse(&dirs, text, &specs));
 	vec_for_each(spec, &specs)
 		vec_for_each(variant, &spec->variants)
 			pmu_serves(variant, (uint32_t)(spec - specs.data));
 	event_specs_deinit(&specs);
-	tracefs_find_field(sources.tracefs_dir, "sched", "switch", "name");
+	tracefs_find_field(dirs.tracefs_dir, "sched", "switch", "name");
 	return 0;
 }

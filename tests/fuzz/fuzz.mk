@@ -11,7 +11,7 @@ FUZZ_MAIN = $(if $(LIBFUZZER),,$(BUILD)/obj/tests/fuzz/main.o)
 FUZZ_SUPPORT := $(call objects,$(addprefix tests/fuzz/,browse.c perf_script.c reopen.c replay.c scratch.c))
 
 $(BUILD)/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT) $(FUZZ_MAIN) $(LIBRARIES)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $(LIBFUZZER) $^ $(KREP_LIBS) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(LIBFUZZER) $^ $(TEST_LIBS) -o $@
 
 fuzz-programs: $(FUZZ_TARGETS:%=$(BUILD)/%_fuzz) $(BUILD)/tests/tools/fuzz-seeds
 

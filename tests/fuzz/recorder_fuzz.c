@@ -61,25 +61,26 @@ static void choose_options(struct rig *rig, uint8_t choice, const char *path)
 				       .cgroup_fd = -1 };
 }
 
-/* A source's ID is its index. */
+/* A stream's ID is its index. */
 static void make_sampler(struct rig *rig)
 {
 	struct sampler *sampler = &rig->sampler;
 	*sampler = (struct sampler){
 		.features = &rig->features,
 		.target = &rig->target,
-		.plan = { .rate_hz = 999,
-			  .stack_size = settings_copies_stacks(&rig->settings.sampling) ? 128 : 0 }
+		.sizing = { .rate_hz = 999,
+			    .stack_size =
+				    settings_copies_stacks(&rig->settings.sampling) ? 128 : 0 }
 	};
-	require(event_spec_parse(&(struct event_sources){ scratch_folder() }, "cpu-clock",
+	require(event_spec_parse(&(struct event_dirs){ scratch_folder() }, "cpu-clock",
 				 &rig->specs));
-	const struct sources_input input = { &rig->settings.sampling, &rig->specs, &rig->features,
-					     &sampler->plan, &sampler->modules };
-	sources_make(&input, &sampler->sources);
-	sampler->layout = sources_layout(&input);
-	for (uint32_t i = 0; i < sampler->sources.len; i++)
-		if (sampler->sources.data[i].role <= SOURCE_SLEEPS)
-			hashmap_put(&sampler->source_by_id, i, i);
+	const struct streams_input input = { &rig->settings.sampling, &rig->specs, &rig->features,
+					     &sampler->sizing, &sampler->modules };
+	streams_make(&input, &sampler->streams);
+	sampler->layout = streams_layout(&input);
+	for (uint32_t i = 0; i < sampler->streams.len; i++)
+		if (sampler->streams.data[i].role <= STREAM_SLEEPS)
+			hashmap_put(&sampler->stream_by_id, i, i);
 	vec_push(&rig->context.events, (struct record_event){ "cpu-clock", UNIT_CPU_NS, 999 });
 	if (rig->settings.sampling.off_cpu)
 		vec_push(&rig->context.events,

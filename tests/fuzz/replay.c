@@ -48,13 +48,13 @@ static void pack(struct job *job)
 	const struct selection *selection = job->output.selection;
 	struct pack_options options = { dice_roll(&job->dice, REDACT_ALL + 1) };
 	options.with_source = !options.redactions || dice_roll(&job->dice, 2);
-	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", 0) };
+	AUTO_BYTE_STORE struct byte_store packed = { .fd = memfd_create("packed", 0) };
 	struct pack_result result;
 	if (pack_write(selection, job->output.catalog, &options, packed.fd, &result))
 		abort();
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
 	bool intact = false;
-	if (verify_source("packed", &packed, NULL, &job->output.text, &intact) || !intact ||
+	if (verify_file("packed", &packed, NULL, &job->output.text, &intact) || !intact ||
 	    result.samples != selection->selected.samples)
 		abort();
 }
@@ -223,16 +223,16 @@ void fuzz_replay(const uint8_t *data, size_t size)
 		replay_destroy(replay);
 	}
 
-	const struct source source = source_from_memory(data, size);
+	const struct byte_store store = byte_store_from_memory(data, size);
 	struct dice dice = { hashmap_hash_bytes(data, size, ARRAY_SIZE(tasks)) };
 	const bool verifies = dice_roll(&dice, 2);
 	AUTO_BUFFER struct buffer text = { 0 };
 	bool intact;
 	if (verifies || fuzz_writes_everything)
-		error_discard(verify_source("input", &source, NULL, &text, &intact));
+		error_discard(verify_file("input", &store, NULL, &text, &intact));
 	AUTO_AUDIT struct audit audit = { 0 };
 	if ((!verifies || fuzz_writes_everything) &&
-	    !error_discard(audit_source("input", &source, NULL, &audit))) {
+	    !error_discard(audit_file("input", &store, NULL, &audit))) {
 		audit_put_text(&text, "input", &audit);
 		audit_put_json(&text, "input", &audit);
 	}

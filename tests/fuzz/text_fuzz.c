@@ -4,8 +4,8 @@
 #include "libcommon/jit/jit_tables.h"
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/proc_text.h"
+#include "record/code/jit_reader.h"
 #include "record/coverage/usage.h"
-#include "record/user/jit_reader.h"
 #include "report/replay/kallsyms_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -2,8 +2,8 @@
 #include "tests/unit/perf_model.h"
 
 #include "libcommon/base/buffer.h"
-#include "record/machine.h"
-#include "record/perf_api.h"
+#include "record/host/machine.h"
+#include "record/host/perf_api.h"
 #include "tests/unit/files.h"
 #include "tests/unit/unit.h"
 

@@ -1,7 +1,7 @@
 /*
  * Machines that are not at hand, as their kernels answer perf_event_open and describe themselves in
- * sysfs. A test that calls these gets the model's record/perf_api.h in place of the real one.
- * perf_model_tables.c says where in Linux's source each fact comes from.
+ * sysfs. A test that calls these gets the model's record/host/perf_api.h in place of the real one.
+ * perf_model_tables.c says where in Linux's stream each fact comes from.
  */
 #pragma once
 

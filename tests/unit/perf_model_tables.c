@@ -1,4 +1,4 @@
-/* Paths are in Linux's source, and those without a version were read in 6.12. */
+/* Paths are in Linux's stream, and those without a version were read in 6.12. */
 #include "tests/unit/perf_model.h"
 
 #define HW(name) (1U << PERF_COUNT_HW_##name)

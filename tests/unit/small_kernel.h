@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "report/cli/session.h"
+#include "report/cli/invocation.h"
 
 #define SMALL_KERNEL_TEXT UINT64_C(0xffffffff81000000)
 #define SMALL_KERNEL_BUILD_ID "0102030405060708090a0b0c0d0e0f1011121314"

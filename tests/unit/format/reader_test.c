@@ -120,13 +120,13 @@ static void assert_reads_back(struct made_up *recording, const struct digest *wr
 		writer_bytes_written(recording->writer) + writer_bytes_pending(recording->writer);
 	made_up_finish(recording);
 	ck_assert_uint_le(recording->bytes.len, bound);
-	const struct source source =
-		source_from_memory(recording->bytes.data, recording->bytes.len);
+	const struct byte_store store =
+		byte_store_from_memory(recording->bytes.data, recording->bytes.len);
 	struct digest read = { 0 };
 	for (uint64_t root = 0; root < STACK_END_COUNT; root++)
 		vec_push(&read.stacks, root);
 	AUTO_READER struct reader *reader = NULL;
-	assert_ok(reader_open(&source, &reader));
+	assert_ok(reader_open(&store, &reader));
 	assert_ok(reader_read(reader, &visitor, &read, NULL));
 	ck_assert(reader_summary(reader)->finished);
 	ck_assert_uint_eq(reader_summary(reader)->damage_count, 0);
@@ -319,9 +319,9 @@ TEST(large_records_span_chunks_and_long_names_are_cut)
 /* The offset of the first fault found, the file's size for a cut, or -1 if it seems intact. */
 static int64_t first_fault(const uint8_t *bytes, size_t size)
 {
-	const struct source source = source_from_memory(bytes, size);
+	const struct byte_store store = byte_store_from_memory(bytes, size);
 	AUTO_READER struct reader *reader = NULL;
-	if (error_discard(reader_open(&source, &reader)))
+	if (error_discard(reader_open(&store, &reader)))
 		return 0;
 	assert_ok(reader_read(reader, &(struct reader_visitor){ 0 }, NULL, NULL));
 	const struct reader_summary *summary = reader_summary(reader);
@@ -367,9 +367,9 @@ static struct error *open_with_chunks(struct chunk_header header, unsigned count
 	AUTO_BUFFER struct buffer file = { 0 };
 	for (; header.sequence < count; header.sequence++)
 		put_chunk(&file, header, "", 1);
-	const struct source source = source_from_memory(file.data, file.len);
+	const struct byte_store store = byte_store_from_memory(file.data, file.len);
 	AUTO_READER struct reader *reader = NULL;
-	return reader_open(&source, &reader);
+	return reader_open(&store, &reader);
 }
 
 TEST(an_unknown_chunk_is_skipped_only_if_it_says_so)

@@ -1,8 +1,8 @@
 /* What krec opens for a command line, on the machines and kernels of tests/unit/perf_model.h. */
 #include "libcommon/base/buffer.h"
+#include "record/broker/sampler.h"
 #include "record/events/choice.h"
 #include "record/events/list.h"
-#include "record/events/sampler.h"
 #include "tests/unit/perf_model.h"
 #include "tests/unit/unit.h"
 
@@ -36,8 +36,8 @@ static void start(struct run *run, struct model_options machine, const char *opt
 	assert_ok(probe_features(&run->features));
 	assert_ok(target_init(&run->target, &run->settings.target, &run->features,
 			      (uint32_t)getpid()));
-	const struct event_sources sources = { model_pmu_dir() };
-	const struct choice_input choice = { &run->settings, &sources, &run->features, &run->target,
+	const struct event_dirs dirs = { model_pmu_dir() };
+	const struct choice_input choice = { &run->settings, &dirs, &run->features, &run->target,
 					     &run->notes };
 	const struct sampler_input sampling = { .settings = &run->settings,
 						.specs = &run->specs,
@@ -334,7 +334,7 @@ TEST(the_list_has_the_hardware_events_that_open)
 	AUTO_FREE char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	event_list_print(out, &(struct event_sources){ model_pmu_dir() }, "hardware");
+	event_list_print(out, &(struct event_dirs){ model_pmu_dir() }, "hardware");
 	fclose(out);
 	ck_assert(strstr(text, "cycles or cpu-cycles") && !strstr(text, "cache-misses"));
 	model_stop();

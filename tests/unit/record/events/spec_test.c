@@ -8,7 +8,7 @@
 
 static char root[] = "/tmp/krec-spec-XXXXXX";
 static char pmus[64], tracefs[64], kallsyms[64];
-static const struct event_sources sources = { pmus, tracefs, kallsyms };
+static const struct event_dirs dirs = { pmus, tracefs, kallsyms };
 static event_spec_vec specs;
 
 static void put(const char *name, const char *text)
@@ -50,7 +50,7 @@ static const struct perf_event_attr *attr(size_t event)
 static const struct event_spec *parse(const char *text)
 {
 	event_specs_deinit(&specs);
-	assert_ok(event_spec_parse(&sources, text, &specs));
+	assert_ok(event_spec_parse(&dirs, text, &specs));
 	return specs.data;
 }
 
@@ -117,6 +117,6 @@ TEST(a_wrong_event_is_refused_with_the_remedy)
 	};
 	make_machine();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_error(event_spec_parse(&sources, cases[i][0], &specs), cases[i][1]);
+		assert_error(event_spec_parse(&dirs, cases[i][0], &specs), cases[i][1]);
 	remove_machine();
 }

@@ -1,6 +1,6 @@
 #include "libcommon/base/buffer.h"
 #include "record/events/probe.h"
-#include "record/machine.h"
+#include "record/host/machine.h"
 #include "record/rings/drain.h"
 #include "tests/unit/unit.h"
 

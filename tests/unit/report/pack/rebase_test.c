@@ -83,7 +83,7 @@ static struct buffer packed_for(const struct layout *layout, unsigned redactions
 	assert_ok(replay_add_memory(replay, "test", recording.bytes.data, recording.bytes.len));
 	struct selection *selection =
 		selection_create(replay_profile(replay), &(struct filter){ 0 });
-	AUTO_SOURCE struct source packed = { .fd = memfd_create("packed", 0) };
+	AUTO_BYTE_STORE struct byte_store packed = { .fd = memfd_create("packed", 0) };
 	struct pack_result result;
 	assert_ok(pack_write(selection, replay_catalog(replay),
 			     &(struct pack_options){ redactions }, packed.fd, &result));
@@ -92,7 +92,7 @@ static struct buffer packed_for(const struct layout *layout, unsigned redactions
 	replay_destroy(replay);
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
 	vec_resize(&recording.bytes, packed.size);
-	ck_assert(source_read(&packed, 0, recording.bytes.data, packed.size));
+	ck_assert(byte_store_read(&packed, 0, recording.bytes.data, packed.size));
 	return recording.bytes;
 }
 

@@ -206,10 +206,10 @@ TEST(version_1_files_with_a_whole_set_for_each_new_mapping_open)
 
 static bool opens(const uint8_t *bytes, size_t size)
 {
-	const struct source source = source_from_memory(bytes, size);
+	const struct byte_store store = byte_store_from_memory(bytes, size);
 	AUTO_READER struct reader *reader = NULL;
 	return !error_discard(
-		reader_open(&source, &reader)
+		reader_open(&store, &reader)
 			?: reader_read(reader, &(struct reader_visitor){ 0 }, NULL, NULL));
 }
 

@@ -19,7 +19,8 @@ TEST(each_set_answers_as_it_was_given_although_sets_share_their_memory)
 			const uint64_t start = unit_random(&seed) % PAGES * PAGE;
 			address_space_map(&space, (struct mapping){ start, start + PAGE, 0, set });
 		}
-		mapping_sets_add(&sets, space.mappings.data, space.mappings.len);
+		mapping_sets_add(&sets, space.mappings.data, space.mappings.len,
+				 &(struct budget){ 0 });
 		for (uint64_t page = 0; page < PAGES; page++) {
 			const struct mapping *mapping = address_space_find(&space, page * PAGE);
 			objects[set][page] = mapping ? mapping->object : NO_ID;

@@ -1,0 +1,242 @@
+#include "libcommon/resolve/resolver.h"
+
+#include <stdio.h>
+
+/* Stand-ins for the tasks that have no ID of their own. */
+#define TID_OUTSIDE (NO_ID - 1)
+#define TID_EXITED NO_ID
+
+enum {
+	LARGE_BATCH = 64
+};
+
+struct stack_method resolver_method_of(const struct perf_event_attr *attr, enum arch arch,
+				       uint32_t kernel_max_chain)
+{
+	struct stack_method method = { USER_FRAMES_LEAF,
+				       attr->sample_max_stack ?: kernel_max_chain };
+	const bool has_chain =
+		attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user;
+	/* Beside a chain, these few registers and bytes only serve to mend it. */
+	const bool is_for_mending = has_chain &&
+				    attr->sample_stack_user == UNWIND_LEAF_STACK_SIZE &&
+				    attr->sample_regs_user == unwind_leaf_regs_mask(arch);
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER && !is_for_mending)
+		method.user_frames = USER_FRAMES_UNWOUND;
+	else if (has_chain)
+		method.user_frames = USER_FRAMES_CHAIN;
+	return method;
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+	if (resolver->unwinder)
+		unwinder_destroy(TAKE(resolver->unwinder));
+	free(TAKE(resolver->frames));
+}
+
+void resolver_expect(const struct resolver *resolver, size_t samples)
+{
+	if (resolver->unwinder && samples >= LARGE_BATCH)
+		unwinder_prefetch(resolver->unwinder);
+}
+
+static void begin(struct resolver *resolver, const struct perf_origin *origin,
+		  struct resolved_sample *ret)
+{
+	if (UNLIKELY(!resolver->frames))
+		resolver->frames = xreallocarray(NULL, STACK_MAX_DEPTH, sizeof(*resolver->frames));
+	const uint32_t stand_in = origin->pid ? TID_EXITED : 0;
+	struct task *task = resolver_is_of_a_process(origin)
+				    ? tasks_get(resolver->tasks, origin->pid, origin->tid)
+				    : tasks_get(resolver->tasks, stand_in, stand_in);
+	*ret = (struct resolved_sample){ .task = task, .frames = resolver->frames };
+	resolver->query.process = task->process;
+	resolver->query.time_ns = origin->time_ns;
+}
+
+/* In a PID namespace, the idle task and every task outside have PID 0. Only the stack tells. */
+static bool is_idling(const struct resolver *resolver, const struct resolved_sample *resolved)
+{
+	static const char *const idle_functions[] = {
+		"do_idle",	    "cpu_startup_entry",   "default_idle",
+		"native_safe_halt", "pv_native_safe_halt", "cpuidle_enter_state",
+		"intel_idle",	    "poll_idle",	   "acpi_idle_do_entry",
+		"cpu_do_idle",	    "default_idle_call"
+	};
+	const struct kernel_unit *kernel = resolver->kernel->kernel;
+	for (size_t i = resolved->frame_count; kernel && i--;) {
+		const struct raw_frame *frame = &resolved->frames[i];
+		const struct symbol *symbol =
+			symtab_find(&kernel->symtab, frame->offset - frame->is_return);
+		for (size_t name = 0; symbol && name < ARRAY_SIZE(idle_functions); name++)
+			if (strcmp(symbol->name, idle_functions[name]) == 0)
+				return true;
+	}
+	return false;
+}
+
+static void describe_thread(struct resolver *resolver, struct resolved_sample *resolved)
+{
+	const struct task *task = resolved->task;
+	resolved->pid = task->process->pid;
+	resolved->tid = task->tid;
+	resolved->comm = task->comm;
+	if (!task->tid && resolver->in_pid_namespace && !is_idling(resolver, resolved)) {
+		resolved->task = tasks_get(resolver->tasks, TID_OUTSIDE, TID_OUTSIDE);
+		resolved->kind = THREAD_OUTSIDE;
+		resolved->comm = "[outside]";
+	} else if (!task->tid) {
+		resolved->kind = THREAD_IDLE;
+		resolved->comm = "swapper";
+	} else if (task->tid == TID_EXITED) {
+		resolved->comm = "[exited]";
+	} else if (!task->comm[0]) {
+		snprintf(resolver->comm, sizeof(resolver->comm), ":%u", task->tid);
+		resolved->comm = resolver->comm;
+	}
+}
+
+static bool find_region(void *context, uint64_t runtime_addr, struct unwind_region *ret)
+{
+	struct resolver *resolver = context;
+	const struct mapping *mapping =
+		address_space_find(&resolver->query.process->maps->space, runtime_addr);
+	if (!mapping)
+		return false;
+	*ret = (struct unwind_region){ .mapping = *mapping };
+	resolver->query.runtime_addr = runtime_addr;
+	resolver->find_object(resolver->context, &resolver->query, ret);
+	return true;
+}
+
+static struct raw_frame frame_at(struct resolver *resolver, uint64_t runtime_addr)
+{
+	struct unwind_region region;
+	resolver->query.needs_table = false;
+	if (!find_region(resolver, runtime_addr, &region))
+		return (struct raw_frame){ runtime_addr, resolver->unknown_object, false };
+	return (struct raw_frame){ runtime_addr - region.mapping.start + region.mapping.offset,
+				   region.mapping.object, false };
+}
+
+static void add_unknown_frame(struct resolver *resolver, struct resolved_sample *resolved)
+{
+	resolver->frames[resolved->frame_count++] =
+		(struct raw_frame){ 0, resolver->unknown_object, false };
+}
+
+/* Fills resolved->unwound, whose frames follow those that the sample has. */
+static void walk(struct resolver *resolver, const struct user_state *user, bool by_chain,
+		 struct resolved_sample *resolved)
+{
+	const struct unwind_space space = { find_region, resolver, resolver->unknown_object };
+	struct unwind_result *result = &resolved->unwound;
+	result->frames = resolver->frames + resolved->frame_count;
+	result->max = STACK_MAX_DEPTH - resolved->frame_count;
+	resolver->query.needs_table = false;
+	if (by_chain)
+		unwind_fp_chain(user, &space, result);
+	if (!user->regs)
+		return;
+	if (UNLIKELY(!resolver->unwinder))
+		resolver->unwinder = unwinder_create();
+	resolver->query.needs_table = true;
+	if (by_chain)
+		unwind_mend_fp_chain(resolver->unwinder, user, &space, result);
+	else
+		unwind_stack(resolver->unwinder, user, &space, result);
+}
+
+static void add_walked_frames(struct resolver *resolver, const struct perf_sample *sample,
+			      bool by_chain, uint32_t max_chain, struct resolved_sample *resolved)
+{
+	const struct user_state *user = &sample->user;
+	const struct unwind_result *result = &resolved->unwound;
+	walk(resolver, user, by_chain, resolved);
+	const bool hit_limit = by_chain && result->count >= user->fp_chain_len &&
+			       sample->kernel_chain_len + user->fp_chain_len >= max_chain;
+	resolved->end = hit_limit ? END_DEPTH_LIMIT : result->end;
+
+	/* A precise event's IP is exact. The chain and the registers are of a later instant. */
+	const bool has_skid = by_chain ? perf_sample_chain_has_skid(sample)
+				       : sample->ip && sample->ip != sample->user_ip;
+	const bool leaf_is_ip = !sample->in_kernel && (has_skid || !result->count);
+	if (leaf_is_ip)
+		resolver->frames[resolved->frame_count] = frame_at(resolver, sample->ip);
+	resolved->frame_count += MAX(result->count, (size_t)leaf_is_ip);
+}
+
+static void add_user_frames(struct resolver *resolver, const struct perf_sample *sample,
+			    struct stack_method method, struct resolved_sample *resolved)
+{
+	const struct user_state *user = &sample->user;
+	struct process *process = resolved->task->process;
+	const bool wants_stack = method.user_frames != USER_FRAMES_LEAF;
+	const bool by_chain = !user->regs || method.user_frames <= USER_FRAMES_CHAIN;
+
+	process->in_exec = process->in_exec && sample->in_kernel && !user->stack_size;
+	if (process->in_exec && (user->regs || user->fp_chain_len <= 1)) {
+		/* The registers are those of the program that exec is replacing. */
+		resolved->end = END_NO_USER;
+	} else if (sample->origin.time_ns < process->maps_read_ns) {
+		add_unknown_frame(resolver, resolved);
+		resolved->end = wants_stack ? END_UNMAPPED : END_NO_USER;
+	} else if (by_chain ? !user->fp_chain_len : sample->is_shed) {
+		resolver->frames[resolved->frame_count++] =
+			frame_at(resolver, sample->in_kernel ? sample->user_ip : sample->ip);
+		resolved->end = sample->is_shed ? END_SHED
+				: wants_stack	? END_NO_STACK
+						: END_NO_USER;
+	} else if (method.user_frames == USER_FRAMES_RAW && user->regs) {
+		resolved->is_raw = true;
+	} else {
+		add_walked_frames(resolver, sample, by_chain, method.max_chain, resolved);
+	}
+}
+
+void resolver_resolve(struct resolver *resolver, const struct perf_sample *sample,
+		      struct stack_method method, struct resolved_sample *ret)
+{
+	begin(resolver, &sample->origin, ret);
+	ret->frame_count = kernel_space_frames(resolver->kernel, sample, resolver->frames,
+					       STACK_MAX_DEPTH / 2);
+	describe_thread(resolver, ret);
+
+	const bool has_user_part = !sample->in_kernel || sample->user.fp_chain_len ||
+				   (sample->user.regs && method.user_frames != USER_FRAMES_LEAF);
+	if (has_user_part && !sample->in_guest && resolver_is_of_a_process(&sample->origin))
+		add_user_frames(resolver, sample, method, ret);
+	else if (sample->deferred_cookie)
+		ret->end = END_NO_STACK;
+	if (!ret->frame_count && !ret->is_raw)
+		add_unknown_frame(resolver, ret);
+}
+
+void resolver_resolve_thread(struct resolver *resolver, const struct perf_origin *origin,
+			     enum stack_end end, struct resolved_sample *ret)
+{
+	begin(resolver, origin, ret);
+	describe_thread(resolver, ret);
+	add_unknown_frame(resolver, ret);
+	ret->end = end;
+}
+
+void resolver_resolve_deferred(struct resolver *resolver, const struct perf_sideband *record,
+			       enum arch arch, struct resolved_sample *ret)
+{
+	const struct user_state user = { .arch = arch,
+					 .fp_chain = record->deferred.chain,
+					 .fp_chain_len = record->deferred.len };
+	begin(resolver, &record->origin, ret);
+	describe_thread(resolver, ret);
+	walk(resolver, &user, true, ret);
+	ret->frame_count = ret->unwound.count;
+	ret->end = ret->unwound.end;
+}
+
+void resolver_unwind_raw(struct resolver *resolver, const struct perf_sample *sample,
+			 struct resolved_sample *resolved)
+{
+	walk(resolver, &sample->user, false, resolved);
+}

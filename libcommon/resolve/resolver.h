@@ -1,0 +1,93 @@
+/*
+ * Turns a perf sample into a thread and a stack of frames, for krec and for krep's perf.data reader
+ * alike. All rules for that are here: idle and exited tasks, guests, exec, the leaf of a precise
+ * event, and the limits on depth. Its user keeps the tasks and the kernel's code up to date, and
+ * says what object a mapping is.
+ */
+#pragma once
+
+#include "libcommon/linux/kernel_space.h"
+#include "libcommon/linux/tasks.h"
+#include "libcommon/unwind/unwind.h"
+
+/* How an event's samples get their user frames. */
+struct stack_method {
+	enum user_frames {
+		USER_FRAMES_LEAF,    /* the sampled instruction alone */
+		USER_FRAMES_CHAIN,   /* the kernel's walk along frame pointers */
+		USER_FRAMES_UNWOUND, /* from the registers and the copy of the stack */
+		USER_FRAMES_RAW,     /* none: those are kept, to be unwound elsewhere */
+	} user_frames;
+	uint32_t max_chain; /* the kernel's limit on a callchain */
+};
+
+/* An address that a sample's stack needs to know about. */
+struct resolver_query {
+	struct process *process;
+	uint64_t runtime_addr;
+	uint64_t time_ns;
+	bool needs_table;
+};
+
+/* Set the first six members; the rest start as zeros. */
+struct resolver {
+	struct tasks *tasks;
+	struct kernel_space *kernel;
+	/*
+	 * region->mapping is one of the process's. This makes it a mapping of its object, and sets
+	 * the kind, and with needs_table the table that holds at that address and time.
+	 */
+	void (*find_object)(void *context, const struct resolver_query *query,
+			    struct unwind_region *region);
+	void *context;
+	uint32_t unknown_object; /* for user addresses in no mapping */
+	bool in_pid_namespace;	 /* PID 0 is then also every task outside it */
+
+	struct unwinder *unwinder;
+	struct resolver_query query;
+	struct raw_frame *frames;
+	char comm[TASK_COMM_SIZE];
+};
+
+/* Pointers are borrowed until the resolver's next call. */
+struct resolved_sample {
+	/* The sampled one, or a stand-in for the tasks that have no ID of their own. */
+	struct task *task;
+	enum thread_kind kind;
+	uint32_t pid;
+	uint32_t tid;
+	const char *comm;
+
+	const struct raw_frame *frames; /* leaf first; at least one, unless is_raw */
+	size_t frame_count;
+	enum stack_end end;
+	bool is_raw; /* the frames are the kernel's alone */
+	/* What unwinding found and what it took; `frames` and `max` mean nothing. */
+	struct unwind_result unwound;
+};
+
+/* Never USER_FRAMES_RAW. The kernel's own limit serves if the attributes set none. */
+struct stack_method resolver_method_of(const struct perf_event_attr *attr, enum arch arch,
+				       uint32_t kernel_max_chain);
+void resolver_deinit(struct resolver *resolver);
+/* A hint that about so many samples come now, after other work has had the CPU's caches. */
+void resolver_expect(const struct resolver *resolver, size_t samples);
+
+/* Whether a record of this origin is about a task that has a PID and mappings. */
+static inline bool resolver_is_of_a_process(const struct perf_origin *origin)
+{
+	return origin->pid && origin->pid != NO_ID && origin->tid != NO_ID;
+}
+
+void resolver_resolve(struct resolver *resolver, const struct perf_sample *sample,
+		      struct stack_method method, struct resolved_sample *ret);
+/* A sample of the thread whose stack is not known, for the reason that `end` gives. */
+void resolver_resolve_thread(struct resolver *resolver, const struct perf_origin *origin,
+			     enum stack_end end, struct resolved_sample *ret);
+/* The user frames that a PERF_RECORD_DEFERRED_CHAIN brings for earlier samples. There may be none.
+ */
+void resolver_resolve_deferred(struct resolver *resolver, const struct perf_sideband *record,
+			       enum arch arch, struct resolved_sample *ret);
+/* Unwinds the raw sample that was just resolved. Its user frames follow the frame_count others. */
+void resolver_unwind_raw(struct resolver *resolver, const struct perf_sample *sample,
+			 struct resolved_sample *resolved);

@@ -1,0 +1,235 @@
+#include "record/broker/broker.h"
+
+#include "record/broker/console.h"
+#include "record/broker/jit_grants.h"
+#include "record/broker/side_channels.h"
+#include "record/host/machine.h"
+#include "record/host/signals.h"
+#include "record/rings/sideband.h"
+
+#include <errno.h>
+#include <poll.h>
+
+/* Bits, for the table of requests. */
+enum phase {
+	PHASE_NEW = 1,
+	PHASE_CONNECTED = 2,
+	PHASE_SAMPLING = 4,
+	PHASE_STOPPED = 8,
+	ANY_PHASE = 15
+};
+
+struct broker {
+	struct broker_input input;
+	struct grants grants;
+	struct side_channels *channels;
+	struct sideband *sideband;
+	struct console console;
+	enum phase phase;
+	uint64_t start_ns;
+	bool command_ended_it;
+};
+
+static int open_channel(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	return side_channels_open(broker->channels, reply);
+}
+
+static int ping(struct broker *broker, const struct message *request, struct message *reply)
+{
+	return side_channels_ping(broker->channels, request, reply);
+}
+
+static void put_new_ids(struct sampler *sampler, struct message *reply)
+{
+	buffer_put(&reply->payload, sampler->new_ids.data,
+		   sampler->new_ids.len * sizeof(*sampler->new_ids.data));
+	sampler->new_ids.len = 0;
+}
+
+static int connect_events(struct broker *broker, const struct message *request,
+			  struct message *reply)
+{
+	(void)request;
+	struct error *error = sampler_connect(broker->input.sampler);
+	broker->phase = error ? PHASE_STOPPED : PHASE_CONNECTED;
+	put_new_ids(broker->input.sampler, reply);
+	return message_put_error(reply, error);
+}
+
+static int start(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	broker->phase = PHASE_SAMPLING;
+	reply->value = broker->start_ns = machine_now_ns();
+	sampler_start(broker->input.sampler);
+	return message_put_error(reply, broker->input.settings->command
+						? workload_start(broker->input.workload)
+						: NULL);
+}
+
+static int step(struct broker *broker, const struct message *request, struct message *reply)
+{
+	struct run_status status;
+	if (!message_read(request, &status, sizeof(status)))
+		return EINVAL;
+	console_show_status(&broker->console, machine_now_ns() - broker->start_ns, &status);
+	const struct target_settings *target = &broker->input.settings->target;
+	const bool command_has_ended = workload_reap(broker->input.workload);
+	/* After the reaping: Ctrl-C reaches krec no later than COMMAND. */
+	const struct signals signals = signals_take();
+	broker->command_ended_it |= command_has_ended && !signals.stop;
+	if (command_has_ended || signals.stop ||
+	    (settings_attaches(target) && !target_is_alive(target)))
+		reply->id |= STEP_IS_LAST;
+	if (signals.dump) {
+		reply->id |= STEP_WANTS_DUMP;
+		outputs_allow_dump(broker->input.outputs);
+	}
+	reply->value = sideband_collect(broker->sideband, &reply->payload);
+	return 0;
+}
+
+static int follow_cpus(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	reply->id = sampler_follow_cpus(broker->input.sampler);
+	put_new_ids(broker->input.sampler, reply);
+	return 0;
+}
+
+static int set_sleep_period(struct broker *broker, const struct message *request,
+			    struct message *reply)
+{
+	(void)reply;
+	sampler_set_sleep_period(broker->input.sampler, request->value);
+	return 0;
+}
+
+static int read_event(struct broker *broker, const struct message *request, struct message *reply)
+{
+	const struct event_totals totals = sampler_read_event(broker->input.sampler, request->id);
+	buffer_put(&reply->payload, &totals, sizeof(totals));
+	return 0;
+}
+
+static int stop(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	broker->phase = PHASE_STOPPED;
+	sampler_stop(broker->input.sampler);
+	reply->value = machine_now_ns();
+	workload_terminate(broker->input.workload);
+	sideband_collect(broker->sideband, &reply->payload);
+	return 0;
+}
+
+static int count_lost(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	const struct losses lost = sampler_count_lost(broker->input.sampler);
+	buffer_put(&reply->payload, &lost, sizeof(lost));
+	return 0;
+}
+
+static int serve_output(struct broker *broker, const struct message *request, struct message *reply)
+{
+	/* Until sampling has begun, no earlier recording is touched. */
+	if (request->code == REQUEST_OUTPUT_COMMIT && !broker->start_ns)
+		return EINVAL;
+	return outputs_answer(broker->input.outputs, request, reply);
+}
+
+static int answer(struct broker *broker, const struct message *request, struct message *reply)
+{
+	static const struct {
+		int (*function)(struct broker *broker, const struct message *request,
+				struct message *reply);
+		uint32_t phases;
+	} table[REQUEST_COUNT] = {
+		[REQUEST_PING] = { ping, ANY_PHASE },
+		[REQUEST_CHANNEL] = { open_channel, ANY_PHASE },
+		[REQUEST_CONNECT] = { connect_events, PHASE_NEW },
+		[REQUEST_START] = { start, PHASE_CONNECTED },
+		[REQUEST_STEP] = { step, PHASE_SAMPLING },
+		[REQUEST_FOLLOW_CPUS] = { follow_cpus, PHASE_SAMPLING },
+		[REQUEST_SLEEP_PERIOD] = { set_sleep_period, PHASE_SAMPLING },
+		[REQUEST_EVENT_TOTALS] = { read_event, ANY_PHASE },
+		[REQUEST_STOP] = { stop, PHASE_SAMPLING },
+		[REQUEST_LOSSES] = { count_lost, PHASE_STOPPED },
+		[REQUEST_OUTPUT_OPEN] = { serve_output, ANY_PHASE },
+		[REQUEST_OUTPUT_WRITE] = { serve_output, ANY_PHASE },
+		[REQUEST_OUTPUT_COMMIT] = { serve_output, ANY_PHASE },
+		[REQUEST_OUTPUT_CLOSE] = { serve_output, ANY_PHASE },
+	};
+	if (request->code >= REQUEST_COUNT || !table[request->code].function)
+		return grants_answer(&broker->grants, request, reply);
+	return table[request->code].phases & broker->phase
+		       ? table[request->code].function(broker, request, reply)
+		       : EINVAL;
+}
+
+static struct error *serve_requests(struct broker *broker)
+{
+	const int socket = broker->input.socket;
+	AUTO_MESSAGE struct message request = { 0 };
+	for (;;) {
+		struct pollfd fds[] = { { broker->console.log_fd, POLLIN, 0 },
+					{ socket, POLLIN, 0 } };
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+			continue;
+		if (fds[0].revents)
+			console_relay(&broker->console);
+		if (!fds[1].revents)
+			continue;
+		if (!channel_receive_request(socket, &request))
+			return errno == EMSGSIZE ? error_format("the worker sent a malformed "
+								"request, and was ended")
+						 : NULL;
+		AUTO_MESSAGE struct message reply = { 0 };
+		reply.code = (uint32_t)answer(broker, &request, &reply);
+		if (!channel_send(socket, &reply))
+			return NULL;
+	}
+}
+
+static void follow_record(void *context, const struct perf_sideband *record)
+{
+	grants_follow(context, record);
+}
+
+struct error *broker_serve(const struct broker_input *input, struct broker_result *ret)
+{
+	struct sampler *sampler = input->sampler;
+	const struct target_settings *target = &input->settings->target;
+	struct broker *broker = xmalloc(sizeof(*broker));
+	*broker = (struct broker){
+		.input = *input,
+		.grants = { .members = members_create(target, sampler->table.target,
+						      input->worker_pid),
+			    .jits = jit_grants_create(),
+			    .kcore = input->kcore,
+			    .shows_all_maps = sampler->table.target->cpu_wide,
+			    .trusts_target = settings_samples_command(target) },
+		.channels = side_channels_create(&broker->grants),
+		.phase = PHASE_NEW,
+	};
+	console_init(&broker->console, input->settings, input->log_fd);
+	const struct sideband_options sideband = { sampler->sideband_rings.data,
+						   sampler->sideband_rings.len,
+						   &sampler->table.sideband_layout, follow_record,
+						   &broker->grants };
+	struct error *error = mapped_files_create(&broker->grants.files) ?: sideband_create(&sideband, &broker->sideband) ?: serve_requests(broker);
+	console_deinit(&broker->console);
+	sideband_destroy(broker->sideband);
+	*ret = (struct broker_result){ broker->command_ended_it,
+				       !side_channels_destroy(broker->channels) };
+	if (ret->is_stuck)
+		return error;
+	mapped_files_destroy(broker->grants.files);
+	jit_grants_destroy(broker->grants.jits);
+	members_destroy(broker->grants.members);
+	free(broker);
+	return error;
+}

@@ -1,0 +1,144 @@
+#include "record/broker/grants.h"
+
+#include "libcommon/linux/proc_text.h"
+#include "record/broker/bpf_sizes.h"
+#include "record/broker/file_grants.h"
+#include "record/broker/jit_grants.h"
+#include "record/broker/protocol.h"
+#include "record/host/machine.h"
+#include "record/host/proc_access.h"
+#include "record/host/system_file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+
+void grants_follow(const struct grants *grants, const struct perf_sideband *record)
+{
+	if (members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 &&
+	    record->mmap.executable)
+		mapped_files_add(grants->files,
+				 mapped_files_key(&record->mmap, record->origin.time_ns),
+				 &record->mmap);
+}
+
+static int grant_system_file(const struct grants *grants, const struct message *request,
+			     struct message *reply)
+{
+	if (request->value >= SYSTEM_FILE_COUNT || request->payload.len >= PATH_MAX)
+		return EINVAL;
+	const enum system_file file = (enum system_file)request->value;
+	if (system_file_is_private(file) &&
+	    (machine_self()->proc_is_foreign || !members_holds(grants->members, request->id)))
+		return EACCES;
+	if (!message_put_fd(reply, system_file_open_large(file)))
+		return 0;
+	AUTO_FREE char *name = request->payload.len ? xstrndup((const char *)request->payload.data,
+							       request->payload.len)
+						    : xstrdup("");
+	return system_file_read_here(file, request->id, name, &reply->payload) ? 0 : ENOENT;
+}
+
+static int grant_maps(const struct grants *grants, const struct message *request,
+		      struct message *reply)
+{
+	const uint32_t member = members_find_thread(grants->members, request->id);
+	if (!member && (!grants->shows_all_maps || machine_self()->proc_is_foreign))
+		return EACCES;
+	reply->id = member ?: proc_find_live_thread(request->id);
+	proc_read_maps(reply->id, &reply->payload);
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(reply->payload.data, reply->payload.len);
+	for (struct perf_mmap mmap; member && proc_text_next_mapping(&in, &path, &mmap);) {
+		mmap.pid = mmap.tid = member;
+		if (mmap.executable)
+			mapped_files_add(grants->files, mapped_files_key(&mmap, request->value),
+					 &mmap);
+	}
+	return 0;
+}
+
+static int grant_memory(const struct grants *grants, const struct message *request,
+			struct message *reply)
+{
+	if (request->extent > PROTOCOL_MAX_TRANSFER)
+		return EINVAL;
+	const uint32_t tid =
+		machine_self()->proc_is_foreign ? request->id : proc_find_live_thread(request->id);
+	if (!members_holds(grants->members, tid))
+		return EACCES;
+	vec_reserve(&reply->payload, request->extent);
+	reply->payload.len =
+		proc_read_memory(tid, request->value, reply->payload.data, request->extent);
+	return 0;
+}
+
+static int keep_files(const struct grants *grants, const struct message *request,
+		      struct message *reply)
+{
+	(void)reply;
+	mapped_files_keep(grants->files, (const void *)request->payload.data,
+			  request->payload.len / sizeof(uint64_t), request->value);
+	return 0;
+}
+
+static int list_gone_threads(const struct grants *grants, const struct message *request,
+			     struct message *reply)
+{
+	(void)grants;
+	struct cursor in = cursor_make(request->payload.data, request->payload.len);
+	while (cursor_left(&in)) {
+		const pid_t tid = (pid_t)cursor_u32(&in);
+		if (tid > 0 && kill(tid, 0) && errno == ESRCH)
+			buffer_put(&reply->payload, &tid, sizeof(tid));
+	}
+	return 0;
+}
+
+static int grant_kernel_text(const struct grants *grants, const struct message *request,
+			     struct message *reply)
+{
+	if (request->value % PROTOCOL_PAGE_SIZE ||
+	    request->extent > PROTOCOL_MAX_TRANSFER / PROTOCOL_PAGE_SIZE)
+		return EINVAL;
+	if (!grants->kcore)
+		return EACCES;
+	for (uint64_t i = 0; i < request->extent; i++) {
+		uint8_t *page = buffer_extend(&reply->payload, PROTOCOL_PAGE_SIZE);
+		if (!kcore_read(grants->kcore, request->value + i * PROTOCOL_PAGE_SIZE, page,
+				PROTOCOL_PAGE_SIZE))
+			memset(page, 0, PROTOCOL_PAGE_SIZE);
+	}
+	return 0;
+}
+
+static int grant_bpf_sizes(const struct grants *grants, const struct message *request,
+			   struct message *reply)
+{
+	(void)grants;
+	(void)request;
+	bpf_sizes_list(&reply->payload);
+	return 0;
+}
+
+int grants_answer(const struct grants *grants, const struct message *request, struct message *reply)
+{
+	static grant_function *const functions[REQUEST_COUNT] = {
+		[REQUEST_SYSTEM_FILE] = grant_system_file,
+		[REQUEST_MAPS] = grant_maps,
+		[REQUEST_MEMORY] = grant_memory,
+		[REQUEST_FIND_FILE] = file_grants_find,
+		[REQUEST_OPEN_FILE] = file_grants_open,
+		[REQUEST_KEEP_FILES] = keep_files,
+		[REQUEST_JIT_ATTACH] = jit_grants_attach,
+		[REQUEST_JIT_MAP] = jit_grants_open,
+		[REQUEST_JIT_DUMP] = jit_grants_open,
+		[REQUEST_JIT_RELEASE] = jit_grants_release,
+		[REQUEST_GONE_THREADS] = list_gone_threads,
+		[REQUEST_KERNEL_TEXT] = grant_kernel_text,
+		[REQUEST_BPF_SIZES] = grant_bpf_sizes,
+	};
+	if (request->code >= REQUEST_COUNT || !functions[request->code])
+		return EINVAL;
+	return functions[request->code](grants, request, reply);
+}

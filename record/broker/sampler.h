@@ -1,0 +1,70 @@
+/* The rings, and every stream opened on every CPU and target. For the broker's main thread. */
+#pragma once
+
+#include "record/broker/protocol.h"
+#include "record/events/stream_table.h"
+#include "record/host/notes.h"
+#include "record/rings/ring.h"
+
+struct open_event {
+	int fd;
+	int ring_fd;
+	uint32_t stream;
+};
+
+struct sampler_cpu {
+	uint32_t number;
+	bool sampled;
+	uint64_t generation; /* machine_cpu_generation() when its events were opened */
+	VEC(struct open_event) events;
+};
+
+/* All zeros may be passed to sampler_deinit(). */
+struct sampler {
+	struct stream_table table;
+
+	/* One of each for every CPU that is present, online or not. */
+	VEC(struct sampler_cpu) cpus;
+	ring_vec sideband_rings;
+	/* These are the worker's to map. */
+	ring_vec sample_rings; /* all zeros for a CPU that is not sampled */
+	ring_vec kernel_rings; /* empty without a STREAM_KERNEL */
+	bool is_connected;
+	stream_id_vec new_ids; /* for the caller to take */
+	struct losses lost_by_closed;
+};
+
+/* What the pointers lead to is borrowed until sampler_deinit(). */
+struct sampler_input {
+	const struct settings *settings;
+	const event_spec_vec *specs;
+	const struct perf_features *features;
+	struct target *target; /* becomes CPU-wide and filtered where that is cheaper */
+	const char *tracefs_dir;
+	struct notes *notes;
+};
+
+/* Opens everything, disabled. Call sampler_deinit() also after an error. */
+MUST_USE struct error *sampler_init(struct sampler *sampler, const struct sampler_input *input);
+void sampler_deinit(struct sampler *sampler);
+
+/* For the worker. The error says why that memory cannot be locked. */
+MUST_USE struct error *sampler_map_rings(struct sampler *sampler, const struct settings *settings);
+/* After that: sends the events to the rings, and enables those of mappings and kernel changes. */
+MUST_USE struct error *sampler_connect(struct sampler *sampler);
+/* Enables the others; COMMAND's come on by themselves when it calls exec. */
+void sampler_start(struct sampler *sampler);
+/* Disables all but the kernel's changes. */
+void sampler_stop(struct sampler *sampler);
+/* Switches to the first STREAM_SLEEPS with at least this period, or to the last. */
+void sampler_set_sleep_period(struct sampler *sampler, uint64_t period);
+/* Opens the events again on each CPU that has come online. Returns whether any has. */
+bool sampler_follow_cpus(struct sampler *sampler);
+
+/*
+ * What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. Call it
+ * once the rings have been drained for the last time.
+ */
+struct losses sampler_count_lost(const struct sampler *sampler);
+/* `event` is its number in the recording. */
+struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event);

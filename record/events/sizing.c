@@ -1,0 +1,117 @@
+#include "record/events/sizing.h"
+
+#include "libcommon/base/file.h"
+#include "record/host/machine.h"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+
+enum {
+	TOTAL_RATE_HZ = 16000,
+	/* A ring should outlast a scheduling delay of the drain thread. */
+	WANTED_RING_MS = 200,
+	NEEDED_RING_MS = 40,
+	NEEDED_RING_SAMPLES = 7,
+	MIN_STACK_SIZE = 2048,
+	/* A sample without its stack copy: registers and a typical callchain. */
+	SAMPLE_OVERHEAD = 400,
+	MAX_RECORD_SIZE = 65536,
+};
+
+static uint64_t power_at_most(uint64_t value)
+{
+	return value ? UINT64_C(1) << (63 - __builtin_clzll(value)) : 0;
+}
+
+static uint64_t power_at_least(uint64_t value)
+{
+	return power_at_most(2 * value - 1);
+}
+
+static uint64_t ring_for(const struct sizing *sizing, const struct sizing_input *input, uint64_t ms)
+{
+	const uint64_t rate = sizing->rate_hz * input->event_count + input->fixed_rate_hz;
+	const uint64_t sample_size = MIN(sizing->stack_size + SAMPLE_OVERHEAD, MAX_RECORD_SIZE);
+	return MAX(rate * ms / 1000, NEEDED_RING_SAMPLES) * sample_size;
+}
+
+static void choose_rate(struct sizing *sizing, const struct sizing_input *input)
+{
+	const uint64_t asked = input->sampling->frequency_hz;
+	sizing->rate_hz = asked ?: SIZING_DEFAULT_RATE_HZ;
+	/* One less than a round number, so as not to beat with timers. */
+	if (!asked && sizing->rate_hz * input->sampled_cpus > TOTAL_RATE_HZ)
+		sizing->rate_hz = MAX(TOTAL_RATE_HZ / input->sampled_cpus / 10 * 10,
+				      SIZING_MIN_RATE_HZ + 1U) -
+				  1;
+	sizing->rate_clamped =
+		input->event_count && sizing->rate_hz > input->max_rate_hz && asked != UINT64_MAX;
+	sizing->rate_hz = MIN(sizing->rate_hz, input->max_rate_hz);
+}
+
+static void fit_into_ring(struct sizing *sizing, const struct sizing_input *input)
+{
+	const struct sampling_settings *sampling = input->sampling;
+	const uint64_t ring = sizing->sample_ring_size;
+	while (ring_for(sizing, input, NEEDED_RING_MS) > ring && !sampling->frequency_hz &&
+	       input->event_count && sizing->rate_hz > SIZING_MIN_RATE_HZ) {
+		sizing->rate_hz = MAX(sizing->rate_hz / 2, (uint64_t)SIZING_MIN_RATE_HZ);
+		sizing->rate_lowered = true;
+	}
+	/* A size that the user chose stands, unless not one sample would fit. */
+	while (sizing->stack_size > MIN_STACK_SIZE &&
+	       (sampling->stack_size ? 2 * (uint64_t)sizing->stack_size > ring
+				     : ring_for(sizing, input, 0) > ring)) {
+		sizing->stack_size = (uint32_t)power_at_most(sizing->stack_size - 1);
+		sizing->stack_lowered = true;
+	}
+}
+
+struct sizing sizing_make(const struct sizing_input *input)
+{
+	const struct sampling_settings *sampling = input->sampling;
+	struct sizing sizing = { 0 };
+	choose_rate(&sizing, input);
+	if (settings_copies_stacks(sampling))
+		sizing.stack_size = sampling->stack_size ?: MAX_STACK_SIZE;
+
+	const uint64_t share = input->memory / input->cpus, page = input->page_size;
+	sizing.sideband_ring_size = MAX(MIN(power_at_most(share / 8), 512 * KIB), page);
+	sizing.kernel_ring_size = MAX(MIN(power_at_most(share / 16), 2 * MIB), page);
+	const uint64_t taken =
+		input->cpus * (sizing.sideband_ring_size + sizing.kernel_ring_size + 3 * page);
+	const uint64_t room = (input->memory - MIN(taken, input->memory)) / input->sampled_cpus;
+	const uint64_t wanted =
+		MAX(power_at_least(ring_for(&sizing, input, WANTED_RING_MS)), 512 * KIB);
+	sizing.sample_ring_size =
+		sampling->ring_size ?: MAX(MIN(wanted, power_at_most(room)), page);
+	fit_into_ring(&sizing, input);
+	return sizing;
+}
+
+uint64_t sizing_memory(const struct sizing *sizing, const struct sizing_input *input)
+{
+	return input->cpus * (sizing->sideband_ring_size + sizing->kernel_ring_size +
+			      2 * input->page_size) +
+	       input->sampled_cpus * (sizing->sample_ring_size + input->page_size);
+}
+
+bool sizing_may_lock_all(int64_t paranoid)
+{
+	return paranoid < 0 ||
+	       (machine_has_capability(CAP_IPC_LOCK) && !machine_self()->in_user_namespace);
+}
+
+uint64_t sizing_lockable_memory(int64_t paranoid)
+{
+	struct rlimit limit;
+	if (paranoid < 0 || machine_has_capability(CAP_IPC_LOCK) ||
+	    getrlimit(RLIMIT_MEMLOCK, &limit))
+		return SIZING_MAX_RING_MEMORY;
+	AUTO_VEC u32_vec online = { 0 };
+	machine_list_cpus("online", &online);
+	const uint64_t allowance =
+		(uint64_t)file_read_int("/proc/sys/kernel/perf_event_mlock_kb", 516) * KIB;
+	return MIN(MIN(limit.rlim_cur, SIZING_MAX_RING_MEMORY) + allowance * online.len,
+		   SIZING_MAX_RING_MEMORY);
+}

@@ -1,0 +1,43 @@
+/* What the opened events are: the streams, and which of them wrote a record. */
+#pragma once
+
+#include "libcommon/base/hashmap.h"
+#include "record/events/streams.h"
+#include "record/events/target.h"
+
+/* What the kernel calls an opened event in its records. */
+struct stream_id {
+	uint64_t id;
+	uint64_t stream;
+};
+
+typedef VEC(struct stream_id) stream_id_vec;
+
+struct stream_table {
+	const struct perf_features *features;
+	struct target *target;
+	struct sizing sizing;
+	uint64_t ring_memory;
+	size_t event_count; /* on all CPUs and threads, at the start */
+	struct module_tracepoints modules;
+	struct perf_layout sideband_layout;
+	stream_vec streams;
+	struct hashmap stream_by_id;
+};
+
+/* The stream of the event with this ID, or NULL. */
+static inline const struct stream *stream_table_find(const struct stream_table *table, uint64_t id)
+{
+	const uint32_t index = hashmap_get(&table->stream_by_id, id);
+	return index == NO_ID ? NULL : &table->streams.data[index];
+}
+
+/* The first stream of this role, or NULL. */
+static inline const struct stream *stream_table_first(const struct stream_table *table,
+						      enum stream_role role)
+{
+	vec_for_each(stream, &table->streams)
+		if (stream->role == role)
+			return stream;
+	return NULL;
+}

@@ -1,0 +1,194 @@
+#include "record/events/streams.h"
+
+#include "libcommon/base/clock.h"
+#include "libcommon/unwind/unwind.h"
+#include "record/events/tracefs.h"
+
+enum {
+	GUESSED_RATE_HZ = 4000
+};
+
+struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
+							  const struct perf_features *features)
+{
+	const struct module_tracepoints found = {
+		tracefs_find_id(tracefs_dir, "module", "module_load"),
+		tracefs_find_id(tracefs_dir, "module", "module_free"),
+		tracefs_find_field(tracefs_dir, "module", "module_load", "name"),
+		tracefs_find_field(tracefs_dir, "module", "module_free", "name"),
+	};
+	if (features->cpu_wide && found.load_id != NO_ID && found.free_id != NO_ID &&
+	    found.load_name_offset != NO_ID && found.free_name_offset != NO_ID)
+		return found;
+	return (struct module_tracepoints){ NO_ID, NO_ID, NO_ID, NO_ID };
+}
+
+uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
+{
+	if (spec->period || spec->frequency_hz)
+		return spec->period;
+	const uint32_t type = event_spec_type(spec);
+	const bool counts_each = type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT;
+	return sampling->period ?: counts_each && !sampling->frequency_hz;
+}
+
+void streams_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
+			    struct sizing_input *input)
+{
+	input->event_count = 0;
+	input->fixed_rate_hz = sampling->off_cpu ? 2 * SIZING_OFF_CPU_RATE_HZ : 0;
+	vec_for_each(spec, specs) {
+		const uint64_t period = streams_period_of(sampling, spec);
+		if (period && spec->unit == UNIT_CPU_NS)
+			input->fixed_rate_hz += MIN(NS_PER_S / period, input->max_rate_hz);
+		else if (period)
+			input->fixed_rate_hz += GUESSED_RATE_HZ;
+		else if (spec->frequency_hz)
+			input->fixed_rate_hz += MIN(spec->frequency_hz, input->max_rate_hz);
+		else
+			input->event_count++;
+	}
+}
+
+/* Adds what a sample holds. With a period, the attributes must have it already. */
+static void complete_sampling_attr(const struct streams_input *input, bool is_timer,
+				   struct perf_event_attr *attr)
+{
+	probe_complete_attr(attr);
+	/*
+	 * Asked for its period, a software event samples every occurrence, whatever the period.
+	 * A timer does not, and one that ran late may say how many periods its sample stands for.
+	 */
+	const bool has_period = attr->freq || attr->sample_period == 1 || is_timer;
+	attr->sample_type |= PERF_SAMPLE_IP | (has_period ? PERF_SAMPLE_PERIOD : 0);
+	if (input->sampling->call_graph != CALL_GRAPH_NONE)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = !input->features->kernel_samples;
+	if (input->sizing->stack_size) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = unwind_regs_mask(arch_of_host());
+		attr->sample_stack_user = input->sizing->stack_size;
+	} else if (input->sampling->call_graph == CALL_GRAPH_FP) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = unwind_leaf_regs_mask(arch_of_host());
+		attr->sample_stack_user = UNWIND_LEAF_STACK_SIZE;
+	}
+	if (input->features->cgroup)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	if (input->features->lost_count)
+		attr->read_format = PERF_FORMAT_LOST;
+}
+
+static void add_sampling_stream(const struct streams_input *input, struct stream stream,
+				stream_vec *out)
+{
+	complete_sampling_attr(input, stream.timer_ns, &stream.attr);
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
+	stream.method =
+		resolver_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
+	if (input->sampling->call_graph == CALL_GRAPH_DWARF)
+		stream.method.user_frames = USER_FRAMES_RAW;
+	stream.period =
+		stream.attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : stream.attr.sample_period;
+	vec_push(out, stream);
+}
+
+static void set_timer(struct stream *stream)
+{
+	struct perf_event_attr *attr = &stream->attr;
+	if (attr->freq)
+		attr->sample_freq = MIN(attr->sample_freq, NS_PER_S / STREAMS_MIN_TIMER_NS);
+	else
+		attr->sample_period = MAX(attr->sample_period, STREAMS_MIN_TIMER_NS);
+	stream->timer_ns = attr->freq ? NS_PER_S / MAX(attr->sample_freq, 1U) : attr->sample_period;
+}
+
+static void add_user_events(const struct streams_input *input, stream_vec *out)
+{
+	vec_for_each(spec, input->specs) {
+		const uint64_t period = streams_period_of(input->sampling, spec);
+		const uint64_t rate_hz = MIN(spec->frequency_hz ?: input->sizing->rate_hz,
+					     input->features->max_rate_hz);
+		vec_for_each(variant, &spec->variants) {
+			struct stream stream = { .role = STREAM_SAMPLES,
+						 .attr = variant->attr,
+						 .name = spec->name,
+						 .event = (uint32_t)(spec - input->specs->data),
+						 .variant = variant };
+			stream.attr.freq = !period;
+			stream.attr.sample_period = period ?: rate_hz;
+			if (spec->unit == UNIT_CPU_NS)
+				set_timer(&stream);
+			add_sampling_stream(input, stream, out);
+		}
+	}
+}
+
+/*
+ * One stream for each period, of which one is enabled at a time: a new period would not reach the
+ * copies that children inherit. They are primes, so as not to beat with a cycle of threads.
+ */
+static void add_off_cpu_streams(const struct streams_input *input, stream_vec *out)
+{
+	static const uint64_t periods[] = { 1, 7, 61, 509 };
+	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
+		const struct stream stream = { .role = STREAM_SLEEPS,
+					       .attr = { .type = PERF_TYPE_SOFTWARE,
+							 .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+							 .sample_period = periods[i] },
+					       .name = "off-cpu",
+					       .event = (uint32_t)input->specs->len };
+		add_sampling_stream(input, stream, out);
+	}
+	struct stream switches = { .role = STREAM_SWITCHES,
+				   .attr = probe_dummy_attr(0),
+				   .name = "off-cpu" };
+	switches.attr.context_switch = 1;
+	vec_push(out, switches);
+}
+
+static void add_kernel_streams(const struct streams_input *input, stream_vec *out)
+{
+	struct stream stream = { .role = STREAM_KERNEL,
+				 .attr = probe_dummy_attr(0),
+				 .name = "kernel changes" };
+	stream.attr.ksymbol = input->features->ksymbol;
+	stream.attr.text_poke = input->features->text_poke;
+	vec_push(out, stream);
+	if (input->modules->load_id == NO_ID)
+		return;
+	stream.attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+						.config = input->modules->load_id,
+						.sample_period = 1,
+						.sample_type = PERF_SAMPLE_RAW };
+	probe_complete_attr(&stream.attr);
+	vec_push(out, stream);
+	stream.attr.config = input->modules->free_id;
+	vec_push(out, stream);
+}
+
+void streams_make(const struct streams_input *input, stream_vec *out)
+{
+	struct stream sideband = { .role = STREAM_SIDEBAND,
+				   .attr = probe_dummy_attr(0),
+				   .name = "mappings" };
+	/* mmap2 alone turns nothing on. */
+	sideband.attr.mmap = sideband.attr.mmap2 = 1;
+	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
+	sideband.attr.build_id = input->features->build_id;
+	sideband.attr.cgroup = input->features->cgroup;
+	sideband.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
+	vec_push(out, sideband);
+	if (input->features->cpu_wide && input->features->kernel_samples)
+		add_kernel_streams(input, out);
+	add_user_events(input, out);
+	if (input->sampling->off_cpu)
+		add_off_cpu_streams(input, out);
+}
+
+struct perf_layout streams_sideband_layout(const struct perf_features *features)
+{
+	struct perf_event_attr attr = probe_dummy_attr(0);
+	attr.build_id = features->build_id;
+	return perf_layout_of(&attr, arch_of_host());
+}

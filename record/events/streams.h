@@ -1,0 +1,65 @@
+/*
+ * The streams of records that a recording needs: one for each of the user's events on each PMU, and
+ * those that krec adds for itself. A stream is opened once for each CPU and thread.
+ */
+#pragma once
+
+#include "libcommon/resolve/resolver.h"
+#include "record/events/probe.h"
+#include "record/events/sizing.h"
+#include "record/events/spec.h"
+
+/* The kernel runs a clock event's timer no faster, whatever period its samples then claim. */
+#define STREAMS_MIN_TIMER_NS UINT64_C(10000)
+
+enum stream_role {
+	STREAM_SAMPLES,
+	STREAM_SLEEPS,	 /* the stack at one context switch in `period` */
+	STREAM_SWITCHES, /* the time of every context switch */
+	STREAM_SIDEBAND, /* mappings and tasks */
+	STREAM_KERNEL,	 /* changes to the kernel's code, on every CPU */
+};
+
+struct stream {
+	enum stream_role role;
+	struct perf_event_attr attr;
+	struct perf_layout layout;
+	struct stack_method method;
+	const char *name;
+	uint32_t event;			     /* its number in the recording, if it has samples */
+	uint64_t period;		     /* 0 if each sample gives its own */
+	uint64_t timer_ns;		     /* a clock event's period; else 0 */
+	const struct event_variant *variant; /* of STREAM_SAMPLES, which has one for each PMU */
+	bool enabled;
+};
+
+typedef VEC(struct stream) stream_vec;
+
+/* The tracepoints that announce modules. Their IDs are NO_ID where krec cannot use them. */
+struct module_tracepoints {
+	uint32_t load_id;
+	uint32_t free_id;
+	uint32_t load_name_offset;
+	uint32_t free_name_offset;
+};
+
+/* Borrowed by the streams. */
+struct streams_input {
+	const struct sampling_settings *sampling;
+	const event_spec_vec *specs;
+	const struct perf_features *features;
+	const struct sizing *sizing;
+	const struct module_tracepoints *modules;
+};
+
+struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
+							  const struct perf_features *features);
+/* The event's fixed period as the user gave it, or 0 if it is sampled at a rate. */
+uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec);
+/* Sets event_count and fixed_rate_hz, guessing the rate of events that have a period. */
+void streams_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
+			    struct sizing_input *input);
+/* The off-CPU event's number is that after the specs'. Its streams come by rising period. */
+void streams_make(const struct streams_input *input, stream_vec *out);
+/* Records other than samples end with the same fields in every stream. This layout reads them. */
+struct perf_layout streams_sideband_layout(const struct perf_features *features);

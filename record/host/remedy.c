@@ -1,0 +1,50 @@
+#include "record/host/remedy.h"
+
+#include "record/host/machine.h"
+
+#include <unistd.h>
+
+const char *remedy_for_refusal(uint32_t capability)
+{
+#define ROW(name)                                                                \
+	[name] = {                                                               \
+		"run krec with sudo, or with " #name,                            \
+		"give the container or service " #name ", or record on the host" \
+	}
+	static const struct {
+		const char *for_user;
+		const char *for_root;
+	} texts[] = { ROW(CAP_IPC_LOCK),  ROW(CAP_PERFMON),    ROW(CAP_SYSLOG),
+		      ROW(CAP_SYS_ADMIN), ROW(CAP_SYS_PTRACE), ROW(CAP_SYS_RAWIO) };
+#undef ROW
+	if (machine_self()->in_user_namespace)
+		return "record from outside this user namespace, whose privileges do not count";
+	if (!machine_has_capability(capability))
+		return machine_self()->is_root ? texts[capability].for_root
+					       : texts[capability].for_user;
+	return !machine_self()->is_root
+		       ? "run krec with sudo"
+		       : "see dmesg for the lockdown mode or security module that forbids it";
+}
+
+const char *remedy_for_hidden_addresses(void)
+{
+	if (machine_self()->kptr_restrict < 2)
+		return remedy_for_refusal(CAP_SYSLOG);
+	return machine_has_capability(CAP_SYSLOG) && !machine_self()->in_user_namespace
+		       ? "set kernel.kptr_restrict to 1"
+		       : "set kernel.kptr_restrict to 1, and record with CAP_SYSLOG on the host";
+}
+
+const char *remedy_for_rate(const struct sampling_settings *sampling, bool wants_more)
+{
+	vec_for_each(list, &sampling->events) {
+		if (strstr(*list, "period="))
+			return wants_more ? "lower period= in -e" : "raise period= in -e";
+		if (strstr(*list, "freq="))
+			return wants_more ? "raise freq= in -e" : "lower freq= in -e";
+	}
+	if (sampling->period)
+		return wants_more ? "lower the period (-c)" : "raise the period (-c)";
+	return wants_more ? "raise the rate (-F)" : "lower the rate (-F)";
+}

@@ -1,0 +1,362 @@
+#include "record/output/file_sink.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_PENDING (8 * MIB)
+/* Of --max-size, what the last sample and the file's end may need, beside a raw stack. */
+#define END_RESERVE (16 * KIB)
+
+/* Past this many, threads, sets of mappings and hints are forgotten, and defined again if they come
+ * back. */
+enum {
+	MAX_REMEMBERED = 1 << 17
+};
+
+/* Adding up what is pending costs too much for each sample, unless --max-size depends on it. */
+enum {
+	PENDING_CHECK_INTERVAL = 16
+};
+
+struct sink_process {
+	uint32_t serial;
+	uint32_t id;
+};
+
+struct file_sink {
+	struct sink input;
+	const struct sink_context *context;
+	struct writer *writer;
+	struct embed *embed;
+	struct sink_totals totals;
+	bool is_full;
+	bool has_failed;
+	struct error *error;
+	size_t notes_written;
+
+	VEC(struct sink_process) processes;
+	struct hashmap process_by_serial;
+	struct hashmap thread_by_key;
+	struct hashmap maps_by_hash;
+	struct hashmap hinted;
+	VEC(struct mapping) mappings;
+	struct raw_frame frames[STACK_MAX_DEPTH];
+};
+
+static bool is_raw(const struct file_sink *sink)
+{
+	return sink->context->settings->sampling.call_graph == CALL_GRAPH_DWARF;
+}
+
+void file_sink_destroy(struct file_sink *sink)
+{
+	if (!sink)
+		return;
+	error_destroy(sink->error);
+	embed_destroy(sink->embed);
+	writer_destroy(sink->writer);
+	vec_deinit(&sink->processes);
+	hashmap_deinit(&sink->process_by_serial);
+	hashmap_deinit(&sink->thread_by_key);
+	hashmap_deinit(&sink->maps_by_hash);
+	hashmap_deinit(&sink->hinted);
+	vec_deinit(&sink->mappings);
+	free(sink);
+}
+
+static void put_time(struct file_sink *sink, const char *key, uint64_t time_ns)
+{
+	char text[24];
+	snprintf(text, sizeof(text), "%" PRIu64, time_ns);
+	writer_put_fact(sink->writer, key, text);
+}
+
+void file_sink_set_start(struct file_sink *sink, uint64_t time_ns)
+{
+	put_time(sink, FACT_START_NS, time_ns);
+	put_time(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
+}
+
+static void put_cpu_time(struct file_sink *sink)
+{
+	if (sink->totals.gaps.cpu_ns)
+		put_time(sink, FACT_CPU_NS, sink->totals.gaps.cpu_ns);
+}
+
+/* A warning is written at once, so that a file that is cut has it. */
+void file_sink_set_gaps(struct file_sink *sink, const struct cpu_gaps *gaps)
+{
+	const struct cpu_gaps before = sink->totals.gaps;
+	sink->totals.gaps = *gaps;
+	if (memcmp(before.missing_ns, gaps->missing_ns, sizeof(gaps->missing_ns)) == 0)
+		return;
+	put_cpu_time(sink);
+	if (gaps->is_unprivileged)
+		writer_put_fact(sink->writer, FACT_UNPRIVILEGED, gaps->is_root ? "root" : "yes");
+	for (enum cpu_gap gap = 0; gap < CPU_GAP_COUNT; gap++) {
+		AUTO_FREE char *key = xasprintf(FACT_CPU_MISSING_PREFIX "%s", cpu_gap_key(gap));
+		if (gaps->missing_ns[gap] != before.missing_ns[gap])
+			put_time(sink, key, gaps->missing_ns[gap]);
+	}
+}
+
+static struct sink_process *get_process(struct file_sink *sink,
+					const struct observed_thread *thread)
+{
+	const uint32_t fresh = (uint32_t)sink->processes.len;
+	const uint32_t index =
+		hashmap_intern(&sink->process_by_serial, thread->process_serial, fresh);
+	if (index == fresh) {
+		const struct record_process record = { thread->pid, thread->parent_pid,
+						       thread->process_start_ns };
+		vec_push(&sink->processes,
+			 (struct sink_process){ .serial = thread->process_serial,
+						.id = writer_put_process(sink->writer, &record) });
+	}
+	return &sink->processes.data[index];
+}
+
+static void add_exit(struct sink *input, uint32_t process_serial, uint64_t time_ns)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+
+	const uint32_t index = hashmap_get(&sink->process_by_serial, process_serial);
+	if (index == NO_ID || sink->is_full)
+		return;
+	writer_put_exit(sink->writer, sink->processes.data[index].id, time_ns);
+	sink->processes.data[index] = sink->processes.data[--sink->processes.len];
+	hashmap_put(&sink->process_by_serial, sink->processes.data[index].serial, index);
+	hashmap_remove(&sink->process_by_serial, process_serial);
+}
+
+static uint32_t get_thread(struct file_sink *sink, const struct observed_thread *thread)
+{
+	uint32_t id = hashmap_get(&sink->thread_by_key, thread->key);
+	if (LIKELY(id != NO_ID))
+		return id;
+	if (sink->thread_by_key.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->thread_by_key);
+	id = writer_put_thread(
+		sink->writer, &(struct record_thread){ thread->kind, get_process(sink, thread)->id,
+						       thread->tid, thread->comm, thread->cgroup });
+	hashmap_put(&sink->thread_by_key, thread->key, id);
+	return id;
+}
+
+static uint32_t get_maps(struct file_sink *sink, const struct observation *observation)
+{
+	uint64_t hash = observation->thread.process_serial;
+	for (size_t i = 0; i < observation->mapping_count; i++) {
+		const struct mapping *it = &observation->mappings[i];
+		hash = hashmap_key(hashmap_key(hash, it->object),
+				   hashmap_key(hashmap_key(it->start, it->end), it->offset));
+	}
+	uint32_t id = hashmap_get(&sink->maps_by_hash, hash);
+	if (id != NO_ID)
+		return id;
+	if (sink->maps_by_hash.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->maps_by_hash);
+	vec_resize(&sink->mappings, observation->mapping_count);
+	for (size_t i = 0; i < observation->mapping_count; i++) {
+		sink->mappings.data[i] = observation->mappings[i];
+		sink->mappings.data[i].object =
+			embed_object(sink->embed, observation->mappings[i].object);
+	}
+	id = writer_put_maps(sink->writer,
+			     &(struct record_maps){ get_process(sink, &observation->thread)->id,
+						    observation->time_ns, sink->mappings.data,
+						    sink->mappings.len });
+	hashmap_put(&sink->maps_by_hash, hash, id);
+	return id;
+}
+
+static uint32_t get_stack(struct file_sink *sink, const struct observation *observation)
+{
+	const size_t count = observation->frame_count + observation->hint_count;
+	for (uint32_t i = 0, serial = NO_ID, id = NO_ID; i < count; i++) {
+		sink->frames[i] = observation->frames[i];
+		if (sink->frames[i].object != serial)
+			id = embed_object(sink->embed, serial = sink->frames[i].object);
+		sink->frames[i].object = id;
+	}
+	const uint32_t stack = writer_intern_stack(sink->writer, observation->end, sink->frames,
+						   observation->frame_count);
+	size_t fresh_count;
+	const struct raw_frame *fresh = writer_new_frames(sink->writer, &fresh_count);
+	for (size_t i = 0; i < fresh_count; i++)
+		embed_frame(sink->embed, &fresh[i]);
+
+	if (sink->hinted.len >= MAX_REMEMBERED)
+		hashmap_clear(&sink->hinted);
+	const size_t hinted_before = sink->hinted.len;
+	for (size_t i = observation->frame_count; i < count; i++) {
+		const size_t known = sink->hinted.len;
+		hashmap_intern(&sink->hinted,
+			       sink->frames[i].offset ^ (uint64_t)sink->frames[i].object << 48, 0);
+		if (sink->hinted.len > known)
+			embed_frame(sink->embed, &sink->frames[i]);
+	}
+	if (observation->is_raw)
+		writer_expect_frames(sink->writer, count, sink->hinted.len - hinted_before);
+	return stack;
+}
+
+/* What --max-size leaves once all that has gathered is written. */
+static int64_t room_left(const struct file_sink *sink)
+{
+	const uint64_t limit = sink->context->settings->capture.max_size;
+	const uint64_t used = writer_bytes_written(sink->writer) +
+			      writer_bytes_pending(sink->writer) +
+			      embed_bytes_pending(sink->embed) + END_RESERVE +
+			      (is_raw(sink) ? MAX_STACK_SIZE : 0);
+	return limit ? (int64_t)(limit - used) : INT64_MAX;
+}
+
+static bool needs_flush(const struct file_sink *sink)
+{
+	if (!sink->context->settings->capture.max_size &&
+	    sink->totals.samples % PENDING_CHECK_INTERVAL)
+		return false;
+	/* Code and CFI are added at the flush, so samples must not take all the room before it. */
+	const uint64_t pending = writer_bytes_pending(sink->writer);
+	return pending > MAX_PENDING || room_left(sink) < (int64_t)(3 * pending);
+}
+
+static void put_sample(struct file_sink *sink, const struct observation *observation)
+{
+	const struct record_sample sample = { .time_ns = observation->time_ns,
+					      .period = observation->period,
+					      .event = observation->event,
+					      .thread = get_thread(sink, &observation->thread),
+					      .cpu = observation->cpu,
+					      .stack = get_stack(sink, observation) };
+	sink->totals.samples++;
+	if (observation->is_raw) {
+		const struct record_raw_sample raw = { sample, get_maps(sink, observation),
+						       embed_object(sink->embed,
+								    SERIAL_UNKNOWN_USER),
+						       observation->stack_addr, observation->user };
+		writer_put_raw_sample(sink->writer, &raw);
+		sink->totals.raw_samples++;
+		return;
+	}
+	writer_put_sample(sink->writer, &sample);
+	sink->totals.ends[observation->end]++;
+}
+
+static void add_sample(struct sink *input, const struct observation *observation)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+	if (sink->is_full || sink->has_failed)
+		return;
+	put_sample(sink, observation);
+	if (needs_flush(sink))
+		file_sink_flush(sink);
+}
+
+static void add_count(struct sink *input, enum counter counter, uint64_t time_ns, uint64_t count)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+	if (sink->is_full)
+		return;
+	writer_put_count(sink->writer, counter, time_ns, count);
+	sink->totals.counters[counter] += count;
+}
+
+static void add_poke(struct sink *input, uint32_t serial, const struct text_poke *poke)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+
+	embed_poke(sink->embed, serial, poke);
+}
+
+static void put_notes(struct file_sink *sink)
+{
+	for (; sink->notes_written < sink->context->notes->notes.len; sink->notes_written++) {
+		const struct note *note = &sink->context->notes->notes.data[sink->notes_written];
+		const uint32_t object = embed_find_object(sink->embed, note->object);
+		/* A note on something that this recording does not hold would only disclose it. */
+		if (object != NO_ID || note->object == NO_ID)
+			writer_put_note(sink->writer,
+					&(struct record_note){ note->topic, object, note->cause,
+							       note->remedy });
+	}
+}
+
+static void forget_object(struct sink *input, uint32_t serial)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+
+	embed_close(sink->embed, serial);
+	put_notes(sink);
+	embed_forget(sink->embed, serial);
+}
+
+struct file_sink *file_sink_create(const struct sink_context *context,
+				   int (*write)(void *target, const void *bytes, size_t size),
+				   void *target)
+{
+	struct file_sink *sink = xcalloc(1, sizeof(*sink));
+	sink->input = (struct sink){ add_sample, add_count, add_poke, add_exit, forget_object };
+	sink->context = context;
+	sink->writer = writer_create_with(write, target, WRITER_FAST);
+	sink->embed = embed_create(&(struct embed_options){
+		sink->writer, context->objects, context->kernel, &context->settings->capture,
+		context->notes, is_raw(sink),
+		context->settings->sampling.call_graph != CALL_GRAPH_NONE });
+	vec_for_each(fact, &context->facts)
+		writer_put_fact(sink->writer, fact->key, fact->value);
+	vec_for_each(event, &context->events)
+		writer_put_event(sink->writer, event);
+	return sink;
+}
+
+struct sink *file_sink_input(struct file_sink *sink)
+{
+	return &sink->input;
+}
+
+bool file_sink_is_full(const struct file_sink *sink)
+{
+	return sink->is_full;
+}
+
+bool file_sink_has_failed(const struct file_sink *sink)
+{
+	return sink->has_failed;
+}
+
+void file_sink_flush(struct file_sink *sink)
+{
+	if (sink->has_failed)
+		return;
+	embed_flush(sink->embed, false);
+	put_notes(sink);
+	sink->error = writer_flush(sink->writer);
+	sink->has_failed = sink->error;
+	sink->is_full |= room_left(sink) < (int64_t)(4 * KIB);
+}
+
+struct error *file_sink_take_error(struct file_sink *sink)
+{
+	return TAKE(sink->error);
+}
+
+struct error *file_sink_finish(struct file_sink *sink, uint64_t end_ns)
+{
+	if (sink->error)
+		return TAKE(sink->error);
+	embed_flush(sink->embed, true);
+	put_notes(sink);
+	put_cpu_time(sink);
+	put_time(sink, FACT_END_NS, end_ns);
+	return writer_finish(sink->writer);
+}
+
+struct sink_totals file_sink_totals(const struct file_sink *sink)
+{
+	struct sink_totals totals = sink->totals;
+	totals.file_size = writer_bytes_written(sink->writer);
+	totals.user_code_size = embed_user_code_size(sink->embed);
+	return totals;
+}

@@ -1,0 +1,54 @@
+#include "record/output/sink_context.h"
+
+/* As a shell would take it back. */
+static void put_command_line(struct buffer *out, char **argv)
+{
+	for (char **word = argv; *word; word++) {
+		const bool is_plain = **word && !strpbrk(*word, " \t\n'\"\\$`&|;<>()*?[]{}#~!");
+		buffer_printf(out, "%s%s", word == argv ? "" : " ", is_plain ? "" : "'");
+		for (const char *at = *word; *at; at++)
+			buffer_printf(out, *at == '\'' ? "'\\'%c" : "%c", *at);
+		buffer_put_text(out, is_plain ? "" : "'");
+	}
+}
+
+static void add_settings(fact_list *facts, const struct settings *settings, uint32_t stack_size)
+{
+	AUTO_BUFFER struct buffer command_line = { 0 };
+	put_command_line(&command_line, settings->argv);
+	fact_list_add(facts, FACT_COMMAND_LINE, "%s", buffer_text(&command_line));
+	fact_list_add(facts, FACT_TARGET, "%s", settings_target_name(&settings->target));
+	fact_list_add(facts, FACT_CALL_GRAPH, "%s",
+		      settings_call_graph_name(settings->sampling.call_graph));
+	if (stack_size)
+		fact_list_add(facts, FACT_STACK_SIZE, "%u", stack_size);
+	fact_list_add(facts, FACT_KCORE, "%s", settings_kcore_name(settings->capture.kcore));
+	fact_list_add(facts, FACT_EMBED, "%s", settings_embed_name(settings->capture.embed));
+}
+
+void sink_context_describe(struct sink_context *context, const fact_list *machine_facts,
+			   const struct stream_table *table, const event_spec_vec *specs)
+{
+	vec_for_each(fact, machine_facts)
+		fact_list_add(&context->facts, fact->key, "%s", fact->value);
+	add_settings(&context->facts, context->settings, table->sizing.stack_size);
+	vec_for_each(stream, &table->streams) {
+		const uint64_t rate = stream->attr.sample_period;
+		/* An event has a stream for each of its PMUs. */
+		if (stream->role == STREAM_SAMPLES && stream->event == context->events.len)
+			vec_push(&context->events,
+				 (struct record_event){ stream->name,
+							specs->data[stream->event].unit,
+							stream->attr.freq ? rate : 0,
+							stream->attr.freq ? 0 : rate });
+		else if (stream->role == STREAM_SWITCHES)
+			vec_push(&context->events,
+				 (struct record_event){ stream->name, UNIT_OFF_CPU_NS, 0, 1 });
+	}
+}
+
+void sink_context_deinit(struct sink_context *context)
+{
+	fact_list_deinit(&context->facts);
+	vec_deinit(&context->events);
+}

@@ -1,0 +1,22 @@
+/* What every recording of a run starts from. */
+#pragma once
+
+#include "format/records.h"
+#include "record/code/kernel.h"
+#include "record/events/stream_table.h"
+#include "record/host/fact_list.h"
+
+/* Set the first four members, which are borrowed until the last sink is destroyed. */
+struct sink_context {
+	const struct objects *objects;
+	const struct kernel *kernel;
+	const struct settings *settings;
+	struct notes *notes;
+	fact_list facts;
+	VEC(struct record_event) events;
+};
+
+/* Fills in the facts and the events. */
+void sink_context_describe(struct sink_context *context, const fact_list *machine_facts,
+			   const struct stream_table *table, const event_spec_vec *specs);
+void sink_context_deinit(struct sink_context *context);

@@ -1,0 +1,24 @@
+/* Where a blocked thread sleeps, as /proc shows it, in the shape of a sample. For the main thread.
+ */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "record/code/kernel.h"
+#include "record/sandbox/guard.h"
+
+/* Set the first three members; the rest start as zeros. */
+struct blocked_thread_reader {
+	struct guard *guard;
+	const struct kernel *kernel;
+	uint32_t stack_size; /* bytes to copy, or 0 to take the user frame alone */
+
+	struct thread_job *job;
+	u64_vec chain;
+	struct hashmap addr_by_name; /* of the kernel's functions, as indexes into `addrs` */
+	u64_vec addrs;
+};
+
+/* False unless the thread is blocked. The sample is borrowed until the next call. */
+bool blocked_thread_read(struct blocked_thread_reader *reader, uint32_t pid, uint32_t tid,
+			 struct perf_sample *ret);
+void blocked_thread_deinit(struct blocked_thread_reader *reader);

@@ -1,0 +1,34 @@
+/*
+ * Turns a sample into an observation. The resolver does the work; this gives it the tracker's
+ * objects, and adds what only the recording machine knows. For the main thread.
+ */
+#pragma once
+
+#include "libcommon/resolve/resolver.h"
+#include "record/tasks/observation.h"
+#include "record/tasks/stack_holes.h"
+#include "record/tasks/tracker.h"
+
+/* All zeros may be passed to observer_deinit(). It must not move. */
+struct observer {
+	struct tracker *tracker;
+	bool embeds_code;
+	struct resolver resolver;
+	struct stack_holes holes;
+	u32_vec reachable;
+	VEC(struct mapping) mappings;
+};
+
+void observer_init(struct observer *observer, struct tracker *tracker, struct kernel_space *kernel,
+		   bool embeds_code);
+void observer_deinit(struct observer *observer);
+
+/*
+ * Both fill all of *ret but period and event. The result borrows from the sample, and from the
+ * observer until its next call.
+ */
+void observer_observe(struct observer *observer, const struct perf_sample *sample,
+		      struct stack_method method, struct observation *ret);
+/* As resolver_resolve_thread(). */
+void observer_observe_thread(struct observer *observer, const struct perf_origin *origin,
+			     enum stack_end end, struct observation *ret);

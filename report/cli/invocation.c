@@ -1,0 +1,254 @@
+#include "report/cli/invocation.h"
+
+#include "libcommon/base/text.h"
+#include "report/cli/warnings.h"
+#include "report/model/summary.h"
+
+#include <errno.h>
+#include <langinfo.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void invocation_init(struct invocation *invocation, const struct request *request)
+{
+	*invocation = (struct invocation){ .request = request, .replay_options = request->replay };
+	progress_init(&invocation->progress, !request->quiet);
+	invocation->replay_options.catalog.progress = &invocation->progress;
+}
+
+static uint32_t first_event_with_samples(const struct profile *profile)
+{
+	uint32_t first = profile->samples.len ? NO_ID : 0;
+	for (size_t sample = 0; sample < profile->samples.len && first; sample++)
+		first = MIN(first, profile->samples.event[sample]);
+	return first;
+}
+
+static struct error *choose_event(const struct invocation *invocation,
+				  const struct profile *profile, struct filter *filter)
+{
+	filter->event = first_event_with_samples(profile);
+	if (invocation->request->event)
+		return filter_set_event(filter, profile, invocation->request->event);
+	const struct selection *other = invocation->main.selection;
+	if (!other || !profile->events.len ||
+	    !error_discard(filter_set_event(filter, profile, output_event_name(other))))
+		return NULL;
+	text_diagnose("warning: the base has no event %s; comparing with its %s",
+		      output_event_name(other),
+		      profile_text(profile, profile->events.data[filter->event].name));
+	return NULL;
+}
+
+/* Says so if the path of an option is not a readable folder, or file. */
+static bool check_place(const struct invocation *invocation, const char *option, const char *path,
+			bool wants_folder)
+{
+	struct stat status;
+	int errnum = stat(path, &status) != 0 ? errno : 0;
+	if (!errnum && S_ISDIR(status.st_mode) != wants_folder)
+		errnum = wants_folder ? ENOTDIR : EISDIR;
+	if (!errnum && access(path, wants_folder ? X_OK : R_OK) != 0)
+		errnum = errno;
+	if (errnum && !invocation->request->quiet)
+		text_diagnose("warning: %s %s: %s", option, path, strerror(errnum));
+	return !errnum;
+}
+
+/* A mistyped path would otherwise look like a missing debug file. */
+static void check_places(struct invocation *invocation)
+{
+	struct catalog_options *options = &invocation->replay_options.catalog;
+	if (options->vmlinux && !check_place(invocation, "--vmlinux", options->vmlinux, false))
+		options->vmlinux = NULL;
+	if (options->symfs)
+		check_place(invocation, "--symfs", options->symfs, true);
+	vec_for_each(folder, &invocation->request->debug_dirs)
+		check_place(invocation, "--debug-dir", *folder, true);
+	vec_for_each(folder, &invocation->request->source_dirs)
+		check_place(invocation, "--source-dir", *folder, true);
+}
+
+static struct error *check_path(const struct invocation *invocation, const char *path)
+{
+	const struct request *request = invocation->request;
+	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
+		return error_format(
+			"standard input is a terminal; pipe a recording in, or name a file");
+	if (request->file_is_default && path != request->base && access(path, F_OK) != 0)
+		return error_format("there is no %s here; %s", path,
+				    access("perf.data", F_OK) == 0
+					    ? "to read perf's file, run: krep perf.data"
+					    : "name a file, or record one with krec");
+	return NULL;
+}
+
+/* Applies the filters to what the replay holds. `name` is for messages. */
+static struct error *select_samples(struct invocation *invocation, struct loaded *loaded,
+				    const char *name, unsigned flags)
+{
+	const struct request *request = invocation->request;
+	const struct profile *profile = replay_profile(loaded->replay);
+	struct filter filter = request->filter;
+	filter.all_events = flags & LOAD_ALL_EVENTS && !request->event;
+	struct error *error = choose_event(invocation, profile, &filter);
+	if (error)
+		return error_prefix(error, "%s", name);
+	const bool is_wait =
+		profile->events.len && profile->events.data[filter.event].unit == UNIT_OFF_CPU_NS;
+	if (request->exporter && request->exporter->counts_samples && !request->weight_given &&
+	    !is_wait)
+		filter.weight = WEIGHT_SAMPLES;
+	const bool wants_inlines =
+		flags & LOAD_INLINES && !request->replay.no_inline &&
+		(!(flags & LOAD_ONLY_FOR_STACKS) || summary_has_call_graphs(profile));
+	if (flags & LOAD_LINES || wants_inlines)
+		replay_add_lines(loaded->replay);
+	loaded->selection = selection_create(profile, &filter);
+	/* The symbol may be that of an inlined function, which the warning then says. */
+	if (filter.symbols.len && !loaded->selection->selected.samples &&
+	    !selection_has_only_callers(loaded->selection) && !request->quiet)
+		replay_add_lines(loaded->replay);
+	progress_clear(&invocation->progress);
+	if (!(flags & LOAD_SILENTLY))
+		warnings_show(invocation, loaded);
+	return NULL;
+}
+
+static void unload(const struct invocation *invocation, struct loaded *loaded)
+{
+	if (loaded->notes_shown.len)
+		warnings_show_notes(invocation, loaded);
+	vec_deinit(&loaded->notes_shown);
+	selection_destroy(loaded->selection);
+	if (loaded->replay)
+		replay_destroy(loaded->replay);
+	*loaded = (struct loaded){ 0 };
+}
+
+static struct error *load(struct invocation *invocation, struct loaded *loaded,
+			  const char *const *paths, size_t count, unsigned flags)
+{
+	loaded->replay = replay_create(&invocation->replay_options);
+	struct error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++)
+		error = check_path(invocation, paths[i])
+				?: replay_add_file(loaded->replay, paths[i]);
+	return error ?: select_samples(invocation, loaded, paths[0], flags);
+}
+
+struct error *invocation_open_input(struct invocation *invocation, struct input_file *file)
+{
+	const char *path = invocation->request->files.data[0];
+	*file = (struct input_file){ .store.fd = -1 };
+	check_places(invocation);
+	return check_path(invocation, path) ?: input_file_open(file, path);
+}
+
+struct error *invocation_load_part(struct invocation *invocation, const struct input_file *file,
+				   size_t index, unsigned flags)
+{
+	const struct input_part *part = &file->parts.data[index];
+	unload(invocation, &invocation->main);
+	invocation->main.replay = replay_create(&invocation->replay_options);
+	return replay_add_parts(invocation->main.replay, part, 1, file->folder)
+		       ?: select_samples(invocation, &invocation->main, part->name, flags);
+}
+
+struct error *invocation_load(struct invocation *invocation, unsigned flags)
+{
+	const struct request *request = invocation->request;
+	invocation->replay_options.no_code = flags & LOAD_NO_CODE;
+	check_places(invocation);
+	struct error *error =
+		load(invocation, &invocation->main, request->files.data, request->files.len, flags);
+	return error || !request->base
+		       ? error
+		       : load(invocation, &invocation->base, &request->base, 1, flags);
+}
+
+static bool same_file(const char *path, const struct stat *file)
+{
+	struct stat other;
+	return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+	       other.st_ino == file->st_ino;
+}
+
+bool invocation_is_input(const struct invocation *invocation, const char *path)
+{
+	const struct request *request = invocation->request;
+	struct stat file;
+	if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+		return false;
+	vec_for_each(input, &request->files)
+		if (same_file(strcmp(*input, "-") == 0 ? "/dev/stdin" : *input, &file))
+			return true;
+	return same_file(request->base, &file);
+}
+
+bool invocation_allows_color(const struct invocation *invocation)
+{
+	const char *no_color = getenv("NO_COLOR") ?: "";
+	return invocation->request->color == COLOR_ALWAYS ||
+	       (invocation->request->color == COLOR_AUTO && !*no_color && !text_terminal_is_dumb());
+}
+
+struct error *invocation_open_output(struct invocation *invocation)
+{
+	const struct request *request = invocation->request;
+	const char *path = request->output_path;
+	if (path && invocation_is_input(invocation, path))
+		return error_format("%s is an input; name another file for -o", path);
+	const bool on_terminal = !path && isatty(STDOUT_FILENO);
+	if (on_terminal && request->exporter && request->exporter->is_binary)
+		return error_format("%s is a binary format; name a file with -o",
+				    request->exporter->name);
+	FILE *file = path ? fopen(path, "we") : stdout;
+	if (!file)
+		return error_errno(errno, "cannot write %s", path);
+	invocation->output = (struct output){
+		.file = file,
+		.options = request->view,
+		.selection = invocation->main.selection,
+		.base = invocation->base.selection,
+		.catalog = invocation->main.replay ? replay_catalog(invocation->main.replay) : NULL
+	};
+	invocation->output.options.color = (on_terminal || request->color == COLOR_ALWAYS) &&
+					   invocation_allows_color(invocation);
+	invocation->output.options.utf8 = on_terminal && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+	progress_clear(&invocation->progress);
+	if (on_terminal && !request->no_pager && request->mode != MODE_VERSION &&
+	    request->mode != MODE_HELP) {
+		invocation->progress.enabled = false;
+		pager_start(&invocation->pager);
+	}
+	return NULL;
+}
+
+static struct error *close_output(struct invocation *invocation)
+{
+	struct output *output = &invocation->output;
+	if (!output->file)
+		return NULL;
+	output_flush(output);
+	int errnum = output->errnum;
+	if ((fflush(output->file) != 0 || ferror(output->file)) && !errnum)
+		errnum = errno ?: EIO;
+	if (output->file != stdout && fclose(output->file) != 0 && !errnum)
+		errnum = errno;
+	buffer_deinit(&output->text);
+	pager_finish(&invocation->pager);
+	if (!errnum || errnum == EPIPE)
+		return NULL;
+	return error_errno(errnum, "cannot write %s",
+			   invocation->request->output_path ?: "standard output");
+}
+
+struct error *invocation_finish(struct invocation *invocation)
+{
+	progress_clear(&invocation->progress);
+	struct error *error = close_output(invocation);
+	unload(invocation, &invocation->main);
+	unload(invocation, &invocation->base);
+	return error;
+}
