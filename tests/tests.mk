@@ -29,8 +29,9 @@ $(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
 
-# Guests run this one too, so it takes no more libraries than krec does.
-$(BUILD)/tests/tools/step-through: $(BUILD)/obj/tests/tools/step-through.o $(BUILD)/libcommon.a
+# Guests run these too, so they take no more libraries than krec does.
+GUEST_TOOLS := tests/tools/step-through tests/tools/hostile-worker
+$(GUEST_TOOLS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/librecord.a $(BUILD)/libcommon.a
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREC_LIBS) -o $@
 
@@ -40,7 +41,7 @@ $(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c tests/uni
 
 # Guests of the other architecture run its static krec, and the packaging tests look at both.
 test test-e2e test-guest test-full: static
-test test-e2e test-guest test-full: STATIC_PROGRAMS += tests/tools/step-through
+test test-e2e test-guest test-full: STATIC_PROGRAMS += $(GUEST_TOOLS)
 
 test: all $(UNIT_TESTS) $(TEST_TOOLS) ## unit, end-to-end and guest tests
 	$(RUN_TESTS) $(UNIT_TESTS) $(E2E_TESTS) $(GUEST_TESTS)

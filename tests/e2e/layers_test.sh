@@ -21,8 +21,21 @@ test_an_include_that_points_upwards_is_caught() {
 }
 
 test_the_programs_may_not_include_each_other() {
-  check 1 record/user/a.c '"report/symbols/image.h"'
+  check 1 record/code/a.c '"report/symbols/image.h"'
   check 1 report/cli/a.c '"record/settings.h"'
+}
+
+test_the_folders_of_record_include_only_those_before_them() {
+  check 0 record/tasks/a.c '"record/code/objects.h"'
+  check 1 record/code/a.c '"record/tasks/tracker.h"'
+  check 1 record/broker/a.c '"record/sandbox/client.h"'
+  check 1 record/output/a.c '"record/recorder.h"'
+}
+
+test_the_broker_may_not_include_a_parser_of_other_users_files() {
+  check 0 record/code/a.c '"libcommon/elf/binary.h"'
+  check 1 record/broker/a.c '"libcommon/elf/binary.h"'
+  check 1 record/broker/a.c '"libcommon/jit/jit_log.h"'
 }
 
 test_a_view_may_not_read_the_container() { check 1 report/tui/a.c '"format/reader.h"'; }

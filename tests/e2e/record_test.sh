@@ -238,12 +238,14 @@ test_krec_runs_ahead_of_the_workload_and_leaves_its_priority_alone() {
   assert_eq "$(xargs <priorities)" "$(nice) $(nice -n -10 nice)"
 }
 
-# When krec attaches, that thread starts before the main one has gone ahead.
-test_the_thread_that_reads_files_is_as_far_ahead_as_the_one_that_waits_for_it() {
+test_every_thread_of_the_broker_and_the_worker_is_as_far_ahead() {
   need_root
   # shellcheck disable=SC2016 # for the inner shell
-  krec -q -p $$ -o run.krec sh -c 'cut -d" " -f2,19 /proc/$PPID/task/*/stat' >priorities
-  assert_has priorities "^.krec-files. $(nice -n -10 nice)\$"
+  krec -q -p $$ -o run.krec sh -c 'cut -d" " -f2,19 /proc/$PPID/task/*/stat \
+    /proc/$(pgrep -P $PPID -x krec-worker)/task/*/stat' >priorities
+  assert_has priorities '^.krec-files. '
+  assert_has priorities '^.krec-drain. '
+  assert_eq "$(cut -d' ' -f2 priorities | sort -u)" "$(nice -n -10 nice)"
 }
 
 run_tests

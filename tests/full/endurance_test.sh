@@ -43,10 +43,12 @@ storm() {
   trap 'touch stop; wait' EXIT
   wait_until test -e ready
   KREC=$(pgrep -P $counter)
+  local halves=("/proc/$KREC" "/proc/$(pgrep -P "$KREC" -x krec-worker)")
   # A pause at the start makes sure that there are losses to account for.
   kill -STOP "$KREC" && sleep 4 && kill -CONT "$KREC"
   for ((end = SECONDS + STORM_SECONDS; SECONDS < end; )); do
-    echo "$(awk '/^RssAnon/ { print $2 }' "/proc/$KREC/status") $(find "/proc/$KREC/fd" -ignore_readdir_race | wc -l)"
+    echo "$(awk '/^RssAnon/ { kb += $2 } END { print kb }' "${halves[@]/%//status}")" \
+      "$(find "${halves[@]/%//fd}" -ignore_readdir_race | wc -l)"
     sleep 1
   done >usage
   touch stop

@@ -149,17 +149,14 @@ static void follow_jit_file(struct cursor in)
 	const bool is_dump = cursor_u8(&in) & 1;
 	const size_t wanted = cursor_u8(&in), size = cursor_left(&in), cut = MIN(wanted, size);
 	const uint8_t *bytes = in.data + in.pos;
-	struct jit_reader *reader = jit_reader_create((uint32_t)getpid(), 0, true);
-	/* The scratch folder stands in for the process's /tmp. */
-	reader->knows_process = true;
-	reader->namespace_pid = 1;
-	reader->uid = geteuid();
-	reader->tmp_fd = open(scratch_folder(), O_PATH | O_CLOEXEC);
-	const char *name = is_dump ? "jit-1.dump" : "perf-1.map";
-	AUTO_FREE char *path = xasprintf("%s/%s", scratch_folder(), name);
+	struct jit_reader *reader = jit_reader_create((uint32_t)getpid(), 0);
 	if (is_dump)
-		jit_reader_use_dump(reader, path, 0);
+		jit_reader_use_dump(reader, 0, 0);
+	const char *name = "jit-file";
+	AUTO_FREE char *path = xasprintf("%s/%s", scratch_folder(), name);
 	scratch_write(name, bytes, cut);
+	/* As if the broker had granted it. */
+	reader->fd = open(path, O_RDONLY | O_CLOEXEC);
 	jit_reader_run(reader);
 	scratch_write(name, bytes, size);
 	do

@@ -24,7 +24,7 @@ cat >/tmp/changes <<'END'
 set -e
 # Each module stays until krec's kernel thread has read it and gone back to sleep.
 settle() {
-  watcher=$(dirname "$(grep -l krec-kernel /proc/$PPID/task/*/comm)")
+  watcher=$(dirname "$(grep -l krec-kernel /proc/"$(pidof krec-worker)"/task/*/comm)")
   until grep -q poll "$watcher/wchan"; do sleep 0.2; done
 }
 for module in md4 rmd160; do

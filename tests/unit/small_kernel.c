@@ -195,13 +195,13 @@ void small_run_start(struct small_run *run, const char *format, ...)
 			vec_push(&run->argv, word);
 	vec_push(&run->argv, NULL);
 	assert_ok(request_parse(&run->request, (int)run->argv.len - 1, run->argv.data, false));
-	session_init(&run->session, &run->request);
-	assert_ok(session_load(&run->session, LOAD_SILENTLY));
+	invocation_init(&run->invocation, &run->request);
+	assert_ok(invocation_load(&run->invocation, LOAD_SILENTLY));
 }
 
 void small_run_finish(struct small_run *run)
 {
-	assert_ok(session_finish(&run->session));
+	assert_ok(invocation_finish(&run->invocation));
 	request_deinit(&run->request);
 	vec_deinit(&run->argv);
 	free(run->words);

@@ -33,7 +33,7 @@ char *small_kernel_write(enum small_variant variant);
 /* One run of krep up to the point where its mode takes over. It must not be moved. */
 struct small_run {
 	struct request request;
-	struct session session;
+	struct invocation invocation;
 	char *words;
 	VEC(char *) argv;
 };

@@ -45,7 +45,7 @@ static void start(struct run *run, struct model_options machine, const char *opt
 						.target = &run->target,
 						.notes = &run->notes };
 	run->error =
-		event_choice_make(&choice, &run->specs) ?: sampler_init(&run->sampler, &sampling);
+		event_choice_make(&choice, &run->specs) ?: sampler_init(&run->sampler, &sampling) ?: sampler_connect(&run->sampler);
 }
 
 static void finish(struct run *run)

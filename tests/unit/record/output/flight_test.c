@@ -1,8 +1,6 @@
-#include "libcommon/base/file.h"
+#include "record/output/file_sink.h"
 #include "record/output/flight.h"
 #include "tests/unit/unit.h"
-
-#include <sys/mman.h>
 
 /* Several blocks' worth. */
 enum {
@@ -12,12 +10,12 @@ enum {
 static struct flight *fill(uint64_t window_ns, size_t budget)
 {
 	struct flight *flight = flight_create(window_ns, budget);
+	struct sink *sink = flight_input(flight);
 	uint64_t seed = 1;
 	for (uint64_t time = 1; time <= SAMPLES; time++) {
 		const struct raw_frame frame = { unit_random(&seed), SERIAL_UNKNOWN_USER, false };
-		flight_add_sample(
-			flight,
-			&(struct observation){ .time_ns = time,
+		sink->add_sample(sink, &(struct observation){
+					       .time_ns = time,
 					       .period = 1,
 					       .thread = { .pid = 1, .tid = 1, .cgroup = "/odd" },
 					       .frames = &frame,
@@ -26,11 +24,16 @@ static struct flight *fill(uint64_t window_ns, size_t budget)
 			continue;
 		/* Its size breaks the alignment of what follows, unless that is mended. */
 		const uint8_t *bytes = (const uint8_t *)"abc";
-		flight_add_poke(flight, SERIAL_UNKNOWN_KERNEL,
-				&(struct text_poke){ time, 0, bytes, bytes, 3, false });
-		flight_add_count(flight, COUNTER_LOST, time, 2);
+		sink->add_poke(sink, SERIAL_UNKNOWN_KERNEL,
+			       &(struct text_poke){ time, 0, bytes, bytes, 3, false });
+		sink->add_count(sink, COUNTER_LOST, time, 2);
 	}
 	return flight;
+}
+
+static int discard(void *target, const void *bytes, size_t size)
+{
+	return 0;
 }
 
 static struct sink_totals play(struct flight *flight)
@@ -43,11 +46,11 @@ static struct sink_totals play(struct flight *flight)
 	const struct sink_context context = {
 		.objects = &objects, .kernel = &kernel, .settings = &settings, .notes = &notes
 	};
-	AUTO_CLOSE int fd = memfd_create("recording", 0);
-	struct sink *sink = sink_create(&context, fd);
-	assert_ok(flight_play(flight, flight_start_ns(flight, SAMPLES), sink));
-	const struct sink_totals totals = sink_totals(sink);
-	sink_destroy(sink);
+	struct file_sink *sink = file_sink_create(&context, discard, NULL);
+	flight_play(flight, flight_start_ns(flight, SAMPLES), file_sink_input(sink));
+	assert_ok(file_sink_finish(sink, SAMPLES));
+	const struct sink_totals totals = file_sink_totals(sink);
+	file_sink_destroy(sink);
 	objects_deinit(&objects);
 	return totals;
 }

@@ -2,6 +2,7 @@
 #include "record/events/probe.h"
 #include "record/host/machine.h"
 #include "record/rings/drain.h"
+#include "tests/unit/record/rig.h"
 #include "tests/unit/unit.h"
 
 #include <sys/eventfd.h>
@@ -23,27 +24,21 @@ static const struct perf_layout layout = {
 	.sample_id_all = true,
 };
 
-static struct cpu_rings cpus[CPUS];
+static struct ring rings[CPUS];
+static struct stream_table table;
 static struct queue *queue;
 static struct drain *drain;
-
-static struct ring make_ring(uint32_t cpu, int fd)
-{
-	return (struct ring){ .fd = fd,
-			      .cpu = cpu,
-			      .control = xcalloc(1, sizeof(struct perf_event_mmap_page)),
-			      .data = xcalloc(1, RING_SIZE),
-			      .size = RING_SIZE };
-}
 
 /* With `busy`, the drain threads find their rings readable all the time. */
 static void start(size_t budget, bool busy)
 {
 	const int fd = eventfd(busy, 0);
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
-		cpus[cpu] = (struct cpu_rings){ make_ring(cpu, fd), make_ring(cpu, fd) };
+		rings[cpu] = rig_make_ring(cpu, fd, RING_SIZE);
+	vec_push(&table.streams, (struct stream){ .layout = layout });
+	hashmap_put(&table.stream_by_id, 1, 0);
 	queue = queue_create(budget);
-	assert_ok(drain_create(&(struct drain_options){ cpus, CPUS, &layout, queue }, &drain));
+	assert_ok(drain_create(&(struct drain_options){ rings, CPUS, &table, queue }, &drain));
 }
 
 static void stop(void)
@@ -52,19 +47,13 @@ static void stop(void)
 	queue_destroy(queue);
 }
 
-/* As the kernel does. False if the ring is full. */
 static bool produce(struct ring *ring, uint32_t type, const struct buffer *body)
 {
 	const struct perf_event_header header = { type, PERF_RECORD_MISC_USER, 8 + body->len };
-	const uint64_t head = ring->control->data_head;
-	if (head + header.size - __atomic_load_n(&ring->control->data_tail, __ATOMIC_ACQUIRE) >
-	    RING_SIZE)
-		return false;
-	for (size_t i = 0; i < header.size; i += 8)
-		memcpy((uint8_t *)ring->data + (head + i) % RING_SIZE,
-		       i ? body->data + i - 8 : (const void *)&header, 8);
-	__atomic_store_n(&ring->control->data_head, head + header.size, __ATOMIC_RELEASE);
-	return true;
+	AUTO_BUFFER struct buffer record = { 0 };
+	buffer_put(&record, &header, sizeof(header));
+	buffer_put(&record, body->data, body->len);
+	return rig_produce(ring, record.data, record.len);
 }
 
 /* The number is its IP and its cgroup, and gives the length and contents of its stack. */
@@ -81,12 +70,13 @@ static bool produce_sample(uint32_t cpu, uint64_t time_ns, uint64_t number)
 	memset(buffer_extend(&body, STACK_ROOM - used), STALE, STACK_ROOM - used);
 	buffer_put_uint(&body, used, 8);
 	buffer_put_uint(&body, number, 8);
-	return produce(&cpus[cpu].samples, PERF_RECORD_SAMPLE, &body);
+	return produce(&rings[cpu], PERF_RECORD_SAMPLE, &body);
 }
 
 static struct perf_sample decode(const struct order_item *item)
 {
-	const struct perf_event_header *record = queue_entry_record(item->record);
+	const struct perf_event_header *record =
+		&((const struct queue_entry *)item->record)->record;
 	struct perf_sample sample;
 	ck_assert(perf_decode_sample(&layout, record, record->size, &sample));
 	return sample;
@@ -177,31 +167,12 @@ TEST(behind_it_sheds_stacks_first_then_drops_samples_and_counts_all)
 	const struct queue_batch batch = queue_take(queue);
 	size_t shed = 0;
 	for (size_t i = 0; i < batch.count; i++)
-		shed += (((const struct queue_entry *)batch.items[i].record)->flags & ENTRY_SHED) !=
-			0;
+		shed += ((const struct queue_entry *)batch.items[i].record)->kind ==
+			ENTRY_SHED_SAMPLE;
 	const uint64_t dropped = drain_take_dropped(drain);
 	ck_assert(shed > 0 && dropped > 0);
 	ck_assert_uint_eq(decode(&batch.items[0]).user.stack_size, STACK_ROOM);
 	ck_assert_uint_eq(decode(&batch.items[batch.count - 1]).user.stack_size, 0);
 	ck_assert_uint_eq(batch.count + dropped, produced);
-	stop();
-}
-
-TEST(a_full_sideband_ring_marks_a_gap_before_the_kernel_reports_one)
-{
-	start(QUEUE_BUDGET, false);
-	uint64_t time_ns = 0;
-	for (bool fits = true; fits;) {
-		AUTO_BUFFER struct buffer body = { 0 };
-		const uint64_t words[] = { 0, 0, 0, 0, ++time_ns, 1 };
-		buffer_put(&body, words, sizeof(words));
-		fits = produce(&cpus[3].sideband, PERF_RECORD_FORK, &body);
-	}
-	drain_now(drain);
-	const struct queue_batch batch = queue_take(queue);
-	ck_assert_uint_eq(batch.count, time_ns);
-	ck_assert_uint_eq(queue_entry_record(batch.items[batch.count - 1].record)->type,
-			  RECORD_SIDEBAND_GAP);
-	ck_assert_uint_eq(batch.items[batch.count - 1].time_ns, time_ns - 1);
 	stop();
 }

@@ -1,5 +1,6 @@
 #include "record/tasks/cgroup_paths.h"
 
+#include "record/host/system_file.h"
 #include "tests/unit/unit.h"
 
 #include <unistd.h>
@@ -9,15 +10,22 @@ enum {
 	PROCESS = 7
 };
 
+static size_t readings;
+
+static bool count_reading(enum system_file file, uint32_t id, const char *name, struct buffer *out)
+{
+	readings += file == SYSTEM_CGROUP;
+	return system_file_read_here(file, id, name, out);
+}
+
 TEST(a_thread_that_has_gone_is_asked_for_its_cgroup_once)
 {
+	system_file_delegate(count_reading);
 	struct cgroup_paths cgroups = { 0 };
-	ck_assert_str_eq(cgroup_paths_find(&cgroups, 0, PROCESS, GONE_THREAD), "");
-	/* The root is looked up whenever a thread is asked. */
-	ck_assert_ptr_nonnull(cgroups.root);
-	free(TAKE(cgroups.root));
-	ck_assert_str_eq(cgroup_paths_find(&cgroups, 0, PROCESS, GONE_THREAD), "");
-	ck_assert_ptr_null(cgroups.root);
+	for (int i = 0; i < 2; i++) {
+		ck_assert_str_eq(cgroup_paths_find(&cgroups, 0, PROCESS, GONE_THREAD), "");
+		ck_assert_uint_eq(readings, 1);
+	}
 	cgroup_paths_deinit(&cgroups);
 }
 

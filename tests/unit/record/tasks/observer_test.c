@@ -26,16 +26,11 @@ TEST(with_frame_pointers_the_leaf_is_the_exact_ip)
 		{ EXACT_KERNEL, 0, { EXACT_KERNEL, LATE, CALLER } },
 	};
 	const struct settings settings = { .sampling.call_graph = CALL_GRAPH_FP };
-	const struct perf_features features = { .max_chain = 127 };
-	struct sampler sampler = { .features = &features };
+	const struct stream_table table = { .features = &(struct perf_features){ 0 } };
 	struct notes notes = { 0 };
-	struct pins *pins;
-	assert_ok(pins_create(&pins));
 	struct recorder recorder;
-	recorder_init(&recorder, &(struct recorder_input){ .settings = &settings,
-							   .sampler = &sampler,
-							   .pins = pins,
-							   .notes = &notes });
+	recorder_init(&recorder, &(struct recorder_input){
+					 .settings = &settings, .table = &table, .notes = &notes });
 	const uint32_t pid = (uint32_t)getpid();
 	const struct perf_origin origin = { .time_ns = 1, .pid = pid, .tid = pid };
 	tracker_scan(&recorder.tracker, pid);
@@ -55,13 +50,12 @@ TEST(with_frame_pointers_the_leaf_is_the_exact_ip)
 				  .fp_chain_len = ARRAY_SIZE(user_chain) },
 		};
 		struct observation seen;
-		resolver_observe(recorder.resolver, resolver_find_task(recorder.resolver, &origin),
-				 &sample, false, &seen);
+		observer_observe(&recorder.observer, &sample,
+				 (struct stack_method){ USER_FRAMES_CHAIN, 127 }, &seen);
 		for (size_t frame = 0; frame < ARRAY_SIZE(rows[i].stack); frame++)
 			ck_assert_uint_eq(frame < seen.frame_count ? seen.frames[frame].offset : 0,
 					  rows[i].stack[frame]);
 	}
 	recorder_deinit(&recorder);
-	pins_destroy(pins);
 	notes_deinit(&notes);
 }

@@ -13,8 +13,8 @@ static char *annotate(enum small_variant variant, const char *name, const char *
 	AUTO_RUN struct small_run run;
 	small_run_start(&run, "%s %s", options, path);
 	struct output output = { .options = run.request.view,
-				 .selection = run.session.main.selection,
-				 .catalog = replay_catalog(run.session.main.replay) };
+				 .selection = run.invocation.main.selection,
+				 .catalog = replay_catalog(run.invocation.main.replay) };
 	struct error *error = annotation_text_write(&output, name, run.request.show_bytes);
 	if (error)
 		buffer_printf(&output.text, "error: %s", error->message);

@@ -31,7 +31,7 @@ static void open_file(struct screen *screen, const char *path, const char *optio
 	ck_assert_ptr_nonnull(setlocale(LC_CTYPE, "C.UTF-8"));
 	*screen = (struct screen){ .canvas = { 80, 24, .utf8 = true, .colors = true } };
 	small_run_start(&screen->run, "%s %s", options, path);
-	const struct browser_options browser_options = browse_options(&screen->run.session);
+	const struct browser_options browser_options = browse_options(&screen->run.invocation);
 	screen->browser = browser_create(&browser_options);
 	draw(screen);
 }
