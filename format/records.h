@@ -64,7 +64,10 @@ struct record_sample {
 	uint32_t stack;
 };
 
-/* A sample whose user stack is still to be unwound. sample.stack holds its kernel frames. */
+/*
+ * A sample whose user stack is still to be unwound. sample.stack holds its kernel frames, or else
+ * one user frame: a precise event's leaf, which replaces the one that the registers give.
+ */
 struct record_raw_sample {
 	struct record_sample sample;
 	uint32_t maps;

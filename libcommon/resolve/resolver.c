@@ -148,6 +148,13 @@ static void walk(struct resolver *resolver, const struct user_state *user, bool 
 		unwind_stack(resolver->unwinder, user, &space, result);
 }
 
+/* A precise event's IP is exact. The chain and the registers are of a later instant. */
+static bool has_skid(const struct perf_sample *sample, bool by_chain)
+{
+	return !sample->in_kernel && (by_chain ? perf_sample_chain_has_skid(sample)
+					       : sample->ip && sample->ip != sample->user_ip);
+}
+
 static void add_walked_frames(struct resolver *resolver, const struct perf_sample *sample,
 			      bool by_chain, uint32_t max_chain, struct resolved_sample *resolved)
 {
@@ -157,11 +164,8 @@ static void add_walked_frames(struct resolver *resolver, const struct perf_sampl
 	const bool hit_limit = by_chain && result->count >= user->fp_chain_len &&
 			       sample->kernel_chain_len + user->fp_chain_len >= max_chain;
 	resolved->end = hit_limit ? END_DEPTH_LIMIT : result->end;
-
-	/* A precise event's IP is exact. The chain and the registers are of a later instant. */
-	const bool has_skid = by_chain ? perf_sample_chain_has_skid(sample)
-				       : sample->ip && sample->ip != sample->user_ip;
-	const bool leaf_is_ip = !sample->in_kernel && (has_skid || !result->count);
+	const bool leaf_is_ip =
+		has_skid(sample, by_chain) || (!sample->in_kernel && !result->count);
 	if (leaf_is_ip)
 		resolver->frames[resolved->frame_count] = frame_at(resolver, sample->ip);
 	resolved->frame_count += MAX(result->count, (size_t)leaf_is_ip);
@@ -190,6 +194,8 @@ static void add_user_frames(struct resolver *resolver, const struct perf_sample 
 						: END_NO_USER;
 	} else if (method.user_frames == USER_FRAMES_RAW && user->regs) {
 		resolved->is_raw = true;
+		if (has_skid(sample, false))
+			resolver->frames[resolved->frame_count++] = frame_at(resolver, sample->ip);
 	} else {
 		add_walked_frames(resolver, sample, by_chain, method.max_chain, resolved);
 	}

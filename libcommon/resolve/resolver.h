@@ -61,7 +61,9 @@ struct resolved_sample {
 	const struct raw_frame *frames; /* leaf first; at least one, unless is_raw */
 	size_t frame_count;
 	enum stack_end end;
-	bool is_raw; /* the frames are the kernel's alone */
+	/* The frames are the kernel's alone, or else a precise event's leaf, to replace the
+	 * unwound. */
+	bool is_raw;
 	/* What unwinding found and what it took; `frames` and `max` mean nothing. */
 	struct unwind_result unwound;
 };

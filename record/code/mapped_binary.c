@@ -9,7 +9,7 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <unistd.h>
 
 static bool fail(struct locate_job *job, const char *why)
 {
@@ -79,7 +79,7 @@ static bool try_route(struct locate_job *job, enum route route)
 	AUTO_CLOSE int fd = open_route(job, route, &identity);
 	if (fd < 0)
 		return false;
-	const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	const int copy = dup(fd);
 	if (copy < 0)
 		return fail(job, strerrordesc_np(errno));
 	const bool by_id = job->mmap.id.size;

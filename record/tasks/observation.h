@@ -26,7 +26,7 @@ struct observation {
 	struct observed_thread thread;
 
 	enum stack_end end;
-	const struct raw_frame *frames; /* leaf first; the kernel's alone if is_raw */
+	const struct raw_frame *frames; /* leaf first; see resolver.h for is_raw */
 	size_t frame_count;
 	/* After those come this many that are not stored, but whose code is wanted. */
 	size_t hint_count;

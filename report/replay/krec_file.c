@@ -219,6 +219,14 @@ static void allow_for_damage(const struct krec_file *file, struct unwind_result 
 	}
 }
 
+static bool is_exact_leaf(const struct builder *builder, struct profile_stack stack)
+{
+	const uint32_t object =
+		stack.depth == 1 ? built_frame(builder, stack.frame)->raw.object : NO_ID;
+	return object != NO_ID &&
+	       !object_kind_is_kernel(builder->profile->objects.data[object].kind);
+}
+
 static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 {
 	struct krec_file *file = context;
@@ -251,8 +259,9 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 		if (UNLIKELY(file->summary->suspect_types))
 			allow_for_damage(file, &result);
 	}
-	const uint32_t outer =
-		builder_stack(builder, raw->sample.thread, result.end, result.frames, result.count);
+	const size_t replaced = result.count && is_exact_leaf(builder, kernel);
+	const uint32_t outer = builder_stack(builder, raw->sample.thread, result.end,
+					     result.frames + replaced, result.count - replaced);
 	return add_sample(file, &raw->sample, builder_join(builder, outer, inner));
 }
 

@@ -3,7 +3,7 @@
 # shellcheck source=tests/recording.sh
 . "$(dirname "$0")/../recording.sh"
 
-SYSTEM_CALLS=15 REQUESTS=10
+SYSTEM_CALLS=14 REQUESTS=10
 
 setup() {
   need_recording

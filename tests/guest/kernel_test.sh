@@ -87,8 +87,10 @@ test_a_system_wide_recording_names_its_kernel_frames_and_is_small() {
 
 test_every_kernel_frame_agrees_with_the_guests_kallsyms_in_name_and_module() {
   for kernel in "${KERNELS[@]}"; do
+    # The kernel gives no name to the code of a seccomp filter, and krec's worker has one.
     krep --script --no-inline "$SHARED/$kernel/main.krec" |
-      awk '$1 ~ /^ffff/ && $2 ~ /\+0x/ { print $1, $2, $3 }' | sort -u >frames
+      awk '/cpu-clock|cycles/ { in_krec = $1 ~ /^krec-/ } in_krec && $2 ~ /^.unknown/ { next }
+        $1 ~ /^ffff/ && $2 ~ /\+0x/ { print $1, $2, $3 }' | sort -u >frames
     python3 - "$SHARED/$kernel/kallsyms" frames <<'PYTHON'
 import bisect, sys
 symbols = {}

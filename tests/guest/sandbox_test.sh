@@ -23,17 +23,18 @@ END
 sh /tmp/attack --unconfined 2>unconfined
 sh /tmp/attack -g -o /tmp/root.krec sleep 60 2>root
 su user -c 'cd /tmp/user; PATH=/usr/local/bin:$PATH; sh /tmp/attack -g -o run.krec sleep 60' 2>user
-mount -t cgroup2 none /sys/fs/cgroup 2>/dev/null || true
+mount -t cgroup2 none /sys/fs/cgroup
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p /sys/fs/cgroup/box
 sh /tmp/attack -G box -o /tmp/root.krec 2>outside
 echo $$ >/sys/fs/cgroup/box/cgroup.procs
 sh /tmp/attack -G box -o /tmp/root.krec 2>inside
 SCRIPT
   in_guest "$1" --with "$BUILD/static/$1/tests/tools/hostile-worker" --with ./scripted --out . script
-  assert_eq "$(count_lines '^allowed: ' unconfined)" 15 "$(cat unconfined)"
-  assert_eq "$(count_lines '^refused: ' root)" 25 "$(cat root)"
-  assert_eq "$(count_lines '^refused: ' user)" 25 "$(cat user)"
-  assert_eq "$(grep '^allowed: ' outside)" "allowed: get the victim's maps"
+  assert_eq "$(count_lines '^allowed: ' unconfined)" 14 "$(cat unconfined)"
+  assert_eq "$(count_lines '^refused: ' root)" 24 "$(cat root)"
+  assert_eq "$(count_lines '^refused: ' user)" 24 "$(cat user)"
+  assert_eq "$(grep '^allowed: ' outside)" "allowed: get the victim's maps" "$(cat outside)"
   assert_has inside "^allowed: get the victim's program"
 }
 

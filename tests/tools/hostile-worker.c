@@ -16,7 +16,6 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -79,8 +78,6 @@ static void try_system_calls(void)
 	report("trace a process", !ptrace(PTRACE_SEIZE, victim, 0, 0));
 	report("read a process's memory", proc_read_memory(victim, program.start, &word, 8));
 	report("change a process's priority", !setpriority(PRIO_PROCESS, victim, 19));
-	report("make executable memory", mmap(NULL, 4096, PROT_READ | PROT_EXEC,
-					      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 	report("fork", can_fork());
 	execl("/bin/sh", "sh", "-c", "echo allowed: run a program >&2", NULL);
 	report("run a program", false);

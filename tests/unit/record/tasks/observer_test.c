@@ -33,7 +33,9 @@ TEST(with_frame_pointers_the_leaf_is_the_exact_ip)
 					 .settings = &settings, .table = &table, .notes = &notes });
 	const uint32_t pid = (uint32_t)getpid();
 	const struct perf_origin origin = { .time_ns = 1, .pid = pid, .tid = pid };
-	tracker_scan(&recorder.tracker, pid);
+	tracker_apply(&recorder.tracker,
+		      &(struct perf_sideband){ PERF_RECORD_COMM, origin,
+					       .comm = { pid, pid, true, "test" } });
 	tracker_apply(&recorder.tracker,
 		      &(struct perf_sideband){ PERF_RECORD_MMAP2, origin,
 					       .mmap = { pid, pid, EXACT, EXACT + 4096,

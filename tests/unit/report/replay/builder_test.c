@@ -1,0 +1,114 @@
+#include "report/replay/builder.h"
+
+#include "tests/unit/unit.h"
+
+#include <inttypes.h>
+
+enum {
+	SAMPLES = 400,
+	FUNCTIONS = 16,
+	THREADS = 6,
+	RECOMPILED_NS = 2000
+};
+
+static void add_symbols(struct builder *builder, uint32_t binary, uint32_t jit)
+{
+	for (uint64_t i = 0; i < FUNCTIONS; i++) {
+		AUTO_FREE char *name = xasprintf("f%" PRIu64, i);
+		if (i % 4)
+			image_add_symbol(builder_object(builder, binary)->image,
+					 &(struct symbol){ 16 * i, 16, name });
+	}
+	struct image *image = builder_object(builder, jit)->image;
+	image_add_jit_symbol(image, &(struct jit_symbol){ 0, 16 * FUNCTIONS, 0, .name = "first" });
+	image_add_jit_symbol(
+		image, &(struct jit_symbol){ 0, 16 * FUNCTIONS, RECOMPILED_NS, .name = "second" });
+}
+
+static void describe(const struct profile *profile, struct buffer *out)
+{
+	const struct profile_samples *samples = &profile->samples;
+	const struct profile_input *input = &profile->inputs.data[0];
+	buffer_printf(out, "%zu samples, %zu processes, %" PRIu64 " to %" PRIu64 "\n",
+		      input->sample_count, profile->processes.len, input->start_ns, input->end_ns);
+	for (size_t i = 0; i < samples->len; i++) {
+		ck_assert(!i || samples->time_ns[i - 1] <= samples->time_ns[i]);
+		const struct profile_thread *thread = &profile->threads.data[samples->thread[i]];
+		buffer_printf(out, "%" PRIu64 " %u/%u", samples->time_ns[i],
+			      profile->processes.data[thread->process].pid, thread->tid);
+		for (uint32_t at = samples->stack[i]; !profile_stack_is_root(at);
+		     at = profile->stacks.data[at].parent) {
+			const uint32_t frame = profile->stacks.data[at].frame;
+			const char *name =
+				profile_text(profile, profile_frame_function(profile, frame)->name);
+			if (profile_frame_object(profile, frame)->kind == OBJECT_JIT)
+				ck_assert_str_eq(name, samples->time_ns[i] < RECOMPILED_NS
+							       ? "first"
+							       : "second");
+			buffer_printf(out, " %s", name);
+		}
+		buffer_put_u8(out, '\n');
+	}
+}
+
+/* The same samples, a little out of order, with a commit after each batch of them. */
+static char *build(size_t batch)
+{
+	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
+						       .catalog.no_debuginfod = true };
+	struct profile *profile = profile_create();
+	struct catalog *catalog = catalog_create(&options.catalog);
+	struct builder builder;
+	builder_init(&builder, profile, catalog, &options, "test", 0);
+	const uint32_t event = builder_add_event(&builder, &(struct record_event){ "e" });
+	const uint32_t objects[] = {
+		builder_add_object(&builder,
+				   &(struct object_info){ OBJECT_BINARY, ARCH_X86_64, "/app" }),
+		builder_add_object(&builder, &(struct object_info){ OBJECT_JIT, ARCH_X86_64, "" }),
+	};
+	add_symbols(&builder, objects[0], objects[1]);
+	uint64_t seed = 1;
+	uint32_t thread = 0;
+	for (uint64_t i = 0; i < SAMPLES; i++) {
+		if (i % (SAMPLES / THREADS) == 0) {
+			/* Each PID runs two programs in turn. */
+			const uint32_t pid = 1 + (uint32_t)(i / (SAMPLES / THREADS) / 2);
+			const uint32_t process = builder_add_process(
+				&builder, &(struct record_process){ pid, 1, pid });
+			thread = builder_add_thread(
+				&builder,
+				&(struct record_thread){ .process = process, .tid = pid, "t", "" });
+		}
+		struct raw_frame frames[3];
+		for (size_t k = 0; k < ARRAY_SIZE(frames); k++)
+			frames[k] = (struct raw_frame){ 16 * (unit_random(&seed) % FUNCTIONS) + 4,
+							objects[unit_random(&seed) % 2], k > 0 };
+		builder_add_sample(
+			&builder, &(struct record_sample){ 10 * (i ^ 5), 1, event, thread, 0,
+							   builder_stack(&builder, thread,
+									 END_NO_RULE, frames, 3) });
+		if (i % batch != batch - 1)
+			continue;
+		AUTO_BUFFER struct buffer so_far = { 0 };
+		assert_ok(builder_commit(&builder));
+		ck_assert_uint_eq(profile->inputs.data[0].sample_count, i + 1);
+		describe(profile, &so_far);
+	}
+	assert_ok(builder_commit(&builder));
+	struct buffer text = { 0 };
+	describe(profile, &text);
+	builder_deinit(&builder);
+	catalog_destroy(catalog);
+	profile_destroy(profile);
+	return buffer_text(&text);
+}
+
+TEST(many_commits_give_the_profile_that_one_gives)
+{
+	AUTO_FREE char *once = build(SAMPLES + 1);
+	ck_assert_ptr_nonnull(strstr(once, "400 samples, 4 processes, 0 to 3990\n"));
+	for (size_t batch = 3; batch <= SAMPLES; batch *= 5) {
+		AUTO_FREE char *often = build(batch);
+		ck_assert_msg(strcmp(often, once) == 0, "in batches of %zu: %.200s", batch, often);
+	}
+}
