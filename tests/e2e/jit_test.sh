@@ -227,9 +227,9 @@ test_of_a_huge_map_the_end_is_read() {
 }
 
 test_a_long_map_does_not_carry_a_file_past_max_size() {
-  awk 'BEGIN { for (i = 0; i < 100000; i++) printf "2%07x 10 f%d\n", 16 * i, rand() * 1e9 }' >map
+  awk 'BEGIN { for (i = 0; i < 300000; i++) printf "2%07x 10 f%d\n", 16 * i, rand() * 1e9 }' >map
   krec -q --call-graph dwarf -o run.krec "$SHARED/jit" spin:10
-  local limit=$(($(stat -c %s run.krec) + 300000))
+  local limit=$(($(stat -c %s run.krec) + 800000))
   echo '10000000 20 sampled' >>map
   krec -q --call-graph dwarf --max-size $limit -o run.krec "$SHARED/jit" "$NOTE_MAP" "$WRITE_MAP" jit:0
   remove_maps
