@@ -80,6 +80,7 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 	const struct settings *settings = input->settings;
 	const struct stream_table *table = &input->sampler->table;
 	*worker = (struct worker){ .input = *input };
+	alloc_prefer_huge_pages();
 	struct error *error = enter_sandbox(input) ?: start_threads(worker);
 	/* Changes first and the state after them, so that nothing falls between the two. */
 	error = error ?: connect_events(worker);

@@ -194,9 +194,9 @@ static struct error *serve_requests(struct broker *broker)
 	}
 }
 
-static void follow_record(void *context, const struct perf_sideband *record)
+static bool follow_record(void *context, const struct perf_sideband *record)
 {
-	grants_follow(context, record);
+	return grants_follow(context, record);
 }
 
 struct error *broker_serve(const struct broker_input *input, struct broker_result *ret)

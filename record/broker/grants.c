@@ -13,11 +13,9 @@
 #include <limits.h>
 #include <signal.h>
 
-void grants_follow(const struct grants *grants, const struct perf_sideband *record)
+bool grants_follow(const struct grants *grants, const struct perf_sideband *record)
 {
-	if (members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 &&
-	    record->mmap.executable)
-		mapped_files_add(grants->files,
+	return members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 && record->mmap.executable && mapped_files_add(grants->files,
 				 mapped_files_key(&record->mmap, record->origin.time_ns),
 				 &record->mmap);
 }

@@ -172,18 +172,19 @@ static void want_pin(struct mapped_files *files, struct entry *entry, const stru
 	pthread_cond_signal(&files->has_work);
 }
 
-void mapped_files_add(struct mapped_files *files, uint64_t key, const struct perf_mmap *mmap)
+bool mapped_files_add(struct mapped_files *files, uint64_t key, const struct perf_mmap *mmap)
 {
 	const bool has_file = mmap->path[0] == '/' && !tasks_path_is_anonymous(mmap->path);
 	if (!mmap->pid || (!has_file && !mapped_files_is_foreign_vdso(mmap)))
-		return;
+		return false;
 	pthread_mutex_lock(&files->lock);
-	struct entry *entry = find(files, key) ?: add_entry(files, key, mmap);
+	struct entry *known = find(files, key), *entry = known ?: add_entry(files, key, mmap);
 	if (entry) {
 		entry->seen_ns = machine_now_ns();
 		want_pin(files, entry, mmap);
 	}
 	pthread_mutex_unlock(&files->lock);
+	return !known;
 }
 
 void mapped_files_keep(struct mapped_files *files, const uint64_t *keys, size_t count,

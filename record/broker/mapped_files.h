@@ -38,8 +38,8 @@ struct mapped_files;
 MUST_USE struct error *mapped_files_create(struct mapped_files **ret);
 void mapped_files_destroy(struct mapped_files *files);
 
-/* Adds a member's mapping, if a file lies behind it. */
-void mapped_files_add(struct mapped_files *files, uint64_t key, const struct perf_mmap *mmap);
+/* Adds a member's mapping, if a file lies behind it. Returns whether that is new. */
+bool mapped_files_add(struct mapped_files *files, uint64_t key, const struct perf_mmap *mmap);
 /* Forgets the files that were last mapped before that time, but for these. */
 void mapped_files_keep(struct mapped_files *files, const uint64_t *keys, size_t count,
 		       uint64_t before_ns);

@@ -12,12 +12,17 @@
 
 /* For a worker that is held up, by a slow disk perhaps. */
 #define MAX_GATHERED (32 * MIB)
+/* So long without a record ends a storm. */
+#define CALM_NS (10 * NS_PER_MS)
 
 enum {
 	/* A mapping record with the longest path. */
 	MAX_RECORD_SIZE = 4096 + 128,
 	/* The rings wake the thread for each record; this pause gathers those of a fork storm. */
 	PAUSE_US = 1000,
+	/* After so many passes in a row with nothing urgent, the storm is one of known programs. */
+	DULL_PASSES = 16,
+	DULL_PAUSE_US = 3000,
 };
 
 /* What precedes each record. */
@@ -34,6 +39,7 @@ struct sideband {
 	pthread_mutex_t lock; /* guards the rings and all below */
 	struct buffer gathered;
 	bool is_full;
+	uint64_t dull_passes;
 	uint64_t pass_ns; /* when the last pass began */
 	struct order order;
 };
@@ -86,8 +92,8 @@ static void announce(struct sideband *sideband, size_t from)
 	for (size_t i = 0; i < count; i++) {
 		const struct perf_event_header *record = items[i].record;
 		struct perf_sideband decoded;
-		if (perf_decode_sideband(options->layout, record, record->size, &decoded))
-			options->on_record(options->context, &decoded);
+		if (perf_decode_sideband(options->layout, record, record->size, &decoded) && options->on_record(options->context, &decoded))
+			sideband->dull_passes = 0;
 	}
 }
 
@@ -118,9 +124,12 @@ static void run(void *context)
 		vec_push(&fds, (struct pollfd){ sideband->options.rings[i].fd, POLLIN, 0 });
 	while (poll(fds.data, fds.len, -1) < 0 || !fds.data[0].revents) {
 		pthread_mutex_lock(&sideband->lock);
+		if (machine_now_ns() > sideband->pass_ns + CALM_NS)
+			sideband->dull_passes = 0;
 		run_pass(sideband);
+		const bool is_dull = ++sideband->dull_passes > DULL_PASSES;
 		pthread_mutex_unlock(&sideband->lock);
-		usleep(PAUSE_US);
+		usleep(is_dull ? DULL_PAUSE_US : PAUSE_US);
 	}
 }
 

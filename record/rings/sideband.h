@@ -16,8 +16,11 @@ struct sideband_options {
 	struct ring *rings;
 	size_t ring_count;
 	const struct perf_layout *layout;
-	/* Sees each record at once, in time order, one at a time, on any thread. */
-	void (*on_record)(void *context, const struct perf_sideband *record);
+	/*
+	 * Sees each record at once, in time order, one at a time, on any thread. It returns whether it
+	 * needed the record that promptly.
+	 */
+	bool (*on_record)(void *context, const struct perf_sideband *record);
 	void *context;
 };
 

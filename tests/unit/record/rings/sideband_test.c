@@ -16,9 +16,10 @@ static bool produce_fork(struct ring *ring, uint64_t time_ns)
 	return rig_produce(ring, record, sizeof(record));
 }
 
-static void announce(void *context, const struct perf_sideband *record)
+static bool announce(void *context, const struct perf_sideband *record)
 {
 	vec_push(&announced, (uint64_t)record->origin.time_ns);
+	return true;
 }
 
 static struct queue_batch collect(void)
