@@ -161,8 +161,9 @@ static void add_walked_frames(struct resolver *resolver, const struct perf_sampl
 	const struct user_state *user = &sample->user;
 	const struct unwind_result *result = &resolved->unwound;
 	walk(resolver, user, by_chain, resolved);
+	/* A longer chain is not the kernel's, but that of a tool which has unwound the stack. */
 	const bool hit_limit = by_chain && result->count >= user->fp_chain_len &&
-			       sample->kernel_chain_len + user->fp_chain_len >= max_chain;
+			       sample->kernel_chain_len + user->fp_chain_len == max_chain;
 	resolved->end = hit_limit ? END_DEPTH_LIMIT : result->end;
 	const bool leaf_is_ip =
 		has_skid(sample, by_chain) || (!sample->in_kernel && !result->count);

@@ -15,9 +15,11 @@
 
 bool grants_follow(const struct grants *grants, const struct perf_sideband *record)
 {
-	return members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 && record->mmap.executable && mapped_files_add(grants->files,
-				 mapped_files_key(&record->mmap, record->origin.time_ns),
-				 &record->mmap);
+	return members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 &&
+	       record->mmap.executable &&
+	       mapped_files_add(grants->files,
+				mapped_files_key(&record->mmap, record->origin.time_ns),
+				&record->mmap);
 }
 
 static int grant_system_file(const struct grants *grants, const struct message *request,

@@ -26,5 +26,6 @@ typedef int grant_function(const struct grants *grants, const struct message *re
 
 /* EINVAL for a request that does more than read. */
 grant_function grants_answer;
-/* Takes each record of a task or a mapping, in time order. Returns whether it brought a new file. */
+/* Takes each record of a task or a mapping, in time order. Returns whether it brought a new file.
+ */
 bool grants_follow(const struct grants *grants, const struct perf_sideband *record);

@@ -17,7 +17,7 @@ struct sizing_input {
 	uint32_t cpus;	       /* that get rings */
 	uint32_t sampled_cpus; /* of those */
 	uint32_t event_count;
-	uint64_t fixed_rate_hz; /* on each CPU, of events whose rate is not the sizing's to set */
+	uint64_t fixed_rate_hz; /* on each CPU, of events whose rate is not chosen here */
 	uint64_t max_rate_hz;
 	uint64_t memory; /* that may be locked, for all rings */
 	uint64_t page_size;
@@ -37,7 +37,7 @@ struct sizing {
 
 /* Short of memory, it lowers a default rate first, and then a default stack size. */
 struct sizing sizing_make(const struct sizing_input *input);
-/* What the sizing locks, control pages included. */
+/* What its rings lock, control pages included. */
 uint64_t sizing_memory(const struct sizing *sizing, const struct sizing_input *input);
 /* Whether krec is known to have no limit on locked memory. */
 bool sizing_may_lock_all(int64_t paranoid);

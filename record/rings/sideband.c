@@ -92,7 +92,8 @@ static void announce(struct sideband *sideband, size_t from)
 	for (size_t i = 0; i < count; i++) {
 		const struct perf_event_header *record = items[i].record;
 		struct perf_sideband decoded;
-		if (perf_decode_sideband(options->layout, record, record->size, &decoded) && options->on_record(options->context, &decoded))
+		if (perf_decode_sideband(options->layout, record, record->size, &decoded) &&
+		    options->on_record(options->context, &decoded))
 			sideband->dull_passes = 0;
 	}
 }

@@ -9,7 +9,7 @@ struct part {
 	struct buffer bytes; /* as they were when the recording began */
 	/* One for each byte: BYTE_* */
 	uint8_t *flags;
-	/* One for each byte: the annotator instruction that covers it, in a site its first form's.
+	/* One for each byte: the instruction that covers it, in a site its first form's.
 	 */
 	uint32_t *instruction_at;
 	uint64_t slide; /* by which KASLR would have moved addresses in bytes from a vmlinux */

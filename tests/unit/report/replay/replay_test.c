@@ -125,6 +125,30 @@ static struct buffer start_perf_data(uint64_t more_fields)
 	return file;
 }
 
+TEST(only_a_chain_of_just_the_kernels_limit_was_cut_by_it)
+{
+	for (uint64_t length = 126; length <= 128; length++) {
+		AUTO_BUFFER struct buffer file = start_perf_data(0);
+		uint64_t sample[5 + 128] = { 0x1000, 0x700000007, 1, 1 + length,
+					     (uint64_t)PERF_CONTEXT_USER };
+		for (uint64_t i = 0; i < length; i++)
+			sample[5 + i] = 0x1000;
+		const uint64_t mapping[] = {
+			0x700000007, 0x1000, 0x1000, 0, 0x6e6f6e612f2f /* "//anon" */,
+			0x700000007, 0
+		};
+		put_record_in(&file, PERF_RECORD_MISC_USER, PERF_RECORD_MMAP, mapping,
+			      sizeof(mapping));
+		put_record_in(&file, PERF_RECORD_MISC_USER, PERF_RECORD_SAMPLE, sample,
+			      8 * (5 + length));
+		struct replay *replay = replay_of(file.data, file.len);
+		const struct profile *profile = replay_profile(replay);
+		ck_assert_int_eq(profile->stacks.data[profile->samples.stack[0]].end,
+				 length == 127 ? END_DEPTH_LIMIT : END_FRAME_POINTER);
+		replay_destroy(replay);
+	}
+}
+
 TEST(the_leaf_is_the_exact_ip_even_if_the_chain_starts_in_the_other_mode)
 {
 	const uint64_t exact = 0xffffffff81000100, late = exact + 0x40, task = 0x700000007;
