@@ -196,17 +196,18 @@ void mapped_files_keep(struct mapped_files *files, const uint64_t *keys, size_t 
 		if (entry)
 			entry->seen_ns = MAX(entry->seen_ns, before_ns);
 	}
-	for (size_t i = files->entries.len; i--;) {
-		struct entry *entry = &files->entries.data[i];
-		if (entry->seen_ns >= before_ns)
+	uint32_t kept = 0;
+	vec_for_each(entry, &files->entries) {
+		if (entry->seen_ns < before_ns) {
+			files->pin_count -= entry->wants_pin || entry->file.pin >= 0;
+			hashmap_remove(&files->index_by_key, entry->key);
+			listed_file_deinit(&entry->file);
 			continue;
-		const uint64_t key = entry->key;
-		files->pin_count -= entry->wants_pin || entry->file.pin >= 0;
-		listed_file_deinit(&entry->file);
-		*entry = files->entries.data[--files->entries.len];
-		hashmap_put(&files->index_by_key, entry->key, (uint32_t)i);
-		hashmap_remove(&files->index_by_key, key);
+		}
+		hashmap_put(&files->index_by_key, entry->key, kept);
+		files->entries.data[kept++] = *entry;
 	}
+	files->entries.len = kept;
 	pthread_mutex_unlock(&files->lock);
 }
 
