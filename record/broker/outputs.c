@@ -51,33 +51,42 @@ static struct error *commit_output(struct output *output)
 	return output_file_commit(&output->file);
 }
 
+static int answer_with_path(const struct output *output, struct error *error, struct message *reply)
+{
+	if (!error && output->file.path)
+		buffer_put_text(&reply->payload, output->file.path);
+	return message_put_error(reply, error);
+}
+
+static int close_output(struct output *output, struct message *reply)
+{
+	const int errnum = answer_with_path(
+		output, output->is_committed ? output_file_locate(&output->file) : NULL, reply);
+	struct error *late = output_file_close(&output->file);
+	if (!errnum)
+		return message_put_error(reply, late);
+	error_destroy(late);
+	return errnum;
+}
+
 int outputs_answer(struct outputs *outputs, const struct message *request, struct message *reply)
 {
 	if (request->id >= OUTPUT_SLOT_COUNT)
 		return EINVAL;
 	struct output *output = &outputs->slots[request->id];
-	struct output_file *file = &output->file;
-	struct error *error = NULL;
+	const bool is_open = output->file.path;
 	if (request->code == REQUEST_OUTPUT_OPEN)
-		error = file->path ? NULL
-				   : open_output(outputs, output, request->id == OUTPUT_DUMP);
-	else if (!file->path)
+		return answer_with_path(
+			output,
+			is_open ? NULL : open_output(outputs, output, request->id == OUTPUT_DUMP),
+			reply);
+	if (!is_open)
 		return EBADF;
-	else if (request->code == REQUEST_OUTPUT_WRITE)
-		return file_write_all(file->fd, request->payload.data, request->payload.len);
-	else if (request->code == REQUEST_OUTPUT_COMMIT)
-		error = commit_output(output);
-	else if (output->is_committed)
-		error = output_file_locate(file);
-	if (!error)
-		buffer_put_text(&reply->payload, file->path);
-	if (request->code == REQUEST_OUTPUT_CLOSE) {
-		struct error *late = output_file_close(file);
-		if (error)
-			error_destroy(TAKE(late));
-		error = error ?: late;
-	}
-	return message_put_error(reply, error);
+	if (request->code == REQUEST_OUTPUT_WRITE)
+		return file_write_all(output->file.fd, request->payload.data, request->payload.len);
+	if (request->code == REQUEST_OUTPUT_COMMIT)
+		return answer_with_path(output, commit_output(output), reply);
+	return close_output(output, reply);
 }
 
 const char *outputs_unfinished_path(const struct outputs *outputs)

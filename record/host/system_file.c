@@ -90,33 +90,35 @@ static bool read_children_usage(const char *path, struct buffer *out)
 }
 
 static const struct {
-	enum place place;
 	const char *path;
 	bool (*read)(const char *path, struct buffer *out);
+	enum place place;
 	bool is_private;
 	bool is_large;
 } files[SYSTEM_FILE_COUNT] = {
-	[SYSTEM_PROCESSES] = { IN_ROOT, "proc", .read = read_names },
-	[SYSTEM_CPU_TIMES] = { IN_ROOT, "proc/stat", .read = read_contents },
-	[SYSTEM_CHILDREN_USAGE] = { IN_ROOT, "", .read = read_children_usage },
-	[SYSTEM_KALLSYMS] = { IN_ROOT, "proc/kallsyms", read_contents, .is_large = true },
-	[SYSTEM_MODULES] = { IN_ROOT, "proc/modules", .read = read_contents },
-	[SYSTEM_KERNEL_NOTES] = { IN_ROOT, "sys/kernel/notes", .read = read_contents },
-	[SYSTEM_THREADS] = { IN_PROCESS, "task", .read = read_names },
-	[SYSTEM_STATUS] = { IN_THREAD, "status", .read = read_contents },
-	[SYSTEM_COMM] = { IN_THREAD, "comm", .read = read_contents },
-	[SYSTEM_CGROUP] = { IN_THREAD, "cgroup", .read = read_contents },
-	[SYSTEM_THREAD_STAT] = { IN_THREAD, "stat", .read = read_contents },
-	[SYSTEM_PROCESS_STAT] = { IN_PROCESS, "stat", .read = read_contents },
-	[SYSTEM_SYSCALL] = { IN_THREAD, "syscall", read_contents, .is_private = true },
-	[SYSTEM_KERNEL_STACK] = { IN_THREAD, "stack", read_contents, .is_private = true },
-	[SYSTEM_COMMAND_LINE] = { IN_PROCESS, "cmdline", read_contents, .is_private = true },
-	[SYSTEM_ENVIRONMENT] = { IN_PROCESS, "environ", read_contents, .is_private = true },
-	[SYSTEM_MODULE_LOAD] = { IN_MODULE, "initstate", .read = read_inode },
-	[SYSTEM_MODULE_NOTES] = { IN_MODULE, "notes/.note.gnu.build-id", .read = read_contents },
-	[SYSTEM_MODULE_SECTIONS] = { IN_MODULE, "sections", .read = read_sections },
-	[SYSTEM_CGROUP_ID] = { IN_CGROUP, ".", .read = read_inode },
-	[SYSTEM_CGROUP_CHILDREN] = { IN_CGROUP, ".", .read = read_names },
+	[SYSTEM_PROCESSES] = { "proc", read_names, .place = IN_ROOT },
+	[SYSTEM_CPU_TIMES] = { "proc/stat", read_contents, .place = IN_ROOT },
+	[SYSTEM_CHILDREN_USAGE] = { "", read_children_usage, .place = IN_ROOT },
+	[SYSTEM_KALLSYMS] = { "proc/kallsyms", read_contents, .place = IN_ROOT, .is_large = true },
+	[SYSTEM_MODULES] = { "proc/modules", read_contents, .place = IN_ROOT },
+	[SYSTEM_KERNEL_NOTES] = { "sys/kernel/notes", read_contents, .place = IN_ROOT },
+	[SYSTEM_THREADS] = { "task", read_names, .place = IN_PROCESS },
+	[SYSTEM_STATUS] = { "status", read_contents, .place = IN_THREAD },
+	[SYSTEM_COMM] = { "comm", read_contents, .place = IN_THREAD },
+	[SYSTEM_CGROUP] = { "cgroup", read_contents, .place = IN_THREAD },
+	[SYSTEM_THREAD_STAT] = { "stat", read_contents, .place = IN_THREAD },
+	[SYSTEM_PROCESS_STAT] = { "stat", read_contents, .place = IN_PROCESS },
+	[SYSTEM_SYSCALL] = { "syscall", read_contents, .place = IN_THREAD, .is_private = true },
+	[SYSTEM_KERNEL_STACK] = { "stack", read_contents, .place = IN_THREAD, .is_private = true },
+	[SYSTEM_COMMAND_LINE] = { "cmdline", read_contents, .place = IN_PROCESS,
+				  .is_private = true },
+	[SYSTEM_ENVIRONMENT] = { "environ", read_contents, .place = IN_PROCESS,
+				 .is_private = true },
+	[SYSTEM_MODULE_LOAD] = { "initstate", read_inode, .place = IN_MODULE },
+	[SYSTEM_MODULE_NOTES] = { "notes/.note.gnu.build-id", read_contents, .place = IN_MODULE },
+	[SYSTEM_MODULE_SECTIONS] = { "sections", read_sections, .place = IN_MODULE },
+	[SYSTEM_CGROUP_ID] = { ".", read_inode, .place = IN_CGROUP },
+	[SYSTEM_CGROUP_CHILDREN] = { ".", read_names, .place = IN_CGROUP },
 };
 
 /* NULL for a name that would lead elsewhere. */
