@@ -63,10 +63,10 @@ test_the_broker_grants_what_belongs_to_a_sampled_process_and_no_more() {
 test_a_child_from_before_the_recording_is_granted_only_with_tree() {
   need_root
   # shellcheck disable=SC2016 # for the inner shell
-  start_target sh -c '"$1" touch:ready await:done; true' - "$SHARED/victim"
+  start_target sh -c '"$1" touch:ready await:stop; true' - "$SHARED/victim"
   local parent=$TARGET
   TARGET=$(pgrep -P "$parent")
-  trap 'touch done; wait' EXIT
+  trap 'touch stop; wait' EXIT
   # Start times are known only to a clock tick.
   sleep 0.1
   attack -p "$parent"
