@@ -129,10 +129,10 @@ TEST(only_a_chain_of_just_the_kernels_limit_was_cut_by_it)
 {
 	for (uint64_t length = 126; length <= 128; length++) {
 		AUTO_BUFFER struct buffer file = start_perf_data(0);
-		uint64_t sample[5 + 128] = { 0x1000, 0x700000007, 1, 1 + length,
+		uint64_t sample[5 + 128] = { 0x1100, 0x700000007, 1, 1 + length,
 					     (uint64_t)PERF_CONTEXT_USER };
 		for (uint64_t i = 0; i < length; i++)
-			sample[5 + i] = 0x1000;
+			sample[5 + i] = 0x1100;
 		const uint64_t mapping[] = {
 			0x700000007, 0x1000, 0x1000, 0, 0x6e6f6e612f2f /* "//anon" */,
 			0x700000007, 0
