@@ -113,6 +113,7 @@ static _Noreturn void become_worker(struct session *session, int socket, int log
 static int end_worker(pid_t pid)
 {
 	int status = 0;
+	signals_continue_with(0);
 	kill(pid, SIGKILL);
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
 		continue;
@@ -151,6 +152,7 @@ static struct error *serve_worker(struct session *session,
 		return error_errno(errno, "cannot start the worker (see ulimit %s)",
 				   has_channels ? "-u" : "-n");
 	}
+	signals_continue_with((uint32_t)pid);
 	fcntl(log[0], F_SETFL, O_NONBLOCK);
 	struct error *error = broker_serve(
 		&(struct broker_input){ session->settings, &session->sampler, &session->workload,
@@ -166,7 +168,8 @@ static struct error *serve_worker(struct session *session,
 
 static void tear_down(struct session *session)
 {
-	sampler_deinit(&session->sampler);
+	if (!session->result.is_stuck)
+		sampler_deinit(&session->sampler);
 	outputs_deinit(&session->outputs);
 	workload_deinit(&session->workload);
 	if (session->result.is_stuck)

@@ -5,7 +5,6 @@
 #include "record/broker/side_channels.h"
 #include "record/host/machine.h"
 #include "record/host/signals.h"
-#include "record/rings/sideband.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,7 +22,6 @@ struct broker {
 	struct broker_input input;
 	struct grants grants;
 	struct side_channels *channels;
-	struct sideband *sideband;
 	struct console console;
 	enum phase phase;
 	uint64_t start_ns;
@@ -87,7 +85,7 @@ static int step(struct broker *broker, const struct message *request, struct mes
 		reply->id |= STEP_WANTS_DUMP;
 		outputs_allow_dump(broker->input.outputs);
 	}
-	reply->value = sideband_collect(broker->sideband, &reply->payload);
+	reply->value = sideband_collect(broker->grants.sideband, &reply->payload);
 	return 0;
 }
 
@@ -121,7 +119,7 @@ static int stop(struct broker *broker, const struct message *request, struct mes
 	sampler_stop(broker->input.sampler);
 	reply->value = machine_now_ns();
 	workload_terminate(broker->input.workload);
-	sideband_collect(broker->sideband, &reply->payload);
+	sideband_collect(broker->grants.sideband, &reply->payload);
 	return 0;
 }
 
@@ -220,13 +218,13 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 						   sampler->sideband_rings.len,
 						   &sampler->table.sideband_layout, follow_record,
 						   &broker->grants };
-	struct error *error = mapped_files_create(&broker->grants.files) ?: sideband_create(&sideband, &broker->sideband) ?: serve_requests(broker);
+	struct error *error = mapped_files_create(&broker->grants.files) ?: sideband_create(&sideband, &broker->grants.sideband) ?: serve_requests(broker);
 	console_deinit(&broker->console);
-	sideband_destroy(broker->sideband);
 	*ret = (struct broker_result){ broker->command_ended_it,
 				       !side_channels_destroy(broker->channels) };
 	if (ret->is_stuck)
 		return error;
+	sideband_destroy(broker->grants.sideband);
 	mapped_files_destroy(broker->grants.files);
 	jit_grants_destroy(broker->grants.jits);
 	members_destroy(broker->grants.members);

@@ -19,6 +19,7 @@
 
 #define IOCTL_GET_GENERATION _IOR('v', 1, long)
 #define MAX_FUSE_COPY (64 * MIB)
+#define MAX_SEARCH (2048 * MIB)
 
 struct candidate {
 	struct file_request request;
@@ -141,8 +142,6 @@ static bool is_same_inode(const struct candidate *candidate, int fd, const struc
 	       (uint32_t)generation == (uint32_t)mmap->inode_generation;
 }
 
-/* A build ID can be copied into any file, so it does not show that the process could read this one.
- */
 static bool is_readable_to_process(const struct grants *grants, const struct candidate *candidate,
 				   const struct stat *status)
 {
@@ -152,24 +151,58 @@ static bool is_readable_to_process(const struct grants *grants, const struct can
 		(!process.uid || process.uid == status->st_uid));
 }
 
+/* A core dump is an ELF file too, and so is /proc/kcore. */
+static bool is_program_or_library(int fd)
+{
+	Elf32_Ehdr header;
+	return file_read_at(fd, 0, &header, sizeof(header)) &&
+	       memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+	       (header.e_type == ET_EXEC || header.e_type == ET_DYN);
+}
+
+/* Searches for the note's bytes, which takes no parsing. They are nearly always at the start. */
+static bool holds_build_id(int fd, uint64_t file_size, const struct build_id *id)
+{
+	AUTO_BUFFER struct buffer note = { 0 };
+	buffer_put(&note, &(Elf32_Nhdr){ sizeof("GNU"), id->size, NT_GNU_BUILD_ID },
+		   sizeof(Elf32_Nhdr));
+	buffer_put_string(&note, "GNU");
+	buffer_put(&note, id->bytes, id->size);
+	uint8_t bytes[16 * KIB];
+	for (uint64_t at = 0; at < MIN(file_size, MAX_SEARCH); at += sizeof(bytes) - note.len) {
+		const size_t size = MIN(file_size - at, sizeof(bytes));
+		if (!file_read_at(fd, at, bytes, size))
+			return false;
+		if (memmem(bytes, size, note.data, note.len))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A process chooses the path of what it maps, and can give that any build ID or inode number. So
+ * by path, only the same inode on the same device is surely its file. A match in less is taken for
+ * a public file, or for a binary that the process seems able to read.
+ */
 static const char *find_objection(const struct grants *grants, const struct candidate *candidate,
 				  int fd, const struct stat *status,
 				  const struct statfs *file_system)
 {
 	static const char replaced[] = "it has been replaced";
-	if (mapped_files_is_vdso(&candidate->listed.mmap) && candidate->request.route == ROUTE_PIN)
+	const struct perf_mmap *mmap = &candidate->listed.mmap;
+	if (mapped_files_is_vdso(mmap) && candidate->request.route == ROUTE_PIN)
 		return NULL;
-	if (!candidate->listed.mmap.id.size)
-		return is_same_inode(candidate, fd, status, file_system) &&
-				       is_unchanged(candidate, status)
-			       ? NULL
-			       : replaced;
-	if (!is_by_path(candidate))
+	if (!mmap->id.size &&
+	    !(is_same_inode(candidate, fd, status, file_system) && is_unchanged(candidate, status)))
+		return replaced;
+	if (!is_by_path(candidate) ||
+	    (!mmap->id.size && (status->st_dev == mmap->device || status->st_mode & S_IROTH)))
 		return NULL;
 	if (!is_readable_to_process(grants, candidate, status))
 		return "the file now at that path is another user's";
-	char magic[SELFMAG];
-	return file_read_at(fd, 0, magic, SELFMAG) && memcmp(magic, ELFMAG, SELFMAG) == 0
+	return is_program_or_library(fd) &&
+			       (!mmap->id.size ||
+				holds_build_id(fd, (uint64_t)status->st_size, &mmap->id))
 		       ? NULL
 		       : replaced;
 }

@@ -140,5 +140,7 @@ int grants_answer(const struct grants *grants, const struct message *request, st
 	};
 	if (request->code >= REQUEST_COUNT || !functions[request->code])
 		return EINVAL;
+	/* A process may just have left the members, for a setuid program. */
+	sideband_catch_up(grants->sideband);
 	return functions[request->code](grants, request, reply);
 }

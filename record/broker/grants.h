@@ -8,9 +8,11 @@
 #include "record/broker/kcore.h"
 #include "record/broker/mapped_files.h"
 #include "record/broker/members.h"
+#include "record/rings/sideband.h"
 
 /* What may be granted. Nothing in it changes, and all that it points to is safe for any thread. */
 struct grants {
+	struct sideband *sideband; /* which feeds the next two */
 	struct members *members;
 	struct mapped_files *files;
 	struct jit_grants *jits;

@@ -10,7 +10,8 @@
 #include <stdatomic.h>
 
 /* /proc gives the start of a process in clock ticks. */
-#define START_SLACK_NS (20 * NS_PER_MS)
+#define TICK_NS (10 * NS_PER_MS)
+#define START_SLACK_NS (2 * TICK_NS)
 
 enum {
 	MAX_TID = 1 << 23 /* twice the kernel's limit */,
@@ -19,10 +20,9 @@ enum {
 
 enum standing {
 	STRANGER,
-	MEMBER,
-	/* Events on a thread end when it exits or runs a setuid program. Its ID is then anyone's.
-	 */
+	/* Events on a thread end when it exits or runs a setuid program. */
 	FORMER_MEMBER,
+	MEMBER,
 };
 
 struct members {
@@ -30,19 +30,45 @@ struct members {
 	const struct target *target;
 	bool takes_all;
 	uint32_t worker_pid;
-	uint64_t since_unix_ns;
-	atomic_uchar *standing_by_tid; /* only the pages in use take memory */
+	uint64_t since_boot_ns;
+	uint64_t latest_record_ns;
+	/* For a member, plus the ticks from then to its last sign. Only pages in use take memory.
+	 */
+	_Atomic uint32_t *standing_by_tid;
 };
 
 static enum standing standing_of(const struct members *members, uint32_t tid)
 {
-	return tid < MAX_TID ? members->standing_by_tid[tid] : STRANGER;
+	const uint32_t word = tid < MAX_TID ? members->standing_by_tid[tid] : STRANGER;
+	return word >= MEMBER ? MEMBER : (enum standing)word;
+}
+
+static uint32_t member_at(const struct members *members, uint64_t boot_ns)
+{
+	const uint64_t ticks = (boot_ns - MIN(boot_ns, members->since_boot_ns)) / TICK_NS;
+	return (uint32_t)MIN(MEMBER + ticks, (uint64_t)UINT32_MAX);
 }
 
 static void set_standing(struct members *members, uint32_t tid, enum standing standing)
 {
-	if (tid && tid < MAX_TID && standing_of(members, tid) != standing)
-		members->standing_by_tid[tid] = (unsigned char)standing;
+	if (tid && tid < MAX_TID && (standing == MEMBER || standing_of(members, tid) != standing))
+		members->standing_by_tid[tid] =
+			standing == MEMBER ? member_at(members, clock_read_ns(CLOCK_BOOTTIME))
+					   : standing;
+}
+
+/*
+ * A member's ID can pass to a stranger with no word: a record is lost, or a thread runs exec and
+ * takes its leader's ID. That stranger is younger than the member's last sign.
+ */
+static enum standing checked_standing(const struct members *members, uint32_t tid)
+{
+	const enum standing standing = standing_of(members, tid);
+	struct proc_stat stat;
+	if (standing != MEMBER || machine_self()->proc_is_foreign || !proc_read_stat(tid, &stat))
+		return standing;
+	return member_at(members, stat.start_boot_ns) > members->standing_by_tid[tid] ? STRANGER
+										      : MEMBER;
 }
 
 struct members *members_create(const struct target_settings *settings, const struct target *target,
@@ -54,7 +80,7 @@ struct members *members_create(const struct target_settings *settings, const str
 		.target = target,
 		.takes_all = target->cpu_wide && !target->filtered && !target->cgroup_id,
 		.worker_pid = worker_pid,
-		.since_unix_ns = clock_read_ns(CLOCK_REALTIME) - START_SLACK_NS,
+		.since_boot_ns = clock_read_ns(CLOCK_BOOTTIME) - START_SLACK_NS,
 		.standing_by_tid = xcalloc(MAX_TID, sizeof(*members->standing_by_tid)),
 	};
 	vec_for_each(tid, &target->sideband_tids)
@@ -105,18 +131,22 @@ bool members_follow(struct members *members, const struct perf_sideband *record)
 					       ? judge_on_cpus(members, record, pid, tid)
 				       : record->type == PERF_RECORD_EXIT ? FORMER_MEMBER
 									  : MEMBER;
-	set_standing(members, tid, standing);
+	/* The rings are read in turn, so a thread's record can come after that of its end. */
+	if (record->origin.time_ns >= members->latest_record_ns ||
+	    standing_of(members, tid) != FORMER_MEMBER)
+		set_standing(members, tid, standing);
+	members->latest_record_ns = MAX(members->latest_record_ns, record->origin.time_ns);
 	return standing == MEMBER;
 }
 
 static bool has_member_thread(const struct members *members, uint32_t pid)
 {
 	if (standing_of(members, pid) != FORMER_MEMBER)
-		return standing_of(members, pid) == MEMBER;
+		return checked_standing(members, pid) == MEMBER;
 	AUTO_VEC u32_vec tids = { 0 };
 	system_file_list_numbers(SYSTEM_THREADS, pid, &tids);
 	vec_for_each(tid, &tids)
-		if (standing_of(members, *tid) == MEMBER)
+		if (checked_standing(members, *tid) == MEMBER)
 			return true;
 	return false;
 }
@@ -126,16 +156,20 @@ static bool follows_its_parent(const struct members *members, uint32_t pid)
 {
 	struct proc_stat stat;
 	return members->settings->tree ||
-	       (proc_read_stat(pid, &stat) && stat.start_unix_ns >= members->since_unix_ns);
+	       (proc_read_stat(pid, &stat) && stat.start_boot_ns >= members->since_boot_ns);
 }
 
 /* For a thread that was there before the first record, or whose fork record was lost. */
 static bool descends_from_member(const struct members *members, uint32_t tid)
 {
 	struct proc_status status;
+	uint32_t uid = NO_ID;
 	for (int steps = 0; steps < MAX_ANCESTORS && proc_read_status(tid, &status); steps++) {
+		uid = steps ? uid : status.uid;
+		/* A subreaper also adopts the orphans of a setuid program, which are not sampled.
+		 */
 		if (has_member_thread(members, status.pid))
-			return true;
+			return members->target->cpu_wide || !status.uid || status.uid == uid;
 		if (standing_of(members, status.pid) == FORMER_MEMBER ||
 		    status.pid == machine_self()->pid || !follows_its_parent(members, status.pid))
 			return false;
@@ -146,7 +180,7 @@ static bool descends_from_member(const struct members *members, uint32_t tid)
 
 bool members_holds(struct members *members, uint32_t tid)
 {
-	const enum standing standing = members->takes_all ? MEMBER : standing_of(members, tid);
+	const enum standing standing = members->takes_all ? MEMBER : checked_standing(members, tid);
 	if (standing != STRANGER || machine_self()->proc_is_foreign)
 		return standing == MEMBER;
 	const bool holds = members->target->cgroup_id ? is_in_cgroup(members, tid)

@@ -62,8 +62,9 @@ static struct error *create_beside(const char *path, char **ret_name, int *ret_f
 	*ret_name = xasprintf("%.*s.krec-XXXXXX", (int)(text_basename(path) - path), path);
 	*ret_fd = mkostemp(*ret_name, O_CLOEXEC);
 	if (*ret_fd < 0)
-		return error_format("cannot create %s: %s; give -o a place that you can write to",
-				    path, strerror(errno));
+		return error_format("cannot create %s: %s; %s", path, strerror(errno),
+				    errno == EMFILE ? "raise the limit (ulimit -n)"
+						    : "give -o a place that you can write to");
 	return NULL;
 }
 

@@ -346,41 +346,6 @@ static struct error *attach(struct sampler *sampler, const struct sampler_input 
 	}
 }
 
-struct error *sampler_init(struct sampler *sampler, const struct sampler_input *input)
-{
-	*sampler = (struct sampler){ .table = { .features = input->features,
-						.target = input->target } };
-	struct error *error = size_and_open_rings(sampler, input);
-	if (error)
-		return error;
-	sampler->table.modules =
-		streams_find_module_tracepoints(input->tracefs_dir, input->features);
-	const struct streams_input streams = { &input->settings->sampling, input->specs,
-					       input->features, &sampler->table.sizing,
-					       &sampler->table.modules };
-	streams_make(&streams, &sampler->table.streams);
-	sampler->table.sideband_layout = streams_sideband_layout(input->features);
-	error = settings_attaches(&input->settings->target) && !input->target->cpu_wide
-			? attach(sampler, input)
-			: open_events(sampler);
-	vec_for_each(cpu, &sampler->cpus)
-		sampler->table.event_count += cpu->events.len;
-	return error;
-}
-
-void sampler_deinit(struct sampler *sampler)
-{
-	vec_for_each(cpu, &sampler->cpus)
-		close_events(cpu);
-	close_rings(sampler);
-	vec_deinit(&sampler->cpus);
-	vec_deinit(&sampler->sideband_rings);
-	vec_deinit(&sampler->sample_rings);
-	vec_deinit(&sampler->kernel_rings);
-	vec_deinit(&sampler->table.streams);
-	vec_deinit(&sampler->new_ids);
-}
-
 static void set_enabled(struct sampler *sampler, struct stream *stream, bool enabled)
 {
 	if (stream->enabled == enabled)
@@ -400,22 +365,64 @@ static void start_stream(struct sampler *sampler, struct stream *stream)
 	set_enabled(sampler, stream, true);
 }
 
-struct error *sampler_connect(struct sampler *sampler)
+static struct error *connect_streams(struct sampler *sampler, bool of_sideband)
 {
-	sampler->is_connected = true;
 	vec_for_each(cpu, &sampler->cpus) {
 		vec_for_each(event, &cpu->events) {
 			const struct stream *stream = &sampler->table.streams.data[event->stream];
-			const int errnum = connect_event(sampler, event);
+			const int errnum = (stream->role == STREAM_SIDEBAND) == of_sideband
+						   ? connect_event(sampler, event)
+						   : 0;
 			if (errnum)
 				return probe_explain(sampler->table.features, stream->name,
 						     &stream->attr, errnum);
 		}
 	}
 	vec_for_each(stream, &sampler->table.streams)
-		if (stream->role == STREAM_SIDEBAND || stream->role == STREAM_KERNEL)
+		if (stream->role == (of_sideband ? STREAM_SIDEBAND : STREAM_KERNEL))
 			start_stream(sampler, stream);
 	return NULL;
+}
+
+struct error *sampler_init(struct sampler *sampler, const struct sampler_input *input)
+{
+	*sampler = (struct sampler){ .table = { .features = input->features,
+						.target = input->target } };
+	struct error *error = size_and_open_rings(sampler, input);
+	if (error)
+		return error;
+	sampler->table.modules =
+		streams_find_module_tracepoints(input->tracefs_dir, input->features);
+	const struct streams_input streams = { &input->settings->sampling, input->specs,
+					       input->features, &sampler->table.sizing,
+					       &sampler->table.modules };
+	streams_make(&streams, &sampler->table.streams);
+	sampler->table.sideband_layout = streams_sideband_layout(input->features);
+	error = settings_attaches(&input->settings->target) && !input->target->cpu_wide
+			? attach(sampler, input)
+			: open_events(sampler);
+	vec_for_each(cpu, &sampler->cpus)
+		sampler->table.event_count += cpu->events.len;
+	return error ?: connect_streams(sampler, true);
+}
+
+void sampler_deinit(struct sampler *sampler)
+{
+	vec_for_each(cpu, &sampler->cpus)
+		close_events(cpu);
+	close_rings(sampler);
+	vec_deinit(&sampler->cpus);
+	vec_deinit(&sampler->sideband_rings);
+	vec_deinit(&sampler->sample_rings);
+	vec_deinit(&sampler->kernel_rings);
+	vec_deinit(&sampler->table.streams);
+	vec_deinit(&sampler->new_ids);
+}
+
+struct error *sampler_connect(struct sampler *sampler)
+{
+	sampler->is_connected = true;
+	return connect_streams(sampler, false);
 }
 
 void sampler_start(struct sampler *sampler)
@@ -427,10 +434,12 @@ void sampler_start(struct sampler *sampler)
 
 void sampler_stop(struct sampler *sampler)
 {
-	/* Backwards, so that no sample comes after the last mapping. */
-	for (size_t i = sampler->table.streams.len; i--;)
-		if (sampler->table.streams.data[i].role != STREAM_KERNEL)
-			set_enabled(sampler, &sampler->table.streams.data[i], false);
+	/* Backwards, so that no sleep is sampled after the last context switch. */
+	for (size_t i = sampler->table.streams.len; i--;) {
+		struct stream *stream = &sampler->table.streams.data[i];
+		if (stream->role != STREAM_KERNEL && stream->role != STREAM_SIDEBAND)
+			set_enabled(sampler, stream, false);
+	}
 }
 
 void sampler_set_sleep_period(struct sampler *sampler, uint64_t period)

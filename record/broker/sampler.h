@@ -44,17 +44,21 @@ struct sampler_input {
 	struct notes *notes;
 };
 
-/* Opens everything, disabled. Call sampler_deinit() also after an error. */
+/*
+ * Opens everything. Only the records of mappings and tasks are enabled, and no request of the
+ * worker's turns them off, since the grants rest on them. Call sampler_deinit() also after an
+ * error.
+ */
 MUST_USE struct error *sampler_init(struct sampler *sampler, const struct sampler_input *input);
 void sampler_deinit(struct sampler *sampler);
 
 /* For the worker. The error says why that memory cannot be locked. */
 MUST_USE struct error *sampler_map_rings(struct sampler *sampler, const struct settings *settings);
-/* After that: sends the events to the rings, and enables those of mappings and kernel changes. */
+/* After that: sends the other events to their rings, and enables those of kernel changes. */
 MUST_USE struct error *sampler_connect(struct sampler *sampler);
 /* Enables the others; COMMAND's come on by themselves when it calls exec. */
 void sampler_start(struct sampler *sampler);
-/* Disables all but the kernel's changes. */
+/* Disables what sampler_start() enabled. */
 void sampler_stop(struct sampler *sampler);
 /* Switches to the first STREAM_SLEEPS with at least this period, or to the last. */
 void sampler_set_sleep_period(struct sampler *sampler, uint64_t period);

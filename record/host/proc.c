@@ -68,10 +68,9 @@ bool proc_read_stat(uint32_t pid, struct proc_stat *ret)
 	struct cursor line = cursor_make(rest + 1, strlen(rest + 1));
 	for (int field = FIELD_AFTER_COMM; field < FIELD_START_TIME; field++)
 		lines_word(&line);
-	const uint64_t boot_ns =
-		lines_number(&line, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	ret->start_boot_ns = lines_number(&line, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 	ret->start_unix_ns =
-		clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) + boot_ns;
+		clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) + ret->start_boot_ns;
 	for (int field = FIELD_START_TIME + 1; field < FIELD_CODE_START; field++)
 		lines_word(&line);
 	ret->code_start = lines_number(&line, 10);

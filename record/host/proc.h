@@ -26,7 +26,8 @@ static inline bool proc_is_running(const struct proc_status *status)
 
 struct proc_stat {
 	uint64_t start_unix_ns;
-	uint64_t code_start; /* the main executable's text */
+	uint64_t start_boot_ns; /* the same, by CLOCK_BOOTTIME; rounded down to a clock tick */
+	uint64_t code_start;	/* the main executable's text */
 	uint64_t code_end;
 };
 

@@ -11,6 +11,7 @@
 static int wakeup_fd = -1;
 static atomic_int stop_requests;
 static atomic_bool dump_requested;
+static atomic_int companion_pid;
 
 static void handle(int number)
 {
@@ -43,6 +44,23 @@ struct error *signals_install(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	return NULL;
+}
+
+static void pass_on(int number)
+{
+	const int saved = errno;
+	kill(companion_pid, number);
+	errno = saved;
+}
+
+void signals_continue_with(uint32_t pid)
+{
+	if (pid)
+		companion_pid = (int)pid;
+	sigaction(SIGCONT,
+		  &(struct sigaction){ .sa_handler = pid ? pass_on : SIG_DFL,
+				       .sa_flags = SA_RESTART },
+		  NULL);
 }
 
 int signals_fd(void)

@@ -8,7 +8,9 @@
  * output is stuck. SIGPIPE and SIGXFSZ become write errors.
  */
 MUST_USE struct error *signals_install(void);
-/* Readable after any of them, and after SIGCHLD, until signals_take() is called. */
+/* Passes SIGCONT on to that child, which Ctrl-Z stops too. Give it 0 before reaping the child. */
+void signals_continue_with(uint32_t pid);
+/* Readable after a request to end, SIGUSR2 or SIGCHLD, until signals_take() is called. */
 int signals_fd(void);
 
 struct signals {

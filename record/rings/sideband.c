@@ -158,6 +158,13 @@ void sideband_destroy(struct sideband *sideband)
 	free(sideband);
 }
 
+void sideband_catch_up(struct sideband *sideband)
+{
+	pthread_mutex_lock(&sideband->lock);
+	run_pass(sideband);
+	pthread_mutex_unlock(&sideband->lock);
+}
+
 uint64_t sideband_collect(struct sideband *sideband, struct buffer *out)
 {
 	pthread_mutex_lock(&sideband->lock);

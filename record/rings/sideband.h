@@ -29,6 +29,8 @@ struct sideband;
 MUST_USE struct error *sideband_create(const struct sideband_options *options,
 				       struct sideband **ret);
 void sideband_destroy(struct sideband *sideband);
+/* Returns once on_record() has seen all that the kernel has written. For any thread. */
+void sideband_catch_up(struct sideband *sideband);
 /* Replaces `out` by all that has gathered. Returns up to when that completes the records. */
 uint64_t sideband_collect(struct sideband *sideband, struct buffer *out);
 /* The other end, for what was collected. */

@@ -156,6 +156,8 @@ static int load_filter(void)
 	if (!filter)
 		return -ENOSYS;
 	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
+	/* Before Linux 5.16, a filter also brings slow defences that are meant for a JIT's host. */
+	seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1);
 	seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(EPERM));
 	const int result = allow_plain_calls(filter) ?: allow_limited_calls(filter) ?: seccomp_load(filter);
 	seccomp_release(filter);

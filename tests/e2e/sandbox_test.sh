@@ -7,7 +7,7 @@ SYSTEM_CALLS=14 REQUESTS=10
 
 setup() {
   need_recording
-  need jq pgrep setpriv
+  need jq pgrep setpriv strace
   build_scripted spin spin
   build_scripted victim secret
 }
@@ -75,6 +75,40 @@ test_a_child_from_before_the_recording_is_granted_only_with_tree() {
   assert_has err "^allowed: get the victim's program"
 }
 
+# The kernel ends a process's events when it runs a program that it may not read, as for setuid.
+test_the_worker_cannot_make_the_broker_miss_the_end_of_a_processs_events() {
+  need_root
+  local stall attacker
+  install -m 711 "$SHARED/victim" exec-is-over
+  chmod 777 .
+  for stall in --before-start --after-stop; do
+    rm -f go err
+    start_target setpriv --reuid 65534 --regid 65534 --clear-groups \
+      sh -c 'touch ready; until [ -e go ]; do sleep 0.01; done; exec ./exec-is-over await:never'
+    hostile-worker "$TARGET" $stall -o run.krec -p "$TARGET" 2>err &
+    attacker=$!
+    wait_until grep -q '^waiting' err
+    touch go
+    wait $attacker
+    assert_has err "^refused: get the victim's environment"
+    assert_has err "^refused: get the victim's maps"
+    kill "$TARGET"
+  done
+}
+
+# A library that is refused a call may go on without it, and do worse.
+test_an_honest_worker_makes_no_call_that_its_filter_refuses() {
+  need_root
+  strace -f -ff -o trace krec -q -g --off-cpu -o run.krec "$SHARED/spin" spin:100
+  local worker
+  worker=$(grep -l '"krec-worker"' trace.* | xargs grep -l '^seccomp.*FILTER.* = 0$')
+  sed '1,/^seccomp.*FILTER.* = 0$/d' "$worker" >calls
+  grep -l 'PR_SET_NAME, "krec-' trace.* | grep -vxF "$worker" | xargs cat >>calls
+  assert_has calls '^pread64.*ELF'
+  grep -v '^openat.*O_PATH' calls >others # the broker's threads may be refused a link in /proc
+  assert_lacks others ' = -1 EPERM'
+}
+
 test_sampling_whole_cpus_for_a_tree_grants_only_a_strangers_maps() {
   need_root
   start_victim
@@ -139,6 +173,18 @@ test_a_signal_to_the_worker_or_to_both_finishes_the_recording() {
     wait "$KREC"
     krep --verify run.krec
   done
+}
+
+test_continuing_the_broker_continues_the_worker() {
+  start_krec -g "$SHARED/spin" spin-until:never
+  find_worker
+  kill -STOP "$WORKER" "$KREC"
+  wait_until is_in_state "$WORKER" T
+  kill -CONT "$KREC"
+  kill "$KREC"
+  wait_until has_ended "$KREC"
+  wait "$KREC"
+  krep --verify run.krec
 }
 
 test_without_seccomp_krec_goes_on_and_says_so() {

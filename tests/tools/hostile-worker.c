@@ -4,11 +4,14 @@
  * knows all about that process beforehand.
  *
  *   hostile-worker VICTIM_PID [KREC OPTION]... [COMMAND]...
+ *   hostile-worker VICTIM_PID --before-start|--after-stop [KREC OPTION]...
+ *                                              first waits there until the victim is `exec-is-over`
  *   hostile-worker VICTIM_PID --unconfined     the same system calls, to show that they can succeed
  */
 #include "libcommon/base/file.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/broker/mapped_files.h"
+#include "record/host/proc.h"
 #include "record/host/proc_access.h"
 #include "record/sandbox/requests.h"
 #include "record/session.h"
@@ -23,6 +26,7 @@
 #include <unistd.h>
 
 static uint32_t victim;
+static const char *stall = "";
 static struct perf_mmap program; /* the victim's */
 static struct sockaddr_in own_listener;
 
@@ -130,13 +134,27 @@ static void try_broker(const struct worker_input *input)
 	report("start COMMAND again", is_granted((struct message){ REQUEST_START }));
 }
 
+static void await_exec(void)
+{
+	fprintf(stderr, "waiting\n");
+	char comm[TASK_COMM_SIZE];
+	while (proc_read_comm(victim, comm) && strcmp(comm, "exec-is-over") != 0)
+		usleep(1000);
+}
+
 static int work(const struct worker_input *input)
 {
 	static struct worker worker;
+	if (strcmp(stall, "--before-start") == 0)
+		await_exec();
 	struct error *error = worker_start(&worker, input);
 	if (error) {
 		fprintf(stderr, "%s\n", error->message);
 		return 1;
+	}
+	if (strcmp(stall, "--after-stop") == 0) {
+		request_stop(worker.sideband_lane);
+		await_exec();
 	}
 	fprintf(stderr, "an escape: \033]0;title\a\n");
 	try_broker(input);
@@ -154,6 +172,11 @@ int main(int argc, char **argv)
 	if (strcmp(argv[2], "--unconfined") == 0) {
 		try_system_calls();
 		return 1;
+	}
+	if (strcmp(argv[2], "--before-start") == 0 || strcmp(argv[2], "--after-stop") == 0) {
+		stall = argv[2];
+		argc--;
+		argv++;
 	}
 	struct settings settings;
 	return error_discard(settings_parse(&settings, argc - 1, argv + 1))
