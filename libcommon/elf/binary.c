@@ -139,25 +139,29 @@ union header {
 	Elf64_Ehdr wide;
 };
 
-/* libelf allocates for every section as it opens a file, so their number is checked before. */
-static struct error *check_header(struct binary *binary)
+static struct error *check_header(struct binary *binary, union header *ret)
 {
-	union header header;
-	if (!binary_read_file(binary, 0, &header, sizeof(header)) ||
-	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
+	if (!binary_read_file(binary, 0, ret, sizeof(*ret)) ||
+	    memcmp(ret->wide.e_ident, ELFMAG, SELFMAG) != 0)
 		return error_format("not an ELF file");
-	if (header.wide.e_ident[EI_DATA] != ELFDATA2LSB)
+	if (ret->wide.e_ident[EI_DATA] != ELFDATA2LSB)
 		return error_format("not a little-endian ELF file");
-	const bool wide = header.wide.e_ident[EI_CLASS] == ELFCLASS64;
-	binary->layout.word_size = wide ? 8 : 4;
-	const uint64_t table = wide ? header.wide.e_shoff : header.narrow.e_shoff;
-	uint64_t count = wide ? header.wide.e_shnum : header.narrow.e_shnum;
-	const size_t field = wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size);
-	if (!count && table &&
-	    binary_read_file(binary, table + field, &count, binary->layout.word_size) &&
-	    count > MAX_SECTIONS)
-		return error_format("more than %zu sections", MAX_SECTIONS);
+	binary->layout.word_size = ret->wide.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
 	return NULL;
+}
+
+/* A large count stands in the first section's header. */
+static uint64_t count_sections(struct binary *binary, const union header *header)
+{
+	const bool wide = binary->layout.word_size == 8;
+	const uint64_t table = wide ? header->wide.e_shoff : header->narrow.e_shoff;
+	uint64_t count = wide ? header->wide.e_shnum : header->narrow.e_shnum;
+	const size_t field = wide ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size);
+	if (!table || !file_holds(binary, table, field))
+		return 0;
+	return count || binary_read_file(binary, table + field, &count, binary->layout.word_size)
+		       ? count
+		       : 0;
 }
 
 static enum arch arch_of_header(const GElf_Ehdr *header)
@@ -175,43 +179,45 @@ static enum arch arch_of_header(const GElf_Ehdr *header)
 	}
 }
 
-static void copy_table(struct binary *binary, uint64_t *file_offset, size_t size,
-		       struct buffer *out)
+/* Returns where the copy starts, or 0 if there is none. */
+static uint32_t copy_table(struct binary *binary, uint64_t file_offset, size_t size,
+			   struct buffer *out)
 {
 	const size_t at = out->len;
-	if (size > MAX_SECTIONS * sizeof(Elf64_Shdr) ||
-	    !binary_read_file(binary, *file_offset, buffer_extend(out, size), size))
+	if (!file_offset || !file_holds(binary, file_offset, size) ||
+	    !binary_read_file(binary, file_offset, buffer_extend(out, size), size))
 		out->len = at;
-	*file_offset = out->len > at ? at : 0;
+	return out->len > at ? (uint32_t)at : 0;
 }
 
-/* libelf cannot start inside a file, so it gets the headers alone. Returns where they ended. */
-static uint64_t copy_headers(struct binary *binary, struct buffer *out)
+/*
+ * libelf gets the headers alone: it cannot start inside a file, and it sizes a file by a call that
+ * krec's sandbox forbids. Returns where they ended.
+ */
+static uint64_t copy_headers(struct binary *binary, union header header, size_t section_count,
+			     struct buffer *out)
 {
-	union header header = { 0 };
 	const bool wide = binary->layout.word_size == 8;
-	if (!binary_read_file(binary, 0, &header, sizeof(header)))
-		return 0;
-	uint64_t programs = wide ? header.wide.e_phoff : header.narrow.e_phoff;
-	uint64_t sections = wide ? header.wide.e_shoff : header.narrow.e_shoff;
-	const size_t sections_size = wide ? header.wide.e_shnum * sizeof(Elf64_Shdr)
-					  : header.narrow.e_shnum * sizeof(Elf32_Shdr);
-	const uint64_t end = sections + sections_size;
+	const uint64_t table = wide ? header.wide.e_shoff : header.narrow.e_shoff;
+	const size_t table_size = section_count * (wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
 	buffer_extend(out, sizeof(header));
-	copy_table(binary, &programs,
-		   wide ? header.wide.e_phnum * sizeof(Elf64_Phdr)
-			: header.narrow.e_phnum * sizeof(Elf32_Phdr),
-		   out);
-	copy_table(binary, &sections, sections_size, out);
+	const uint32_t programs =
+		copy_table(binary, wide ? header.wide.e_phoff : header.narrow.e_phoff,
+			   wide ? header.wide.e_phnum * sizeof(Elf64_Phdr)
+				: header.narrow.e_phnum * sizeof(Elf32_Phdr),
+			   out);
+	const uint32_t sections = copy_table(binary, table, table_size, out);
 	if (wide) {
 		header.wide.e_phoff = programs;
 		header.wide.e_shoff = sections;
+		header.wide.e_shnum = sections ? header.wide.e_shnum : 0;
 	} else {
-		header.narrow.e_phoff = (uint32_t)programs;
-		header.narrow.e_shoff = (uint32_t)sections;
+		header.narrow.e_phoff = programs;
+		header.narrow.e_shoff = sections;
+		header.narrow.e_shnum = sections ? header.narrow.e_shnum : 0;
 	}
 	memcpy(out->data, &header, sizeof(header));
-	return end;
+	return table + table_size;
 }
 
 /* Nothing but its own tables says where a binary inside a file ends. */
@@ -227,15 +233,18 @@ static void measure(struct binary_layout *layout, uint64_t end)
 
 static struct error *read_headers(struct binary *binary)
 {
-	struct error *error = check_header(binary);
+	union header raw_header;
+	struct error *error = check_header(binary, &raw_header);
 	if (error)
 		return error;
+	/* libelf allocates for every section as it opens a file. */
+	const uint64_t section_count = count_sections(binary, &raw_header);
+	if (section_count > MAX_SECTIONS)
+		return error_format("more than %zu sections", MAX_SECTIONS);
 	elf_version(EV_CURRENT);
 	AUTO_BUFFER struct buffer headers = { 0 };
-	const uint64_t headers_end = binary->layout.start ? copy_headers(binary, &headers) : 0;
-	Elf *elf = binary->layout.start ? elf_memory((char *)headers.data, headers.len)
-		   : binary->image	? elf_memory((char *)binary->image, binary->layout.size)
-					: elf_begin(binary->fd, ELF_C_READ, NULL);
+	const uint64_t headers_end = copy_headers(binary, raw_header, section_count, &headers);
+	Elf *elf = elf_memory((char *)headers.data, headers.len);
 	GElf_Ehdr header;
 	if (!elf || !gelf_getehdr(elf, &header)) {
 		error = error_format("malformed ELF file: %s", elf_errmsg(-1));

@@ -150,6 +150,23 @@ TEST(a_file_that_is_cut_after_it_was_opened_gives_errors)
 	ck_assert_uint_eq(read_everything(binary), 0);
 }
 
+TEST(a_program_whose_section_headers_are_out_of_reach_has_its_segments)
+{
+	AUTO_BUFFER struct buffer file = { 0 };
+	assert_ok(file_read("/bin/true", 16 * MIB, &file));
+	Elf64_Ehdr *header = (Elf64_Ehdr *)file.data;
+	const uint64_t offsets[] = { 0, file.len - 8, file.len, UINT64_MAX - 8 };
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(offsets); i++) {
+		header->e_shoff = offsets[i / 2];
+		header->e_shnum = i % 2 * 2;
+		struct binary *binary;
+		assert_ok(binary_open_memory(file.data, file.len, &binary));
+		ck_assert(binary_layout(binary)->segments.len &&
+			  !binary_layout(binary)->sections.len);
+		binary_destroy(binary);
+	}
+}
+
 TEST(what_is_not_a_regular_elf_file_is_refused_with_the_reason)
 {
 	struct binary *binary;
