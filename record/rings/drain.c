@@ -17,6 +17,9 @@ enum {
 	SAMPLE_TIME_OFFSET = 32,
 	/* Holds a usual sample's fields up to its stack. */
 	SAMPLE_START_SIZE = 512,
+	/* Each task's exit wakes the reader. While the rings are nearly empty, it skips some. */
+	NEARLY_EMPTY_SHARE = 16,
+	PAUSE_US = 3000,
 };
 
 struct drainer {
@@ -72,11 +75,12 @@ static void copy_sample(struct drainer *drainer, const struct ring *ring, size_t
 	ring_copy(ring, rest, record + stack + new_room + 8, size - rest);
 }
 
-static void drain_samples(struct drainer *drainer, struct ring *ring)
+/* Returns how many bytes the ring held. */
+static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 {
-	const uint64_t start = ring->tail;
-	if (!ring->control || !ring_begin(ring))
-		return;
+	const uint64_t start = ring->tail, held = ring->control ? ring_begin(ring) : 0;
+	if (!held)
+		return 0;
 	for (struct perf_event_header header; ring_peek(ring, &header);
 	     ring_skip(ring, header.size)) {
 		const enum queue_pressure pressure = queue_lane_pressure(drainer->lane);
@@ -96,15 +100,20 @@ static void drain_samples(struct drainer *drainer, struct ring *ring)
 	}
 	if (ring_end_and_check(ring, start, UINT16_MAX))
 		drainer->drain->was_full = true;
+	return held;
 }
 
-static void run_pass(struct drainer *drainer, bool is_last)
+/* Says whether any ring was filling up. */
+static bool run_pass(struct drainer *drainer, bool is_last)
 {
+	bool is_busy = false;
 	queue_lane_lock(drainer->lane);
 	const uint64_t start_ns = machine_now_ns();
-	for (size_t i = 0; i < drainer->ring_count; i++)
-		drain_samples(drainer, &drainer->rings[i]);
+	for (struct ring *ring = drainer->rings; ring < drainer->rings + drainer->ring_count;
+	     ring++)
+		is_busy |= drain_samples(drainer, ring) > ring->size / NEARLY_EMPTY_SHARE;
 	queue_lane_unlock(drainer->lane, is_last ? UINT64_MAX : start_ns - RING_MARGIN_NS);
+	return is_busy;
 }
 
 static void run_drainer(void *context)
@@ -119,7 +128,8 @@ static void run_drainer(void *context)
 	while (poll(fds, count, -1) < 0 || !fds[0].revents) {
 		if (drain->options.before_pass)
 			drain->options.before_pass(drain->options.context);
-		run_pass(drainer, false);
+		if (!run_pass(drainer, false))
+			usleep(PAUSE_US);
 	}
 }
 
