@@ -10,24 +10,6 @@ enum {
 	LARGE_BATCH = 64
 };
 
-struct stack_method resolver_method_of(const struct perf_event_attr *attr, enum arch arch,
-				       uint32_t kernel_max_chain)
-{
-	struct stack_method method = { USER_FRAMES_LEAF,
-				       attr->sample_max_stack ?: kernel_max_chain };
-	const bool has_chain =
-		attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user;
-	/* Beside a chain, these few registers and bytes only serve to mend it. */
-	const bool is_for_mending = has_chain &&
-				    attr->sample_stack_user == UNWIND_LEAF_STACK_SIZE &&
-				    attr->sample_regs_user == unwind_leaf_regs_mask(arch);
-	if (attr->sample_type & PERF_SAMPLE_STACK_USER && !is_for_mending)
-		method.user_frames = USER_FRAMES_UNWOUND;
-	else if (has_chain)
-		method.user_frames = USER_FRAMES_CHAIN;
-	return method;
-}
-
 void resolver_deinit(struct resolver *resolver)
 {
 	if (resolver->unwinder)
@@ -172,6 +154,22 @@ static void add_walked_frames(struct resolver *resolver, const struct perf_sampl
 	resolved->frame_count += MAX(result->count, (size_t)leaf_is_ip);
 }
 
+/*
+ * Exec loads the new program's registers last. A stack to copy shows that it has. Where no copy is
+ * taken, the sign is an address in the new program's code.
+ */
+static bool shows_new_program(const struct process *process, const struct perf_sample *sample,
+			      struct stack_method method)
+{
+	const struct user_state *user = &sample->user;
+	if (!sample->in_kernel || method.copies_stack)
+		return !sample->in_kernel || user->stack_size;
+	uint64_t runtime_addr = sample->user_ip;
+	if (user->fp_chain_len)
+		memcpy(&runtime_addr, user->fp_chain, sizeof(runtime_addr));
+	return user->fp_chain_len > 1 || address_space_find(&process->maps->space, runtime_addr);
+}
+
 static void add_user_frames(struct resolver *resolver, const struct perf_sample *sample,
 			    struct stack_method method, struct resolved_sample *resolved)
 {
@@ -180,7 +178,7 @@ static void add_user_frames(struct resolver *resolver, const struct perf_sample 
 	const bool wants_stack = method.user_frames != USER_FRAMES_LEAF;
 	const bool by_chain = !user->regs || method.user_frames <= USER_FRAMES_CHAIN;
 
-	process->in_exec = process->in_exec && sample->in_kernel && !user->stack_size;
+	process->in_exec = process->in_exec && !shows_new_program(process, sample, method);
 	if (process->in_exec && (user->regs || user->fp_chain_len <= 1)) {
 		/* The registers are those of the program that exec is replacing. */
 		resolved->end = END_NO_USER;
@@ -190,9 +188,9 @@ static void add_user_frames(struct resolver *resolver, const struct perf_sample 
 	} else if (by_chain ? !user->fp_chain_len : sample->is_shed) {
 		resolver->frames[resolved->frame_count++] =
 			frame_at(resolver, sample->in_kernel ? sample->user_ip : sample->ip);
-		resolved->end = sample->is_shed ? END_SHED
-				: wants_stack	? END_NO_STACK
-						: END_NO_USER;
+		resolved->end = sample->is_shed	      ? END_SHED
+				: method.copies_stack ? END_NO_STACK
+						      : END_NO_USER;
 	} else if (method.user_frames == USER_FRAMES_RAW && user->regs) {
 		resolved->is_raw = true;
 		if (has_skid(sample, false))

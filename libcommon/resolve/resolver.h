@@ -8,18 +8,8 @@
 
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/tasks.h"
+#include "libcommon/resolve/stack_method.h"
 #include "libcommon/unwind/unwind.h"
-
-/* How an event's samples get their user frames. */
-struct stack_method {
-	enum user_frames {
-		USER_FRAMES_LEAF,    /* the sampled instruction alone */
-		USER_FRAMES_CHAIN,   /* the kernel's walk along frame pointers */
-		USER_FRAMES_UNWOUND, /* from the registers and the copy of the stack */
-		USER_FRAMES_RAW,     /* none: those are kept, to be unwound elsewhere */
-	} user_frames;
-	uint32_t max_chain; /* the kernel's limit on a callchain */
-};
 
 /* An address that a sample's stack needs to know about. */
 struct resolver_query {
@@ -68,9 +58,6 @@ struct resolved_sample {
 	struct unwind_result unwound;
 };
 
-/* Never USER_FRAMES_RAW. The kernel's own limit serves if the attributes set none. */
-struct stack_method resolver_method_of(const struct perf_event_attr *attr, enum arch arch,
-				       uint32_t kernel_max_chain);
 void resolver_deinit(struct resolver *resolver);
 /* A hint that about so many samples come now, after other work has had the CPU's caches. */
 void resolver_expect(const struct resolver *resolver, size_t samples);

@@ -37,7 +37,7 @@ void extents_measure(struct binary *binary, struct symtab *symtab)
 {
 	const struct binary_layout *layout = binary_layout(binary);
 	struct code_text text = { .abi = abi_find(layout->arch),
-				  .source = code_source_of_binary(binary),
+				  .reader = code_reader_of_binary(binary),
 				  .segments = layout->segments.data,
 				  .segment_count = layout->segments.len,
 				  .function_at = no_function,

@@ -91,9 +91,9 @@ static bool read_binary(void *binary, uint64_t elf_vaddr, uint8_t *out, size_t s
 	return binary_read(binary, elf_vaddr, out, size);
 }
 
-struct code_source code_source_of_binary(struct binary *binary)
+struct code_reader code_reader_of_binary(struct binary *binary)
 {
-	return (struct code_source){ read_binary, binary };
+	return (struct code_reader){ read_binary, binary };
 }
 
 struct unwind_table *unwind_table_load(struct binary *binary)
@@ -104,13 +104,13 @@ struct unwind_table *unwind_table_load(struct binary *binary)
 	for (enum cfi_kind kind = 0; kind < CFI_KIND_COUNT; kind++)
 		error_discard(binary_read_cfi(binary, kind, &sections[kind]));
 	struct unwind_table *table = unwind_table_create(&info, sections);
-	unwind_table_set_code(table, code_source_of_binary(binary));
+	unwind_table_set_code(table, code_reader_of_binary(binary));
 	return table;
 }
 
-void unwind_table_set_code(struct unwind_table *table, struct code_source source)
+void unwind_table_set_code(struct unwind_table *table, struct code_reader reader)
 {
-	table->analysis.text.source = source;
+	table->analysis.text.reader = reader;
 }
 
 void unwind_table_destroy(struct unwind_table *table)
@@ -184,7 +184,7 @@ static bool find_fde_to_unwind(struct unwind_table *table, uint64_t *elf_vaddr, 
 
 static bool can_analyse(const struct unwind_table *table)
 {
-	return table->abi->instructions && table->analysis.text.source.read;
+	return table->abi->instructions && table->analysis.text.reader.read;
 }
 
 static enum call_check check_call(struct unwind_table *table, uint64_t return_vaddr)

@@ -9,7 +9,7 @@
 struct unwind_table;
 
 /* Gives a table the binary's machine code. It is called with the table's lock held. */
-struct code_source {
+struct code_reader {
 	/* False unless it has all of the range, which lies in an executable segment. */
 	bool (*read)(void *context, uint64_t elf_vaddr, uint8_t *out, size_t size);
 	void *context;
@@ -23,7 +23,7 @@ enum call_reach {
 };
 
 /* Borrows the binary. */
-struct code_source code_source_of_binary(struct binary *binary);
+struct code_reader code_reader_of_binary(struct binary *binary);
 
 /* Copies what it needs of `info`. Takes over the sections' bytes, which may be hostile. */
 struct unwind_table *unwind_table_create(const struct object_info *info,
@@ -31,8 +31,8 @@ struct unwind_table *unwind_table_create(const struct object_info *info,
 /* Likewise, with whatever CFI can be read from the binary. It reads code from it until destroyed.
  */
 struct unwind_table *unwind_table_load(struct binary *binary);
-/* Call it before the first walk. Without a source, code that has no CFI is only guessed at. */
-void unwind_table_set_code(struct unwind_table *table, struct code_source source);
+/* Call it before the first walk. Without a reader, code that has no CFI is only guessed at. */
+void unwind_table_set_code(struct unwind_table *table, struct code_reader reader);
 void unwind_table_destroy(struct unwind_table *table);
 
 /* The range of the CFI entry that covers elf_vaddr: a function, also where no symbol names it. */

@@ -1,6 +1,7 @@
 /* The one stack walker. It knows nothing of files, processes or names. */
 #pragma once
 
+#include "libcommon/unwind/sampled_state.h"
 #include "libcommon/unwind/table.h"
 
 /* What is mapped at a user address. */
@@ -38,9 +39,6 @@ void unwinder_destroy(struct unwinder *unwinder);
 /* Brings its rules back into the CPU's cache. That pays before a few dozen walks or more. */
 void unwinder_prefetch(const struct unwinder *unwinder);
 
-/* The registers to ask the kernel for on this architecture, as sample_regs_user. */
-uint64_t unwind_regs_mask(enum arch arch);
-
 /*
  * Walks a user stack: by .eh_frame, then .debug_frame, then the instructions, then frame pointers,
  * chosen per frame. A word that is not provably a return address ends the stack and is never a
@@ -60,12 +58,7 @@ void unwind_fp_chain(const struct user_state *state, const struct unwind_space *
 /*
  * A function that has no frame record hides its caller from the chain. This puts that caller into
  * the result of unwind_fp_chain(), or an unknown frame if it cannot be found, as only the leaf's
- * can. It ends the chain at a function that uses the register for something else. It needs these
- * registers, and so many bytes from the top of the stack.
+ * can. It ends the chain at a function that uses the register for something else.
  */
 void unwind_mend_fp_chain(struct unwinder *unwinder, const struct user_state *state,
 			  const struct unwind_space *space, struct unwind_result *result);
-uint64_t unwind_leaf_regs_mask(enum arch arch);
-enum {
-	UNWIND_LEAF_STACK_SIZE = 192
-};

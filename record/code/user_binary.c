@@ -150,7 +150,7 @@ struct unwind_table *user_binary_table(struct user_binary *binary)
 		binary->table = job.table;
 		if (binary->table)
 			unwind_table_set_code(binary->table,
-					      (struct code_source){ read_for_unwinder, binary });
+					      (struct code_reader){ read_for_unwinder, binary });
 	}
 	return binary->table;
 }

@@ -1,7 +1,7 @@
 #include "record/events/streams.h"
 
 #include "libcommon/base/clock.h"
-#include "libcommon/unwind/unwind.h"
+#include "libcommon/unwind/sampled_state.h"
 #include "record/events/tracefs.h"
 
 enum {
@@ -84,8 +84,7 @@ static void add_sampling_stream(const struct streams_input *input, struct stream
 {
 	complete_sampling_attr(input, stream.timer_ns, &stream.attr);
 	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
-	stream.method =
-		resolver_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
+	stream.method = stack_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
 	if (input->sampling->call_graph == CALL_GRAPH_DWARF)
 		stream.method.user_frames = USER_FRAMES_RAW;
 	stream.period =

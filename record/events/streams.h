@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "libcommon/resolve/resolver.h"
+#include "libcommon/linux/perf_record.h"
+#include "libcommon/resolve/stack_method.h"
 #include "record/events/probe.h"
 #include "record/events/sizing.h"
 #include "record/events/spec.h"

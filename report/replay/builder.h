@@ -6,7 +6,8 @@
  *   intern   builder_frame(), builder_stack() and builder_add_*() keep each distinct thing once;
  *   name     builder_commit() finds the function of each new frame, and puts samples in order.
  *
- * Views may read the profile after a commit, until more is added. Then commit again.
+ * Views may read the profile after a commit, until more is added. Then commit again: symbols that
+ * have come meanwhile also name the earlier samples.
  */
 #pragma once
 
@@ -23,11 +24,14 @@ struct built_object {
 	struct image *image;
 	struct unwind_table *table;
 	bool table_known;
+	size_t symbol_count; /* at the last commit */
+	bool has_new_symbols;
 };
 
 struct built_frame {
 	struct raw_frame raw;
 	bool depends_on_time; /* it stands in for its JIT function until a commit */
+	bool is_copy;	      /* of such a frame, for one of those functions */
 	bool root_is_known;
 	bool is_root;
 };
@@ -103,7 +107,7 @@ uint32_t builder_add_process(struct builder *builder, const struct record_proces
 uint32_t builder_add_event(struct builder *builder, const struct record_event *event);
 
 uint32_t builder_add_thread(struct builder *builder, const struct record_thread *thread);
-/* Give its image the symbols for a frame before the first stack that has the frame. */
+/* A frame-pointer chain counts as whole only if its image has its root's symbol by then. */
 uint32_t builder_add_object(struct builder *builder, const struct object_info *info);
 uint32_t builder_unknown_object(struct builder *builder, bool in_kernel);
 uint32_t builder_frame(struct builder *builder, struct raw_frame frame);
@@ -144,7 +148,7 @@ static inline uint32_t builder_intern_stack(struct builder *builder, uint32_t pa
 void builder_push_frame(struct builder *builder, struct built_frame built);
 /* Whether threads start in the frame's function. It is all that interning asks of names. */
 bool builder_is_thread_root(struct builder *builder, uint32_t frame);
-/* Names the new frames. The samples from that one on are the new ones, in time order. */
+/* Names the frames. The samples from that one on are the new ones, in time order. */
 void builder_name_frames(struct builder *builder, size_t first_sample);
 /* Makes the input's processes anew from its programs. */
 void builder_join_programs(struct builder *builder);

@@ -1,4 +1,4 @@
-/* The naming phase: gives each distinct frame its function, once. */
+/* The naming phase: gives each distinct frame its function, and again only for new symbols. */
 #include "report/replay/builder.h"
 #include "report/symbols/demangle.h"
 
@@ -157,6 +157,7 @@ static uint32_t frame_at_time(struct builder *builder, uint32_t stand_in, uint64
 					      hashmap_pair(stand_in, function), fresh);
 	if (index == fresh) {
 		builder_push_frame(builder, built);
+		built_frame(builder, index)->is_copy = true;
 		builder->profile->frames.data[index].addr = frame.addr;
 		builder->profile->frames.data[index].function = function;
 	}
@@ -169,9 +170,11 @@ struct settled {
 	uint32_t frame;
 };
 
-static uint32_t settle(struct builder *builder, struct settled *all, uint32_t stand_in,
+static uint32_t settle(struct builder *builder, struct settled *all, uint32_t frame,
 		       uint64_t time_ns)
 {
+	const struct built_frame *built = built_frame(builder, frame);
+	const uint32_t stand_in = built->is_copy ? builder_frame(builder, built->raw) : frame;
 	struct settled *known = &all[stand_in - builder->first_frame];
 	if (time_ns < known->until_ns)
 		return known->frame;
@@ -184,8 +187,8 @@ static uint32_t settle(struct builder *builder, struct settled *all, uint32_t st
 	return known->frame;
 }
 
-/* Gives each sample the JIT functions of its own time. */
-static void settle_jit_frames(struct builder *builder, size_t first_sample)
+/* Gives each of those samples the JIT functions of its own time. */
+static void settle_jit_frames(struct builder *builder, size_t first_sample, size_t end_sample)
 {
 	struct profile *profile = builder->profile;
 	AUTO_FREE bool *unsettled = xcalloc(profile->stacks.len, sizeof(bool));
@@ -194,7 +197,7 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample)
 			       built_frame(builder, profile->stacks.data[i].frame)->depends_on_time;
 	AUTO_FREE struct settled *settled = xcalloc(builder->frames.len, sizeof(*settled));
 	struct profile_samples *samples = &profile->samples;
-	for (size_t i = first_sample; i < samples->len && builder_has_room(builder); i++) {
+	for (size_t i = first_sample; i < end_sample && builder_has_room(builder); i++) {
 		uint32_t stack = samples->stack[i];
 		builder->path.len = 0;
 		for (; unsettled[stack]; stack = profile->stacks.data[stack].parent)
@@ -209,9 +212,30 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample)
 	}
 }
 
+/* For the frames of earlier commits. Returns whether that concerns any stand-in. */
+static bool apply_new_symbols(struct builder *builder)
+{
+	vec_for_each(object, &builder->objects) {
+		const size_t count = image_symbol_count(object->image);
+		object->has_new_symbols = count != object->symbol_count;
+		object->symbol_count = count;
+	}
+	bool has_stand_in = false;
+	for (uint32_t frame = builder->first_frame;
+	     frame < builder->first_unnamed_frame && builder_has_room(builder); frame++) {
+		const struct built_frame *built = built_frame(builder, frame);
+		if (built->is_copy || !builder_object(builder, built->raw.object)->has_new_symbols)
+			continue;
+		name_frame(builder, frame);
+		has_stand_in |= built->depends_on_time;
+	}
+	return has_stand_in;
+}
+
 void builder_name_frames(struct builder *builder, size_t first_sample)
 {
 	struct profile *profile = builder->profile;
+	const bool unsettles_earlier = apply_new_symbols(builder);
 	for (uint32_t frame = builder->first_unnamed_frame; frame < profile->frames.len; frame++) {
 		/* The input is refused then, but its profile must still be whole. */
 		if (UNLIKELY(!builder_has_room(builder)))
@@ -220,7 +244,9 @@ void builder_name_frames(struct builder *builder, size_t first_sample)
 										     false) };
 		name_frame(builder, frame);
 	}
+	if (unsettles_earlier)
+		settle_jit_frames(builder, builder_input(builder)->first_sample, first_sample);
 	if (builder->has_stand_ins)
-		settle_jit_frames(builder, first_sample);
+		settle_jit_frames(builder, first_sample, profile->samples.len);
 	builder->first_unnamed_frame = (uint32_t)profile->frames.len;
 }

@@ -12,7 +12,6 @@ enum {
 struct krec_file {
 	struct builder *builder;
 	const struct reader_summary *summary;
-
 	uint32_t first_thread;
 	uint32_t unknown_event;
 	u32_vec events;
@@ -336,7 +335,6 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 	struct krec_file file = {
 		.builder = builder,
 		.summary = reader_summary(reader),
-
 		.first_thread = (uint32_t)profile->threads.len,
 		.unknown_event = NO_ID,
 	};

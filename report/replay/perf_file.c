@@ -52,9 +52,9 @@ static void add_new_events(struct perf_file *file)
 	for (uint32_t i = (uint32_t)file->events.len; i < file->header.events.len; i++)
 		vec_push(&file->events,
 			 (struct known_event){ perf_events_add(file->builder, &file->header, i),
-					       resolver_method_of(&file->header.events.data[i].attr,
-								  file->header.arch,
-								  DEFAULT_MAX_CHAIN) });
+					       stack_method_of(&file->header.events.data[i].attr,
+							       file->header.arch,
+							       DEFAULT_MAX_CHAIN) });
 }
 
 static uint32_t thread_of(struct perf_file *file, const struct resolved_sample *resolved,

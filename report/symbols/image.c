@@ -65,6 +65,7 @@ void image_add_symbol(struct image *image, const struct symbol *symbol)
 {
 	symtab_add(&image->recorded.symbols, symbol);
 	image->recorded.symbols_changed = true;
+	image->recorded.symbols_added++;
 	image->has_all_symbols = false;
 	image->families.symtab = NULL;
 }
@@ -72,6 +73,11 @@ void image_add_symbol(struct image *image, const struct symbol *symbol)
 void image_add_jit_symbol(struct image *image, const struct jit_symbol *symbol)
 {
 	jit_symbols_add(&image->recorded.jit, symbol);
+}
+
+size_t image_symbol_count(const struct image *image)
+{
+	return image->recorded.symbols_added + image->recorded.jit.symbols.len;
 }
 
 void image_add_code(struct image *image, uint64_t addr, const void *bytes, size_t size)
@@ -272,7 +278,7 @@ struct unwind_table *image_unwind_table(struct image *image)
 	if (!info.segment_count)
 		return NULL;
 	image->table = unwind_table_create(&info, sections);
-	unwind_table_set_code(image->table, (struct code_source){ read_for_unwinder, image });
+	unwind_table_set_code(image->table, (struct code_reader){ read_for_unwinder, image });
 	return image->table;
 }
 

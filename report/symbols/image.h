@@ -13,7 +13,7 @@ struct image;
 
 const struct object_info *image_info(const struct image *image);
 
-/* What the recording holds. Each copies its arguments. Add everything before the first lookup. */
+/* What the recording holds. Each copies its arguments, and ends the loan of earlier results. */
 void image_add_symbol(struct image *image, const struct symbol *symbol);
 void image_add_jit_symbol(struct image *image, const struct jit_symbol *symbol);
 void image_add_code(struct image *image, uint64_t addr, const void *bytes, size_t size);
@@ -24,6 +24,9 @@ void image_add_lines(struct image *image, uint64_t start, uint64_t size,
 void image_add_cfi(struct image *image, enum cfi_kind kind, struct cfi_section *section);
 /* For a perf.data: takes over the binary that the caller found and checked. */
 void image_adopt_binary(struct image *image, struct binary *binary, const char *path);
+
+/* How many symbols of both kinds have been added. */
+size_t image_symbol_count(const struct image *image);
 
 /* The object address for a frame's offset. */
 uint64_t image_offset_to_addr(const struct image *image, uint64_t offset);

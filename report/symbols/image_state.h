@@ -36,6 +36,7 @@ struct line_chain {
 struct recorded {
 	struct symtab symbols;
 	bool symbols_changed;
+	size_t symbols_added;
 	struct jit_symbols jit;
 	VEC(struct code_piece) code;
 	struct intervals code_ranges;

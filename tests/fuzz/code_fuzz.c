@@ -89,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					  .segment_count = 1 };
 	struct cfi_section none[CFI_KIND_COUNT] = { 0 };
 	program.table = unwind_table_create(&info, none);
-	unwind_table_set_code(program.table, (struct code_source){ read_code, &program });
+	unwind_table_set_code(program.table, (struct code_reader){ read_code, &program });
 	struct dice dice = { hashmap_hash_bytes(data, size, 0) };
 	for (size_t i = 0; i < WALKS; i++)
 		walk(unwinder, &program, info.arch, &dice);

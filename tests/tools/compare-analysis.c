@@ -110,8 +110,8 @@ int main(int argc, char **argv)
 		.without_cfi = unwind_table_create(&info, none),
 		.is_verbose = argc > 2,
 	};
-	unwind_table_set_code(comparison.with_cfi, (struct code_source){ 0 });
-	unwind_table_set_code(comparison.without_cfi, code_source_of_binary(binary));
+	unwind_table_set_code(comparison.with_cfi, (struct code_reader){ 0 });
+	unwind_table_set_code(comparison.without_cfi, code_reader_of_binary(binary));
 	for (size_t i = 0; i < info.segment_count; i++)
 		if (info.segments[i].executable)
 			compare_segment(&comparison, binary, &info.segments[i]);

@@ -110,7 +110,7 @@ static void tracee_add_code(struct tracee *tracee, const struct perf_mmap *map)
 		error_discard(binary_read_symbols(binary, &code.symtab));
 		code.region.table = tracee->hides_cfi ? unwind_table_create(&code.info, none)
 						      : unwind_table_load(binary);
-		unwind_table_set_code(code.region.table, code_source_of_binary(binary));
+		unwind_table_set_code(code.region.table, code_reader_of_binary(binary));
 	}
 	symtab_freeze(&code.symtab);
 	vec_push(&tracee->codes, code);

@@ -44,8 +44,8 @@ static size_t copy_from_block(struct code_text *text, const struct segment *segm
 		vec_resize(&text->blocks, id + 1);
 		struct code_block *block = &text->blocks.data[id];
 		block->is_readable =
-			text->source.read &&
-			text->source.read(text->source.context, start, block->bytes, size);
+			text->reader.read &&
+			text->reader.read(text->reader.context, start, block->bytes, size);
 	}
 	if (!text->blocks.data[id].is_readable || size <= skipped)
 		return 0;

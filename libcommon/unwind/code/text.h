@@ -20,7 +20,7 @@ struct code_block {
 /* Set the fields of the first group, and zero the rest. */
 struct code_text {
 	const struct abi *abi;
-	struct code_source source;
+	struct code_reader reader;
 	const struct segment *segments; /* borrowed */
 	size_t segment_count;
 	/* The start of the CFI entry that covers an address, or 0. */

@@ -69,7 +69,7 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
 {
 	struct binary *binary = binaries_open(path);
 	struct unwind_table *tables[] = { unwind_table_load(binary), load_without_hdr(binary) };
-	unwind_table_set_code(tables[0], (struct code_source){ 0 });
+	unwind_table_set_code(tables[0], (struct code_reader){ 0 });
 	const int fd = open(path, O_RDONLY);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);

@@ -53,7 +53,7 @@ TEST(with_frame_pointers_the_leaf_is_the_exact_ip)
 		};
 		struct observation seen;
 		observer_observe(&recorder.observer, &sample,
-				 (struct stack_method){ USER_FRAMES_CHAIN, 127 }, &seen);
+				 (struct stack_method){ USER_FRAMES_CHAIN, true, 127 }, &seen);
 		for (size_t frame = 0; frame < ARRAY_SIZE(rows[i].stack); frame++)
 			ck_assert_uint_eq(frame < seen.frame_count ? seen.frames[frame].offset : 0,
 					  rows[i].stack[frame]);

@@ -8,24 +8,29 @@ enum {
 	SAMPLES = 400,
 	FUNCTIONS = 16,
 	THREADS = 6,
-	RECOMPILED_NS = 2000
+	RECOMPILED_NS = 1500
 };
 
-static void add_symbols(struct builder *builder, uint32_t binary, uint32_t jit)
+static const char *const versions[] = { "first", "second", "third" };
+
+static void add_symbols(struct builder *builder, uint32_t binary, uint64_t parity)
 {
-	for (uint64_t i = 0; i < FUNCTIONS; i++) {
+	for (uint64_t i = parity; i < FUNCTIONS; i += 2) {
 		AUTO_FREE char *name = xasprintf("f%" PRIu64, i);
 		if (i % 4)
 			image_add_symbol(builder_object(builder, binary)->image,
 					 &(struct symbol){ 16 * i, 16, name });
 	}
-	struct image *image = builder_object(builder, jit)->image;
-	image_add_jit_symbol(image, &(struct jit_symbol){ 0, 16 * FUNCTIONS, 0, .name = "first" });
-	image_add_jit_symbol(
-		image, &(struct jit_symbol){ 0, 16 * FUNCTIONS, RECOMPILED_NS, .name = "second" });
 }
 
-static void describe(const struct profile *profile, struct buffer *out)
+static void add_version(struct builder *builder, uint32_t jit, uint64_t version)
+{
+	image_add_jit_symbol(builder_object(builder, jit)->image,
+			     &(struct jit_symbol){ 0, 16 * FUNCTIONS, version * RECOMPILED_NS,
+						   .name = versions[version] });
+}
+
+static void describe(const struct profile *profile, bool is_final, struct buffer *out)
 {
 	const struct profile_samples *samples = &profile->samples;
 	const struct profile_input *input = &profile->inputs.data[0];
@@ -41,17 +46,17 @@ static void describe(const struct profile *profile, struct buffer *out)
 			const uint32_t frame = profile->stacks.data[at].frame;
 			const char *name =
 				profile_text(profile, profile_frame_function(profile, frame)->name);
-			if (profile_frame_object(profile, frame)->kind == OBJECT_JIT)
-				ck_assert_str_eq(name, samples->time_ns[i] < RECOMPILED_NS
-							       ? "first"
-							       : "second");
+			if (is_final && profile_frame_object(profile, frame)->kind == OBJECT_JIT)
+				ck_assert_str_eq(name,
+						 versions[samples->time_ns[i] / RECOMPILED_NS]);
 			buffer_printf(out, " %s", name);
 		}
 		buffer_put_u8(out, '\n');
 	}
 }
 
-/* The same samples, a little out of order, with a commit after each batch of them. */
+/* The same samples, a little out of order, with a commit after each batch. Some symbols are late.
+ */
 static char *build(size_t batch)
 {
 	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
@@ -66,7 +71,7 @@ static char *build(size_t batch)
 				   &(struct object_info){ OBJECT_BINARY, ARCH_X86_64, "/app" }),
 		builder_add_object(&builder, &(struct object_info){ OBJECT_JIT, ARCH_X86_64, "" }),
 	};
-	add_symbols(&builder, objects[0], objects[1]);
+	add_symbols(&builder, objects[0], 0);
 	uint64_t seed = 1;
 	uint32_t thread = 0;
 	for (uint64_t i = 0; i < SAMPLES; i++) {
@@ -79,6 +84,10 @@ static char *build(size_t batch)
 				&builder,
 				&(struct record_thread){ .process = process, .tid = pid, "t", "" });
 		}
+		if (i % (RECOMPILED_NS / 10) == 40)
+			add_version(&builder, objects[1], i / (RECOMPILED_NS / 10));
+		if (i == SAMPLES / 2)
+			add_symbols(&builder, objects[0], 1);
 		struct raw_frame frames[3];
 		for (size_t k = 0; k < ARRAY_SIZE(frames); k++)
 			frames[k] = (struct raw_frame){ 16 * (unit_random(&seed) % FUNCTIONS) + 4,
@@ -92,11 +101,11 @@ static char *build(size_t batch)
 		AUTO_BUFFER struct buffer so_far = { 0 };
 		assert_ok(builder_commit(&builder));
 		ck_assert_uint_eq(profile->inputs.data[0].sample_count, i + 1);
-		describe(profile, &so_far);
+		describe(profile, false, &so_far);
 	}
 	assert_ok(builder_commit(&builder));
 	struct buffer text = { 0 };
-	describe(profile, &text);
+	describe(profile, true, &text);
 	builder_deinit(&builder);
 	catalog_destroy(catalog);
 	profile_destroy(profile);

@@ -149,6 +149,50 @@ TEST(only_a_chain_of_just_the_kernels_limit_was_cut_by_it)
 	}
 }
 
+TEST(without_a_copy_of_the_stack_an_exec_is_over_once_the_user_ip_is_in_the_new_program)
+{
+	const uint64_t task = 0x700000007, ip = 0xffffffff81000100;
+	AUTO_BUFFER struct buffer file = start_perf_data(0);
+	const uint64_t exec[] = { task, 'a', task, 0 };
+	const uint64_t mapping[] = {
+		task, 0x1000, 0x1000, 0, 0x6e6f6e612f2f /* "//anon" */, task, 0
+	};
+	put_record_in(&file, PERF_RECORD_MISC_COMM_EXEC, PERF_RECORD_COMM, exec, sizeof(exec));
+	put_record_in(&file, PERF_RECORD_MISC_USER, PERF_RECORD_MMAP, mapping, sizeof(mapping));
+	const struct {
+		uint64_t user_ip;
+		uint32_t depth;
+	} rows[] = { { 0x5000, 1 }, { 0x1100, 2 }, { 0x5000, 2 } };
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		const uint64_t sample[] = { ip,
+					    task,
+					    1 + i,
+					    4,
+					    PERF_CONTEXT_KERNEL,
+					    ip,
+					    PERF_CONTEXT_USER,
+					    rows[i].user_ip };
+		put_perf_record(&file, PERF_RECORD_SAMPLE, sample, sizeof(sample));
+	}
+	struct replay *replay = replay_of(file.data, file.len);
+	const struct profile *profile = replay_profile(replay);
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		ck_assert_uint_eq(profile->stacks.data[profile->samples.stack[i]].depth,
+				  rows[i].depth);
+	replay_destroy(replay);
+}
+
+TEST(an_empty_chain_does_not_blame_a_copy_of_the_stack_that_was_never_asked_for)
+{
+	AUTO_BUFFER struct buffer file = start_perf_data(0);
+	const uint64_t sample[] = { 0x1000, 0x700000007, 1, 0 };
+	put_record_in(&file, PERF_RECORD_MISC_USER, PERF_RECORD_SAMPLE, sample, sizeof(sample));
+	struct replay *replay = replay_of(file.data, file.len);
+	const struct profile *profile = replay_profile(replay);
+	ck_assert_int_eq(profile->stacks.data[profile->samples.stack[0]].end, END_NO_USER);
+	replay_destroy(replay);
+}
+
 TEST(the_leaf_is_the_exact_ip_even_if_the_chain_starts_in_the_other_mode)
 {
 	const uint64_t exact = 0xffffffff81000100, late = exact + 0x40, task = 0x700000007;
