@@ -9,7 +9,7 @@
 #include "record/code/mapped_binary.h"
 #include "record/code/objects.h"
 #include "record/host/notes.h"
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 struct mapped_file {
 	uint64_t key;

@@ -6,7 +6,7 @@
 #include "record/code/jit_arenas.h"
 #include "record/code/jit_reader.h"
 #include "record/code/jit_runtimes.h"
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 /* What all JITs of a recording share. */
 struct jit_context {

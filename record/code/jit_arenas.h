@@ -7,7 +7,7 @@
 
 #include "libcommon/base/hashmap.h"
 #include "libcommon/jit/jit_symbols.h"
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 /* Set `pid`; the rest start as zeros. */
 struct jit_arenas {

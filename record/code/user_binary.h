@@ -3,7 +3,7 @@
 
 #include "libcommon/base/hashmap.h"
 #include "libcommon/unwind/table.h"
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 struct code_range {
 	uint64_t elf_vaddr;

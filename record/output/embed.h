@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/writer.h"
-#include "record/code/kernel.h"
+#include "record/code/kernel_objects.h"
 
 /* Borrowed until embed_destroy(). */
 struct embed_options {

@@ -1,5 +1,5 @@
 /* Stores the symbols, code and CFI of a user binary. */
-#include "record/code/references.h"
+#include "record/code/code_references.h"
 #include "record/code/user_binary.h"
 #include "record/output/embed_state.h"
 

@@ -1,5 +1,5 @@
 /* Stores the symbols and captured text of the kernel, a module, a BPF program or a trampoline. */
-#include "record/code/references.h"
+#include "record/code/code_references.h"
 #include "record/output/embed_state.h"
 
 #define PIECE_SIZE (64 * KIB)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/records.h"
-#include "record/code/kernel.h"
+#include "record/code/kernel_objects.h"
 #include "record/events/stream_table.h"
 #include "record/host/fact_list.h"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "libcommon/base/buffer.h"
-#include "record/code/kernel.h"
-#include "record/sandbox/guard.h"
+#include "record/code/kernel_objects.h"
+#include "record/sandbox/hang_guard.h"
 
 /* Set the first three members; the rest start as zeros. */
 struct blocked_thread_reader {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 /* All zeros is ready for use. For the main thread. */
 struct stack_holes {

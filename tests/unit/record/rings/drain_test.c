@@ -117,6 +117,24 @@ TEST(samples_of_256_rings_come_out_whole_and_in_time_order)
 	stop();
 }
 
+static void count_pass(void *context)
+{
+	++*(uint64_t *)context;
+}
+
+TEST(wake_ups_that_bring_nothing_do_not_keep_the_thread_busy)
+{
+	uint64_t passes = 0;
+	rings[0] = rig_make_ring(0, eventfd(1, 0), RING_SIZE);
+	queue = queue_create(QUEUE_BUDGET);
+	const uint64_t start_ns = machine_now_ns();
+	assert_ok(drain_create(
+		&(struct drain_options){ rings, 1, &table, queue, count_pass, &passes }, &drain));
+	usleep(50000);
+	stop();
+	ck_assert_uint_le(passes, 1 + (machine_now_ns() - start_ns) / NS_PER_MS);
+}
+
 TEST(memory_stays_flat_while_the_consumer_keeps_up)
 {
 	start(QUEUE_BUDGET, false);

@@ -1,4 +1,4 @@
-#include "record/code/references.h"
+#include "record/code/code_references.h"
 
 #include "libcommon/base/text.h"
 

@@ -1,7 +1,7 @@
-#include "record/code/kernel.h"
+#include "record/code/kernel_objects.h"
 
+#include "record/code/code_references.h"
 #include "record/code/kernel_units.h"
-#include "record/code/references.h"
 #include "record/host/machine.h"
 #include "record/host/remedy.h"
 

@@ -1,4 +1,4 @@
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 
 #include "libcommon/base/alloc.h"
 #include "libcommon/base/clock.h"

@@ -1,5 +1,5 @@
 #include "libcommon/base/buffer.h"
-#include "record/code/references.h"
+#include "record/code/code_references.h"
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "record/sandbox/guard.h"
+#include "record/sandbox/hang_guard.h"
 #include "tests/unit/unit.h"
 
 #include <semaphore.h>
