@@ -5,6 +5,10 @@
 
 #define MAX_FUNCTION_SIZE (4 * MIB)
 
+enum {
+	RECENT_TARGETS = 1021
+};
+
 struct pass {
 	struct embed *embed;
 	struct embedded *embedded;
@@ -12,6 +16,11 @@ struct pass {
 	const struct symtab *symtab;
 	VEC(struct code_range) to_read;
 	const struct symbol *scanned; /* the function whose references are being followed */
+	/* Most calls go to a few functions, so this spares most searches. */
+	struct recent_target {
+		uint64_t elf_vaddr;
+		const struct symbol *symbol;
+	} recent[RECENT_TARGETS];
 };
 
 static void want_code(struct pass *pass, const struct symbol *function, bool is_leaf)
@@ -54,10 +63,14 @@ static void add_function_at(struct pass *pass, uint64_t elf_vaddr, bool is_leaf)
 static void follow_reference(void *context, uint64_t target)
 {
 	struct pass *pass = context;
-	const struct symbol *symbol = symtab_find(pass->symtab, target);
+	struct recent_target *recent = &pass->recent[target % RECENT_TARGETS];
+	const bool is_known = recent->symbol && recent->elf_vaddr == target;
+	const struct symbol *symbol = is_known ? recent->symbol : symtab_find(pass->symtab, target);
 	if (!symbol)
 		return;
-	embed_put_symbol(pass->embed, pass->embedded, symbol);
+	*recent = (struct recent_target){ target, symbol };
+	if (!is_known)
+		embed_put_symbol(pass->embed, pass->embedded, symbol);
 	if (pass->scanned && references_is_cold_part(symbol, pass->scanned))
 		want_code(pass, symbol, false);
 }
