@@ -191,9 +191,11 @@ static void split_columns(struct reader *reader)
 
 static bool is_unwanted(const struct reader *reader, uint16_t type)
 {
-	if (type == CHUNK_MAPS)
-		return !reader->visitor->maps && !reader->summary.totals[CHUNK_RAW_SAMPLES].records;
-	return type == CHUNK_CODE && reader->visitor->skips_code;
+	/* Unwinding a raw sample takes its mappings, and the code that has no CFI. */
+	if (reader->summary.totals[CHUNK_RAW_SAMPLES].records)
+		return false;
+	return (type == CHUNK_MAPS && !reader->visitor->maps) ||
+	       (type == CHUNK_CODE && reader->visitor->skips_code);
 }
 
 static void read_chunk(struct reader *reader, const struct chunk_place *place)

@@ -45,7 +45,8 @@ struct reader_visitor {
 	/* Returning false stops the reading. */
 	bool (*sample)(void *context, const struct record_sample *sample);
 	bool (*raw_sample)(void *context, const struct record_raw_sample *raw);
-	bool skips_code; /* code chunks, most of a file, then only have their checksums checked */
+	/* Code chunks, most of a file, then only have their checksums checked; unless it is raw. */
+	bool skips_code;
 };
 
 struct reader_damage {

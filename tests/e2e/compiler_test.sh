@@ -16,9 +16,11 @@ test_stacks_reach_the_root() {
 test_live_and_offline_unwinding_of_the_same_samples_agree() {
   gcc -O2 -fomit-frame-pointer -pthread "$WORKLOADS/deep.c" -o deep
   build_scripted scripted spin
+  build_scripted no-cfi spin -fomit-frame-pointer -fno-asynchronous-unwind-tables
   # shellcheck disable=SC2016
   record-both-ways --call-graph dwarf -o raw.krec sh -c './deep 0.3 100 2
     ./scripted thread:50 clock:50 jit:0
+    ./no-cfi spin:50
     g++ -O2 -c -o /dev/null "$0"' "$WORKLOADS/templates.cc"
   krep --symfs /nonexistent --no-inline --script raw.krec >offline
   krep --symfs /nonexistent --no-inline --script live.krec >live
