@@ -89,7 +89,8 @@ void reachable_mappings_list(const struct address_space *space, const struct use
 		visit(&search, user->arch == ARCH_I386 ? (uint32_t)value : value & search.mask);
 	}
 	visit_words(&search, user->fp_chain, 8 * user->fp_chain_len, 8);
-	visit_stack(&search, user, 0);
+	if (user->stack_size)
+		visit_stack(&search, user, 0);
 	/* Assembly may move the stack pointer by any number of bytes, as x265's does. */
 	const size_t skew = -stack_addr % (user->arch == ARCH_I386 ? 4 : 8);
 	if (skew && skew < user->stack_size)
