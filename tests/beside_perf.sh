@@ -3,7 +3,7 @@
 
 # Both tools are judged alike: a user stack is complete if its outermost frame is where threads
 # start. A stripped _start has no name, so it is known by being __libc_start_main's caller.
-ROOTS='^(_start|_dl_start_user|start_thread|_*clone3?|runtime[.](goexit|mstart|rt0_go|mcall|morestack|sigtramp|clone)([.]abi0)?)$'
+ROOTS='^(_start|_dl_start_user|start_thread|_*clone3?|runtime[.](goexit|mstart|rt0_go|mcall|morestack(_noctxt)?|sigtramp|clone)([.]abi0)?)$'
 
 # Reads "ROOT;...;LEAF COUNT", with ? for a frame without a name. Prints the two percentages.
 judge() {

@@ -12,6 +12,7 @@ declare -A LINKS=([libc]=m [openssl]=crypto [gmp]=gmp [openblas]=openblas [x264]
   [nettle]=nettle [luajit]=luajit-5.1 [assembly]=c)
 # A goroutine that is made to yield leaves its stack for the scheduler's, which has its own roots.
 GO_START='--from main.traced --root runtime.morestack --root runtime.morestack.abi0 --root gogo'
+GO_START+=' --root runtime.morestack_noctxt --root runtime.morestack_noctxt.abi0'
 export OPENBLAS_NUM_THREADS=1 GODEBUG=asyncpreemptoff=1 GOCACHE=${GOCACHE:-$BUILD/go-cache}
 
 # build_library NAME [COMPILER [FLAG]...]: makes ./NAME.
@@ -24,7 +25,7 @@ build_library() {
 }
 
 # start_of NAME: the options that say where to start stepping.
-start_of() { if [ "$1" = go ]; then echo "$GO_START"; else echo '--from traced'; fi; }
+start_of() { if [ "${1%%-*}" = go ]; then echo "$GO_START"; else echo '--from traced'; fi; }
 
 count_in() { awk -v key="$2:" '$1 == key { print $2 }' "$1"; }
 

@@ -19,10 +19,16 @@ static const struct convention conventions[] = {
 	{ ARCH_ARM64, 31, 30, 0 },
 };
 
-/* The first two leave their goroutine for good, and the last leaves the scheduler likewise. */
-static bool is_outermost(const struct go_function *function)
+/*
+ * mcall and morestack leave their goroutine for good, and gogo leaves the scheduler likewise. With
+ * a link register, the stub before morestack has its caller's return address where no rule finds
+ * it.
+ */
+static bool is_outermost(const struct convention *convention, const struct go_function *function)
 {
 	const char *name = function->name;
+	if (!convention->pushed && strcmp(name, "runtime.morestack_noctxt") == 0)
+		return true;
 	return function->flags & GO_IS_OUTERMOST || strcmp(name, "runtime.mcall") == 0 ||
 	       strcmp(name, "runtime.morestack") == 0 || strcmp(name, "gogo") == 0;
 }
@@ -81,7 +87,7 @@ static void write_entry(const struct go_table *table, const struct convention *c
 	buffer_put_uint(out, 0, 8); /* the length, and the CIE's offset */
 	buffer_put_uint(out, function->start, 8);
 	buffer_put_uint(out, function->size, 8);
-	if (is_outermost(function)) {
+	if (is_outermost(convention, function)) {
 		buffer_put(out, (const uint8_t[]){ DW_CFA_undefined, convention->return_address },
 			   2);
 	} else {

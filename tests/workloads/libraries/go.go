@@ -56,6 +56,18 @@ func traced() {
 	sink++
 }
 
+// Its frame does not fit in the stack that it is called on.
+//
+//go:noinline
+func large(index int) byte {
+	var room [1 << 15]byte
+	room[index] = 1
+	return room[len(data)]
+}
+
+//go:noinline
+func grows() { sink += int(large(len(os.Args))) }
+
 func main() {
 	seconds := 0
 	if len(os.Args) > 1 {
@@ -67,6 +79,7 @@ func main() {
 	// While it is stepped, the other threads are stopped, so it must not yield to them.
 	pin()
 	traced()
+	grows()
 	unpin()
 	for usage := (syscall.Rusage{}); int(usage.Utime.Sec) < seconds; {
 		for i := 0; i < 50; i++ {
