@@ -64,12 +64,13 @@ static void read_id_and_cpu(uint64_t type, struct cursor *in, struct perf_origin
 }
 
 /* A sample's fields up to the period. Returns the IP. */
-static uint64_t read_sample_origin(uint64_t type, struct cursor *in, struct perf_origin *origin)
+static uint64_t read_sample_origin(uint64_t type, struct cursor *in, struct perf_origin *origin,
+				   uint64_t *ret_data_addr)
 {
 	origin->id = read_if(in, type & PERF_SAMPLE_IDENTIFIER);
 	const uint64_t ip = read_if(in, type & PERF_SAMPLE_IP);
 	read_task_and_time(type, in, origin);
-	read_if(in, type & PERF_SAMPLE_ADDR);
+	*ret_data_addr = read_if(in, type & PERF_SAMPLE_ADDR);
 	read_id_and_cpu(type, in, origin);
 	return ip;
 }
@@ -110,7 +111,7 @@ struct perf_origin perf_decode_origin(const struct perf_layout *layout, const vo
 	struct cursor in = cursor_make(record, size);
 	struct perf_origin origin;
 	if (read_header(&in).type == PERF_RECORD_SAMPLE)
-		read_sample_origin(layout->sample_type, &in, &origin);
+		read_sample_origin(layout->sample_type, &in, &origin, &(uint64_t){ 0 });
 	else
 		read_trailer(layout, &in, &origin);
 	return origin;
@@ -156,12 +157,18 @@ static void read_callchain(struct cursor *in, struct perf_sample *sample)
 	}
 }
 
+bool perf_register_value(const uint8_t *regs, uint64_t mask, uint32_t number, uint64_t *ret)
+{
+	const uint64_t bit = UINT64_C(1) << number;
+	if (regs && mask & bit)
+		memcpy(ret, regs + 8 * count_bits(mask & (bit - 1)), 8);
+	return regs && mask & bit;
+}
+
 static uint64_t register_value(const struct user_state *user, uint32_t number)
 {
 	uint64_t value = 0;
-	const uint64_t bit = UINT64_C(1) << number;
-	if (user->regs_mask & bit)
-		memcpy(&value, user->regs + 8 * count_bits(user->regs_mask & (bit - 1)), 8);
+	perf_register_value(user->regs, user->regs_mask, number, &value);
 	return value;
 }
 
@@ -194,16 +201,56 @@ static void read_user_stack(struct cursor *in, struct user_state *user)
 	user->stack_filled = used == room;
 }
 
-static uint64_t read_cgroup(const struct perf_layout *layout, struct cursor *in)
+static void read_counters(uint64_t format, struct cursor *in, struct perf_sample *sample)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+	sample->counters = read_words(in, counter_words(format, count));
+	sample->counter_count = sample->counters ? (uint32_t)count : 0;
+}
+
+struct perf_counter perf_sample_counter(const struct perf_layout *layout,
+					const struct perf_sample *sample, uint32_t index)
+{
+	/* A group has the times before its values, and a single event after its value. */
+	const uint64_t format = layout->read_format;
+	const bool is_group = format & PERF_FORMAT_GROUP;
+	const uint8_t *at = sample->counters + (is_group ? 8 * counter_words(format, index) : 0);
+	struct perf_counter counter = { 0 };
+	memcpy(&counter.value, at, 8);
+	if (format & PERF_FORMAT_ID)
+		memcpy(&counter.id, at + 8 + (is_group ? 0 : 8 * counter_words(format, 0)), 8);
+	return counter;
+}
+
+static void read_branches(uint64_t branch_type, struct cursor *in, struct perf_sample *sample)
+{
+	const uint64_t count = cursor_u64(in);
+	const uint8_t *words = read_words(in, branch_words(branch_type, count));
+	sample->branches = words ? words + 8 * branch_words(branch_type, 0) : NULL;
+	sample->branch_count = words ? (uint32_t)count : 0;
+}
+
+struct perf_branch_entry perf_sample_branch(const struct perf_sample *sample, uint32_t index)
+{
+	struct perf_branch_entry entry;
+	memcpy(&entry, sample->branches + index * sizeof(entry), sizeof(entry));
+	return entry;
+}
+
+/* What follows the copy of the stack. */
+static void read_last_fields(const struct perf_layout *layout, struct cursor *in,
+			     struct perf_sample *sample)
 {
 	const uint64_t type = layout->sample_type;
-	read_if(in, type & PERF_SAMPLE_WEIGHT_TYPE);
-	read_if(in, type & PERF_SAMPLE_DATA_SRC);
-	read_if(in, type & PERF_SAMPLE_TRANSACTION);
+	sample->weight = read_if(in, type & PERF_SAMPLE_WEIGHT_TYPE);
+	sample->data_source = read_if(in, type & PERF_SAMPLE_DATA_SRC);
+	sample->transaction = read_if(in, type & PERF_SAMPLE_TRANSACTION);
 	if (read_if(in, type & PERF_SAMPLE_REGS_INTR) != PERF_SAMPLE_REGS_ABI_NONE)
-		read_words(in, count_bits(layout->regs_intr_mask));
-	read_if(in, type & PERF_SAMPLE_PHYS_ADDR);
-	return cursor_u64(in);
+		sample->intr_regs = read_words(in, count_bits(layout->regs_intr_mask));
+	sample->physical_addr = read_if(in, type & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup_id = read_if(in, type & PERF_SAMPLE_CGROUP);
+	sample->data_page_size = read_if(in, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	sample->code_page_size = read_if(in, type & PERF_SAMPLE_CODE_PAGE_SIZE);
 }
 
 bool perf_decode_sample(const struct perf_layout *layout, const void *record, size_t size,
@@ -215,13 +262,10 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	*ret = (struct perf_sample){ .user.arch = layout->arch };
 	ret->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
 	ret->in_guest = mode > PERF_RECORD_MISC_USER;
-	ret->ip = read_sample_origin(type, &in, &ret->origin);
+	ret->ip = read_sample_origin(type, &in, &ret->origin, &ret->data_addr);
 	ret->period = read_if(&in, type & PERF_SAMPLE_PERIOD);
 	if (type & PERF_SAMPLE_READ)
-		read_words(&in,
-			   counter_words(layout->read_format,
-					 layout->read_format & PERF_FORMAT_GROUP ? cursor_u64(&in)
-										 : 1));
+		read_counters(layout->read_format, &in, ret);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		read_callchain(&in, ret);
 	if (type & PERF_SAMPLE_RAW) {
@@ -229,13 +273,12 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 		ret->raw = cursor_bytes(&in, ret->raw_size);
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
-		read_words(&in, branch_words(layout->branch_sample_type, cursor_u64(&in)));
+		read_branches(layout->branch_sample_type, &in, ret);
 	if (type & PERF_SAMPLE_REGS_USER)
 		read_user_regs(layout, &in, ret);
 	if (type & PERF_SAMPLE_STACK_USER)
 		read_user_stack(&in, &ret->user);
-	if (type & PERF_SAMPLE_CGROUP)
-		ret->cgroup_id = read_cgroup(layout, &in);
+	read_last_fields(layout, &in, ret);
 	return !in.failed;
 }
 

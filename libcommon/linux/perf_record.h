@@ -46,6 +46,19 @@ struct perf_sample {
 	uint64_t deferred_cookie; /* not 0 if the user chain comes in a later record */
 	const uint8_t *raw;	  /* a tracepoint's fields */
 	size_t raw_size;
+	/* The rest of what a sample can carry. Each is 0 unless the layout has it. */
+	uint64_t data_addr;
+	uint64_t data_source;
+	uint64_t weight; /* with PERF_SAMPLE_WEIGHT_STRUCT, three numbers in one */
+	uint64_t transaction;
+	uint64_t physical_addr;
+	uint64_t data_page_size;
+	uint64_t code_page_size;
+	const uint8_t *counters; /* for perf_sample_counter() */
+	const uint8_t *branches; /* for perf_sample_branch() */
+	uint32_t counter_count;
+	uint32_t branch_count;
+	const uint8_t *intr_regs; /* where the event happened: those of regs_intr_mask, or NULL */
 	/* regs is NULL if there are none; fp_chain is the user half of the callchain. */
 	struct user_state user;
 	uint64_t user_ip; /* these two come from regs */
@@ -139,6 +152,18 @@ struct perf_origin perf_decode_origin(const struct perf_layout *layout, const vo
  */
 bool perf_sample_chain_has_skid(const struct perf_sample *sample);
 
+/* What an event of the sample's group has counted so far. `id` is 0 if the layout has none. */
+struct perf_counter {
+	uint64_t value;
+	uint64_t id;
+};
+
+struct perf_counter perf_sample_counter(const struct perf_layout *layout,
+					const struct perf_sample *sample, uint32_t index);
+/* The newest is the first. */
+struct perf_branch_entry perf_sample_branch(const struct perf_sample *sample, uint32_t index);
+/* Register `number` of those that `mask` lists at `regs`. False if it is not among them. */
+bool perf_register_value(const uint8_t *regs, uint64_t mask, uint32_t number, uint64_t *ret);
 /* The numbers of the instruction and stack pointers among an architecture's sampled registers. */
 uint32_t perf_ip_register(enum arch arch);
 uint32_t perf_sp_register(enum arch arch);

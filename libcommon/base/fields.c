@@ -1,0 +1,32 @@
+#include "libcommon/base/fields.h"
+
+const struct field_traits field_traits[FIELD_TYPE_COUNT] = {
+	[FIELD_UNSIGNED] = { "unsigned", .is_quantity = true },
+	[FIELD_SIGNED] = { "signed", .is_signed = true, .is_quantity = true },
+	[FIELD_WORD] = { "word", .is_signed = true, .is_quantity = true },
+	[FIELD_ADDRESS] = { .name = "address" },
+	[FIELD_SYSCALL] = { "syscall", .is_signed = true },
+	[FIELD_DURATION] = { "duration", .is_quantity = true },
+	[FIELD_COUNTER] = { "counter", .is_quantity = true },
+	[FIELD_TEXT] = { "text", .storage = STORED_TEXT },
+	[FIELD_BYTES] = { "bytes", .storage = STORED_TEXT },
+	[FIELD_SYMBOL] = { "symbol", .storage = STORED_TEXT },
+	[FIELD_ADDRESS_NAME] = { "address_name", .storage = STORED_TEXT },
+	[FIELD_BRANCHES] = { "branches", .storage = STORED_BRANCHES },
+	[FIELD_ALL_BRANCHES] = { "branches", .storage = STORED_BRANCHES },
+};
+
+void field_values_set_text(struct field_values *values, size_t field, const char *text,
+			   size_t max_len)
+{
+	field_values_set(values, field, values->texts.len);
+	buffer_put(&values->texts, text, strnlen(text, MIN(max_len, (size_t)FIELD_MAX_TEXT)));
+	buffer_put_u8(&values->texts, 0);
+}
+
+void field_values_deinit(struct field_values *values)
+{
+	buffer_deinit(&values->texts);
+	vec_deinit(&values->branches);
+	values->present = 0;
+}
