@@ -1,9 +1,11 @@
 #include "record/settings.h"
 
+#include "libcommon/base/nearest.h"
 #include "libcommon/base/options.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 
+#include <linux/perf_event.h>
 #include <unistd.h>
 
 enum option_id {
@@ -20,6 +22,10 @@ enum option_id {
 	OPT_G,
 	OPT_CALL_GRAPH,
 	OPT_OFF_CPU,
+	OPT_DATA,
+	OPT_WEIGHT,
+	OPT_BRANCH_ANY,
+	OPT_BRANCH_FILTER,
 	OPT_OUTPUT,
 	OPT_DURATION,
 	OPT_MAX_SIZE,
@@ -53,9 +59,14 @@ static const struct option_spec specs[] = {
 	{ OPT_G, 'g', NULL, NULL, "record call graphs: --call-graph live" },
 	{ OPT_CALL_GRAPH, 0, "call-graph", "MODE",
 	  "live[,SIZE] unwinds now and stores no stack memory; dwarf[,SIZE] stores raw stacks for "
-	  "krep to unwind; fp follows frame pointers" },
+	  "krep to unwind; fp follows frame pointers; lbr takes the CPU's own record of calls" },
 	{ OPT_OFF_CPU, 0, "off-cpu", NULL,
 	  "also record where threads block, and for how long; implies -g" },
+	{ OPT_DATA, 'd', "data", NULL, "record the data address, and where the data came from" },
+	{ OPT_WEIGHT, 'W', "weight", NULL, "record the cost that the CPU gives each sample" },
+	{ OPT_BRANCH_ANY, 'b', "branch-any", NULL, "record the last taken branches: -j any" },
+	{ OPT_BRANCH_FILTER, 'j', "branch-filter", "KINDS",
+	  "record the last branches of these kinds, such as any_call,any_ret,u" },
 	{ .help = "What to write:" },
 	{ OPT_OUTPUT, 'o', "output", "FILE",
 	  "default profile.krec; - is standard output; an existing file is kept as FILE.old" },
@@ -74,9 +85,12 @@ static const struct option_spec specs[] = {
 	{ OPT_VERBOSE, 'v', "verbose", NULL, "also print how the events and rings were set up" },
 	{ OPT_HELP, 'h', "help", NULL, "print this help" },
 	{ OPT_VERSION, 'V', "version", NULL, "print the program and format versions" },
+	/* Abbreviations that later options would make ambiguous. */
+	{ OPT_DURATION, 0, "d", "SECONDS", NULL },
+	{ OPT_FREQ, 0, "f", "HZ", NULL },
 };
 
-static const char *const call_graph_names[] = { "none", "live", "dwarf", "fp", NULL };
+static const char *const call_graph_names[] = { "none", "live", "dwarf", "fp", "lbr", NULL };
 static const char *const kcore_names[] = { "sampled", "full", "none", NULL };
 static const char *const embed_names[] = { "code", "symbols", "none", NULL };
 
@@ -125,7 +139,7 @@ static struct error *parse_call_graph(struct sampling_settings *sampling, const 
 {
 	const uint32_t mode = find_name(call_graph_names, value);
 	if (mode == NO_ID)
-		return expected(value, "live, dwarf or fp");
+		return expected(value, "live, dwarf, fp or lbr");
 	sampling->call_graph = mode;
 	sampling->stack_size = 0;
 	const char *comma = strchr(value, ',');
@@ -138,6 +152,62 @@ static struct error *parse_call_graph(struct sampling_settings *sampling, const 
 		return expected(comma + 1, "a stack size from 8 to 65528 bytes");
 	sampling->stack_size = (uint32_t)MIN((size + 7) / 8 * 8, (uint64_t)MAX_STACK_SIZE);
 	return NULL;
+}
+
+static struct error *add_branch_kind(const char *word, uint64_t *filter)
+{
+	static const struct {
+		const char *name;
+		uint64_t bit;
+	} kinds[] = {
+		{ "any", PERF_SAMPLE_BRANCH_ANY },
+		{ "any_call", PERF_SAMPLE_BRANCH_ANY_CALL },
+		{ "any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN },
+		{ "call", PERF_SAMPLE_BRANCH_CALL },
+		{ "ind_call", PERF_SAMPLE_BRANCH_IND_CALL },
+		{ "ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP },
+		{ "cond", PERF_SAMPLE_BRANCH_COND },
+		{ "stack", PERF_SAMPLE_BRANCH_CALL_STACK },
+		{ "abort_tx", PERF_SAMPLE_BRANCH_ABORT_TX },
+		{ "in_tx", PERF_SAMPLE_BRANCH_IN_TX },
+		{ "no_tx", PERF_SAMPLE_BRANCH_NO_TX },
+		{ "u", PERF_SAMPLE_BRANCH_USER },
+		{ "k", PERF_SAMPLE_BRANCH_KERNEL },
+		{ "hv", PERF_SAMPLE_BRANCH_HV },
+		{ "no_flags", PERF_SAMPLE_BRANCH_NO_FLAGS },
+		{ "no_cycles", PERF_SAMPLE_BRANCH_NO_CYCLES },
+		{ "save_type", PERF_SAMPLE_BRANCH_TYPE_SAVE },
+		{ "hw_index", PERF_SAMPLE_BRANCH_HW_INDEX },
+		{ "priv", PERF_SAMPLE_BRANCH_PRIV_SAVE },
+	};
+	struct nearest nearest = { .wanted = word };
+	AUTO_BUFFER struct buffer all = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (strcasecmp(word, kinds[i].name) == 0) {
+			*filter |= kinds[i].bit;
+			return NULL;
+		}
+		nearest_offer(&nearest, kinds[i].name);
+		buffer_printf(&all, "%s%s", i ? ", " : "", kinds[i].name);
+	}
+	if (nearest.best)
+		return error_format("\"%s\" is not a kind of branch; did you mean %s?", word,
+				    nearest.best);
+	return error_format("\"%s\" is not a kind of branch; use %s", word, buffer_text(&all));
+}
+
+static struct error *parse_branch_filter(const char *value, uint64_t *filter)
+{
+	const uint64_t qualifiers = PERF_SAMPLE_BRANCH_PLM_ALL | PERF_SAMPLE_BRANCH_NO_FLAGS |
+				    PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_TYPE_SAVE |
+				    PERF_SAMPLE_BRANCH_HW_INDEX | PERF_SAMPLE_BRANCH_PRIV_SAVE;
+	AUTO_FREE char *copy = xstrdup(value);
+	struct error *error = NULL;
+	for (char *rest = copy, *word; !error && (word = strsep(&rest, ","));)
+		error = add_branch_kind(word, filter);
+	if (!(*filter & ~qualifiers))
+		*filter |= PERF_SAMPLE_BRANCH_ANY;
+	return error;
 }
 
 static struct error *parse_embed(struct capture_settings *capture, const char *value)
@@ -228,6 +298,8 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 		return parse_ring_size(value, &sampling->ring_size);
 	case OPT_CALL_GRAPH:
 		return parse_call_graph(sampling, value);
+	case OPT_BRANCH_FILTER:
+		return parse_branch_filter(value, &sampling->branch_filter);
 	case OPT_OUTPUT:
 		settings->output = value;
 		return *value ? NULL : expected(value, "a file name");
@@ -253,6 +325,10 @@ static struct error *apply(void *context, int id, const char *value)
 	settings->target.all_cpus |= id == OPT_ALL_CPUS;
 	settings->target.tree |= id == OPT_TREE;
 	settings->sampling.off_cpu |= id == OPT_OFF_CPU;
+	settings->sampling.data_addresses |= id == OPT_DATA;
+	settings->sampling.weights |= id == OPT_WEIGHT;
+	if (id == OPT_BRANCH_ANY)
+		settings->sampling.branch_filter |= PERF_SAMPLE_BRANCH_ANY;
 	settings->quiet |= id == OPT_QUIET;
 	settings->verbose |= id == OPT_VERBOSE;
 	if ((id == OPT_G || id == OPT_OFF_CPU) && settings->sampling.call_graph == CALL_GRAPH_NONE)
@@ -294,6 +370,9 @@ static struct error *check_combination(const struct settings *settings)
 		return error_format("-p and -t cannot go with -a or -G; choose one");
 	if (settings->sampling.frequency_hz && settings->sampling.period)
 		return error_format("-F and -c both set the rate; choose one");
+	if (settings->sampling.branch_filter && settings->sampling.call_graph == CALL_GRAPH_LBR)
+		return error_format("--call-graph lbr cannot go with -b or -j, which need the same "
+				    "registers; use -g");
 	if (settings->last_ns && settings->capture.max_size)
 		return error_format("--last cannot go with --max-size; shorten --last instead");
 	if (settings->last_ns && settings_output_descriptor(settings->output) >= 0)

@@ -10,7 +10,8 @@ enum call_graph {
 	CALL_GRAPH_NONE,
 	CALL_GRAPH_LIVE,
 	CALL_GRAPH_DWARF,
-	CALL_GRAPH_FP
+	CALL_GRAPH_FP,
+	CALL_GRAPH_LBR
 };
 enum kcore_mode {
 	KCORE_SAMPLED,
@@ -53,6 +54,9 @@ struct sampling_settings {
 	enum call_graph call_graph;
 	uint32_t stack_size;
 	bool off_cpu;
+	bool data_addresses;
+	bool weights;
+	uint64_t branch_filter; /* PERF_SAMPLE_BRANCH_*, or 0 for no branch stacks */
 };
 
 struct capture_settings {

@@ -80,6 +80,7 @@ struct error *probe_features(struct perf_features *ret)
 	ret->cgroup = WORKS_WITH(sample_type |= PERF_SAMPLE_CGROUP);
 	ret->build_id = WORKS_WITH(build_id = 1);
 	ret->lost_count = WORKS_WITH(read_format = PERF_FORMAT_LOST);
+	ret->weight_struct = WORKS_WITH(sample_type |= PERF_SAMPLE_WEIGHT_STRUCT);
 	return NULL;
 }
 

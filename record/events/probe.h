@@ -15,6 +15,7 @@ struct perf_features {
 	bool cgroup;
 	bool build_id;
 	bool lost_count;
+	bool weight_struct;
 	int64_t paranoid;
 	uint64_t max_rate_hz;
 	uint32_t max_chain; /* frames in a callchain, the kernel's and the user's together */

@@ -241,6 +241,7 @@ static struct error *parse_tracepoint(const struct event_dirs *dirs, const char 
 	const uint32_t id = tracefs_find_id(dirs->tracefs_dir, system, name);
 	if (id != NO_ID) {
 		add_variant(spec, PERF_TYPE_TRACEPOINT, id);
+		spec->format = tracefs_read_format(dirs->tracefs_dir, system, name);
 		return NULL;
 	}
 	AUTO_FOLDER struct folder names = folder_list("%s/events/%s", dirs->tracefs_dir, system);
@@ -298,8 +299,13 @@ static size_t event_length(const char *text)
 static void event_spec_deinit(struct event_spec *spec)
 {
 	free(TAKE(spec->name));
-	vec_for_each(variant, &spec->variants)
+	free(TAKE(spec->format));
+	free(TAKE(spec->filter));
+	vec_deinit(&spec->arguments);
+	vec_for_each(variant, &spec->variants) {
 		free(variant->pmu);
+		vec_deinit(&variant->arguments);
+	}
 	vec_deinit(&spec->variants);
 }
 
@@ -308,7 +314,7 @@ struct error *event_spec_parse(const struct event_dirs *dirs, const char *text, 
 	for (;; text++) {
 		const size_t len = event_length(text);
 		AUTO_FREE char *copy = xstrndup(text, len);
-		struct event_spec spec = { .name = xstrdup(copy) };
+		struct event_spec spec = { .name = xstrdup(copy), .leader = NO_ID };
 		struct error *error = parse_event(dirs, copy, &spec);
 		if (error) {
 			event_spec_deinit(&spec);

@@ -4,6 +4,7 @@
 #include "libcommon/base/error.h"
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/vec.h"
+#include "record/events/probe_argument.h"
 
 #include <linux/perf_event.h>
 
@@ -21,6 +22,11 @@ struct event_variant {
 	/* type, config, the breakpoint, exclude_* and precise_ip; the rest is zero. */
 	struct perf_event_attr attr;
 	char *pmu; /* its folder in sysfs, or NULL where the kernel finds the PMU */
+	/*
+	 * Where this variant's samples hold the spec's arguments, in the same order. Read them by
+	 * this list: a USDT probe has a variant for each of its sites, and those differ.
+	 */
+	probe_argument_vec arguments;
 };
 
 struct event_spec {
@@ -28,6 +34,13 @@ struct event_spec {
 	/* At least one. A processor with several kinds of core has a PMU for each. */
 	VEC(struct event_variant) variants;
 	enum event_unit unit;
+	char *format; /* a tracepoint's text from tracefs, else NULL */
+	char *filter; /* the user's, or NULL */
+	/* The index of its group's leader, or NO_ID. A group's specs follow their leader. */
+	uint32_t leader;
+	/* It takes no samples. Counter i in the leader's samples is that of spec leader + i. */
+	bool is_read;
+	probe_argument_vec arguments; /* names and types; each variant has their places */
 	/* From freq= or period=, which overrule -F and -c. */
 	uint64_t frequency_hz;
 	uint64_t period;

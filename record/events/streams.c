@@ -102,6 +102,24 @@ static void set_timer(struct stream *stream)
 	stream->timer_ns = attr->freq ? NS_PER_S / MAX(attr->sample_freq, 1U) : attr->sample_period;
 }
 
+/* Adds what the user asked for beyond a stack. */
+static void add_data(const struct streams_input *input, const struct event_spec *spec,
+		     struct perf_event_attr *attr)
+{
+	const struct sampling_settings *sampling = input->sampling;
+	if (spec->format)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (sampling->data_addresses)
+		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+	if (sampling->weights)
+		attr->sample_type |= input->features->weight_struct ? PERF_SAMPLE_WEIGHT_STRUCT
+								    : PERF_SAMPLE_WEIGHT;
+	if (sampling->branch_filter && event_attr_is_hardware(attr)) {
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr->branch_sample_type = sampling->branch_filter;
+	}
+}
+
 static void add_user_events(const struct streams_input *input, stream_vec *out)
 {
 	vec_for_each(spec, input->specs) {
@@ -118,6 +136,7 @@ static void add_user_events(const struct streams_input *input, stream_vec *out)
 			stream.attr.sample_period = period ?: rate_hz;
 			if (spec->unit == UNIT_CPU_NS)
 				set_timer(&stream);
+			add_data(input, spec, &stream.attr);
 			add_sampling_stream(input, stream, out);
 		}
 	}
@@ -173,6 +192,7 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 				   .name = "mappings" };
 	/* mmap2 alone turns nothing on. */
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
+	sideband.attr.mmap_data = input->sampling->data_addresses;
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
 	sideband.attr.build_id = input->features->build_id;
 	sideband.attr.cgroup = input->features->cgroup;

@@ -45,16 +45,20 @@ uint32_t tracefs_find_id(const char *dir, const char *system, const char *name)
 	return text && parse_u64(text, &id) ? (uint32_t)id : NO_ID;
 }
 
+char *tracefs_read_format(const char *dir, const char *system, const char *name)
+{
+	if (!dir)
+		return NULL;
+	AUTO_FREE char *path = xasprintf("%s/events/%s/%s/format", dir, system, name);
+	AUTO_BUFFER struct buffer format = { 0 };
+	return error_discard(file_read(path, MIB, &format)) ? NULL : xstrdup(buffer_text(&format));
+}
+
 uint32_t tracefs_find_field(const char *dir, const char *system, const char *name,
 			    const char *field)
 {
-	if (!dir)
-		return NO_ID;
-	AUTO_FREE char *path = xasprintf("%s/events/%s/%s/format", dir, system, name);
+	AUTO_FREE char *format = tracefs_read_format(dir, system, name);
 	AUTO_FREE char *wanted = xasprintf(" %s;\toffset:", field);
-	AUTO_BUFFER struct buffer format = { 0 };
-	if (error_discard(file_read(path, MIB, &format)))
-		return NO_ID;
-	const char *found = strstr(buffer_text(&format), wanted);
+	const char *found = format ? strstr(format, wanted) : NULL;
 	return found ? (uint32_t)strtoul(found + strlen(wanted), NULL, 10) : NO_ID;
 }

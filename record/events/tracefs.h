@@ -16,6 +16,8 @@ const char *tracefs_remedy(void);
 
 /* The tracepoint's perf config, or NO_ID. `dir` may be NULL. */
 uint32_t tracefs_find_id(const char *dir, const char *system, const char *name);
+/* The text that describes its fields, for the caller to free, or NULL. */
+char *tracefs_read_format(const char *dir, const char *system, const char *name);
 /* Where a field lies in the tracepoint's raw data, or NO_ID. */
 uint32_t tracefs_find_field(const char *dir, const char *system, const char *name,
 			    const char *field);
