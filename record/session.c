@@ -43,7 +43,7 @@ static void raise_limit(unsigned resource)
 static struct error *open_events(struct session *session)
 {
 	const struct settings *settings = session->settings;
-	struct error *error = probe_features(&session->features);
+	struct error *error = features_find(&session->features);
 	error = error
 			?: target_init(&session->target, &settings->target, &session->features,
 				       session->workload.pid);

@@ -298,7 +298,8 @@ static struct error *open_stream(struct sampler *sampler, size_t index, const st
 				break;
 		}
 	}
-	return errnum ? probe_explain(sampler->table.features, stream->name, &stream->attr, errnum)
+	return errnum ? features_explain(sampler->table.features, stream->name, &stream->attr,
+					 errnum)
 		      : NULL;
 }
 
@@ -374,8 +375,8 @@ static struct error *connect_streams(struct sampler *sampler, bool of_sideband)
 						   ? connect_event(sampler, event)
 						   : 0;
 			if (errnum)
-				return probe_explain(sampler->table.features, stream->name,
-						     &stream->attr, errnum);
+				return features_explain(sampler->table.features, stream->name,
+							&stream->attr, errnum);
 		}
 	}
 	vec_for_each(stream, &sampler->table.streams)

@@ -27,9 +27,9 @@ static int find_cpu(const struct event_variant *variant)
 static int try_attr(const struct perf_event_attr *chosen, int pid, int cpu)
 {
 	struct perf_event_attr attr = *chosen;
-	probe_complete_attr(&attr);
+	features_complete_attr(&attr);
 	attr.sample_period = 1 << 20;
-	return probe_event(&attr, pid, cpu);
+	return features_try_event(&attr, pid, cpu);
 }
 
 /*
@@ -91,7 +91,7 @@ static struct error *explain(const struct choice_input *input, const struct even
 		return error_format("event \"%s\": this machine samples it only on whole CPUs; "
 				    "record with -a or -C instead%s",
 				    spec->name, variant.attr.precise_ip ? ", or use :P" : "");
-	return probe_explain(input->features, spec->name, &spec->variants.data[0].attr, errnum);
+	return features_explain(input->features, spec->name, &spec->variants.data[0].attr, errnum);
 }
 
 static bool has_pmu(const struct event_spec *spec, const char *name)
@@ -158,8 +158,8 @@ static struct error *settle(const struct choice_input *input, struct event_spec 
 {
 	if (!input->features->kernel_samples && !spec->levels_given) {
 		if (event_spec_type(spec) == PERF_TYPE_TRACEPOINT)
-			return probe_explain(input->features, spec->name,
-					     &spec->variants.data[0].attr, EACCES);
+			return features_explain(input->features, spec->name,
+						&spec->variants.data[0].attr, EACCES);
 		vec_for_each(variant, &spec->variants)
 			variant->attr.exclude_kernel = variant->attr.exclude_hv = 1;
 		AUTO_FREE char *name = spec->name;
@@ -229,7 +229,7 @@ struct error *event_choice_make(const struct choice_input *input, event_spec_vec
 		return error_format("%zu events are too many; give at most %d", out->len,
 				    MAX_EVENTS);
 	if (sampling->off_cpu && !features->kernel_samples)
-		return probe_refusal(features, "--off-cpu");
+		return features_refusal(features, "--off-cpu");
 	if (sampling->off_cpu && !features->context_switch)
 		return error_format(
 			"--off-cpu needs context-switch records, which this kernel lacks");

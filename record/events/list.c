@@ -1,8 +1,8 @@
 #include "record/events/list.h"
 
 #include "libcommon/base/text.h"
+#include "record/events/features.h"
 #include "record/events/names.h"
-#include "record/events/probe.h"
 #include "record/events/tracefs.h"
 #include "record/host/folder.h"
 #include "record/host/machine.h"
@@ -35,12 +35,12 @@ static void list_named_events(const struct listing *listing)
 	struct named_event event;
 	bool has_hardware = false, refused = false;
 	for (size_t i = 0; event_names_get(i, &event); i++) {
-		struct perf_event_attr attr = probe_dummy_attr(0);
+		struct perf_event_attr attr = features_dummy_attr(0);
 		attr.type = event.type;
 		attr.config = event.config;
 		attr.sample_period = 1000000;
 		attr.exclude_guest = 1;
-		const int errnum = probe_event(&attr, 0, -1);
+		const int errnum = features_try_event(&attr, 0, -1);
 		const bool is_software = event.type == PERF_TYPE_SOFTWARE;
 		refused |= errnum == EACCES || errnum == EPERM;
 		if (errnum && !(refused && is_software))

@@ -54,7 +54,7 @@ void streams_estimate_rates(const struct sampling_settings *sampling, const even
 static void complete_sampling_attr(const struct streams_input *input, bool is_timer,
 				   struct perf_event_attr *attr)
 {
-	probe_complete_attr(attr);
+	features_complete_attr(attr);
 	/*
 	 * Asked for its period, a software event samples every occurrence, whatever the period.
 	 * A timer does not, and one that ran late may say how many periods its sample stands for.
@@ -159,7 +159,7 @@ static void add_off_cpu_streams(const struct streams_input *input, stream_vec *o
 		add_sampling_stream(input, stream, out);
 	}
 	struct stream switches = { .role = STREAM_SWITCHES,
-				   .attr = probe_dummy_attr(0),
+				   .attr = features_dummy_attr(0),
 				   .name = "off-cpu" };
 	switches.attr.context_switch = 1;
 	vec_push(out, switches);
@@ -168,7 +168,7 @@ static void add_off_cpu_streams(const struct streams_input *input, stream_vec *o
 static void add_kernel_streams(const struct streams_input *input, stream_vec *out)
 {
 	struct stream stream = { .role = STREAM_KERNEL,
-				 .attr = probe_dummy_attr(0),
+				 .attr = features_dummy_attr(0),
 				 .name = "kernel changes" };
 	stream.attr.ksymbol = input->features->ksymbol;
 	stream.attr.text_poke = input->features->text_poke;
@@ -179,7 +179,7 @@ static void add_kernel_streams(const struct streams_input *input, stream_vec *ou
 						.config = input->modules->load_id,
 						.sample_period = 1,
 						.sample_type = PERF_SAMPLE_RAW };
-	probe_complete_attr(&stream.attr);
+	features_complete_attr(&stream.attr);
 	vec_push(out, stream);
 	stream.attr.config = input->modules->free_id;
 	vec_push(out, stream);
@@ -188,7 +188,7 @@ static void add_kernel_streams(const struct streams_input *input, stream_vec *ou
 void streams_make(const struct streams_input *input, stream_vec *out)
 {
 	struct stream sideband = { .role = STREAM_SIDEBAND,
-				   .attr = probe_dummy_attr(0),
+				   .attr = features_dummy_attr(0),
 				   .name = "mappings" };
 	/* mmap2 alone turns nothing on. */
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
@@ -207,7 +207,7 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 
 struct perf_layout streams_sideband_layout(const struct perf_features *features)
 {
-	struct perf_event_attr attr = probe_dummy_attr(0);
+	struct perf_event_attr attr = features_dummy_attr(0);
 	attr.build_id = features->build_id;
 	return perf_layout_of(&attr, arch_of_host());
 }

@@ -6,7 +6,7 @@
 
 #include "libcommon/linux/perf_record.h"
 #include "libcommon/resolve/stack_method.h"
-#include "record/events/probe.h"
+#include "record/events/features.h"
 #include "record/events/sizing.h"
 #include "record/events/spec.h"
 

@@ -105,9 +105,9 @@ struct error *target_init(struct target *target, const struct target_settings *s
 	if (!settings_attaches(settings)) {
 		target->cpu_wide = true;
 		if (!features->cpu_wide)
-			return probe_refusal(features, settings->cgroup	    ? "-G"
-						       : settings->all_cpus ? "-a"
-									    : "-C");
+			return features_refusal(features, settings->cgroup     ? "-G"
+							  : settings->all_cpus ? "-a"
+									       : "-C");
 		return settings->cgroup ? open_cgroup(target, settings->cgroup) : NULL;
 	}
 	struct error *error = NULL;

@@ -1,7 +1,7 @@
 /* Whom the events are opened on: some threads, or whole CPUs. */
 #pragma once
 
-#include "record/events/probe.h"
+#include "record/events/features.h"
 #include "record/settings.h"
 
 struct target {

@@ -1,7 +1,7 @@
 #include "record/rings/ring.h"
 
 #include "libcommon/base/file.h"
-#include "record/events/probe.h"
+#include "record/events/features.h"
 #include "record/host/perf_api.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 int ring_open(struct ring *ring, uint32_t cpu, uint64_t size, uint32_t wakeup_bytes)
 {
-	const struct perf_event_attr attr = probe_dummy_attr(wakeup_bytes);
+	const struct perf_event_attr attr = features_dummy_attr(wakeup_bytes);
 	const int fd = perf_api_open(&attr, 0, (int)cpu, 0);
 	if (fd < 0)
 		return errno;

@@ -33,7 +33,7 @@ static void start(struct run *run, struct model_options machine, const char *opt
 	vec_push(&run->argv, NULL);
 	assert_ok(settings_parse(&run->settings, (int)run->argv.len - 1, run->argv.data));
 	model_start(&machine);
-	assert_ok(probe_features(&run->features));
+	assert_ok(features_find(&run->features));
 	assert_ok(target_init(&run->target, &run->settings.target, &run->features,
 			      (uint32_t)getpid()));
 	const struct event_dirs dirs = { model_pmu_dir() };

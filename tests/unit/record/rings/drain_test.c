@@ -1,5 +1,5 @@
 #include "libcommon/base/buffer.h"
-#include "record/events/probe.h"
+#include "record/events/features.h"
 #include "record/host/machine.h"
 #include "record/rings/drain.h"
 #include "tests/unit/record/rig.h"

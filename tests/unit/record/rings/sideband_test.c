@@ -1,6 +1,6 @@
 #include "record/rings/sideband.h"
 
-#include "record/events/probe.h"
+#include "record/events/features.h"
 #include "tests/unit/record/rig.h"
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "record/events/probe.h"
+#include "record/events/features.h"
 
 #include "libcommon/base/file.h"
 #include "record/host/machine.h"
@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-void probe_complete_attr(struct perf_event_attr *attr)
+void features_complete_attr(struct perf_event_attr *attr)
 {
 	attr->size = sizeof(*attr);
 	attr->disabled = 1;
@@ -21,7 +21,7 @@ void probe_complete_attr(struct perf_event_attr *attr)
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes)
+struct perf_event_attr features_dummy_attr(uint32_t wakeup_bytes)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.config = PERF_COUNT_SW_DUMMY,
@@ -29,11 +29,11 @@ struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes)
 					.exclude_hv = 1,
 					.watermark = 1,
 					.wakeup_watermark = wakeup_bytes };
-	probe_complete_attr(&attr);
+	features_complete_attr(&attr);
 	return attr;
 }
 
-int probe_event(const struct perf_event_attr *attr, int pid, int cpu)
+int features_try_event(const struct perf_event_attr *attr, int pid, int cpu)
 {
 	AUTO_CLOSE int fd = perf_api_open(attr, pid, cpu, 0);
 	return fd < 0 ? errno : 0;
@@ -46,24 +46,24 @@ static int64_t read_limit(const char *name, int64_t fallback)
 }
 
 /* Whether a dummy event opens after an assignment to one of its fields. */
-#define WORKS_WITH(assignment)                                      \
-	({                                                          \
-		struct perf_event_attr attr_ = probe_dummy_attr(0); \
-		attr_.assignment;                                   \
-		!probe_event(&attr_, 0, -1);                        \
+#define WORKS_WITH(assignment)                                         \
+	({                                                             \
+		struct perf_event_attr attr_ = features_dummy_attr(0); \
+		attr_.assignment;                                      \
+		!features_try_event(&attr_, 0, -1);                    \
 	})
 
-struct error *probe_features(struct perf_features *ret)
+struct error *features_find(struct perf_features *ret)
 {
 	*ret = (struct perf_features){
 		.paranoid = read_limit("paranoid", 2),
 		.max_rate_hz = (uint64_t)read_limit("max_sample_rate", 1000),
 		.max_chain = (uint32_t)read_limit("max_stack", 127),
 	};
-	const struct perf_event_attr dummy = probe_dummy_attr(0);
-	const int errnum = probe_event(&dummy, 0, -1);
+	const struct perf_event_attr dummy = features_dummy_attr(0);
+	const int errnum = features_try_event(&dummy, 0, -1);
 	if (errnum == EACCES || errnum == EPERM)
-		return probe_refusal(ret, "recording");
+		return features_refusal(ret, "recording");
 	if (errnum == ENOSYS)
 		return error_format(
 			"perf_event_open is missing: the kernel lacks CONFIG_PERF_EVENTS, "
@@ -73,7 +73,7 @@ struct error *probe_features(struct perf_features *ret)
 	ret->kernel_samples = WORKS_WITH(exclude_kernel = 0);
 	AUTO_VEC u32_vec online = { 0 };
 	machine_list_cpus("online", &online);
-	ret->cpu_wide = online.len && !probe_event(&dummy, -1, (int)online.data[0]);
+	ret->cpu_wide = online.len && !features_try_event(&dummy, -1, (int)online.data[0]);
 	ret->context_switch = WORKS_WITH(context_switch = 1);
 	ret->ksymbol = WORKS_WITH(ksymbol = 1);
 	ret->text_poke = WORKS_WITH(text_poke = 1);
@@ -84,7 +84,7 @@ struct error *probe_features(struct perf_features *ret)
 	return NULL;
 }
 
-struct error *probe_refusal(const struct perf_features *features, const char *what)
+struct error *features_refusal(const struct perf_features *features, const char *what)
 {
 	/* Debian's own level, which some of its kernels lift only for CAP_SYS_ADMIN. */
 	if (!machine_self()->is_root && machine_has_capability(CAP_PERFMON) &&
@@ -121,18 +121,18 @@ static const char *explain_breakpoint(int errnum)
 static bool is_too_precise(const struct perf_event_attr *precise)
 {
 	struct perf_event_attr attr = *precise;
-	probe_complete_attr(&attr);
+	features_complete_attr(&attr);
 	attr.precise_ip = 0;
 	attr.sample_period = attr.sample_period ?: 1 << 20;
-	return !probe_event(&attr, 0, -1);
+	return !features_try_event(&attr, 0, -1);
 }
 
-struct error *probe_explain(const struct perf_features *features, const char *name,
-			    const struct perf_event_attr *attr, int errnum)
+struct error *features_explain(const struct perf_features *features, const char *name,
+			       const struct perf_event_attr *attr, int errnum)
 {
 	AUTO_FREE char *what = xasprintf("event \"%s\"", name);
 	if (errnum == EACCES || errnum == EPERM)
-		return probe_refusal(features, what);
+		return features_refusal(features, what);
 	if (errnum == EMFILE || errnum == ENFILE)
 		return error_format("%s: out of file descriptors; raise the limit (ulimit -n), or "
 				    "sample fewer threads or CPUs (-C)",

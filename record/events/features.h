@@ -22,20 +22,20 @@ struct perf_features {
 };
 
 /* Fails if nothing at all may be recorded. */
-MUST_USE struct error *probe_features(struct perf_features *ret);
+MUST_USE struct error *features_find(struct perf_features *ret);
 
 /* The fields that every record of krec's carries, so that one layout reads them all. */
 #define PROBE_ORIGIN_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 /* Sets what all of krec's events share: the clock and the origin fields. They start disabled. */
-void probe_complete_attr(struct perf_event_attr *attr);
+void features_complete_attr(struct perf_event_attr *attr);
 /* An event that counts nothing, completed likewise. Its ring wakes a reader at `wakeup_bytes`. */
-struct perf_event_attr probe_dummy_attr(uint32_t wakeup_bytes);
+struct perf_event_attr features_dummy_attr(uint32_t wakeup_bytes);
 /* 0 if the event opens, else an errno. `pid` is 0 for krec and -1 for all; `cpu` is -1 for any. */
-int probe_event(const struct perf_event_attr *attr, int pid, int cpu);
+int features_try_event(const struct perf_event_attr *attr, int pid, int cpu);
 
 /* "WHAT needs CAP_PERFMON (...); run it with sudo", or what else stands in the way. */
-NEW_ERROR struct error *probe_refusal(const struct perf_features *features, const char *what);
+NEW_ERROR struct error *features_refusal(const struct perf_features *features, const char *what);
 /* An errno of perf_api_open() for a sampling event, in words and with a remedy. */
-NEW_ERROR struct error *probe_explain(const struct perf_features *features, const char *name,
-				      const struct perf_event_attr *attr, int errnum);
+NEW_ERROR struct error *features_explain(const struct perf_features *features, const char *name,
+					 const struct perf_event_attr *attr, int errnum);
