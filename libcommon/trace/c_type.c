@@ -18,7 +18,8 @@ static const struct {
 	{ 4, false,
 	  "u32 uint32_t be32 le32 uint dev_t uid_t gid_t qid_t gfp_t fmode_t blk_opf_t vm_fault_t "
 	  "slab_flags_t isolate_mode_t poll_t tid_t nid_t" },
-	{ 4, true, "s32 int32_t pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t" },
+	{ 4, true,
+	  "s32 int32_t pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t kernel_rwf_t" },
 	{ 8, false, "u64 uint64_t be64 le64 sector_t blkcnt_t" },
 	{ 8, true, "s64 int64_t loff_t ktime_t time64_t" },
 	{ AS_LONG, false, "size_t ulong uintptr_t pgoff_t ino_t vm_flags_t" },

@@ -25,6 +25,14 @@ static inline bool c_is_word_char(char c)
 	       c == '_';
 }
 
+/* What a digit of any base up to 16 stands for; 16 for another character. */
+static inline unsigned c_digit_value(char c)
+{
+	if (c >= '0' && c <= '9')
+		return (unsigned)(c - '0');
+	return (c | 32) >= 'a' && (c | 32) <= 'f' ? (unsigned)((c | 32) - 'a' + 10) : 16;
+}
+
 /* Whether a list of words, with one space between them, has this one. */
 bool c_word_is_among(const char *word, size_t length, const char *list);
 

@@ -3,6 +3,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "libcommon/trace/field_map.h"
+#include "libcommon/trace/naming.h"
 
 struct trace_format {
 	struct arena arena; /* every text */
@@ -11,6 +12,8 @@ struct trace_format {
 	struct members members;
 	field_vec fields;
 	size_t left_out;
+	struct print_fmt print_fmt;
+	struct naming namings[TRACE_MAX_FIELDS];
 };
 
 /* What follows the label and any blanks, or NULL if the line does not start with it. */
@@ -74,8 +77,11 @@ struct error *trace_format_parse(const char *system, const char *text, size_t si
 		return error;
 	}
 	members_finish(&format->members);
+	print_fmt_parse(&format->print_fmt, print, &format->members, &format->arena);
 	format->left_out =
 		field_map_build(&format->members, system, &format->arena, &format->fields);
+	namings_build(format->namings, &format->fields, &format->members, &format->print_fmt,
+		      system);
 	*ret = format;
 	return NULL;
 }
@@ -84,6 +90,9 @@ void trace_format_destroy(struct trace_format *format)
 {
 	if (!format)
 		return;
+	for (size_t i = 0; i < format->fields.len; i++)
+		naming_deinit(&format->namings[i]);
+	print_fmt_deinit(&format->print_fmt);
 	vec_deinit(&format->members.list);
 	vec_deinit(&format->fields);
 	arena_deinit(&format->arena);
@@ -119,13 +128,13 @@ void trace_format_read(const struct trace_format *format, const uint8_t *raw, si
 bool trace_format_print(const struct trace_format *format, const struct field_values *values,
 			struct buffer *out)
 {
-	(void)format, (void)values, (void)out;
-	return false;
+	return print_fmt_put(&format->print_fmt, &format->members, values, out);
 }
 
 bool trace_format_put_name(const struct trace_format *format, const struct field_values *values,
 			   size_t field, struct buffer *out)
 {
-	(void)format, (void)values, (void)field, (void)out;
-	return false;
+	return field < format->fields.len &&
+	       naming_put(&format->namings[field], field, &format->members, &format->print_fmt,
+			  values, out);
 }
