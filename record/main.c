@@ -64,7 +64,9 @@ static void list_events(const char *word)
 {
 	struct tracefs tracefs;
 	tracefs_init(&tracefs);
-	event_list_print(stdout, &(struct event_dirs){ PMU_DIR, tracefs.dir, NULL }, word);
+	event_list_print(stdout,
+			 &(struct event_dirs){ .pmu_dir = PMU_DIR, .tracefs_dir = tracefs.dir },
+			 word);
 	tracefs_deinit(&tracefs);
 }
 

@@ -3,10 +3,12 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "record/broker/broker.h"
+#include "record/closer.h"
 #include "record/events/choice.h"
 #include "record/events/tracefs.h"
 #include "record/host/signals.h"
 #include "record/host/thread.h"
+#include "record/probe_lookup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,6 +26,7 @@ struct session {
 	struct perf_features features;
 	struct tracefs tracefs;
 	event_spec_vec specs;
+	u32_vec tracepoint_fds;
 	struct target target;
 	struct sampler sampler;
 	struct kcore *kcore;
@@ -50,9 +53,11 @@ static struct error *open_events(struct session *session)
 	if (error)
 		return error;
 	tracefs_init(&session->tracefs);
-	const struct event_dirs dirs = { PMU_DIR, session->tracefs.dir, "/proc/kallsyms" };
+	const struct event_dirs dirs = { PMU_DIR, session->tracefs.dir, "/proc/kallsyms",
+					 probe_lookup };
 	error = event_choice_make(&(struct choice_input){ settings, &dirs, &session->features,
-							  &session->target, &session->notes },
+							  &session->target, &session->notes,
+							  &session->tracepoint_fds },
 				  &session->specs);
 	return error
 		       ?: sampler_init(
@@ -166,11 +171,24 @@ static struct error *serve_worker(struct session *session,
 	return explain_crash(session, status);
 }
 
+static void close_events(struct session *session)
+{
+	AUTO_VEC u32_vec slow = { 0 };
+	vec_for_each(fd, &session->tracepoint_fds)
+		vec_push(&slow, *fd);
+	sampler_list_probes(&session->sampler, &slow);
+	closer_start(&slow);
+	sampler_deinit(&session->sampler);
+	vec_for_each(fd, &session->tracepoint_fds)
+		close((int)*fd);
+	vec_deinit(&session->tracepoint_fds);
+}
+
 static void tear_down(struct session *session)
 {
-	if (!session->result.is_stuck)
-		sampler_deinit(&session->sampler);
 	outputs_deinit(&session->outputs);
+	if (!session->result.is_stuck)
+		close_events(session);
 	workload_deinit(&session->workload);
 	if (session->result.is_stuck)
 		return;

@@ -16,6 +16,7 @@ enum option_id {
 	OPT_CPU,
 	OPT_CGROUP,
 	OPT_EVENT,
+	OPT_FILTER,
 	OPT_FREQ,
 	OPT_COUNT,
 	OPT_MMAP_PAGES,
@@ -50,7 +51,11 @@ static const struct option_spec specs[] = {
 	{ OPT_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8" },
 	{ OPT_CGROUP, 'G', "cgroup", "CGROUP", "a cgroup and those below it" },
 	{ .help = "How to sample:" },
-	{ OPT_EVENT, 'e', "event", "EVENTS", "see --list (default: cycles, else cpu-clock)" },
+	{ OPT_EVENT, 'e', "event", "EVENTS",
+	  "see --list (default: cycles, else cpu-clock); also sched:*, uprobe:PATH:FUNCTION and "
+	  "the like, and groups such as {cycles,instructions}:S" },
+	{ OPT_FILTER, 0, "filter", "EXPR",
+	  "sample the tracepoints of the preceding -e only where this holds, such as 'fd == 1'" },
 	{ OPT_FREQ, 'F', "freq", "HZ",
 	  "samples a second on each CPU, or max (default: 999, less on large machines)" },
 	{ OPT_COUNT, 'c', "count", "PERIOD", "one sample for this many events" },
@@ -210,6 +215,16 @@ static struct error *parse_branch_filter(const char *value, uint64_t *filter)
 	return error;
 }
 
+static struct error *add_filter(struct sampling_settings *sampling, const char *expression)
+{
+	if (!sampling->events.len)
+		return error_format("it applies to the -e before it, and there is none");
+	if (!expression[strspn(expression, " ")])
+		return expected(expression, "an expression such as 'fd == 1'");
+	vec_push(&sampling->filters, (struct event_filter){ sampling->events.len - 1, expression });
+	return NULL;
+}
+
 static struct error *parse_embed(struct capture_settings *capture, const char *value)
 {
 	const uint32_t mode = find_name(embed_names, value);
@@ -286,6 +301,8 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 	case OPT_EVENT:
 		vec_push(&sampling->events, value);
 		return NULL;
+	case OPT_FILTER:
+		return add_filter(sampling, value);
 	case OPT_FREQ:
 		sampling->frequency_hz = UINT64_MAX;
 		return strcmp(value, "max") == 0
@@ -404,6 +421,7 @@ void settings_deinit(struct settings *settings)
 	vec_deinit(&settings->target.tids);
 	vec_deinit(&settings->target.cpus);
 	vec_deinit(&settings->sampling.events);
+	vec_deinit(&settings->sampling.filters);
 }
 
 void settings_print_help(FILE *out)

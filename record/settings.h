@@ -45,9 +45,16 @@ struct target_settings {
 	bool tree; /* all descendants of the processes, or of COMMAND */
 };
 
+/* A --filter, and the index of the -e before it. */
+struct event_filter {
+	size_t list;
+	const char *expression;
+};
+
 /* Zero leaves a number to krec. */
 struct sampling_settings {
 	VEC(const char *) events; /* each a list, as typed */
+	VEC(struct event_filter) filters;
 	uint64_t frequency_hz;
 	uint64_t period;
 	uint64_t ring_size;

@@ -23,6 +23,7 @@ struct broker {
 	struct grants grants;
 	struct side_channels *channels;
 	struct console console;
+	struct thread_news news;
 	enum phase phase;
 	uint64_t start_ns;
 	bool command_ended_it;
@@ -85,6 +86,8 @@ static int step(struct broker *broker, const struct message *request, struct mes
 		reply->id |= STEP_WANTS_DUMP;
 		outputs_allow_dump(broker->input.outputs);
 	}
+	if (broker->input.sampler->new_ids.len)
+		reply->id |= STEP_HAS_NEW_IDS;
 	reply->value = sideband_collect(broker->grants.sideband, &reply->payload);
 	return 0;
 }
@@ -173,12 +176,20 @@ static struct error *serve_requests(struct broker *broker)
 	const int socket = broker->input.socket;
 	AUTO_MESSAGE struct message request = { 0 };
 	for (;;) {
-		struct pollfd fds[] = { { broker->console.log_fd, POLLIN, 0 },
-					{ socket, POLLIN, 0 } };
+		struct pollfd fds[] = {
+			{ broker->console.log_fd, POLLIN, 0 },
+			{ socket, POLLIN, 0 },
+			/* Before that, events cannot be connected to their rings. */
+			{ broker->phase == PHASE_SAMPLING ? broker->news.fd : -1, POLLIN, 0 }
+		};
 		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
 			continue;
 		if (fds[0].revents)
 			console_relay(&broker->console);
+		if (fds[2].revents) {
+			AUTO_VEC thread_change_vec changes = thread_news_take(&broker->news);
+			sampler_follow_threads(broker->input.sampler, &changes);
+		}
 		if (!fds[1].revents)
 			continue;
 		if (!channel_receive_request(socket, &request))
@@ -194,7 +205,9 @@ static struct error *serve_requests(struct broker *broker)
 
 static bool follow_record(void *context, const struct perf_sideband *record)
 {
-	return grants_follow(context, record);
+	struct broker *broker = context;
+	const bool is_news = thread_news_add(&broker->news, record);
+	return grants_follow(&broker->grants, record) || is_news;
 }
 
 struct error *broker_serve(const struct broker_input *input, struct broker_result *ret)
@@ -217,8 +230,11 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 	const struct sideband_options sideband = { sampler->sideband_rings.data,
 						   sampler->sideband_rings.len,
 						   &sampler->table.sideband_layout, follow_record,
-						   &broker->grants };
-	struct error *error = mapped_files_create(&broker->grants.files) ?: sideband_create(&sideband, &broker->grants.sideband) ?: serve_requests(broker);
+						   broker };
+	struct error *error = thread_news_init(&broker->news, sampler_follows_threads(sampler));
+	error = error ?: mapped_files_create(&broker->grants.files);
+	error = error ?: sideband_create(&sideband, &broker->grants.sideband);
+	error = error ?: serve_requests(broker);
 	console_deinit(&broker->console);
 	*ret = (struct broker_result){ broker->command_ended_it,
 				       !side_channels_destroy(broker->channels) };
@@ -228,6 +244,7 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 	mapped_files_destroy(broker->grants.files);
 	jit_grants_destroy(broker->grants.jits);
 	members_destroy(broker->grants.members);
+	thread_news_deinit(&broker->news);
 	free(broker);
 	return error;
 }

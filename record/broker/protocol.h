@@ -92,12 +92,15 @@ struct run_status {
 enum step_flag {
 	STEP_IS_LAST = 1,    /* by a signal, or because COMMAND or the target has ended */
 	STEP_WANTS_DUMP = 2, /* SIGUSR2 */
+	/* Events were opened. Their samples are lost unless REQUEST_FOLLOW_CPUS comes next. */
+	STEP_HAS_NEW_IDS = 4,
 };
 
 struct event_totals {
 	uint64_t count;
 	uint64_t running_ns;
-	uint64_t waiting_ns; /* enabled, but without a counter */
+	uint64_t waiting_ns;	 /* enabled, but without a counter */
+	uint64_t missed_threads; /* new ones, on which the :S groups could not be opened */
 };
 
 struct losses {

@@ -1,14 +1,17 @@
 #include "record/broker/sampler.h"
 
 #include "libcommon/base/file.h"
-#include "libcommon/base/text.h"
+#include "record/broker/sampler_rings.h"
+#include "record/broker/sampler_totals.h"
+#include "record/events/filter.h"
+#include "record/events/groups.h"
 #include "record/events/pmu.h"
+#include "record/events/probes.h"
 #include "record/host/machine.h"
 #include "record/host/perf_api.h"
 #include "record/host/remedy.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -20,186 +23,12 @@ enum {
 	ATTACH_ATTEMPTS = 4,
 };
 
-static struct error *list_cpus(struct sampler *sampler, const u32_vec *wanted,
-			       uint32_t *ret_sampled)
-{
-	AUTO_VEC u32_vec present = { 0 };
-	machine_list_cpus("present", &present);
-	vec_for_each(number, &present)
-		vec_push(&sampler->cpus,
-			 (struct sampler_cpu){ .number = *number, .sampled = !wanted->len });
-	vec_for_each(number, wanted) {
-		const size_t after = vec_upper_bound(&sampler->cpus, number, *number);
-		if (!after || sampler->cpus.data[after - 1].number != *number)
-			return error_format("-C: this machine has no CPU %u; its last is %u",
-					    *number, present.data[present.len - 1]);
-		sampler->cpus.data[after - 1].sampled = true;
-	}
-	*ret_sampled = (uint32_t)(wanted->len ?: present.len);
-	return NULL;
-}
-
-static void close_rings(struct sampler *sampler)
-{
-	vec_for_each(ring, &sampler->sideband_rings)
-		ring_close(ring);
-	vec_for_each(ring, &sampler->sample_rings)
-		ring_close(ring);
-	vec_for_each(ring, &sampler->kernel_rings)
-		ring_close(ring);
-}
-
-/* These three return 0 or an errno. */
-static int map_all(ring_vec *rings)
-{
-	int errnum = 0;
-	vec_for_each(ring, rings)
-		errnum = errnum || !ring->size ? errnum : ring_map(ring);
-	return errnum;
-}
-
-static int try_workers_rings(struct sampler *sampler)
-{
-	const int errnum = map_all(&sampler->sample_rings) ?: map_all(&sampler->kernel_rings);
-	vec_for_each(ring, &sampler->sample_rings)
-		ring_unmap(ring);
-	vec_for_each(ring, &sampler->kernel_rings)
-		ring_unmap(ring);
-	return errnum;
-}
-
-static int open_rings(struct sampler *sampler)
-{
-	const struct sizing *sizing = &sampler->table.sizing;
-	int errnum = 0;
-	for (size_t i = 0; i < sampler->cpus.len && !errnum; i++) {
-		const uint32_t cpu = sampler->cpus.data[i].number;
-		errnum = ring_open(&sampler->sideband_rings.data[i], cpu,
-				   sizing->sideband_ring_size, 1);
-		if (!errnum && sampler->kernel_rings.len)
-			errnum = ring_open(&sampler->kernel_rings.data[i], cpu,
-					   sizing->kernel_ring_size, 1);
-		if (!errnum && sampler->cpus.data[i].sampled)
-			errnum = ring_open(&sampler->sample_rings.data[i], cpu,
-					   sizing->sample_ring_size,
-					   (uint32_t)(sizing->sample_ring_size / 4));
-	}
-	errnum = errnum ?: map_all(&sampler->sideband_rings);
-	return errnum || sizing_may_lock_all(sampler->table.features->paranoid)
-		       ? errnum
-		       : try_workers_rings(sampler);
-}
-
-static struct error *cannot_lock(const struct sampler *sampler, const struct settings *settings,
-				 int errnum)
-{
-	return error_format("cannot lock %s for the rings; %s%s",
-			    text_size(sampler->table.ring_memory).text,
-			    settings->sampling.ring_size ? "lower -m, or " : "",
-			    errnum == EPERM ? "raise the limit (ulimit -l)" : "free some memory");
-}
-
-struct error *sampler_map_rings(struct sampler *sampler, const struct settings *settings)
-{
-	const int errnum = map_all(&sampler->sample_rings) ?: map_all(&sampler->kernel_rings);
-	return errnum ? cannot_lock(sampler, settings, errnum) : NULL;
-}
-
-static void note_sizing(const struct sizing *sizing, const struct sampler_input *input)
-{
-	const bool is_limited =
-		sizing_lockable_memory(input->features->paranoid) < SIZING_MAX_RING_MEMORY;
-	AUTO_FREE char *more_memory =
-		xasprintf("raise the limit on locked memory (ulimit -l), or %s",
-			  remedy_for_refusal(CAP_IPC_LOCK));
-	const char *remedy = is_limited && !input->settings->sampling.ring_size
-				     ? more_memory
-				     : "give -m a larger ring";
-	bool rate_clamped = sizing->rate_clamped;
-	vec_for_each(spec, input->specs) {
-		const uint64_t period = streams_period_of(&input->settings->sampling, spec);
-		rate_clamped |= spec->frequency_hz > input->features->max_rate_hz;
-		if (spec->unit == UNIT_CPU_NS && period && period < STREAMS_MIN_TIMER_NS)
-			notes_add(input->notes, NOTE_EVENT, NO_ID,
-				  "a clock's period is in nanoseconds",
-				  "the period of %s is raised to the kernel's least, %" PRIu64,
-				  spec->name, STREAMS_MIN_TIMER_NS);
-	}
-	if (rate_clamped)
-		notes_add(input->notes, NOTE_EVENT, NO_ID,
-			  "raise kernel.perf_event_max_sample_rate",
-			  "the rate is lowered to the kernel's limit of %" PRIu64 " Hz",
-			  input->features->max_rate_hz);
-	if (sizing->rate_lowered)
-		notes_add(input->notes, NOTE_BUDGET, NO_ID, remedy,
-			  "the rate is lowered to %" PRIu64 " Hz to fit rings of %s",
-			  sizing->rate_hz, text_size(sizing->sample_ring_size).text);
-	if (sizing->stack_lowered)
-		notes_add(input->notes, NOTE_BUDGET, NO_ID, remedy,
-			  "the stack copy is lowered to %u bytes to fit rings of %s",
-			  sizing->stack_size, text_size(sizing->sample_ring_size).text);
-}
-
-/* Other programs of the same user lock memory too, so the limit is found by trying. */
-static struct error *size_and_open_rings(struct sampler *sampler, const struct sampler_input *input)
-{
-	struct sizing_input wish = { .sampling = &input->settings->sampling,
-				     .max_rate_hz = input->features->max_rate_hz,
-				     .memory = sizing_lockable_memory(input->features->paranoid),
-				     .page_size = (uint64_t)getpagesize() };
-	struct error *error = list_cpus(sampler, &input->settings->target.cpus, &wish.sampled_cpus);
-	if (error)
-		return error;
-	wish.cpus = (uint32_t)sampler->cpus.len;
-	streams_estimate_rates(wish.sampling, input->specs, &wish);
-	vec_resize(&sampler->sideband_rings, wish.cpus);
-	vec_resize(&sampler->sample_rings, wish.cpus);
-	if (input->features->cpu_wide && input->features->kernel_samples)
-		vec_resize(&sampler->kernel_rings, wish.cpus);
-	for (;; wish.memory /= 2) {
-		sampler->table.sizing = sizing_make(&wish);
-		sampler->table.ring_memory = sizing_memory(&sampler->table.sizing, &wish);
-		const int errnum = open_rings(sampler);
-		if (!errnum)
-			break;
-		close_rings(sampler);
-		if (errnum != EPERM && errnum != ENOMEM)
-			return error_errno(errnum, "cannot open the rings (see ulimit -n)");
-		if (wish.memory < wish.page_size)
-			return cannot_lock(sampler, input->settings, errnum);
-	}
-	note_sizing(&sampler->table.sizing, input);
-	return NULL;
-}
-
-/* What read() gives, for the formats that krec asks for. */
-struct event_values {
-	uint64_t count;
-	uint64_t enabled_ns;
-	uint64_t running_ns;
-	uint64_t lost; /* where the kernel counts them */
-};
-
-static struct event_values read_values(const struct open_event *event)
-{
-	struct event_values values = { 0 };
-	return read(event->fd, &values, sizeof(values)) > 0 ? values : (struct event_values){ 0 };
-}
-
-static void add_lost(const struct sampler *sampler, const struct open_event *event,
-		     struct losses *lost)
-{
-	const struct stream *stream = &sampler->table.streams.data[event->stream];
-	if (stream->attr.read_format & PERF_FORMAT_LOST)
-		*(stream->role == STREAM_SIDEBAND ? &lost->sideband : &lost->samples) +=
-			read_values(event).lost;
-}
-
 static void close_events(struct sampler_cpu *cpu)
 {
 	vec_for_each(event, &cpu->events)
 		file_close(&event->fd);
 	vec_deinit(&cpu->events);
+	vec_deinit(&cpu->retired);
 	cpu->generation = 0;
 }
 
@@ -222,96 +51,191 @@ static bool starts_enabled(const struct stream *stream)
 	return stream->role != STREAM_SLEEPS || stream->attr.sample_period == 1;
 }
 
-/* Returns 0 or an errno. */
-static int connect_event(struct sampler *sampler, const struct open_event *event)
-{
-	struct stream_id id = { .stream = event->stream };
-	const int errnum = perf_api_redirect(event->fd, event->ring_fd, &id.id);
-	if (errnum)
-		return errnum;
-	if (sampler->table.streams.data[event->stream].enabled)
-		ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
-	vec_push(&sampler->new_ids, id);
-	return 0;
-}
-
-/* `who` is a thread, a cgroup's descriptor, or -1 for everyone. Returns 0 or an errno. */
-static int open_one(struct sampler *sampler, struct sampler_cpu *cpu, const struct stream *stream,
-		    const struct ring *ring, int who, unsigned long flags)
-{
-	struct perf_event_attr attr = stream->attr;
-	attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	attr.inherit = who >= 0 && !flags;
-	attr.enable_on_exec =
-		attr.inherit && sampler->table.target->on_exec && starts_enabled(stream);
-	struct open_event event = { perf_api_open(&attr, who, (int)cpu->number, flags), ring->fd,
-				    (uint32_t)(stream - sampler->table.streams.data) };
-	const int errnum = event.fd < 0		   ? errno
-			   : sampler->is_connected ? connect_event(sampler, &event)
-						   : 0;
-	if (errnum)
-		file_close(&event.fd);
-	else
-		vec_push(&cpu->events, event);
-	return errnum;
-}
-
 static bool is_cpu_wide(const struct sampler *sampler, const struct stream *stream)
 {
 	return sampler->table.target->cpu_wide || stream->role == STREAM_KERNEL;
 }
 
-static struct error *open_stream(struct sampler *sampler, size_t index, const struct stream *stream)
+/* Whether new threads do not inherit the stream, and the sampler must open it on each. */
+static bool needs_following(const struct sampler *sampler, const struct stream *stream)
 {
-	struct sampler_cpu *cpu = &sampler->cpus.data[index];
-	const struct target *target = sampler->table.target;
-	const struct ring *ring = ring_for(sampler, index, stream);
-	const bool is_ours = stream->role == STREAM_SIDEBAND || stream->role == STREAM_KERNEL;
+	return !is_cpu_wide(sampler, stream) && !stream->attr.inherit;
+}
+
+static struct error *explain(const struct sampler *sampler, const struct stream *stream, int errnum)
+{
+	const struct perf_features *features = sampler->table.features;
+	return stream->spec && stream->spec->probe
+		       ? probes_explain(features, stream->spec, errnum)
+		       : features_explain(features, stream->name, &stream->attr, errnum);
+}
+
+/* These four return 0 or an errno. */
+static int connect_event(struct sampler *sampler, const struct open_event *event)
+{
+	const struct stream *stream = &sampler->table.streams.data[event->stream];
+	if (stream->spec && stream->spec->is_read)
+		return 0;
+	struct stream_id id = { .stream = event->stream };
+	const int errnum = perf_api_redirect(event->fd, event->ring_fd, &id.id);
+	if (errnum)
+		return errnum;
+	if (stream->enabled && !stream_is_member(stream))
+		ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+	vec_push(&sampler->new_ids, id);
+	return 0;
+}
+
+static int set_filter(struct sampler *sampler, const struct stream *stream, int fd)
+{
+	AUTO_FREE char *without_krec = stream->spec && is_cpu_wide(sampler, stream)
+					       ? filter_without_krec(stream->spec)
+					       : NULL;
+	if (without_krec && !perf_api_set_filter(fd, without_krec))
+		return 0;
+	if (without_krec)
+		sampler->sees_krec = stream->name;
+	return stream->spec && stream->spec->filter ? perf_api_set_filter(fd, stream->spec->filter)
+						    : 0;
+}
+
+/* What is opened as one on a CPU: a group, leader first, or a single stream. */
+struct bundle {
+	VEC(struct open_event) events; /* without descriptors; none if the CPU does not take it */
+	struct sampler_cpu *cpu;
+	const struct stream *failed;
+};
+
+/* `who` is a thread, a cgroup's descriptor, or -1 for everyone. */
+static int open_one(struct sampler *sampler, struct sampler_cpu *cpu, struct open_event event,
+		    int who, int leader_fd)
+{
+	const struct stream *stream = &sampler->table.streams.data[event.stream];
+	const bool is_on_thread = !is_cpu_wide(sampler, stream);
+	struct perf_event_attr attr = stream->attr;
+	attr.read_format |= STREAMS_READ_TIMES;
+	attr.disabled = leader_fd < 0;
+	attr.enable_on_exec = is_on_thread && attr.disabled && !sampler->is_connected &&
+			      sampler->table.target->on_exec && starts_enabled(stream);
+	event.tid = is_on_thread ? (uint32_t)who : 0;
+	event.fd = perf_api_open_in_group(&attr, who, (int)cpu->number, leader_fd,
+					  who >= 0 && !is_on_thread ? PERF_FLAG_PID_CGROUP : 0);
+	if (event.fd < 0)
+		return errno;
+	vec_push(&cpu->events, event);
+	return set_filter(sampler, stream, event.fd);
+}
+
+/* All of it or nothing. The leader is connected last, since that may start the group. */
+static int open_bundle(struct sampler *sampler, struct bundle *bundle, int who)
+{
+	struct sampler_cpu *cpu = bundle->cpu;
+	const size_t first = cpu->events.len;
 	int errnum = 0;
-	if (ring && is_cpu_wide(sampler, stream)) {
-		const bool in_cgroup = target->cgroup_id && !is_ours;
-		errnum = open_one(sampler, cpu, stream, ring, in_cgroup ? target->cgroup_fd : -1,
-				  in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-		if (errnum == ENODEV) {
-			cpu->generation = 0; /* offline */
-			return NULL;
-		}
-		if (errnum == ENOENT && in_cgroup)
-			return error_format("-G: the perf_event controller does not serve that "
-					    "cgroup; on cgroup v2, enable any controller in the "
-					    "root's cgroup.subtree_control");
-		if (errnum && stream->role == STREAM_KERNEL &&
-		    stream->attr.type == PERF_TYPE_TRACEPOINT) {
-			sampler->table.modules.load_id = NO_ID;
-			return NULL;
-		}
-	} else if (ring) {
+	for (size_t i = 0; i < bundle->events.len && !errnum; i++) {
+		bundle->failed = &sampler->table.streams.data[bundle->events.data[i].stream];
+		errnum = open_one(sampler, cpu, bundle->events.data[i], who,
+				  i ? cpu->events.data[first].fd : -1);
+	}
+	for (size_t i = cpu->events.len; sampler->is_connected && !errnum && i-- > first;)
+		errnum = connect_event(sampler, &cpu->events.data[i]);
+	while (errnum && cpu->events.len > first)
+		file_close(&cpu->events.data[--cpu->events.len].fd);
+	return errnum;
+}
+
+/* The first stream after the bundle that starts with this one. */
+static const struct stream *bundle_end(const struct sampler *sampler, const struct stream *first)
+{
+	const struct stream *all_end = sampler->table.streams.data + sampler->table.streams.len;
+	const struct stream *end = first + 1;
+	while (first->spec && first->spec->leader != NO_ID && end < all_end && end->spec &&
+	       end->spec->leader == first->spec->leader)
+		end++;
+	return end;
+}
+
+#define for_each_bundle(first, sampler)                                            \
+	for (const struct stream *first = (sampler)->table.streams.data;           \
+	     first < (sampler)->table.streams.data + (sampler)->table.streams.len; \
+	     first = bundle_end(sampler, first))
+
+static void bundle_deinit(struct bundle *bundle)
+{
+	vec_deinit(&bundle->events);
+}
+
+static struct bundle make_bundle(struct sampler *sampler, size_t index, const struct stream *first)
+{
+	struct bundle bundle = { .cpu = &sampler->cpus.data[index], .failed = first };
+	if (first->spec && first->spec->leader != NO_ID &&
+	    !groups_serves(sampler->specs, first->event, bundle.cpu->number))
+		return bundle;
+	for (const struct stream *stream = first, *end = bundle_end(sampler, first); stream < end;
+	     stream++) {
+		const struct ring *ring = ring_for(sampler, index, stream);
+		if (ring)
+			vec_push(&bundle.events,
+				 (struct open_event){
+					 .ring_fd = ring->fd,
+					 .stream = (uint32_t)(stream -
+							      sampler->table.streams.data) });
+	}
+	return bundle;
+}
+
+/* The thread has ended, or the CPU is offline and its PMU with it. */
+static bool is_out_of_reach(const struct sampler_cpu *cpu, int errnum)
+{
+	return errnum == ESRCH || (errnum != EMFILE && !cpu->generation);
+}
+
+static struct error *open_on_cpu(struct sampler *sampler, size_t index, const struct stream *first)
+{
+	const struct target *target = sampler->table.target;
+	CLEANUP(bundle_deinit) struct bundle bundle = make_bundle(sampler, index, first);
+	const bool is_ours = first->role == STREAM_SIDEBAND || first->role == STREAM_KERNEL;
+	if (!is_cpu_wide(sampler, first)) {
 		vec_for_each(tid, is_ours ? &target->sideband_tids : &target->sampled_tids) {
-			errnum = open_one(sampler, cpu, stream, ring, (int)*tid, 0);
+			const int errnum = open_bundle(sampler, &bundle, (int)*tid);
 			if (errnum == EACCES || errnum == EPERM)
 				return error_format("thread %u is not yours to sample; %s", *tid,
 						    remedy_for_refusal(CAP_SYS_PTRACE));
-			/* The thread has ended, or the CPU is offline and its PMU with it. */
-			if (errnum == ESRCH || (errnum != EMFILE && !cpu->generation))
-				errnum = 0;
-			if (errnum)
-				break;
+			if (errnum && !is_out_of_reach(bundle.cpu, errnum))
+				return explain(sampler, bundle.failed, errnum);
 		}
+		return NULL;
 	}
-	return errnum ? features_explain(sampler->table.features, stream->name, &stream->attr,
-					 errnum)
-		      : NULL;
+	const bool in_cgroup = target->cgroup_id && !is_ours;
+	const int errnum = open_bundle(sampler, &bundle, in_cgroup ? target->cgroup_fd : -1);
+	if (errnum == ENODEV) {
+		bundle.cpu->generation = 0; /* offline */
+		return NULL;
+	}
+	if (errnum == ENOENT && in_cgroup)
+		return error_format("-G: the perf_event controller does not serve that cgroup; on "
+				    "cgroup v2, enable any controller in the root's "
+				    "cgroup.subtree_control");
+	if (errnum && first->role == STREAM_KERNEL && first->attr.type == PERF_TYPE_TRACEPOINT) {
+		sampler->table.modules.load_id = NO_ID;
+		return NULL;
+	}
+	return errnum ? explain(sampler, bundle.failed, errnum) : NULL;
 }
 
 static struct error *open_events(struct sampler *sampler)
 {
+	vec_for_each(stream, &sampler->table.streams)
+		stream->attr.inherit = !is_cpu_wide(sampler, stream) &&
+				       (sampler->table.features->inherited_reads ||
+					!stream_is_read_together(stream));
 	struct error *error = NULL;
 	for (size_t i = 0; i < sampler->cpus.len; i++) {
 		struct sampler_cpu *cpu = &sampler->cpus.data[i];
 		close_events(cpu);
 		cpu->generation = machine_cpu_generation(cpu->number);
-		vec_for_each(stream, &sampler->table.streams)
-			error = error ?: open_stream(sampler, i, stream);
+		for_each_bundle(first, sampler)
+			error = error ?: open_on_cpu(sampler, i, first);
 	}
 	return error;
 }
@@ -352,6 +276,8 @@ static void set_enabled(struct sampler *sampler, struct stream *stream, bool ena
 	if (stream->enabled == enabled)
 		return;
 	stream->enabled = enabled;
+	if (stream_is_member(stream))
+		return;
 	vec_for_each(cpu, &sampler->cpus)
 		vec_for_each(event, &cpu->events)
 			if (&sampler->table.streams.data[event->stream] == stream)
@@ -375,8 +301,7 @@ static struct error *connect_streams(struct sampler *sampler, bool of_sideband)
 						   ? connect_event(sampler, event)
 						   : 0;
 			if (errnum)
-				return features_explain(sampler->table.features, stream->name,
-							&stream->attr, errnum);
+				return explain(sampler, stream, errnum);
 		}
 	}
 	vec_for_each(stream, &sampler->table.streams)
@@ -387,9 +312,10 @@ static struct error *connect_streams(struct sampler *sampler, bool of_sideband)
 
 struct error *sampler_init(struct sampler *sampler, const struct sampler_input *input)
 {
-	*sampler = (struct sampler){ .table = { .features = input->features,
-						.target = input->target } };
-	struct error *error = size_and_open_rings(sampler, input);
+	*sampler =
+		(struct sampler){ .table = { .features = input->features, .target = input->target },
+				  .specs = input->specs };
+	struct error *error = sampler_open_rings(sampler, input);
 	if (error)
 		return error;
 	sampler->table.modules =
@@ -404,6 +330,14 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 			: open_events(sampler);
 	vec_for_each(cpu, &sampler->cpus)
 		sampler->table.event_count += cpu->events.len;
+	if (sampler->sees_krec)
+		notes_add(
+			input->notes, NOTE_EVENT, NO_ID, "record a COMMAND or -p instead",
+			"the kernel refuses krec's filter on %s, so krec samples its own work too",
+			sampler->sees_krec);
+	if (sampler_follows_threads(sampler))
+		vec_for_each(tid, &input->target->sampled_tids)
+			hashmap_put(&sampler->followed, *tid, 0);
 	return error ?: connect_streams(sampler, true);
 }
 
@@ -411,13 +345,14 @@ void sampler_deinit(struct sampler *sampler)
 {
 	vec_for_each(cpu, &sampler->cpus)
 		close_events(cpu);
-	close_rings(sampler);
+	sampler_close_rings(sampler);
 	vec_deinit(&sampler->cpus);
 	vec_deinit(&sampler->sideband_rings);
 	vec_deinit(&sampler->sample_rings);
 	vec_deinit(&sampler->kernel_rings);
 	vec_deinit(&sampler->table.streams);
 	vec_deinit(&sampler->new_ids);
+	hashmap_deinit(&sampler->followed);
 }
 
 struct error *sampler_connect(struct sampler *sampler)
@@ -455,23 +390,27 @@ void sampler_set_sleep_period(struct sampler *sampler, uint64_t period)
 			set_enabled(sampler, stream, stream == chosen);
 }
 
+/* Closes the events on a thread that it does not pass on, or with 0 those on the whole CPU. */
+static void retire_events(const struct sampler *sampler, struct sampler_cpu *cpu, uint32_t tid)
+{
+	size_t kept = 0;
+	vec_for_each(event, &cpu->events) {
+		if (event->tid == tid && !sampler->table.streams.data[event->stream].attr.inherit)
+			sampler_retire_event(sampler, cpu, event);
+		else
+			cpu->events.data[kept++] = *event;
+	}
+	cpu->events.len = kept;
+}
+
 /* Going offline detaches a CPU's own events for good. Those on threads come back by themselves. */
 static void reopen_cpu(struct sampler *sampler, size_t index)
 {
 	struct sampler_cpu *cpu = &sampler->cpus.data[index];
-	size_t kept = 0;
-	vec_for_each(event, &cpu->events) {
-		if (is_cpu_wide(sampler, &sampler->table.streams.data[event->stream])) {
-			add_lost(sampler, event, &sampler->lost_by_closed);
-			file_close(&event->fd);
-		} else {
-			cpu->events.data[kept++] = *event;
-		}
-	}
-	cpu->events.len = kept;
-	vec_for_each(stream, &sampler->table.streams)
-		if (is_cpu_wide(sampler, stream) &&
-		    error_discard(open_stream(sampler, index, stream)))
+	retire_events(sampler, cpu, 0);
+	for_each_bundle(first, sampler)
+		if (is_cpu_wide(sampler, first) &&
+		    error_discard(open_on_cpu(sampler, index, first)))
 			cpu->generation = 0; /* to try again */
 }
 
@@ -490,55 +429,64 @@ bool sampler_follow_cpus(struct sampler *sampler)
 	return any;
 }
 
-struct losses sampler_count_lost(const struct sampler *sampler)
+bool sampler_follows_threads(const struct sampler *sampler)
 {
-	struct losses lost = sampler->lost_by_closed;
-	vec_for_each(cpu, &sampler->cpus)
-		vec_for_each(event, &cpu->events)
-			add_lost(sampler, event, &lost);
-
-	return lost;
+	vec_for_each(stream, &sampler->table.streams)
+		if (needs_following(sampler, stream))
+			return true;
+	return false;
 }
 
-/* False if the event is not open on this CPU. */
-static bool add_values(const struct sampler *sampler, const struct sampler_cpu *cpu, uint32_t event,
-		       struct event_values *sum)
+static void open_on_new_thread(struct sampler *sampler, uint32_t tid)
 {
-	bool is_open = false;
-	vec_for_each(open, &cpu->events) {
-		const struct stream *stream = &sampler->table.streams.data[open->stream];
-		if (stream->role != STREAM_SAMPLES || stream->event != event)
-			continue;
-		const struct event_values values = read_values(open);
-		sum->count += values.count;
-		sum->enabled_ns += values.enabled_ns;
-		sum->running_ns += values.running_ns;
-		is_open = true;
-	}
-	return is_open;
-}
-
-/*
- * A thread's event for one CPU counts as enabled on whichever CPU the thread runs. Some kernels
- * count only part of that time, and there the wait comes out too short.
- */
-struct event_totals sampler_read_event(const struct sampler *sampler, uint32_t event)
-{
-	struct event_totals sum = { 0 };
-	uint64_t enabled_ns = 0;
-	bool can_tell = true;
-	vec_for_each(cpu, &sampler->cpus) {
-		struct event_values values = { 0 };
-		const bool is_open = add_values(sampler, cpu, event, &values);
-		sum.count += values.count;
-		sum.running_ns += values.running_ns;
-		if (sampler->table.target->cpu_wide) {
-			enabled_ns += values.enabled_ns;
-		} else {
-			enabled_ns = MAX(enabled_ns, values.enabled_ns);
-			can_tell &= is_open || !cpu->generation;
+	bool is_missed = false;
+	for (size_t i = 0; i < sampler->cpus.len; i++) {
+		for_each_bundle(first, sampler) {
+			if (!needs_following(sampler, first))
+				continue;
+			CLEANUP(bundle_deinit)
+			struct bundle bundle = make_bundle(sampler, i, first);
+			const int errnum = open_bundle(sampler, &bundle, (int)tid);
+			if (errnum == ESRCH)
+				return;
+			is_missed |= errnum && !is_out_of_reach(bundle.cpu, errnum);
 		}
 	}
-	sum.waiting_ns = can_tell ? enabled_ns - MIN(enabled_ns, sum.running_ns) : 0;
-	return sum;
+	sampler->missed_threads += is_missed;
+}
+
+void sampler_follow_threads(struct sampler *sampler, const thread_change_vec *changes)
+{
+	const struct target *target = sampler->table.target;
+	const bool takes_all = target->sampled_tids.len == target->sideband_tids.len;
+	AUTO_VEC u32_vec born = { 0 };
+	vec_for_each(change, changes) {
+		const bool is_followed = hashmap_get(&sampler->followed, change->tid) != NO_ID;
+		if (change->has_ended && is_followed) {
+			hashmap_remove(&sampler->followed, change->tid);
+			vec_for_each(cpu, &sampler->cpus)
+				retire_events(sampler, cpu, change->tid);
+		} else if (!change->has_ended && !is_followed &&
+			   (takes_all ||
+			    hashmap_get(&sampler->followed, change->parent_tid) != NO_ID)) {
+			hashmap_put(&sampler->followed, change->tid, (uint32_t)born.len);
+			vec_push(&born, change->tid);
+		}
+	}
+	/* Only now, so as to pass over those that have ended, whose IDs may be others' already. */
+	for (uint32_t i = 0; i < born.len; i++)
+		if (hashmap_get(&sampler->followed, born.data[i]) == i)
+			open_on_new_thread(sampler, born.data[i]);
+}
+
+void sampler_list_probes(const struct sampler *sampler, u32_vec *out)
+{
+	vec_for_each(cpu, &sampler->cpus) {
+		vec_for_each(event, &cpu->events) {
+			const struct event_spec *spec =
+				sampler->table.streams.data[event->stream].spec;
+			if (spec && spec->probe)
+				vec_push(out, (uint32_t)event->fd);
+		}
+	}
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/broker/protocol.h"
+#include "record/broker/thread_news.h"
 #include "record/events/stream_table.h"
 #include "record/host/notes.h"
 #include "record/rings/ring.h"
@@ -10,6 +11,14 @@ struct open_event {
 	int fd;
 	int ring_fd;
 	uint32_t stream;
+	uint32_t tid; /* 0 for the whole CPU, or a cgroup on it */
+};
+
+struct event_values {
+	uint64_t count;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
+	uint64_t lost; /* where the kernel counts them */
 };
 
 struct sampler_cpu {
@@ -17,11 +26,13 @@ struct sampler_cpu {
 	bool sampled;
 	uint64_t generation; /* machine_cpu_generation() when its events were opened */
 	VEC(struct open_event) events;
+	VEC(struct event_values) retired; /* by stream, of the events that are closed; or empty */
 };
 
 /* All zeros may be passed to sampler_deinit(). */
 struct sampler {
 	struct stream_table table;
+	const event_spec_vec *specs;
 
 	/* One of each for every CPU that is present, online or not. */
 	VEC(struct sampler_cpu) cpus;
@@ -31,7 +42,9 @@ struct sampler {
 	ring_vec kernel_rings; /* empty without a STREAM_KERNEL */
 	bool is_connected;
 	stream_id_vec new_ids; /* for the caller to take */
-	struct losses lost_by_closed;
+	const char *sees_krec; /* an event that krec's own work could not be kept out of, or NULL */
+	struct hashmap followed; /* the threads of sampler_follow_threads() */
+	uint64_t missed_threads; /* those of them on which opening failed */
 };
 
 /* What the pointers lead to is borrowed until sampler_deinit(). */
@@ -64,6 +77,15 @@ void sampler_stop(struct sampler *sampler);
 void sampler_set_sleep_period(struct sampler *sampler, uint64_t period);
 /* Opens the events again on each CPU that has come online. Returns whether any has. */
 bool sampler_follow_cpus(struct sampler *sampler);
+/*
+ * Before Linux 6.12, a new thread cannot inherit a :S group. If the first of these says that there
+ * is such a group, the second opens it on the threads that are born and closes it on those that
+ * end.
+ */
+bool sampler_follows_threads(const struct sampler *sampler);
+void sampler_follow_threads(struct sampler *sampler, const thread_change_vec *changes);
+/* Appends the descriptors of the probes' events, which stay the sampler's. */
+void sampler_list_probes(const struct sampler *sampler, u32_vec *out);
 
 /*
  * What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. Call it

@@ -3,6 +3,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "record/coverage/family.h"
+#include "record/events/groups.h"
 #include "record/host/machine.h"
 #include "record/host/remedy.h"
 #include "record/sandbox/requests.h"
@@ -24,12 +25,22 @@ static bool is_cycles(const struct perf_event_attr *attr)
 		(uint32_t)attr->config == PERF_COUNT_HW_REF_CPU_CYCLES);
 }
 
+/* A group may be kept to one kind of core, and a clock in it stops while it has no counters. */
+static bool runs_everywhere(const event_spec_vec *specs, const struct stream *stream)
+{
+	const uint32_t first = MIN(specs->data[stream->event].leader, stream->event);
+	for (uint32_t i = first, end = groups_end(specs, first); i < end; i++)
+		if (specs->data[i].pmu_given)
+			return false;
+	return !stream->timer_ns || !groups_needs_counters(specs, stream->event);
+}
+
 static const struct stream *choose_stream(const struct account_input *input)
 {
 	vec_for_each(stream, &input->table->streams)
-		if (stream->role == STREAM_SAMPLES &&
+		if (stream->role == STREAM_SAMPLES && stream->attr.sample_period &&
 		    (stream->timer_ns || is_cycles(&stream->attr)) &&
-		    !input->specs->data[stream->event].pmu_given)
+		    runs_everywhere(input->specs, stream))
 			return stream;
 	return NULL;
 }
@@ -230,23 +241,62 @@ void account_add_throttle(struct account *account, const struct perf_sideband *r
 	}
 }
 
+static void note_waiting(const struct account *account, uint32_t event)
+{
+	const struct event_spec *spec = &account->input.specs->data[event];
+	const struct event_totals totals = request_event_totals(event);
+	const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
+	const double percent = 100 * (double)totals.running_ns / (double)MAX(enabled_ns, 1U);
+	if (totals.waiting_ns <= MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS))
+		return;
+	if (spec->leader == NO_ID)
+		notes_add(account->input.notes, NOTE_OMITTED, NO_ID,
+			  "sample fewer events, or end the programs that hold counters",
+			  "%s had a hardware counter for only %.0f%% of the time, and its "
+			  "totals are not scaled up",
+			  spec->name, percent);
+	else
+		notes_add(
+			account->input.notes, NOTE_OMITTED, NO_ID,
+			"split the group, or end the programs that hold counters",
+			"the group of %s had all its hardware counters for only %.0f%% of the time",
+			spec->name, percent);
+}
+
+/* The leader of a :S group that new threads do not inherit, or NULL. */
+static const struct stream *find_followed_group(const struct account *account)
+{
+	const struct stream_table *table = account->input.table;
+	vec_for_each(stream, &table->streams)
+		if (stream_is_read_together(stream) && !stream->attr.inherit &&
+		    !table->target->cpu_wide)
+			return stream;
+	return NULL;
+}
+
+static void note_late_threads(const struct account *account)
+{
+	const struct stream *group = account->tally.births ? find_followed_group(account) : NULL;
+	if (!group)
+		return;
+	notes_add(account->input.notes, NOTE_TARGET, NO_ID, "record on Linux 6.12 or later",
+		  "this kernel does not pass a :S group on to new threads and processes, so their "
+		  "first milliseconds are missing");
+	const uint64_t missed = request_event_totals(group->event).missed_threads;
+	if (missed)
+		notes_add(account->input.notes, NOTE_TARGET, NO_ID,
+			  "raise the limit on open files (ulimit -n)",
+			  "the group of %s could not be opened on %" PRIu64 " new thread%s",
+			  group->name, missed, text_plural(missed));
+}
+
 void account_note_multiplexing(const struct account *account)
 {
 	const event_spec_vec *specs = account->input.specs;
-	for (uint32_t event = 0; specs && event < specs->len; event++) {
-		if (!event_attr_is_hardware(&specs->data[event].variants.data[0].attr))
-			continue;
-		const struct event_totals totals = request_event_totals(event);
-		const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
-		if (totals.waiting_ns >
-		    MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS))
-			notes_add(account->input.notes, NOTE_OMITTED, NO_ID,
-				  "sample fewer events, or end the programs that hold counters",
-				  "%s had a hardware counter for only %.0f%% of the time, and its "
-				  "totals are not scaled up",
-				  specs->data[event].name,
-				  100 * (double)totals.running_ns / (double)enabled_ns);
-	}
+	for (uint32_t event = 0; specs && event < specs->len; event = groups_end(specs, event))
+		if (groups_needs_counters(specs, event))
+			note_waiting(account, event);
+	note_late_threads(account);
 }
 
 void account_tick(struct account *account, uint64_t now_ns)

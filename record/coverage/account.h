@@ -74,7 +74,7 @@ void account_add_setid(struct account *account, const struct task *task);
 
 /* Takes a PERF_RECORD_THROTTLE or PERF_RECORD_UNTHROTTLE of any event. */
 void account_add_throttle(struct account *account, const struct perf_sideband *record);
-/* At the end: notes each hardware event that was often without a counter. */
+/* At the end: notes each hardware event that was often without a counter, and late groups. */
 void account_note_multiplexing(const struct account *account);
 
 /* The verdict on the time from the first reading at or after from_ns to the last. */

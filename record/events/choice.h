@@ -12,8 +12,13 @@ struct choice_input {
 	const struct settings *settings;
 	const struct event_dirs *dirs;
 	const struct perf_features *features;
-	const struct target *target;
+	struct target *target; /* becomes CPU-wide and filtered for a probe */
 	struct notes *notes;
+	/*
+	 * Gets a descriptor for each tracepoint, for the caller to close after all other events:
+	 * only closing a tracepoint's last event is slow.
+	 */
+	u32_vec *tracepoint_fds;
 };
 
 /* Appends events whose variants are all known to open. Each fallback gets a note. */

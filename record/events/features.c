@@ -81,6 +81,11 @@ struct error *features_find(struct perf_features *ret)
 	ret->build_id = WORKS_WITH(build_id = 1);
 	ret->lost_count = WORKS_WITH(read_format = PERF_FORMAT_LOST);
 	ret->weight_struct = WORKS_WITH(sample_type |= PERF_SAMPLE_WEIGHT_STRUCT);
+	struct perf_event_attr reader = dummy;
+	reader.inherit = 1;
+	reader.sample_type |= PERF_SAMPLE_READ;
+	reader.read_format = PERF_FORMAT_GROUP;
+	ret->inherited_reads = !features_try_event(&reader, 0, -1);
 	return NULL;
 }
 

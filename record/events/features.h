@@ -16,6 +16,7 @@ struct perf_features {
 	bool build_id;
 	bool lost_count;
 	bool weight_struct;
+	bool inherited_reads; /* children can inherit a leader whose samples carry counts */
 	int64_t paranoid;
 	uint64_t max_rate_hz;
 	uint32_t max_chain; /* frames in a callchain, the kernel's and the user's together */

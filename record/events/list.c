@@ -63,6 +63,9 @@ static void list_pmus(const struct listing *listing)
 	const char *dir = listing->dirs->pmu_dir;
 	AUTO_FOLDER struct folder pmus = folder_list("%s", dir);
 	vec_for_each(pmu, &pmus) {
+		/* Their terms are of no use without a name, which only a probe's syntax gives. */
+		if (strcmp(*pmu, "kprobe") == 0 || strcmp(*pmu, "uprobe") == 0)
+			continue;
 		AUTO_FOLDER struct folder events = folder_list("%s/%s/events", dir, *pmu);
 		vec_for_each(event, &events)
 			if (!strchr(*event, '.'))
@@ -76,6 +79,19 @@ static void list_pmus(const struct listing *listing)
 	}
 	if (machine_inode("%s/breakpoint", dir))
 		print(listing, "breakpoint", "mem:ADDR[/LEN][:rwx]");
+}
+
+static void list_probes(const struct listing *listing)
+{
+	if (machine_inode("%s/kprobe", listing->dirs->pmu_dir)) {
+		print(listing, "probe", "kprobe:FUNCTION[+OFFSET]");
+		print(listing, "probe", "kretprobe:FUNCTION");
+	}
+	if (machine_inode("%s/uprobe", listing->dirs->pmu_dir)) {
+		print(listing, "probe", "uprobe:PATH:FUNCTION[+OFFSET]");
+		print(listing, "probe", "uretprobe:PATH:FUNCTION");
+		print(listing, "probe", "usdt:PATH:PROVIDER:NAME");
+	}
 }
 
 static void list_tracepoints(const struct listing *listing)
@@ -101,5 +117,6 @@ void event_list_print(FILE *out, const struct event_dirs *dirs, const char *word
 	const struct listing listing = { out, dirs, word };
 	list_named_events(&listing);
 	list_pmus(&listing);
+	list_probes(&listing);
 	list_tracepoints(&listing);
 }

@@ -16,6 +16,9 @@ enum {
 	/* A sample without its stack copy: registers and a typical callchain. */
 	SAMPLE_OVERHEAD = 400,
 	MAX_RECORD_SIZE = 65536,
+	/* A loop of system calls, and the size of a tracepoint's sample without a stack. */
+	BURST_RATE_HZ = 250000,
+	BURST_SAMPLE_SIZE = 160,
 };
 
 static uint64_t power_at_most(uint64_t value)
@@ -33,6 +36,14 @@ static uint64_t ring_for(const struct sizing *sizing, const struct sizing_input 
 	const uint64_t rate = sizing->rate_hz * input->event_count + input->fixed_rate_hz;
 	const uint64_t sample_size = MIN(sizing->stack_size + SAMPLE_OVERHEAD, MAX_RECORD_SIZE);
 	return MAX(rate * ms / 1000, NEEDED_RING_SAMPLES) * sample_size;
+}
+
+static uint64_t ring_for_bursts(const struct sizing *sizing, const struct sizing_input *input)
+{
+	const uint64_t sample_size = input->sampling->call_graph == CALL_GRAPH_NONE
+					     ? BURST_SAMPLE_SIZE
+					     : sizing->stack_size + SAMPLE_OVERHEAD;
+	return input->has_bursts ? sample_size * BURST_RATE_HZ * WANTED_RING_MS / 1000 : 0;
 }
 
 static void choose_rate(struct sizing *sizing, const struct sizing_input *input)
@@ -76,13 +87,15 @@ struct sizing sizing_make(const struct sizing_input *input)
 		sizing.stack_size = sampling->stack_size ?: MAX_STACK_SIZE;
 
 	const uint64_t share = input->memory / input->cpus, page = input->page_size;
-	sizing.sideband_ring_size = MAX(MIN(power_at_most(share / 8), 512 * KIB), page);
+	/* Programs map data far more often than code. */
+	const uint64_t sideband = sampling->data_addresses ? 2 * MIB : 512 * KIB;
+	sizing.sideband_ring_size = MAX(MIN(power_at_most(share / 8), sideband), page);
 	sizing.kernel_ring_size = MAX(MIN(power_at_most(share / 16), 2 * MIB), page);
 	const uint64_t taken =
 		input->cpus * (sizing.sideband_ring_size + sizing.kernel_ring_size + 3 * page);
 	const uint64_t room = (input->memory - MIN(taken, input->memory)) / input->sampled_cpus;
-	const uint64_t wanted =
-		MAX(power_at_least(ring_for(&sizing, input, WANTED_RING_MS)), 512 * KIB);
+	const uint64_t steady = MAX(ring_for(&sizing, input, WANTED_RING_MS), 512 * KIB);
+	const uint64_t wanted = power_at_least(MAX(steady, ring_for_bursts(&sizing, input)));
 	sizing.sample_ring_size =
 		sampling->ring_size ?: MAX(MIN(wanted, power_at_most(room)), page);
 	fit_into_ring(&sizing, input);

@@ -21,6 +21,7 @@ struct sizing_input {
 	uint64_t max_rate_hz;
 	uint64_t memory; /* that may be locked, for all rings */
 	uint64_t page_size;
+	bool has_bursts; /* an event samples each hit, however fast they come */
 };
 
 /* Ring sizes are for each CPU, and leave out the control page. */

@@ -4,7 +4,7 @@
 #include "libcommon/base/error.h"
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/vec.h"
-#include "record/events/probe_argument.h"
+#include "record/events/probe_site.h"
 
 #include <linux/perf_event.h>
 
@@ -13,6 +13,7 @@ struct event_dirs {
 	const char *pmu_dir;	 /* PMU_DIR */
 	const char *tracefs_dir; /* or NULL */
 	const char *kallsyms;
+	probe_site_finder *find_sites;
 };
 
 #define PMU_DIR "/sys/bus/event_source/devices"
@@ -40,6 +41,9 @@ struct event_spec {
 	uint32_t leader;
 	/* It takes no samples. Counter i in the leader's samples is that of spec leader + i. */
 	bool is_read;
+	bool reads_group;	      /* it is such a leader, by :S */
+	bool from_pattern;	      /* the user did not ask for this very tracepoint */
+	struct probe *probe;	      /* see probes.h; NULL for other events */
 	probe_argument_vec arguments; /* names and types; each variant has their places */
 	/* From freq= or period=, which overrule -F and -c. */
 	uint64_t frequency_hz;
@@ -58,13 +62,20 @@ static inline uint32_t event_spec_type(const struct event_spec *spec)
 
 typedef VEC(struct event_spec) event_spec_vec;
 
-/* Appends the events of a list with commas between. */
+/* Appends the events of a list with commas between. A pattern or a {group} gives several. */
 MUST_USE struct error *event_spec_parse(const struct event_dirs *dirs, const char *text,
 					event_spec_vec *out);
 void event_specs_deinit(event_spec_vec *specs);
+void event_spec_deinit(struct event_spec *spec);
 
-static inline bool event_attr_is_hardware(const struct perf_event_attr *attr)
+/* Whether it is a tracepoint or a probe: those take filters, and sample each hit by default. */
+static inline bool event_spec_is_traced(const struct event_spec *spec)
 {
-	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
-	       attr->type != PERF_TYPE_BREAKPOINT;
+	return spec->probe || event_spec_type(spec) == PERF_TYPE_TRACEPOINT;
+}
+
+static inline bool event_spec_is_hardware(const struct event_spec *spec)
+{
+	return !event_spec_is_traced(spec) && event_spec_type(spec) != PERF_TYPE_SOFTWARE &&
+	       event_spec_type(spec) != PERF_TYPE_BREAKPOINT;
 }

@@ -2,10 +2,13 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/unwind/sampled_state.h"
+#include "record/events/contents.h"
 #include "record/events/tracefs.h"
 
 enum {
-	GUESSED_RATE_HZ = 4000
+	GUESSED_RATE_HZ = 4000,
+	/* With a shorter period, an event is sampled nearly as fast as it can happen. */
+	MAX_BURST_PERIOD = 16,
 };
 
 struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
@@ -25,10 +28,12 @@ struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_di
 
 uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
 {
+	if (spec->is_read)
+		return 0;
 	if (spec->period || spec->frequency_hz)
 		return spec->period;
-	const uint32_t type = event_spec_type(spec);
-	const bool counts_each = type == PERF_TYPE_TRACEPOINT || type == PERF_TYPE_BREAKPOINT;
+	const bool counts_each =
+		event_spec_is_traced(spec) || event_spec_type(spec) == PERF_TYPE_BREAKPOINT;
 	return sampling->period ?: counts_each && !sampling->frequency_hz;
 }
 
@@ -37,10 +42,15 @@ void streams_estimate_rates(const struct sampling_settings *sampling, const even
 {
 	input->event_count = 0;
 	input->fixed_rate_hz = sampling->off_cpu ? 2 * SIZING_OFF_CPU_RATE_HZ : 0;
+	input->has_bursts = false;
 	vec_for_each(spec, specs) {
 		const uint64_t period = streams_period_of(sampling, spec);
+		if (spec->is_read)
+			continue;
 		if (period && spec->unit == UNIT_CPU_NS)
 			input->fixed_rate_hz += MIN(NS_PER_S / period, input->max_rate_hz);
+		else if (period && period <= MAX_BURST_PERIOD)
+			input->has_bursts = true;
 		else if (period)
 			input->fixed_rate_hz += GUESSED_RATE_HZ;
 		else if (spec->frequency_hz)
@@ -48,6 +58,8 @@ void streams_estimate_rates(const struct sampling_settings *sampling, const even
 		else
 			input->event_count++;
 	}
+	/* Once, however many they are: a CPU does only so much. */
+	input->fixed_rate_hz += input->has_bursts ? GUESSED_RATE_HZ : 0;
 }
 
 /* Adds what a sample holds. With a period, the attributes must have it already. */
@@ -64,31 +76,47 @@ static void complete_sampling_attr(const struct streams_input *input, bool is_ti
 	if (input->sampling->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = !input->features->kernel_samples;
-	if (input->sizing->stack_size) {
+	/* An event that the CPU keeps no calls for makes do with frame pointers. */
+	const bool is_lbr = input->sampling->call_graph == CALL_GRAPH_LBR;
+	if (is_lbr && attr->sample_type & PERF_SAMPLE_BRANCH_STACK) {
+		attr->exclude_callchain_user = 1;
+	} else if (input->sizing->stack_size) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = unwind_regs_mask(arch_of_host());
 		attr->sample_stack_user = input->sizing->stack_size;
-	} else if (input->sampling->call_graph == CALL_GRAPH_FP) {
+	} else if (input->sampling->call_graph == CALL_GRAPH_FP || is_lbr) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = unwind_leaf_regs_mask(arch_of_host());
 		attr->sample_stack_user = UNWIND_LEAF_STACK_SIZE;
 	}
 	if (input->features->cgroup)
 		attr->sample_type |= PERF_SAMPLE_CGROUP;
-	if (input->features->lost_count)
-		attr->read_format = PERF_FORMAT_LOST;
+	attr->read_format |=
+		STREAMS_READ_TIMES | (input->features->lost_count ? PERF_FORMAT_LOST : 0);
 }
 
 static void add_sampling_stream(const struct streams_input *input, struct stream stream,
 				stream_vec *out)
 {
 	complete_sampling_attr(input, stream.timer_ns, &stream.attr);
-	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
 	stream.method = stack_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
+	/* After the method: what is copied of the stack for arguments is not for unwinding. */
+	if (stream.variant)
+		contents_add_arguments(stream.variant, &stream.attr);
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
 	if (input->sampling->call_graph == CALL_GRAPH_DWARF)
 		stream.method.user_frames = USER_FRAMES_RAW;
 	stream.period =
 		stream.attr.sample_type & PERF_SAMPLE_PERIOD ? 0 : stream.attr.sample_period;
+	vec_push(out, stream);
+}
+
+/* A member that only counts. */
+static void add_counting_stream(struct stream stream, stream_vec *out)
+{
+	features_complete_attr(&stream.attr);
+	stream.attr.read_format = STREAMS_READ_TIMES;
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
 	vec_push(out, stream);
 }
 
@@ -102,24 +130,6 @@ static void set_timer(struct stream *stream)
 	stream->timer_ns = attr->freq ? NS_PER_S / MAX(attr->sample_freq, 1U) : attr->sample_period;
 }
 
-/* Adds what the user asked for beyond a stack. */
-static void add_data(const struct streams_input *input, const struct event_spec *spec,
-		     struct perf_event_attr *attr)
-{
-	const struct sampling_settings *sampling = input->sampling;
-	if (spec->format)
-		attr->sample_type |= PERF_SAMPLE_RAW;
-	if (sampling->data_addresses)
-		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
-	if (sampling->weights)
-		attr->sample_type |= input->features->weight_struct ? PERF_SAMPLE_WEIGHT_STRUCT
-								    : PERF_SAMPLE_WEIGHT;
-	if (sampling->branch_filter && event_attr_is_hardware(attr)) {
-		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
-		attr->branch_sample_type = sampling->branch_filter;
-	}
-}
-
 static void add_user_events(const struct streams_input *input, stream_vec *out)
 {
 	vec_for_each(spec, input->specs) {
@@ -131,12 +141,17 @@ static void add_user_events(const struct streams_input *input, stream_vec *out)
 						 .attr = variant->attr,
 						 .name = spec->name,
 						 .event = (uint32_t)(spec - input->specs->data),
-						 .variant = variant };
+						 .variant = variant,
+						 .spec = spec };
+			if (spec->is_read) {
+				add_counting_stream(stream, out);
+				continue;
+			}
 			stream.attr.freq = !period;
 			stream.attr.sample_period = period ?: rate_hz;
 			if (spec->unit == UNIT_CPU_NS)
 				set_timer(&stream);
-			add_data(input, spec, &stream.attr);
+			contents_add(input->sampling, input->features, spec, &stream.attr);
 			add_sampling_stream(input, stream, out);
 		}
 	}

@@ -13,6 +13,8 @@
 /* The kernel runs a clock event's timer no faster, whatever period its samples then claim. */
 #define STREAMS_MIN_TIMER_NS UINT64_C(10000)
 
+#define STREAMS_READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
 enum stream_role {
 	STREAM_SAMPLES,
 	STREAM_SLEEPS,	 /* the stack at one context switch in `period` */
@@ -31,8 +33,22 @@ struct stream {
 	uint64_t period;		     /* 0 if each sample gives its own */
 	uint64_t timer_ns;		     /* a clock event's period; else 0 */
 	const struct event_variant *variant; /* of STREAM_SAMPLES, which has one for each PMU */
+	const struct event_spec *spec;	     /* likewise, and else NULL */
 	bool enabled;
 };
+
+/* Whether it is in a group that another event leads, and so starts and stops with that. */
+static inline bool stream_is_member(const struct stream *stream)
+{
+	return stream->spec && stream->spec->leader != NO_ID &&
+	       stream->spec->leader != stream->event;
+}
+
+/* Whether it is in a :S group. */
+static inline bool stream_is_read_together(const struct stream *stream)
+{
+	return stream->spec && (stream->spec->reads_group || stream->spec->is_read);
+}
 
 typedef VEC(struct stream) stream_vec;
 
@@ -55,9 +71,10 @@ struct streams_input {
 
 struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
 							  const struct perf_features *features);
-/* The event's fixed period as the user gave it, or 0 if it is sampled at a rate. */
+/* The event's fixed period as the user gave it, or 0 if it is sampled at a rate or not at all. */
 uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec);
-/* Sets event_count and fixed_rate_hz, guessing the rate of events that have a period. */
+/* Sets event_count, fixed_rate_hz and has_bursts, guessing the rate of events that have a period.
+ */
 void streams_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
 			    struct sizing_input *input);
 /* The off-CPU event's number is that after the specs'. Its streams come by rising period. */

@@ -5,6 +5,7 @@
 #include "record/host/machine.h"
 #include "record/host/remedy.h"
 
+#include <fnmatch.h>
 #include <sys/mount.h>
 
 void tracefs_init(struct tracefs *tracefs)
@@ -36,6 +37,22 @@ const char *tracefs_remedy(void)
 	    !strstr(buffer_text(&kinds), "\ttracefs\n"))
 		return "boot a kernel that has it (CONFIG_FTRACE)";
 	return remedy_for_refusal(CAP_SYS_ADMIN);
+}
+
+struct folder tracefs_match(const char *dir, const char *system, const char *name)
+{
+	struct folder found = { 0 };
+	AUTO_FOLDER struct folder systems = folder_list("%s/events", dir);
+	vec_for_each(its_system, &systems) {
+		if (fnmatch(system, *its_system, 0))
+			continue;
+		AUTO_FOLDER struct folder names = folder_list("%s/events/%s", dir, *its_system);
+		vec_for_each(its_name, &names)
+			if (!fnmatch(name, *its_name, 0) &&
+			    machine_inode("%s/events/%s/%s/format", dir, *its_system, *its_name))
+				vec_push(&found, xasprintf("%s:%s", *its_system, *its_name));
+	}
+	return found;
 }
 
 uint32_t tracefs_find_id(const char *dir, const char *system, const char *name)

@@ -1,7 +1,7 @@
 /* Tracepoints, as tracefs describes them. */
 #pragma once
 
-#include "libcommon/base/compiler.h"
+#include "record/host/folder.h"
 
 struct tracefs {
 	char *dir; /* NULL if krec cannot read one */
@@ -14,6 +14,8 @@ void tracefs_deinit(struct tracefs *tracefs);
 /* What to do if there is none to read. Static. */
 const char *tracefs_remedy(void);
 
+/* The names, as SYSTEM:NAME, of the tracepoints that match two shell patterns. */
+struct folder tracefs_match(const char *dir, const char *system, const char *name);
 /* The tracepoint's perf config, or NO_ID. `dir` may be NULL. */
 uint32_t tracefs_find_id(const char *dir, const char *system, const char *name);
 /* The text that describes its fields, for the caller to free, or NULL. */

@@ -11,6 +11,11 @@
 
 /* A descriptor, or -1 and errno. */
 int perf_api_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);
+/* Likewise as a member of the group that leader_fd leads, unless that is -1. */
+int perf_api_open_in_group(const struct perf_event_attr *attr, int pid, int cpu, int leader_fd,
+			   unsigned long flags);
+/* For a tracepoint or a probe, once. The copies that children inherit obey it. 0 or an errno. */
+int perf_api_set_filter(int fd, const char *expression);
 /* Sends an event's records to another's ring, and gives the ID they will carry. 0 or an errno. */
 int perf_api_redirect(int fd, int ring_fd, uint64_t *ret_id);
 /* What stands before /sys and /proc/sys in the paths of CPUs and of perf's limits. */

@@ -78,6 +78,14 @@ static void copy_ring(struct sideband *sideband, struct ring *ring)
 		add_item(&sideband->gathered, item);
 }
 
+/* Nothing is granted for a mapping of data, and -d brings many. */
+static bool maps_data(const uint8_t *record)
+{
+	struct perf_event_header header;
+	memcpy(&header, record, sizeof(header));
+	return header.type == PERF_RECORD_MMAP2 && header.misc & PERF_RECORD_MISC_MMAP_DATA;
+}
+
 static void announce(struct sideband *sideband, size_t from)
 {
 	const struct sideband_options *options = &sideband->options;
@@ -85,7 +93,7 @@ static void announce(struct sideband *sideband, size_t from)
 		cursor_make(sideband->gathered.data + from, sideband->gathered.len - from);
 	struct item item;
 	for (const uint8_t *record; next_item(&in, &item, &record);)
-		if (item.size)
+		if (item.size && !maps_data(record))
 			order_add(&sideband->order, item.time_ns, record);
 	size_t count;
 	const struct order_item *items = order_release(&sideband->order, UINT64_MAX, &count);

@@ -17,8 +17,8 @@ struct sideband_options {
 	size_t ring_count;
 	const struct perf_layout *layout;
 	/*
-	 * Sees each record at once, in time order, one at a time, on any thread. It returns whether
-	 * it needed the record that promptly.
+	 * Sees each record but the mappings of data at once, in time order, one at a time, on any
+	 * thread. It returns whether it needed the record that promptly.
 	 */
 	bool (*on_record)(void *context, const struct perf_sideband *record);
 	void *context;
