@@ -132,7 +132,8 @@ static struct error *explain_for_tracepoint(const struct event_spec *spec)
 struct error *filter_explain(const struct event_spec *spec, int errnum)
 {
 	struct error *error;
-	if (errnum != EINVAL)
+	/* For brackets or quotes that do not match, its parser returns -1. */
+	if (errnum != EINVAL && errnum != EPERM)
 		error = error_errno(errnum, "the kernel refuses it");
 	else if (spec->probe)
 		error = error_format("the kernel filters a probe only by common_pid, COMM and CPU; "

@@ -3,6 +3,7 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/unwind/sampled_state.h"
 #include "record/events/contents.h"
+#include "record/events/groups.h"
 #include "record/events/tracefs.h"
 
 enum {
@@ -95,14 +96,30 @@ static void complete_sampling_attr(const struct streams_input *input, bool is_ti
 		STREAMS_READ_TIMES | (input->features->lost_count ? PERF_FORMAT_LOST : 0);
 }
 
+/*
+ * The kernel cuts the copy of the stack so that a record's size just fits its 16 bits, and only
+ * then adds a probe's registers. So the copy must leave room for everything else by itself.
+ */
+static void leave_room_for_registers(const struct streams_input *input, struct stream *stream)
+{
+	const uint64_t counters = groups_end(input->specs, stream->event) - stream->event;
+	const uint64_t rest = KIB + UINT64_C(8) * input->features->max_chain + 16 * counters;
+	const uint64_t room = MAX_STACK_SIZE - MIN(rest, (uint64_t)MAX_STACK_SIZE - 8 * KIB);
+	if (stream->attr.sample_type & PERF_SAMPLE_REGS_INTR)
+		stream->attr.sample_stack_user =
+			(uint32_t)MIN(stream->attr.sample_stack_user, room);
+}
+
 static void add_sampling_stream(const struct streams_input *input, struct stream stream,
 				stream_vec *out)
 {
 	complete_sampling_attr(input, stream.timer_ns, &stream.attr);
 	stream.method = stack_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
 	/* After the method: what is copied of the stack for arguments is not for unwinding. */
-	if (stream.variant)
+	if (stream.variant) {
 		contents_add_arguments(stream.variant, &stream.attr);
+		leave_room_for_registers(input, &stream);
+	}
 	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
 	if (input->sampling->call_graph == CALL_GRAPH_DWARF)
 		stream.method.user_frames = USER_FRAMES_RAW;

@@ -18,15 +18,15 @@
 #define NOINLINE __attribute__((noinline, noclone))
 
 /* A no-op, and the note that makes it a USDT probe of the provider "shop". */
-#define USDT(name, semaphore, operands, ...)                                   \
-	__asm__ volatile("1: nop\n"                                            \
-			 ".pushsection .note.stapsdt, \"\", %%note\n"          \
-			 ".balign 4\n"                                         \
-			 ".4byte 8, 3f - 2f, 3\n"                              \
-			 ".asciz \"stapsdt\"\n"                                \
-			 "2: .8byte 1b, 0, " semaphore "\n"                    \
+#define USDT(name, semaphore, operands, ...)                                 \
+	__asm__ volatile("1: nop\n"                                          \
+			 ".pushsection .note.stapsdt, \"\", %%note\n"        \
+			 ".balign 4\n"                                       \
+			 ".4byte 8, 3f - 2f, 3\n"                            \
+			 ".asciz \"stapsdt\"\n"                              \
+			 "2: .8byte 1b, 0, " semaphore "\n"                  \
 			 ".asciz \"shop\", \"" name "\", \"" operands "\"\n" \
-			 "3: .balign 4\n"                                      \
+			 "3: .balign 4\n"                                    \
 			 ".popsection" ::__VA_ARGS__)
 
 __attribute__((section(".probes"), used)) volatile unsigned short audit_semaphore;
