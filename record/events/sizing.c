@@ -19,6 +19,9 @@ enum {
 	/* A loop of system calls, and the size of a tracepoint's sample without a stack. */
 	BURST_RATE_HZ = 250000,
 	BURST_SAMPLE_SIZE = 160,
+	/* With stack copies, no ring outlasts a burst. So many samples outlast a time slice. */
+	BURST_RING_SAMPLES = 2000,
+	MIN_BURST_STACK_SIZE = 16384,
 };
 
 static uint64_t power_at_most(uint64_t value)
@@ -78,6 +81,19 @@ static void fit_into_ring(struct sizing *sizing, const struct sizing_input *inpu
 	}
 }
 
+/* Where every hit is to be counted, a lost sample is worse than a very deep stack that is cut. */
+static void fit_bursts(struct sizing *sizing, const struct sizing_input *input)
+{
+	const struct sampling_settings *sampling = input->sampling;
+	if (!input->has_bursts || input->event_count || sampling->off_cpu || sampling->stack_size ||
+	    sampling->ring_size)
+		return;
+	while (sizing->stack_size > MIN_BURST_STACK_SIZE &&
+	       sizing->sample_ring_size / (sizing->stack_size + SAMPLE_OVERHEAD) <
+		       BURST_RING_SAMPLES)
+		sizing->stack_size = (uint32_t)power_at_most(sizing->stack_size - 1);
+}
+
 struct sizing sizing_make(const struct sizing_input *input)
 {
 	const struct sampling_settings *sampling = input->sampling;
@@ -98,6 +114,7 @@ struct sizing sizing_make(const struct sizing_input *input)
 	const uint64_t wanted = power_at_least(MAX(steady, ring_for_bursts(&sizing, input)));
 	sizing.sample_ring_size =
 		sampling->ring_size ?: MAX(MIN(wanted, power_at_most(room)), page);
+	fit_bursts(&sizing, input);
 	fit_into_ring(&sizing, input);
 	return sizing;
 }
