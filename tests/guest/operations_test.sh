@@ -61,11 +61,15 @@ inside="echo \$\$ >/sys/fs/cgroup/system.slice/$container/cgroup.procs; exec dee
 try cgroup krec -G system.slice -g -F 199 -o cgroup.krec sh -c "deep2 1 3 & sh -c '$inside'; wait"
 
 cat >/tmp/reuse <<'END'
-for program in 'deep 0.5 3' 'in_kernel spin 0.5'; do
-  echo 4999 >/proc/sys/kernel/ns_last_pid
-  $program
+as_pid() {
+  echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
+  sh -c "[ \$\$ = $1 ] && exec $2"
+}
+# A new kernel thread can take the ID first.
+for pid in 5000 5100 5200 5300 5400 5500 5600 5700; do
+  as_pid $pid 'deep 0.5 3' && as_pid $pid 'in_kernel spin 0.5' && break
 done
-true
+echo $pid >/out/reused.pid
 END
 try reuse krec -a -g -F 199 -o reuse.krec sh /tmp/reuse
 
@@ -184,7 +188,7 @@ test_a_cgroup_recording_holds_that_cgroup_alone() {
 
 test_a_reused_pid_is_two_processes() {
   ran reuse 0
-  krep --export folded --no-inline --pid 5000 "$SHARED/reuse.krec" >folded
+  krep --export folded --no-inline --pid "$(cat "$SHARED/reused.pid")" "$SHARED/reuse.krec" >folded
   assert_has folded "$WHOLE_DEEP"
   assert_has folded '^in_kernel;_start;.*;main;often;counted'
   assert_lacks folded '^deep;.*;counted|^in_kernel;.*descend'
