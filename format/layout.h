@@ -45,7 +45,7 @@ enum {
 	CHUNK_HEADER_SIZE = 40,
 	CHUNK_SIGNATURE_SIZE = 8,
 	CHUNK_FLAG_OPTIONAL = 1,
-	CHUNK_MAX_COLUMNS = 16, /* that any type has today; a reader skips further ones */
+	CHUNK_MAX_COLUMNS = 16, /* beside those of samples' fields, which follow */
 	/* The stack IDs below this are roots, one for each present or future enum stack_end. */
 	STACK_ROOT_IDS = 32,
 };
@@ -56,6 +56,8 @@ enum {
 	LIMIT_NAME = 65535,
 	LIMIT_SECTION_NAME = 1023,
 	LIMIT_EVENTS = 4096,
+	LIMIT_FIELD_NAME = 255,
+	LIMIT_FIELD_COLUMNS = LIMIT_EVENTS * (2 + 2 * FIELDS_MAX), /* a reader skips further ones */
 	LIMIT_SEGMENTS = 1024,
 	LIMIT_SECTIONS = 8192,
 	LIMIT_MAPPINGS = 1 << 18,
@@ -77,6 +79,10 @@ enum {
 	WEIGHT_STACK_NODE = 48,
 	WEIGHT_UNWOUND_FRAME = 4,
 	WEIGHT_ANALYSED_INSTRUCTION = 4,
+	WEIGHT_DECLARED_FIELD = 128,
+	WEIGHT_FORMAT_BYTE = 16,
+	WEIGHT_FIELD_WORD = 8,
+	WEIGHT_BRANCH = 48,
 	ALLOWANCE_PER_BYTE = 256,
 };
 
@@ -91,6 +97,18 @@ static inline uint64_t layout_line_string_weight(size_t length)
 {
 	return 16 + length / 4;
 }
+
+/* Of an event's fields, and of its format once that is parsed. */
+static inline uint64_t layout_declaration_weight(uint64_t field_count, const char *format)
+{
+	return WEIGHT_DECLARED_FIELD * field_count + WEIGHT_FORMAT_BYTE * strlen(format);
+}
+
+/* How an event's fields are stored. */
+struct field_shape {
+	uint8_t count;
+	uint8_t storage[FIELDS_MAX]; /* enum field_storage */
+};
 
 struct chunk_header {
 	uint16_t type; /* enum chunk_type, or one from the future */
@@ -117,6 +135,10 @@ bool layout_decode_chunk_header(const uint8_t bytes[CHUNK_HEADER_SIZE], struct c
 enum {
 	COLUMN_ROWS,
 	COLUMN_BYTES,
+};
+
+enum {
+	EVENT_COLUMN_FIELDS = 1
 };
 
 enum code_coding {
@@ -188,6 +210,7 @@ enum sample_column {
 	RAW_COLUMN_RUNS,
 	RAW_COLUMN_WORDS,
 	RAW_COLUMN_TAGS,
+	SAMPLE_COLUMN_FIELDS, /* where each event's own columns start */
 };
 
 enum {

@@ -69,6 +69,12 @@ void reader_destroy(struct reader *reader)
 	raw_histories_deinit(&reader->raw_histories);
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
 		vec_deinit(&reader->ids[type].ranges);
+	reader_end_fields(reader);
+	vec_deinit(&reader->field_columns);
+	vec_deinit(&reader->field_decoders);
+	vec_deinit(&reader->decoded_events);
+	field_values_deinit(&reader->values);
+	vec_deinit(&reader->shapes);
 	vec_deinit(&reader->frame_ids.ranges);
 	vec_deinit(&reader->frames);
 	vec_deinit(&reader->nodes);
@@ -177,15 +183,16 @@ static const char *unpack(struct reader *reader, const struct chunk_header *head
 static void split_columns(struct reader *reader)
 {
 	struct cursor payload = cursor_make(reader->decoded.data, reader->header.decoded_size);
-	uint64_t sizes[CHUNK_MAX_COLUMNS] = { 0 };
 	const uint64_t count = cursor_varint(&payload);
-	for (uint64_t i = 0; i < count && !payload.failed; i++) {
-		const uint64_t size = cursor_varint(&payload);
-		if (i < CHUNK_MAX_COLUMNS)
-			sizes[i] = size;
-	}
+	struct cursor sizes = payload;
+	for (uint64_t i = 0; i < count && !payload.failed; i++)
+		cursor_varint(&payload);
 	for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
-		reader->columns[i] = cursor_slice(&payload, sizes[i]);
+		reader->columns[i] = cursor_slice(&payload, i < count ? cursor_varint(&sizes) : 0);
+	const uint64_t end = MIN(count, (uint64_t)CHUNK_MAX_COLUMNS + LIMIT_FIELD_COLUMNS);
+	reader->field_columns.len = 0;
+	for (size_t i = CHUNK_MAX_COLUMNS; i < end && !payload.failed; i++)
+		vec_push(&reader->field_columns, cursor_slice(&payload, cursor_varint(&sizes)));
 	reader->malformed = payload.failed;
 }
 

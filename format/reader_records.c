@@ -91,7 +91,11 @@ uint32_t reader_decode_event(struct reader *reader)
 	event.unit = get_enum(reader, EVENT_UNIT_COUNT);
 	event.frequency_hz = get_number(reader);
 	event.period = get_number(reader);
+	struct field fields[FIELDS_MAX];
+	const struct field_shape shape = reader_get_declaration(reader, &event, fields);
 	define_record(reader);
+	if (reader->shapes.len < reader->ids[CHUNK_EVENTS].count)
+		vec_push(&reader->shapes, shape);
 	VISIT(reader, event, &event);
 	return 1;
 }

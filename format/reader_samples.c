@@ -16,10 +16,12 @@ static inline struct record_sample get_sample(struct reader *reader)
 {
 	struct cursor *columns = reader->columns;
 	struct sample_history *history = &reader->sample_history;
-	if (UNLIKELY(!reader->done))
+	if (UNLIKELY(!reader->done)) {
 		*history = (struct sample_history){
 			.step_ns = cursor_varint(&columns[SAMPLE_COLUMN_BASE]),
 		};
+		reader_begin_fields(reader);
+	}
 	struct record_sample sample = {
 		.event = (uint32_t)cursor_varint(&columns[SAMPLE_COLUMN_EVENT]),
 		.cpu = (uint32_t)cursor_varint(&columns[SAMPLE_COLUMN_CPU]),
@@ -35,6 +37,8 @@ static inline struct record_sample get_sample(struct reader *reader)
 	sample.event = reader_resolve(reader, &reader->ids[CHUNK_EVENTS], sample.event);
 	sample.thread = reader_resolve(reader, &reader->ids[CHUNK_THREADS], sample.thread);
 	sample.stack = reader_resolve_stack(reader, sample.stack);
+	if (reader->decoded_events.len)
+		sample.fields = reader_get_fields(reader, sample.event);
 	return sample;
 }
 

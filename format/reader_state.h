@@ -54,9 +54,14 @@ struct reader {
 	uint64_t next_frame;
 	struct sample_history sample_history;
 	struct raw_histories raw_histories;
+	VEC(struct cursor) field_columns;
+	VEC(struct field_decoder *) field_decoders; /* by event, or NULL */
+	u32_vec decoded_events;			    /* which have one */
+	struct field_values values;
 
 	struct id_map ids[CHUNK_TYPE_COUNT];
 	struct id_map frame_ids;
+	VEC(struct field_shape) shapes; /* by event */
 	VEC(struct raw_frame) frames;
 	VEC(struct read_node) nodes;
 	struct hashmap callee_by_caller_and_slot;
@@ -82,7 +87,7 @@ bool reader_within(struct reader *reader, uint64_t value, uint64_t limit, const 
 static inline bool reader_ok(const struct reader *reader)
 {
 	bool failed = reader->malformed || reader->stopped;
-	for (size_t i = 0; i <= RAW_COLUMN_TAGS; i++)
+	for (size_t i = 0; i <= SAMPLE_COLUMN_FIELDS; i++)
 		failed |= reader->columns[i].failed;
 	return !failed;
 }
@@ -108,6 +113,15 @@ static inline uint32_t reader_resolve_stack(struct reader *reader, uint64_t file
 	const uint32_t node = reader_resolve(reader, &reader->ids[CHUNK_STACKS], file_id);
 	return node == NO_ID ? END_DAMAGED : node + STACK_END_COUNT;
 }
+
+/* Fills in the rest of the event in hand, before it is defined. It then borrows `fields`. */
+struct field_shape reader_get_declaration(struct reader *reader, struct record_event *event,
+					  struct field fields[FIELDS_MAX]);
+/* These two go around the samples of a chunk. The first also ends the chunk before. */
+void reader_begin_fields(struct reader *reader);
+void reader_end_fields(struct reader *reader);
+/* The values of the next sample of that event, or NULL. Borrowed until the next call. */
+const struct field_values *reader_get_fields(struct reader *reader, uint32_t event);
 
 /* Each decodes one or more of the chunk's records, from `done` on, and says how many. */
 typedef uint32_t record_decoder(struct reader *reader);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "libcommon/base/fields.h"
 #include "libcommon/base/kinds.h"
 
 enum {
@@ -17,6 +18,12 @@ struct record_event {
 	enum event_unit unit;
 	uint64_t frequency_hz; /* one of these two is 0 */
 	uint64_t period;
+	const struct field *fields; /* a tracepoint's come first, in the order of its format */
+	size_t field_count;
+	const char *format; /* a tracepoint's, as tracefs has it */
+	const char *filter; /* which the kernel applied */
+	bool is_grouped;
+	uint32_t leader; /* of its group, perhaps itself */
 };
 
 /* Something that is missing or was changed. */
@@ -62,6 +69,7 @@ struct record_sample {
 	uint32_t thread;
 	uint32_t cpu;
 	uint32_t stack;
+	const struct field_values *fields; /* or NULL for none; branches are interned */
 };
 
 /*

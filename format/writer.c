@@ -44,12 +44,14 @@ void writer_destroy(struct writer *writer)
 		struct chunk_stream *stream = &writer->streams[type];
 		for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
 			buffer_deinit(&stream->columns[i]);
+		field_stream_deinit(&stream->fields);
 		vec_deinit(&stream->closed);
 		buffer_deinit(&stream->payloads);
 	}
 	ZSTD_freeCCtx(writer->zstd);
 	error_destroy(writer->failure);
 	buffer_deinit(&writer->scratch);
+	vec_deinit(&writer->shapes);
 	vec_deinit(&writer->symbols);
 	buffer_deinit(&writer->symbol_names);
 	strpool_deinit(&writer->line_strings);
@@ -68,7 +70,7 @@ static void empty_buffer(struct buffer *buffer)
 
 static size_t open_size(const struct chunk_stream *stream)
 {
-	size_t size = 0;
+	size_t size = stream->fields.size;
 	for (size_t i = 0; i < CHUNK_MAX_COLUMNS; i++)
 		size += stream->columns[i].len;
 	return size;
@@ -97,16 +99,22 @@ static void compress(struct writer *writer, const struct buffer *bytes, ZSTD_End
 	}
 }
 
+static struct buffer *column_at(struct chunk_stream *stream, size_t index)
+{
+	return index < CHUNK_MAX_COLUMNS ? &stream->columns[index]
+					 : &stream->fields.columns.data[index - CHUNK_MAX_COLUMNS];
+}
+
 static void close_chunk(struct writer *writer, enum chunk_type type)
 {
 	struct chunk_stream *stream = &writer->streams[type];
-	size_t columns = CHUNK_MAX_COLUMNS;
-	while (columns && !stream->columns[columns - 1].len)
+	size_t columns = CHUNK_MAX_COLUMNS + stream->fields.columns.len;
+	while (columns && !stream->fields.columns.len && !stream->columns[columns - 1].len)
 		columns--;
 	AUTO_BUFFER struct buffer directory = { 0 };
 	buffer_put_varint(&directory, columns);
 	for (size_t i = 0; i < columns; i++)
-		buffer_put_varint(&directory, stream->columns[i].len);
+		buffer_put_varint(&directory, column_at(stream, i)->len);
 	const size_t decoded_size = directory.len + open_size(stream);
 
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
@@ -119,7 +127,7 @@ static void close_chunk(struct writer *writer, enum chunk_type type)
 	const size_t start = stream->payloads.len;
 	compress(writer, &directory, columns ? ZSTD_e_continue : ZSTD_e_end, &stream->payloads);
 	for (size_t i = 0; i < columns; i++) {
-		struct buffer *column = &stream->columns[i];
+		struct buffer *column = column_at(stream, i);
 		const ZSTD_EndDirective between =
 			column->len >= OWN_BLOCK_SIZE ? ZSTD_e_flush : ZSTD_e_continue;
 		compress(writer, column, i + 1 == columns ? ZSTD_e_end : between,
@@ -127,6 +135,7 @@ static void close_chunk(struct writer *writer, enum chunk_type type)
 		empty_buffer(column);
 	}
 
+	field_stream_deinit(&stream->fields);
 	const size_t stored_size = stream->payloads.len - start;
 	const struct chunk_header header = {
 		.type = (uint16_t)type,
@@ -262,7 +271,7 @@ uint64_t writer_bytes_pending(const struct writer *writer)
 		if (!stream->count)
 			continue;
 		const size_t size = open_size(stream);
-		bytes += overhead + size + size / 128;
+		bytes += overhead + 8 * stream->fields.columns.len + size + size / 128;
 		weight += size + stream->weight +
 			  (uint64_t)stream->count * chunk_kind_of(type)->weight;
 	}

@@ -14,7 +14,7 @@ static struct buffer *bytes_of(struct writer *writer, enum chunk_type type)
 	return &writer->streams[type].columns[COLUMN_BYTES];
 }
 
-static void put_cut_text(struct buffer *out, const char *text, size_t limit)
+void writer_put_text(struct buffer *out, const char *text, size_t limit)
 {
 	if (text)
 		buffer_put(out, text, strnlen(text, limit));
@@ -23,7 +23,7 @@ static void put_cut_text(struct buffer *out, const char *text, size_t limit)
 
 static void put_text(struct buffer *out, const char *text)
 {
-	put_cut_text(out, text, LIMIT_NAME);
+	writer_put_text(out, text, LIMIT_NAME);
 }
 
 /* An address or a time, as its difference from the one in the chunk's record before. */
@@ -65,6 +65,7 @@ uint32_t writer_put_event(struct writer *writer, const struct record_event *even
 	buffer_put_varint(rows, event->unit);
 	buffer_put_varint(rows, event->frequency_hz);
 	buffer_put_varint(rows, event->period);
+	writer_declare_fields(writer, event);
 	if (!writer->step_ns && event->frequency_hz)
 		writer->step_ns = NS_PER_S / event->frequency_hz;
 	else if (!writer->step_ns && event->unit == UNIT_CPU_NS)
@@ -96,7 +97,7 @@ uint32_t writer_put_object(struct writer *writer, const struct object_info *info
 	const size_t sections = MIN(info->section_count, (size_t)LIMIT_SECTIONS);
 	buffer_put_varint(rows, sections);
 	for (size_t i = 0; i < sections; i++) {
-		put_cut_text(rows, info->sections[i].name, LIMIT_SECTION_NAME);
+		writer_put_text(rows, info->sections[i].name, LIMIT_SECTION_NAME);
 		buffer_put_delta(rows, info->sections[i].runtime_addr - info->runtime_addr);
 	}
 	writer_charge(writer, CHUNK_OBJECTS, WEIGHT_OBJECT_PART * (segments + sections));

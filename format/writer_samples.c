@@ -16,9 +16,10 @@ static void put_stack(struct sample_history *history, struct buffer *columns, ui
 	}
 }
 
-static void put_columns(struct writer *writer, struct chunk_stream *stream,
-			struct sample_history *history, const struct record_sample *sample)
+static void put_columns(struct writer *writer, enum chunk_type type, struct sample_history *history,
+			const struct record_sample *sample)
 {
+	struct chunk_stream *stream = &writer->streams[type];
 	struct buffer *columns = stream->columns;
 	if (!stream->count) {
 		*history = (struct sample_history){ .step_ns = writer->step_ns };
@@ -33,11 +34,13 @@ static void put_columns(struct writer *writer, struct chunk_stream *stream,
 	buffer_put_delta(&columns[SAMPLE_COLUMN_THREAD], (uint64_t)sample->thread - before->thread);
 	put_stack(history, columns, sample->stack, before->stack);
 	*before = history->last = *sample;
+	if (sample->event < writer->shapes.len && writer->shapes.data[sample->event].count)
+		writer_put_fields(writer, type, sample);
 }
 
 void writer_put_sample(struct writer *writer, const struct record_sample *sample)
 {
-	put_columns(writer, &writer->streams[CHUNK_SAMPLES], &writer->sample_history, sample);
+	put_columns(writer, CHUNK_SAMPLES, &writer->sample_history, sample);
 	writer_end_records(writer, CHUNK_SAMPLES, 1);
 }
 
@@ -126,7 +129,7 @@ void writer_put_raw_sample(struct writer *writer, const struct record_raw_sample
 	const uint8_t slot = slot_of_thread(writer, raw->sample.thread);
 	const bool is_fresh = !writer->raw_histories.used[slot];
 	struct raw_history *before = raw_histories_get(&writer->raw_histories, slot);
-	put_columns(writer, stream, &writer->raw_sample_history, &raw->sample);
+	put_columns(writer, CHUNK_RAW_SAMPLES, &writer->raw_sample_history, &raw->sample);
 
 	const struct user_state *user = &raw->user;
 	const size_t size = MIN(user->stack_size, (size_t)LIMIT_STACK_BYTES);

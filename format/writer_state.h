@@ -17,11 +17,20 @@ struct closed_chunk {
 	uint64_t weight;
 };
 
+/* The values of fields in an open chunk of samples. All zeros is an empty one. */
+struct field_stream {
+	VEC(struct field_encoder *) encoders; /* by event; NULL until it has a sample */
+	VEC(struct buffer) columns;
+	size_t size; /* of all of those */
+	struct strpool texts;
+};
+
 /* The chunks of one type since the last flush. */
 struct chunk_stream {
 	uint32_t first_id; /* of the open chunk */
 	uint32_t count;	   /* of its records */
 	struct buffer columns[CHUNK_MAX_COLUMNS];
+	struct field_stream fields;
 	uint64_t last_addr; /* for the types whose rows hold a difference */
 	uint64_t weight;    /* of the open chunk, beyond what its header will tell */
 	VEC(struct closed_chunk) closed;
@@ -79,6 +88,7 @@ struct writer {
 	struct buffer symbol_names;
 	struct strpool line_strings;
 	struct stack_table stacks;
+	VEC(struct field_shape) shapes; /* by event */
 	uint64_t step_ns;
 	struct sample_history sample_history;
 	struct sample_history raw_sample_history;
@@ -97,3 +107,11 @@ uint32_t writer_end_records(struct writer *writer, enum chunk_type type, uint32_
 /* Codes the pending symbols, and forgets them. */
 void writer_encode_symbols(struct writer *writer);
 void stack_table_deinit(struct stack_table *table);
+/* Appends at most `limit` bytes of a text, which may be NULL, and a NUL. */
+void writer_put_text(struct buffer *out, const char *text, size_t limit);
+/* Each adds to the record being put. */
+void writer_declare_fields(struct writer *writer, const struct record_event *event);
+void writer_put_fields(struct writer *writer, enum chunk_type type,
+		       const struct record_sample *sample);
+/* Leaves it empty. */
+void field_stream_deinit(struct field_stream *fields);

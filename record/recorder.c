@@ -57,6 +57,8 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 				       .needs_symbols = settings->capture.embed != EMBED_NONE };
 	recorder->tracker.jits =
 		(struct jit_context){ .guard = &recorder->guard, .keeps_code = embeds_code };
+	recorder->tracker.follows_data = settings->sampling.data_addresses;
+	event_fields_init(&recorder->fields, input->specs, input->table, input->notes);
 	recorder->lineage.tracker = &recorder->tracker;
 	observer_init(&recorder->observer, &recorder->tracker, &recorder->kernel.space,
 		      embeds_code);
@@ -66,6 +68,7 @@ void recorder_deinit(struct recorder *recorder)
 {
 	off_cpu_destroy(TAKE(recorder->off_cpu));
 	observer_deinit(&recorder->observer);
+	event_fields_deinit(&recorder->fields);
 	account_deinit(&recorder->account);
 	lineage_deinit(&recorder->lineage);
 	tracker_deinit(&recorder->tracker);
@@ -184,6 +187,9 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	const uint64_t period = stream->period ?: sample.period;
 	if (UNLIKELY(stream->timer_ns && period > stream->timer_ns))
 		recorder->merged_periods += period / stream->timer_ns - 1;
+	const uint64_t counted = sample.counter_count
+					 ? event_fields_count(&recorder->fields, stream, &sample)
+					 : period;
 	const bool is_targets = is_wanted(recorder, &sample.origin);
 	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
 	    (stream->role == STREAM_SLEEPS && !sample.origin.tid)) {
@@ -195,7 +201,9 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	struct observation observation;
 	observer_observe(&recorder->observer, &sample, stream->method, &observation);
 	observation.event = stream->event;
-	observation.period = period;
+	observation.period = counted;
+	observation.fields =
+		event_fields_read(&recorder->fields, stream, &recorder->observer.resolver, &sample);
 	tally_sample(recorder, stream, period, observation.thread.kind != THREAD_IDLE);
 	if (stream->role == STREAM_SLEEPS)
 		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
@@ -313,6 +321,9 @@ static void process_entry(struct recorder *recorder, const struct order_item *it
 	case ENTRY_SIDEBAND_GAP:
 		mend_after_gap(recorder, item->time_ns, taken_ns);
 		break;
+	case ENTRY_DROPPED:
+		recorder_note_dropped(recorder, item->time_ns, entry->dropped);
+		break;
 	case ENTRY_KERNEL_CHANGE:
 		kernel_apply_change(&recorder->kernel, entry->change);
 		kernel_change_destroy(entry->change);
@@ -380,6 +391,7 @@ void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
 			jit_update((*object)->jit);
 	judge(recorder, now_ns);
 	tracker_collect(&recorder->tracker, now_ns, forward_exit, sink);
+	counter_log_collect(&recorder->fields.counters, &recorder->tracker.tasks);
 	const uint64_t keep_ns =
 		recorder->input.settings->last_ns +
 		(recorder->objects.all.len > MANY_OBJECTS ? NS_PER_S : OBJECT_LINGER_NS);
@@ -416,6 +428,8 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns, struct losses l
 	write_what_is_open(recorder, end_ns);
 	add_last_losses(recorder, end_ns, lost);
 	account_note_multiplexing(&recorder->account);
+	event_fields_note_remainders(&recorder->fields, recorder->input.specs,
+				     recorder->input.notes);
 	account_advance(&recorder->account, UINT64_MAX);
 	vec_for_each(process, &recorder->tracker.tasks.processes)
 		if ((*process)->end_ns)

@@ -4,6 +4,7 @@
 #include "record/coverage/account.h"
 #include "record/output/destination.h"
 #include "record/sched/off_cpu.h"
+#include "record/tasks/event_fields.h"
 #include "record/tasks/lineage.h"
 
 /* Borrowed until recorder_deinit(). */
@@ -26,6 +27,7 @@ struct recorder {
 	struct lineage lineage;
 	struct account account;
 	struct observer observer;
+	struct event_fields fields;
 	struct off_cpu *off_cpu; /* or NULL */
 	struct losses reported;	 /* by records in the rings */
 	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */

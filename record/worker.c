@@ -93,6 +93,7 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 	worker->sink_context = (struct sink_context){ .objects = &worker->recorder.objects,
 						      .kernel = &worker->recorder.kernel,
 						      .settings = settings,
+						      .fields = &worker->recorder.fields,
 						      .notes = input->notes };
 	sink_context_describe(&worker->sink_context, input->machine_facts, table, input->specs);
 	uint64_t start_ns = 0;
@@ -113,8 +114,6 @@ static void process_queue(struct worker *worker)
 	const struct queue_batch batch = queue_take(worker->queue);
 	recorder_process(&worker->recorder, &batch);
 	worker->processed_ns = MIN(batch.complete_ns, worker->recorder.end_ns);
-	recorder_note_dropped(&worker->recorder, worker->processed_ns,
-			      drain_take_dropped(worker->drain));
 }
 
 /* The broker's signals, and the end of COMMAND, wake it through the same descriptor as its own. */
@@ -190,6 +189,7 @@ struct error *worker_stop(struct worker *worker, struct recording *ret)
 	if (worker->watch)
 		kernel_watch_finish(worker->watch);
 	process_queue(worker);
+	recorder_note_dropped(&worker->recorder, end_ns, drain_take_dropped(worker->drain));
 	struct losses lost = request_losses();
 	/* Some kernels also count the periods that a late timer merged into its next sample. */
 	if (!drain_was_ever_full(worker->drain))

@@ -43,5 +43,6 @@ int main(int argc, char **argv)
 		error_destroy(late_error);
 	else
 		error = late_error;
-	return error ? fail(error, EXIT_FAILURE) : invocation.status;
+	return error ? fail(error, invocation.is_misused ? EXIT_USAGE : EXIT_FAILURE)
+		     : invocation.status;
 }

@@ -27,6 +27,13 @@
 #define FACT_REDACTED "redacted" /* what --redact removed, with commas between */
 /* How many samples the filters of --pack left out. Losses are a share of those too. */
 #define FACT_FILTERED_OUT "filtered_out"
+/*
+ * Followed by an event's ID: the millionths of the time for which it had a counter. The first says
+ * that its periods are still to be scaled up, and the second that they have been.
+ */
+#define FACT_MULTIPLEXED_PREFIX "multiplexed."
+#define FACT_SCALED_PREFIX "scaled."
+#define PPM 1000000U
 
 /* With a number after it, the whole path of an executable after --redact comms. */
 #define REDACTED_PROGRAM_PREFIX "program-"

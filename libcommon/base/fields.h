@@ -31,6 +31,7 @@ enum field_type {
 	FIELD_ADDRESS_NAME = 10,
 	FIELD_BRANCHES = 11,	 /* the taken branches, newest first */
 	FIELD_ALL_BRANCHES = 12, /* likewise with none filtered out, so code ran straight between */
+	FIELD_RESULT = 13,	 /* signed; a negative one may be an errno */
 	FIELD_TYPE_COUNT,
 };
 
@@ -60,6 +61,8 @@ enum field_class {
 	HOLDS_PATH = 5,
 	FIELD_CLASS_COUNT,
 };
+
+const char *field_class_name(enum field_class disclosure);
 
 struct field {
 	const char *name; /* an array's elements are fields of their own, such as "args[2]" */
@@ -122,6 +125,8 @@ static inline const char *field_values_text(const struct field_values *values, s
 	return (const char *)values->texts.data + values->values[field];
 }
 
+/* Copies the values and the branches, but only borrows the texts. Free just copy->branches. */
+void field_values_borrow(struct field_values *copy, const struct field_values *values);
 void field_values_deinit(struct field_values *values);
 
 static inline enum field_storage field_storage_of(const struct field *field)

@@ -75,6 +75,21 @@ bool segments_to_vaddr(const struct segment *segments, size_t count, uint64_t fi
 	return false;
 }
 
+bool segments_to_mapped_vaddr(const struct segment *segments, size_t count, uint64_t file_offset,
+			      uint64_t *ret_elf_vaddr)
+{
+	const uint64_t largest_page = 64 * KIB;
+	for (size_t i = 0; i < count; i++) {
+		const struct segment *it = &segments[i];
+		if (it->executable &&
+		    file_offset - it->file_offset + largest_page < it->file_size + largest_page) {
+			*ret_elf_vaddr = file_offset - it->file_offset + it->elf_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool segments_to_offset(const struct segment *segments, size_t count, uint64_t elf_vaddr,
 			uint64_t *ret_file_offset)
 {

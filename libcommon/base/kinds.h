@@ -57,6 +57,7 @@ enum stack_end {
 	END_OTHER_STACK = 12,  /* the rest is on a stack that was not copied */
 	END_BELOW_STACK = 13,  /* the frame is described by a word below the stack pointer */
 	END_UNSAMPLED_WAIT = 14, /* a wait that was timed, but whose stack was not taken */
+	END_BRANCH_STACK = 15,	 /* the CPU's own stack of calls (LBR) stops here */
 	STACK_END_COUNT,
 };
 
@@ -242,5 +243,8 @@ struct build_id_text build_id_format(const struct build_id *id);
 /* The one address translation: through the PT_LOAD that holds the position. False if none does. */
 bool segments_to_vaddr(const struct segment *segments, size_t count, uint64_t file_offset,
 		       uint64_t *ret_elf_vaddr);
+/* The ELF address of a mapping's first byte, which can lie in the page before its segment. */
+bool segments_to_mapped_vaddr(const struct segment *segments, size_t count, uint64_t file_offset,
+			      uint64_t *ret_elf_vaddr);
 bool segments_to_offset(const struct segment *segments, size_t count, uint64_t elf_vaddr,
 			uint64_t *ret_file_offset);

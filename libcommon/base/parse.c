@@ -53,9 +53,9 @@ bool parse_size(const char *text, uint64_t *ret_bytes)
 
 bool parse_duration(const char *text, uint64_t *ret_ns)
 {
-	static const struct unit units[] = { { "", 1e9 },  { "us", 1e3 }, { "ms", 1e6 },
-					     { "s", 1e9 }, { "m", 60e9 }, { "h", 3600e9 },
-					     { NULL, 0 } };
+	static const struct unit units[] = { { "", 1e9 },     { "ns", 1 },  { "us", 1e3 },
+					     { "ms", 1e6 },   { "s", 1e9 }, { "m", 60e9 },
+					     { "h", 3600e9 }, { NULL, 0 } };
 	return parse_with_unit(text, units, ret_ns);
 }
 

@@ -10,8 +10,12 @@ enum code_class {
 };
 
 enum {
-	MAX_SEEN = 1 << 20
+	MAX_SEEN = 1 << 20,
+	MAX_UNITS_SEARCHED = 512,
 };
+
+/* How far modules can lie from the kernel. */
+#define MODULE_REACH (UINT64_C(2) << 30)
 
 void kernel_space_add(struct kernel_space *space, const struct kernel_unit *unit, uint32_t object)
 {
@@ -79,6 +83,43 @@ static bool cannot_be_code(const struct kernel_space *space, uint64_t addr)
 	return space->kernel && symtab_find(&space->kernel->symtab, addr);
 }
 
+static const struct kernel_unit *unit_of(const struct kernel_space *space, uint32_t object)
+{
+	return space->units.data[vec_upper_bound(&space->units, object, object) - 1].unit;
+}
+
+/* The first task is among the first things in the kernel's writable data. */
+static uint64_t find_variables(const struct kernel_unit *kernel)
+{
+	vec_for_each(symbol, &kernel->symtab.symbols)
+		if (symbol->kind == SYMBOL_DATA && strcmp(symbol->name, "init_task") == 0)
+			return symbol->start;
+	return UINT64_MAX;
+}
+
+/*
+ * kallsyms has no sizes, and strings have no symbols, so among constants a symbol seems to reach
+ * over much that is not its own. There, and in a module, only a variable's start is named.
+ */
+const struct symbol *kernel_space_find_symbol(struct kernel_space *space, uint64_t runtime_addr)
+{
+	const struct kernel_unit *kernel = space->kernel;
+	if (!kernel || !kernel->text.mappings.len ||
+	    runtime_addr - kernel->text.mappings.data[0].start + MODULE_REACH > 2 * MODULE_REACH)
+		return NULL;
+	const uint32_t object = kernel_space_find(space, runtime_addr);
+	const struct symbol *symbol = symtab_find(
+		&(object == NO_ID ? kernel : unit_of(space, object))->symtab, runtime_addr);
+	if (object != NO_ID)
+		return symbol;
+	space->variables_addr = space->variables_addr ?: find_variables(kernel);
+	if (symbol && symbol->kind == SYMBOL_DATA && symbol->start >= space->variables_addr)
+		return symbol;
+	for (size_t i = 0; !symbol && i < MIN(space->units.len, (size_t)MAX_UNITS_SEARCHED); i++)
+		symbol = symtab_find(&space->units.data[i].unit->symtab, runtime_addr);
+	return symbol && symbol->start == runtime_addr ? symbol : NULL;
+}
+
 /* The object, shifted left, and the enum code_class. */
 static uint32_t classify(struct kernel_space *space, uint64_t addr)
 {
@@ -86,9 +127,7 @@ static uint32_t classify(struct kernel_space *space, uint64_t addr)
 	if (object == NO_ID)
 		return space->unknown_object << CLASS_BITS |
 		       (cannot_be_code(space, addr) ? CLASS_GARBAGE : CLASS_CODE);
-	const struct kernel_unit *unit =
-		space->units.data[vec_upper_bound(&space->units, object, object) - 1].unit;
-	const struct symbol *function = symtab_find(&unit->symtab, addr);
+	const struct symbol *function = symtab_find(&unit_of(space, object)->symtab, addr);
 	if (function && space->on_function)
 		space->on_function(space->context, object, function);
 	return object << CLASS_BITS |
@@ -105,6 +144,12 @@ static uint32_t look_up(struct kernel_space *space, uint64_t addr)
 		hashmap_put(&space->seen, addr, found);
 	}
 	return found;
+}
+
+struct raw_frame kernel_space_frame_at(struct kernel_space *space, uint64_t runtime_addr)
+{
+	return (struct raw_frame){ runtime_addr, look_up(space, runtime_addr) >> CLASS_BITS,
+				   false };
 }
 
 size_t kernel_space_frames(struct kernel_space *space, const struct perf_sample *sample,

@@ -18,6 +18,8 @@ struct kernel_space {
 
 	struct address_space ranges;
 	const struct kernel_unit *kernel;
+	uint64_t
+		variables_addr; /* where the kernel's constants have surely ended; 0 until needed */
 	VEC(struct kernel_place {
 		uint32_t object;
 		const struct kernel_unit *unit;
@@ -33,6 +35,10 @@ void kernel_space_unmap(struct kernel_space *space, uint64_t start, uint64_t end
 /* The object whose code is at the address, or NO_ID. */
 uint32_t kernel_space_find(const struct kernel_space *space, uint64_t runtime_addr);
 
+/* The frame of an instruction there. */
+struct raw_frame kernel_space_frame_at(struct kernel_space *space, uint64_t runtime_addr);
+/* The function or variable that surely holds the address, or NULL. Borrowed from its unit. */
+const struct symbol *kernel_space_find_symbol(struct kernel_space *space, uint64_t runtime_addr);
 /*
  * Writes the sample's kernel frames, leaf first, and returns how many; `max` is at least 1. Words
  * that cannot be code are left out, and one unknown frame at offset 0 marks the gap.

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#define MAX_DATA_PATHS_SIZE (16 * MIB)
+
 struct task *tasks_find(const struct tasks *tasks, uint32_t tid)
 {
 	const uint32_t index = hashmap_get(&tasks->task_by_tid, tid);
@@ -20,6 +22,7 @@ static void release_maps(struct process_maps *maps)
 {
 	if (maps && !--maps->references) {
 		address_space_deinit(&maps->space);
+		address_space_deinit(&maps->data);
 		free(maps);
 	}
 }
@@ -152,32 +155,68 @@ void tasks_comm(struct tasks *tasks, const struct perf_comm *record, uint64_t ti
 }
 
 /* What it replaces must not lend it a name. A split would add a mapping, so its head goes too. */
-static void leave_out(struct process_maps *maps, struct mapping mapping)
+static void leave_out(struct address_space *space, struct mapping mapping)
 {
-	const struct mapping *first = address_space_find(&maps->space, mapping.start);
-	const struct mapping *last = address_space_find(&maps->space, mapping.end - 1);
+	const struct mapping *first = address_space_find(space, mapping.start);
+	const struct mapping *last = address_space_find(space, mapping.end - 1);
 	const bool splits = first && first == last;
-	address_space_unmap(&maps->space, splits ? first->start : mapping.start, mapping.end);
-	maps->is_overfull = true;
+	address_space_unmap(space, splits ? first->start : mapping.start, mapping.end);
+}
+
+static void copy_space(struct address_space *space)
+{
+	space->mappings.cap = space->mappings.len;
+	space->mappings.data = space->mappings.len
+				       ? xmemdup(space->mappings.data,
+						 space->mappings.len * sizeof(struct mapping))
+				       : NULL;
+}
+
+static struct process_maps *own_maps(struct process *process)
+{
+	if (process->maps->references > 1) {
+		process->maps->references--;
+		process->maps = xmemdup(process->maps, sizeof(*process->maps));
+		process->maps->references = 1;
+		copy_space(&process->maps->space);
+		copy_space(&process->maps->data);
+	}
+	return process->maps;
+}
+
+/* False if there is no room for it. */
+static bool map_within_limit(struct address_space *space, struct mapping mapping)
+{
+	const bool has_room = space->mappings.len < TASKS_MAX_MAPPINGS;
+	if (has_room)
+		address_space_map(space, mapping);
+	else
+		leave_out(space, mapping);
+	return has_room;
 }
 
 static void map_range(struct process *process, struct mapping mapping)
 {
 	if (mapping.start >= mapping.end || address_space_has(&process->maps->space, mapping))
 		return;
-	if (process->maps->references > 1) {
-		struct process_maps *own = xmemdup(process->maps, sizeof(*own));
-		own->references = 1;
-		own->space.mappings.cap = own->space.mappings.len;
-		own->space.mappings.data = xmemdup(own->space.mappings.data,
-						   own->space.mappings.len * sizeof(mapping));
-		process->maps->references--;
-		process->maps = own;
-	}
-	if (process->maps->space.mappings.len < TASKS_MAX_MAPPINGS)
-		address_space_map(&process->maps->space, mapping);
-	else
-		leave_out(process->maps, mapping);
+	struct process_maps *maps = own_maps(process);
+	maps->is_overfull |= !map_within_limit(&maps->space, mapping);
+}
+
+void tasks_map_data(struct tasks *tasks, struct process *process, const struct perf_mmap *mmap)
+{
+	const bool is_anonymous = tasks_path_is_anonymous(mmap->path) && mmap->path[0] != '[' &&
+				  !text_starts_with(mmap->path, "/SYSV");
+	const char *path = is_anonymous ? "[anon]" : mmap->path;
+	if (tasks->data_paths.arena.total_size > MAX_DATA_PATHS_SIZE &&
+	    strpool_find(&tasks->data_paths, path) == NO_ID)
+		path = "[unknown]";
+	/* Neighbours that are anonymous join. A file's parts stay apart, as its code must. */
+	const struct mapping mapping = { mmap->start, mmap->end, *path == '/' ? 0 : mmap->start,
+					 strpool_add_len(&tasks->data_paths, path,
+							 text_undeleted_length(path)) };
+	if (mapping.start < mapping.end && !address_space_has(&process->maps->data, mapping))
+		map_within_limit(&own_maps(process)->data, mapping);
 }
 
 void tasks_map(struct process *process, struct mapping mapping)
@@ -286,6 +325,7 @@ void tasks_deinit(struct tasks *tasks)
 	}
 	vec_deinit(&tasks->tasks);
 	vec_deinit(&tasks->processes);
+	strpool_deinit(&tasks->data_paths);
 	hashmap_deinit(&tasks->task_by_tid);
 	hashmap_deinit(&tasks->process_by_pid);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libcommon/base/hashmap.h"
+#include "libcommon/base/strpool.h"
 #include "libcommon/linux/address_space.h"
 #include "libcommon/linux/perf_record.h"
 
@@ -20,7 +21,8 @@ enum {
 /* Shared by a parent and its children until one of them maps something. */
 struct process_maps {
 	struct address_space space;
-	struct mapping program; /* the main executable's text, or empty */
+	struct address_space data; /* of tasks_map_data(); an object is an ID in data_paths */
+	struct mapping program;	   /* the main executable's text, or empty */
 	uint32_t references;
 	bool is_overfull; /* some were left out */
 	bool is_crowded;  /* for the caller */
@@ -68,6 +70,7 @@ struct tasks {
 	struct hashmap task_by_tid;
 	struct hashmap process_by_pid;
 	uint32_t next_serial;
+	struct strpool data_paths;
 };
 
 /* Pointers last until the next tasks_collect(). These two return NULL for an unknown ID. */
@@ -85,6 +88,8 @@ void tasks_comm(struct tasks *tasks, const struct perf_comm *record, uint64_t ti
  * replace the main executable's text: that is the same code, moved to huge pages.
  */
 void tasks_map(struct process *process, struct mapping mapping);
+/* Notes any mapping, executable or not, for naming data addresses. */
+void tasks_map_data(struct tasks *tasks, struct process *process, const struct perf_mmap *mmap);
 void tasks_clear_maps(struct process *process);
 /* Whether the kernel's name for a mapping stands for memory without a file. */
 bool tasks_path_is_anonymous(const char *path);

@@ -102,6 +102,15 @@ static struct raw_frame frame_at(struct resolver *resolver, uint64_t runtime_add
 				   region.mapping.object, false };
 }
 
+struct raw_frame resolver_frame_at(struct resolver *resolver, uint64_t runtime_addr)
+{
+	if (runtime_addr >> 63 || kernel_space_find(resolver->kernel, runtime_addr) != NO_ID)
+		return kernel_space_frame_at(resolver->kernel, runtime_addr);
+	if (resolver->query.time_ns < resolver->query.process->maps_read_ns)
+		return (struct raw_frame){ 0, resolver->unknown_object, false };
+	return frame_at(resolver, runtime_addr);
+}
+
 static void add_unknown_frame(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	resolver->frames[resolved->frame_count++] =
@@ -154,6 +163,26 @@ static void add_walked_frames(struct resolver *resolver, const struct perf_sampl
 	resolved->frame_count += MAX(result->count, (size_t)leaf_is_ip);
 }
 
+/* The CPU keeps the calls that have not returned. Each frame is the call instruction itself. */
+static void add_branch_frames(struct resolver *resolver, const struct perf_sample *sample,
+			      struct resolved_sample *resolved)
+{
+	uint64_t leaf = sample->ip;
+	if (sample->in_kernel && sample->user.fp_chain_len)
+		memcpy(&leaf, sample->user.fp_chain, sizeof(leaf));
+	else if (sample->in_kernel)
+		leaf = sample->user_ip
+			       ?: sample->branch_count ? perf_sample_branch(sample, 0).to
+						       : 0;
+	resolver->frames[resolved->frame_count++] = frame_at(resolver, leaf);
+	for (uint32_t i = 0; i < MIN(sample->branch_count, (uint32_t)STACK_MAX_DEPTH / 4); i++) {
+		const uint64_t call = perf_sample_branch(sample, i).from;
+		if (call && !(call >> 63))
+			resolver->frames[resolved->frame_count++] = frame_at(resolver, call);
+	}
+	resolved->end = END_BRANCH_STACK;
+}
+
 /*
  * Exec loads the new program's registers last. A stack to copy shows that it has. Where no copy is
  * taken, the sign is an address in the new program's code.
@@ -185,6 +214,8 @@ static void add_user_frames(struct resolver *resolver, const struct perf_sample 
 	} else if (sample->origin.time_ns < process->maps_read_ns) {
 		add_unknown_frame(resolver, resolved);
 		resolved->end = wants_stack ? END_UNMAPPED : END_NO_USER;
+	} else if (method.user_frames == USER_FRAMES_BRANCHES) {
+		add_branch_frames(resolver, sample, resolved);
 	} else if (by_chain ? !user->fp_chain_len : sample->is_shed) {
 		resolver->frames[resolved->frame_count++] =
 			frame_at(resolver, sample->in_kernel ? sample->user_ip : sample->ip);
@@ -208,8 +239,10 @@ void resolver_resolve(struct resolver *resolver, const struct perf_sample *sampl
 					       STACK_MAX_DEPTH / 2);
 	describe_thread(resolver, ret);
 
-	const bool has_user_part = !sample->in_kernel || sample->user.fp_chain_len ||
-				   (sample->user.regs && method.user_frames != USER_FRAMES_LEAF);
+	const bool has_user_part =
+		!sample->in_kernel || sample->user.fp_chain_len ||
+		(sample->branch_count && method.user_frames == USER_FRAMES_BRANCHES) ||
+		(sample->user.regs && method.user_frames != USER_FRAMES_LEAF);
 	if (has_user_part && !sample->in_guest && resolver_is_of_a_process(&sample->origin))
 		add_user_frames(resolver, sample, method, ret);
 	else if (sample->deferred_cookie)

@@ -19,7 +19,7 @@ struct resolver_query {
 	bool needs_table;
 };
 
-/* Set the first six members; the rest start as zeros. */
+/* Set the first seven members; the rest start as zeros. */
 struct resolver {
 	struct tasks *tasks;
 	struct kernel_space *kernel;
@@ -29,6 +29,10 @@ struct resolver {
 	 */
 	void (*find_object)(void *context, const struct resolver_query *query,
 			    struct unwind_region *region);
+	/* The symbol at that distance, in memory, from a binary's code; or NULL. For data
+	 * addresses. */
+	const struct symbol *(*find_symbol)(void *context, struct raw_frame code,
+					    uint64_t distance);
 	void *context;
 	uint32_t unknown_object; /* for user addresses in no mapping */
 	bool in_pid_namespace;	 /* PID 0 is then also every task outside it */
@@ -80,3 +84,5 @@ void resolver_resolve_deferred(struct resolver *resolver, const struct perf_side
 /* Unwinds the raw sample that was just resolved. Its user frames follow the frame_count others. */
 void resolver_unwind_raw(struct resolver *resolver, const struct perf_sample *sample,
 			 struct resolved_sample *resolved);
+/* An instruction of the kernel, or of the process whose sample was just resolved. */
+struct raw_frame resolver_frame_at(struct resolver *resolver, uint64_t runtime_addr);

@@ -13,7 +13,10 @@ struct stack_method stack_method_of(const struct perf_event_attr *attr, enum arc
 	const bool is_for_mending = has_chain &&
 				    attr->sample_stack_user == UNWIND_LEAF_STACK_SIZE &&
 				    attr->sample_regs_user == unwind_leaf_regs_mask(arch);
-	if (method.copies_stack && !is_for_mending)
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	    attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK && !method.copies_stack)
+		method.user_frames = USER_FRAMES_BRANCHES;
+	else if (method.copies_stack && !is_for_mending)
 		method.user_frames = USER_FRAMES_UNWOUND;
 	else if (has_chain)
 		method.user_frames = USER_FRAMES_CHAIN;

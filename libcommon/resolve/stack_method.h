@@ -7,10 +7,11 @@
 
 struct stack_method {
 	enum user_frames {
-		USER_FRAMES_LEAF,    /* the sampled instruction alone */
-		USER_FRAMES_CHAIN,   /* the kernel's walk along frame pointers */
-		USER_FRAMES_UNWOUND, /* from the registers and the copy of the stack */
-		USER_FRAMES_RAW,     /* none: those are kept, to be unwound elsewhere */
+		USER_FRAMES_LEAF,     /* the sampled instruction alone */
+		USER_FRAMES_CHAIN,    /* the kernel's walk along frame pointers */
+		USER_FRAMES_UNWOUND,  /* from the registers and the copy of the stack */
+		USER_FRAMES_RAW,      /* none: those are kept, to be unwound elsewhere */
+		USER_FRAMES_BRANCHES, /* the CPU's own stack of calls, in the branch stack */
 	} user_frames;
 	bool copies_stack;  /* if only a few bytes of it */
 	uint32_t max_chain; /* the kernel's limit on a callchain */

@@ -40,6 +40,7 @@ struct file_sink {
 	struct hashmap maps_by_hash;
 	struct hashmap hinted;
 	VEC(struct mapping) mappings;
+	struct field_values fields; /* it has branches of its own, and borrows the texts */
 	struct raw_frame frames[STACK_MAX_DEPTH];
 };
 
@@ -61,6 +62,7 @@ void file_sink_destroy(struct file_sink *sink)
 	hashmap_deinit(&sink->maps_by_hash);
 	hashmap_deinit(&sink->hinted);
 	vec_deinit(&sink->mappings);
+	vec_deinit(&sink->fields.branches);
 	free(sink);
 }
 
@@ -170,6 +172,33 @@ static uint32_t get_maps(struct file_sink *sink, const struct observation *obser
 	return id;
 }
 
+/* The frames' objects are IDs in the recording. */
+static uint32_t intern_stack(struct file_sink *sink, enum stack_end end,
+			     const struct raw_frame *frames, size_t count)
+{
+	const uint32_t stack = writer_intern_stack(sink->writer, end, frames, count);
+	size_t fresh_count;
+	const struct raw_frame *fresh = writer_new_frames(sink->writer, &fresh_count);
+	for (size_t i = 0; i < fresh_count; i++)
+		embed_frame(sink->embed, &fresh[i]);
+	return stack;
+}
+
+static const struct field_values *get_fields(struct file_sink *sink,
+					     const struct field_values *fields)
+{
+	if (!fields || !fields->branches.len)
+		return fields;
+	field_values_borrow(&sink->fields, fields);
+	vec_for_each(branch, &sink->fields.branches) {
+		for (size_t i = 0; i < ARRAY_SIZE(branch->ends); i++)
+			branch->ends[i].object = embed_object(sink->embed, branch->ends[i].object);
+		branch->stack =
+			intern_stack(sink, END_NO_USER, branch->ends, ARRAY_SIZE(branch->ends));
+	}
+	return &sink->fields;
+}
+
 static uint32_t get_stack(struct file_sink *sink, const struct observation *observation)
 {
 	const size_t count = observation->frame_count + observation->hint_count;
@@ -179,12 +208,8 @@ static uint32_t get_stack(struct file_sink *sink, const struct observation *obse
 			id = embed_object(sink->embed, serial = sink->frames[i].object);
 		sink->frames[i].object = id;
 	}
-	const uint32_t stack = writer_intern_stack(sink->writer, observation->end, sink->frames,
-						   observation->frame_count);
-	size_t fresh_count;
-	const struct raw_frame *fresh = writer_new_frames(sink->writer, &fresh_count);
-	for (size_t i = 0; i < fresh_count; i++)
-		embed_frame(sink->embed, &fresh[i]);
+	const uint32_t stack =
+		intern_stack(sink, observation->end, sink->frames, observation->frame_count);
 
 	if (sink->hinted.len >= MAX_REMEMBERED)
 		hashmap_clear(&sink->hinted);
@@ -229,7 +254,8 @@ static void put_sample(struct file_sink *sink, const struct observation *observa
 					      .event = observation->event,
 					      .thread = get_thread(sink, &observation->thread),
 					      .cpu = observation->cpu,
-					      .stack = get_stack(sink, observation) };
+					      .stack = get_stack(sink, observation),
+					      .fields = get_fields(sink, observation->fields) };
 	sink->totals.samples++;
 	if (observation->is_raw) {
 		const struct record_raw_sample raw = { sample, get_maps(sink, observation),

@@ -156,6 +156,7 @@ uint64_t flight_start_ns(const struct flight *flight, uint64_t end_ns)
 static void play_block(const struct buffer *block, uint64_t start_ns, struct sink *sink)
 {
 	struct cursor in = cursor_make(block->data, block->len);
+	struct field_values fields = { 0 };
 	for (const uint8_t *bytes; (bytes = cursor_bytes(&in, sizeof(struct entry)));) {
 		struct entry entry;
 		memcpy(&entry, bytes, sizeof(entry));
@@ -165,7 +166,7 @@ static void play_block(const struct buffer *block, uint64_t start_ns, struct sin
 		poke.new_bytes = cursor_bytes(&in, poke.size);
 		cursor_bytes(&in, -in.pos % 8);
 		const struct observation observation = entry.kind == ENTRY_SAMPLE
-							       ? observation_unpack(&in)
+							       ? observation_unpack(&in, &fields)
 							       : (struct observation){ 0 };
 		if (entry.time_ns < start_ns)
 			continue;

@@ -26,6 +26,23 @@ static void add_settings(fact_list *facts, const struct settings *settings, uint
 	fact_list_add(facts, FACT_EMBED, "%s", settings_embed_name(settings->capture.embed));
 }
 
+static struct record_event describe_event(const struct stream *stream,
+					  const struct event_spec *spec,
+					  const struct planned_event *planned)
+{
+	const uint64_t rate = stream->attr.sample_period;
+	return (struct record_event){ .name = stream->name,
+				      .unit = spec->unit,
+				      .frequency_hz = stream->attr.freq ? rate : 0,
+				      .period = stream->attr.freq ? 0 : rate,
+				      .fields = planned->plan.fields.data,
+				      .field_count = planned->plan.fields.len,
+				      .format = planned->format ? spec->format : NULL,
+				      .filter = spec->filter,
+				      .is_grouped = spec->leader != NO_ID,
+				      .leader = spec->leader };
+}
+
 void sink_context_describe(struct sink_context *context, const fact_list *machine_facts,
 			   const struct stream_table *table, const event_spec_vec *specs)
 {
@@ -33,17 +50,15 @@ void sink_context_describe(struct sink_context *context, const fact_list *machin
 		fact_list_add(&context->facts, fact->key, "%s", fact->value);
 	add_settings(&context->facts, context->settings, table->sizing.stack_size);
 	vec_for_each(stream, &table->streams) {
-		const uint64_t rate = stream->attr.sample_period;
 		/* An event has a stream for each of its PMUs. */
 		if (stream->role == STREAM_SAMPLES && stream->event == context->events.len)
 			vec_push(&context->events,
-				 (struct record_event){ stream->name,
-							specs->data[stream->event].unit,
-							stream->attr.freq ? rate : 0,
-							stream->attr.freq ? 0 : rate });
+				 describe_event(stream, &specs->data[stream->event],
+						&context->fields->events.data[stream->event]));
 		else if (stream->role == STREAM_SWITCHES)
 			vec_push(&context->events,
-				 (struct record_event){ stream->name, UNIT_OFF_CPU_NS, 0, 1 });
+				 (struct record_event){ stream->name, UNIT_OFF_CPU_NS,
+							.period = 1 });
 	}
 }
 

@@ -5,12 +5,14 @@
 #include "record/code/kernel_objects.h"
 #include "record/events/stream_table.h"
 #include "record/host/fact_list.h"
+#include "record/tasks/event_fields.h"
 
-/* Set the first four members, which are borrowed until the last sink is destroyed. */
+/* Set the first five members, which are borrowed until the last sink is destroyed. */
 struct sink_context {
 	const struct objects *objects;
 	const struct kernel *kernel;
 	const struct settings *settings;
+	const struct event_fields *fields;
 	struct notes *notes;
 	fact_list facts;
 	VEC(struct record_event) events;

@@ -55,6 +55,9 @@ static void copy_sample(struct drainer *drainer, const struct ring *ring, size_t
 	const struct stream *stream =
 		stream_table_find(drainer->drain->options.table, ring_word(ring, SAMPLE_ID_OFFSET));
 	const uint64_t time_ns = ring_word(ring, SAMPLE_TIME_OFFSET);
+	if (UNLIKELY(atomic_load_explicit(&drainer->drain->dropped, memory_order_relaxed)))
+		queue_lane_append(drainer->lane, time_ns, ENTRY_DROPPED, ring->cpu, 0)->dropped =
+			drain_take_dropped(drainer->drain);
 	const size_t field = stream ? perf_find_stack_field(&stream->layout, word_at, ring) : 0;
 	const uint64_t room = field && field + 16 <= size ? ring_word(ring, field) : 0;
 	if (!room || room > size - field - 16) {

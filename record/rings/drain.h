@@ -37,5 +37,5 @@ void drain_finish(struct drain *drain);
 void drain_add_ids(struct drain *drain, const stream_id_vec *ids);
 /* Whether some ring may have had no room for a sample at some time. */
 bool drain_was_ever_full(const struct drain *drain);
-/* Returns and resets the count of samples dropped because the queue was full. */
+/* Returns and resets the count of dropped samples that no ENTRY_DROPPED has told of. */
 uint64_t drain_take_dropped(struct drain *drain);

@@ -18,6 +18,7 @@ enum entry_kind {
 	ENTRY_SIDEBAND,	   /* of mappings, tasks or the kernel's text */
 	/* From this time on, mapping and task records may be missing. It holds nothing. */
 	ENTRY_SIDEBAND_GAP,
+	ENTRY_DROPPED, /* samples did not fit into the queue, just before this time */
 	ENTRY_KERNEL_CHANGE,
 };
 
@@ -28,6 +29,7 @@ struct queue_entry {
 	/* It takes only the room that its kind needs; a record goes on past its header. */
 	union {
 		struct perf_event_header record;
+		uint64_t dropped;
 		struct kernel_change *change; /* whoever takes the entry destroys it */
 	};
 };

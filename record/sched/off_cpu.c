@@ -153,7 +153,7 @@ static void emit(struct off_cpu *off_cpu, struct wait *wait, uint64_t end_ns,
 	struct observation observation;
 	if (wait->stack.len && wait->looked_ns <= open_until_ns) {
 		struct cursor in = cursor_make(wait->stack.data, wait->stack.len);
-		observation = observation_unpack(&in);
+		observation = observation_unpack(&in, NULL);
 	} else if (duration_ns >= LONG_WAIT_NS) {
 		/* The time is known, although the place is not. */
 		observer_observe_thread(off_cpu->options.observer,

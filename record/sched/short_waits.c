@@ -31,7 +31,7 @@ void short_waits_release(struct short_waits *waits, uint64_t now_ns,
 			 void *context)
 {
 	for (struct cursor in = cursor_make(waits->held.data, waits->held.len); cursor_left(&in);) {
-		struct observation observation = observation_unpack(&in);
+		struct observation observation = observation_unpack(&in, NULL);
 		const struct thread_waits *thread = get_thread(waits, observation.thread.tid);
 		if (thread->samples >= SHORT_WAITS_MIN_SAMPLES)
 			observation.period = (uint64_t)((unsigned __int128)observation.period *

@@ -20,6 +20,20 @@ static void put_padded(struct buffer *out, const void *bytes, size_t size)
 	buffer_put_uint(out, 0, -size % 8);
 }
 
+static size_t values_size(uint64_t present)
+{
+	return present ? sizeof(uint64_t) * (size_t)(64 - __builtin_clzll(present)) : 0;
+}
+
+static void pack_fields(const struct field_values *fields, struct buffer *out)
+{
+	const uint64_t head[] = { fields->present, fields->texts.len, fields->branches.len };
+	put_padded(out, head, sizeof(head));
+	put_padded(out, fields->values, values_size(fields->present));
+	put_padded(out, fields->texts.data, fields->texts.len);
+	put_padded(out, fields->branches.data, fields->branches.len * sizeof(struct branch));
+}
+
 void observation_pack(const struct observation *observation, struct buffer *out)
 {
 	const void *parts[PART_COUNT] = { observation->frames, observation->mappings,
@@ -31,6 +45,8 @@ void observation_pack(const struct observation *observation, struct buffer *out)
 	for (size_t i = 0; i < PART_COUNT; i++)
 		put_padded(out, parts[i], sizes[i]);
 	put_padded(out, observation->thread.cgroup, strlen(observation->thread.cgroup) + 1);
+	if (observation->fields)
+		pack_fields(observation->fields, out);
 }
 
 static const void *take_padded(struct cursor *in, size_t size)
@@ -38,7 +54,19 @@ static const void *take_padded(struct cursor *in, size_t size)
 	return cursor_bytes(in, size + -size % 8);
 }
 
-struct observation observation_unpack(struct cursor *in)
+static void unpack_fields(struct cursor *in, struct field_values *fields)
+{
+	fields->present = cursor_u64(in);
+	fields->texts.len = cursor_u64(in);
+	fields->branches.len = cursor_u64(in);
+	for (size_t i = 0; i < values_size(fields->present) / sizeof(uint64_t); i++)
+		fields->values[i] = cursor_u64(in);
+	fields->texts.data = (void *)take_padded(in, fields->texts.len);
+	fields->branches.data =
+		(void *)take_padded(in, fields->branches.len * sizeof(struct branch));
+}
+
+struct observation observation_unpack(struct cursor *in, struct field_values *fields)
 {
 	struct observation observation = { 0 };
 	if (cursor_left(in) >= sizeof(observation))
@@ -52,5 +80,9 @@ struct observation observation_unpack(struct cursor *in)
 	observation.user.stack = take_padded(in, sizes[4]);
 	observation.thread.cgroup = cursor_string(in);
 	cursor_bytes(in, -in->pos % 8);
+	if (observation.fields) {
+		unpack_fields(in, fields);
+		observation.fields = fields;
+	}
 	return observation;
 }

@@ -3,6 +3,7 @@
 
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/cursor.h"
+#include "libcommon/base/fields.h"
 #include "libcommon/linux/tasks.h"
 
 struct observed_thread {
@@ -38,10 +39,14 @@ struct observation {
 	bool is_raw;
 	uint64_t stack_addr;
 	struct user_state user;
+	const struct field_values *fields; /* or NULL */
 };
 
 /* Appends a copy that holds no pointers, for this process to read back. Its size is a multiple
  * of 8. */
 void observation_pack(const struct observation *observation, struct buffer *out);
-/* The result points into the input, which must be aligned to 8 bytes. */
-struct observation observation_unpack(struct cursor *in);
+/*
+ * The result points into the input, which must be aligned to 8 bytes, and to `fields`, which then
+ * borrows from that too. `fields` may be NULL for an observation that had none.
+ */
+struct observation observation_unpack(struct cursor *in, struct field_values *fields);

@@ -25,6 +25,19 @@ static void find_object(void *context, const struct resolver_query *query,
 		jit_find_table(object->jit, query->runtime_addr, query->time_ns, region);
 }
 
+static const struct symbol *find_symbol(void *context, struct raw_frame code, uint64_t distance)
+{
+	const struct observer *observer = context;
+	const struct binary_cache *binaries = &observer->tracker->binaries;
+	const struct object *object = objects_find(binaries->objects, code.object);
+	uint64_t elf_vaddr;
+	if (!object || !object->binary || !binaries->needs_symbols ||
+	    !segments_to_mapped_vaddr(object->info.segments, object->info.segment_count,
+				      code.offset, &elf_vaddr))
+		return NULL;
+	return symtab_find(user_binary_symbols(object->binary), elf_vaddr + distance);
+}
+
 void observer_init(struct observer *observer, struct tracker *tracker, struct kernel_space *kernel,
 		   bool embeds_code)
 {
@@ -34,6 +47,7 @@ void observer_init(struct observer *observer, struct tracker *tracker, struct ke
 		.resolver = { .tasks = &tracker->tasks,
 			      .kernel = kernel,
 			      .find_object = find_object,
+			      .find_symbol = find_symbol,
 			      .context = observer,
 			      .unknown_object = SERIAL_UNKNOWN_USER,
 			      .in_pid_namespace = machine_self()->in_pid_namespace },

@@ -164,6 +164,15 @@ static void apply_mmap(struct tracker *tracker, struct process *process,
 	check_room(tracker, process);
 }
 
+static void install_data_maps(struct tracker *tracker, struct process *process,
+			      const struct maps_job *job)
+{
+	AUTO_BUFFER struct buffer path = { 0 };
+	struct cursor in = cursor_make(job->text.data, tracker->follows_data ? job->text.len : 0);
+	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);)
+		tasks_map_data(&tracker->tasks, process, &mmap);
+}
+
 static void install_maps(struct tracker *tracker, struct process *process,
 			 const struct maps_job *job)
 {
@@ -225,6 +234,7 @@ static void read_process(struct tracker *tracker, struct process *process, bool 
 		install_maps(tracker, process, job);
 		process->maps_read_ns = is_scan ? trusted_from(tracker) : machine_now_ns();
 	}
+	install_data_maps(tracker, process, job);
 	destroy_maps_job(job);
 }
 
@@ -263,9 +273,12 @@ void tracker_apply(struct tracker *tracker, const struct perf_sideband *record)
 	struct tasks *tasks = &tracker->tasks;
 	const uint64_t time_ns = record->origin.time_ns;
 	/* PID 0 is the idle task, or any task outside krec's PID namespace. */
-	if (record->type == PERF_RECORD_MMAP2 && record->mmap.pid && record->mmap.executable) {
+	if (record->type == PERF_RECORD_MMAP2 && record->mmap.pid) {
 		struct task *task = tasks_get(tasks, record->mmap.pid, record->mmap.tid);
-		apply_mmap(tracker, task->process, &record->mmap, time_ns);
+		if (tracker->follows_data)
+			tasks_map_data(tasks, task->process, &record->mmap);
+		if (record->mmap.executable)
+			apply_mmap(tracker, task->process, &record->mmap, time_ns);
 	} else if (record->type == PERF_RECORD_COMM && record->comm.pid) {
 		tasks_comm(tasks, &record->comm, time_ns);
 		if (record->comm.is_exec && time_ns > tracker->gap_end_ns)

@@ -9,10 +9,12 @@
 #include "record/code/jit.h"
 #include "record/tasks/cgroup_paths.h"
 
-/* Set `binaries` as its header says, and `jits`; the rest start as zeros. For the main thread. */
+/* Set `binaries` as its header says, `jits` and `follows_data`; the rest start as zeros. For the
+ * main thread. */
 struct tracker {
 	struct binary_cache binaries;
 	struct jit_context jits;
+	bool follows_data; /* all mappings, for data addresses */
 	struct tasks tasks;
 	struct cgroup_paths cgroups;
 	/* Records may be missing between these times. Both are 0 until some are. */

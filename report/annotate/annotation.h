@@ -64,6 +64,7 @@ struct annotation {
 struct annotation_options {
 	enum syntax syntax;
 	bool no_source;
+	bool group; /* the other events of the group, beside the selection's */
 };
 
 /*

@@ -16,18 +16,41 @@ void invocation_init(struct invocation *invocation, const struct request *reques
 	invocation->replay_options.catalog.progress = &invocation->progress;
 }
 
-static uint32_t first_event_with_samples(const struct profile *profile)
+/* The first that has samples and suits the command line; else the first with samples, or 0. */
+static uint32_t default_event(const struct request *request, const struct profile *profile)
 {
-	uint32_t first = profile->samples.len ? NO_ID : 0;
-	for (size_t sample = 0; sample < profile->samples.len && first; sample++)
-		first = MIN(first, profile->samples.event[sample]);
-	return first;
+	if (profile->events.len < 2)
+		return 0;
+	AUTO_FREE bool *has_samples = profile_events_with_samples(profile);
+	uint32_t first = NO_ID;
+	for (uint32_t event = 0; event < profile->events.len; event++) {
+		if (has_samples[event] &&
+		    !error_discard(
+			    output_check_fields(&request->view, &request->filter, profile, event)))
+			return event;
+		first = has_samples[event] ? MIN(first, event) : first;
+	}
+	return first == NO_ID ? 0 : first;
+}
+
+static struct error *check_fields(const struct request *request, const struct profile *profile,
+				  const struct filter *filter)
+{
+	const bool is_chosen = request->event || profile->events.len == 1;
+	struct error *error =
+		is_chosen ? NULL : output_check_fields(&request->view, filter, profile, NO_ID);
+	if (error || (filter->all_events && !is_chosen))
+		return error;
+	error = output_check_fields(&request->view, filter, profile, filter->event);
+	return error && !is_chosen
+		       ? error_prefix(error, "no event with samples has all of these fields")
+		       : error;
 }
 
 static struct error *choose_event(const struct invocation *invocation,
 				  const struct profile *profile, struct filter *filter)
 {
-	filter->event = first_event_with_samples(profile);
+	filter->event = default_event(invocation->request, profile);
 	if (invocation->request->event)
 		return filter_set_event(filter, profile, invocation->request->event);
 	const struct selection *other = invocation->main.selection;
@@ -89,11 +112,20 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 {
 	const struct request *request = invocation->request;
 	const struct profile *profile = replay_profile(loaded->replay);
+	if (request->lists_branches && !profile->branches.len)
+		return error_format(
+			"%s has no branch stacks; record with -b, on a CPU that has them", name);
+	if (request->lists_branches)
+		replay_list_branches(loaded->replay);
 	struct filter filter = request->filter;
 	filter.all_events = flags & LOAD_ALL_EVENTS && !request->event;
 	struct error *error = choose_event(invocation, profile, &filter);
 	if (error)
 		return error_prefix(error, "%s", name);
+	error = check_fields(request, profile, &filter);
+	invocation->is_misused = error;
+	if (error)
+		return error;
 	const bool is_wait =
 		profile->events.len && profile->events.data[filter.event].unit == UNIT_OFF_CPU_NS;
 	if (request->exporter && request->exporter->counts_samples && !request->weight_given &&

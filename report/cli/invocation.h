@@ -19,7 +19,9 @@ struct invocation {
 	struct loaded base;
 	struct output output; /* once it is open */
 	struct pager pager;
-	int status; /* the exit status if there is no error */
+	int status;	 /* the exit status if there is no error */
+	bool is_misused; /* the error is in the command line, though only the file could show that
+			  */
 };
 
 enum load_flags {

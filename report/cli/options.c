@@ -21,8 +21,8 @@ const struct option_spec krep_options[] = {
 
 	{ .help = "Tables and graphs:" },
 	{ OPT_SORT, 's', "sort", "KEYS",
-	  "any of comm, pid, tid, cpu, dso, sym, srcline, srcfile, cgroup, host (default: "
-	  "dso,sym)" },
+	  "any of comm, pid, tid, cpu, dso, sym, srcline, srcfile, cgroup, host, and any field "
+	  "(default: dso,sym)" },
 	{ OPT_CHILDREN, 0, "children", NULL, "show and sort by total cost, callees included" },
 	{ OPT_NO_CHILDREN, 0, "no-children", NULL, "sort by self cost (the default)" },
 	{ OPT_CALL_GRAPH, 'g', "call-graph", "[HOW]",
@@ -31,7 +31,14 @@ const struct option_spec krep_options[] = {
 	{ OPT_SHOW_SAMPLES, 'n', "show-nr-samples", NULL, "add a column of sample counts" },
 	{ OPT_SHOW_PERIOD, 0, "show-total-period", NULL, "add a column of summed periods" },
 	{ OPT_PERCENT_LIMIT, 0, "percent-limit", "P", "hide rows below P percent" },
-	{ OPT_WEIGHT, 0, "weight", "HOW", "weigh by period (the default) or count samples" },
+	{ OPT_WEIGHT, 0, "weight", "HOW",
+	  "weigh by period (the default), samples, or a numeric field" },
+	{ OPT_STATS, 0, "stats", "FIELD",
+	  "add its count, mean, median, 99th percentile and maximum" },
+	{ OPT_HISTOGRAM, 0, "histogram", NULL, "add each row's histogram of that field" },
+	{ OPT_GROUP, 0, "group", NULL, "show events side by side, with ratios such as IPC" },
+	{ OPT_BRANCHES, 'b', "branch-stack", NULL,
+	  "a row for each taken branch, with its mispredictions" },
 	{ OPT_NO_INLINE, 0, "no-inline", NULL, "leave out inlined functions" },
 	{ OPT_NO_DEMANGLE, 0, "no-demangle", NULL, "keep C++ and Rust names mangled" },
 
@@ -43,6 +50,7 @@ const struct option_spec krep_options[] = {
 	{ OPT_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8" },
 	{ OPT_CGROUPS, 0, "cgroups", "NAMES", "only these cgroups or container IDs" },
 	{ OPT_TIME, 0, "time", "FROM,TO", "only this range, in seconds from the start" },
+	{ OPT_WHERE, 0, "where", "EXPR", "only samples whose fields match, such as 'count > 10'" },
 	{ OPT_NO_IDLE, 0, "no-idle", NULL, "leave out idle CPUs" },
 	{ OPT_DSOS, 'd', "dsos", "NAMES", "only code of these binaries or modules" },
 	{ OPT_SYMBOLS, 'S', "symbols", "NAMES", "only these functions" },
@@ -54,7 +62,7 @@ const struct option_spec krep_options[] = {
 
 	{ .help = "Packing:" },
 	{ OPT_REDACT, 0, "redact", "WHAT",
-	  "remove any of host, paths, comms, code, kaslr, or all" },
+	  "remove any of host, paths, comms, code, kaslr, fields, or all" },
 	{ OPT_WITH_SOURCE, 0, "with-source", NULL, "add the source lines of annotated functions" },
 
 	{ .help = "Debug files (used only if their build ID matches):" },

@@ -4,6 +4,8 @@
 #include "libcommon/base/text.h"
 #include "report/cli/modes.h"
 #include "report/cli/options.h"
+#include "report/model/where.h"
+#include "report/replay/branch_rows.h"
 
 #include <ctype.h>
 
@@ -148,9 +150,6 @@ static struct error *parse_exporter(struct request *request, const char *name)
 
 static struct error *apply_choice(struct request *request, enum option_id id, const char *value)
 {
-	static const char *const weights[] = {
-		[WEIGHT_PERIOD] = "period", [WEIGHT_SAMPLES] = "samples", NULL
-	};
 	static const char *const syntaxes[] = {
 		[SYNTAX_ATT] = "att", [SYNTAX_INTEL] = "intel", NULL
 	};
@@ -158,18 +157,19 @@ static struct error *apply_choice(struct request *request, enum option_id id, co
 		[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL
 	};
 	uint32_t choice;
-	struct error *error = choose(value,
-				     id == OPT_WEIGHT	? weights
-				     : id == OPT_SYNTAX ? syntaxes
-							: colors,
-				     &choice);
-	if (id == OPT_WEIGHT)
-		request->filter.weight = choice;
-	else if (id == OPT_SYNTAX)
+	struct error *error = choose(value, id == OPT_SYNTAX ? syntaxes : colors, &choice);
+	if (id == OPT_SYNTAX)
 		request->view.annotation.syntax = choice;
 	else
 		request->color = choice;
 	return error;
+}
+
+static struct error *add_where(struct filter *filter, const char *text)
+{
+	AUTO_WHERE struct where where = { 0 };
+	vec_push(&filter->wheres, text);
+	return where_parse(text, &where);
 }
 
 /* Options whose value is kept as it is. */
@@ -180,6 +180,7 @@ static void apply_text(struct request *request, enum option_id id, const char *v
 		[OPT_DIFF] = &request->base,
 		[OPT_OUTPUT] = &request->output_path,
 		[OPT_EVENT] = &request->event,
+		[OPT_STATS] = &request->view.measures.stats_field,
 		[OPT_VMLINUX] = &request->replay.catalog.vmlinux,
 		[OPT_KALLSYMS] = &request->replay.kallsyms,
 		[OPT_SYMFS] = &request->replay.catalog.symfs,
@@ -201,7 +202,7 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	case OPT_EXPORT:
 		return parse_exporter(request, value);
 	case OPT_SORT:
-		return sort_keys_parse(value, &request->view.keys);
+		return sort_keys_parse(value, &request->arena, &request->view.keys);
 	case OPT_CALL_GRAPH:
 		return parse_graph(parse, value);
 	case OPT_INVERTED:
@@ -209,6 +210,13 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	case OPT_PERCENT_LIMIT:
 		return parse_percent(value, &request->view.percent_limit);
 	case OPT_WEIGHT:
+		filter->weight = strcmp(value, "period") == 0	 ? WEIGHT_PERIOD
+				 : strcmp(value, "samples") == 0 ? WEIGHT_SAMPLES
+								 : WEIGHT_FIELD;
+		filter->weight_field = value;
+		return NULL;
+	case OPT_WHERE:
+		return add_where(filter, value);
 	case OPT_SYNTAX:
 	case OPT_COLOR:
 		return apply_choice(request, id, value);
@@ -262,6 +270,8 @@ static void apply_flags(const struct parse *parse)
 	request->view.order = seen[OPT_CHILDREN] ? COST_TOTAL : COST_SELF;
 	request->view.show_samples = seen[OPT_SHOW_SAMPLES];
 	request->view.show_period = seen[OPT_SHOW_PERIOD];
+	request->view.measures.group = request->view.annotation.group = seen[OPT_GROUP];
+	request->view.measures.histograms = seen[OPT_HISTOGRAM];
 	request->view.each_event = !request->event;
 	request->replay.no_inline = seen[OPT_NO_INLINE];
 	request->replay.no_demangle = seen[OPT_NO_DEMANGLE];
@@ -334,6 +344,21 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	return NULL;
 }
 
+/* Annotation shows branches by itself, and the other modes are about the file as it is. */
+static struct error *choose_branches(const struct parse *parse)
+{
+	struct request *request = parse->request;
+	const enum mode mode = request->mode;
+	bool is_wanted = parse->seen[OPT_BRANCHES];
+	for (size_t i = 0; i < request->view.keys.len; i++)
+		is_wanted |= branch_rows_have_field(request->view.keys.keys[i]->name);
+	request->lists_branches =
+		is_wanted && !request->symbol && mode != MODE_INFO && mode != MODE_PACK;
+	return request->lists_branches && !parse->seen[OPT_SORT]
+		       ? sort_keys_parse(BRANCH_ROWS_KEYS, &request->arena, &request->view.keys)
+		       : NULL;
+}
+
 static struct error *check(const struct parse *parse)
 {
 	const struct request *request = parse->request;
@@ -341,6 +366,12 @@ static struct error *check(const struct parse *parse)
 		return error_format(
 			"--%s needs --pack",
 			option_name(request->redactions ? OPT_REDACT : OPT_WITH_SOURCE));
+	if (request->view.measures.histograms && !request->view.measures.stats_field &&
+	    request->filter.weight != WEIGHT_FIELD)
+		return error_format(
+			"--histogram needs a field; add --stats FIELD or --weight FIELD");
+	if (request->base && (request->view.measures.group || request->view.measures.stats_field))
+		return clash(OPT_DIFF, request->view.measures.group ? OPT_GROUP : OPT_STATS);
 	if (request->mode == MODE_PACK && !parse->seen[OPT_OUTPUT])
 		return error_format("--pack needs a file to write: --pack -o OUT");
 	if (request->mode == MODE_PACK && request->files.len > 1)
@@ -378,7 +409,7 @@ struct error *request_parse(struct request *request, int argc, char **argv, bool
 		return NULL;
 	}
 	apply_flags(&parse);
-	error = choose_mode(&parse, interactive);
+	error = choose_mode(&parse, interactive) ?: choose_branches(&parse);
 	/* A table by thread or by binary is an overview, which graphs would bury. */
 	const bool is_overview = request->mode == MODE_REPORT && !parse.seen[OPT_CALL_GRAPH] &&
 				 !sort_keys_have(&request->view.keys, "sym");

@@ -48,6 +48,7 @@ struct request {
 	struct filter filter; /* without its event */
 	const char *event;
 	bool weight_given;
+	bool lists_branches;
 	struct view_options view; /* without `color` and `utf8` */
 	struct replay_options replay;
 

@@ -6,6 +6,7 @@
 enum weight_kind {
 	WEIGHT_PERIOD, /* a sample weighs its period */
 	WEIGHT_SAMPLES,
+	WEIGHT_FIELD, /* a sample weighs a field's value, or nothing if that is negative */
 };
 
 struct cost {

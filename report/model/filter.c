@@ -2,7 +2,9 @@
 
 #include "libcommon/base/folding.h"
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
 #include "report/model/names.h"
+#include "report/model/where_match.h"
 
 #define COPY_LIST(list)           \
 	((list).cap = (list).len, \
@@ -17,6 +19,7 @@ struct filter filter_copy(const struct filter *filter)
 	COPY_LIST(copy.pids);
 	COPY_LIST(copy.tids);
 	COPY_LIST(copy.cpus);
+	COPY_LIST(copy.wheres);
 	COPY_LIST(copy.dsos);
 	COPY_LIST(copy.symbols);
 	return copy;
@@ -29,6 +32,7 @@ void filter_deinit(struct filter *filter)
 	vec_deinit(&filter->pids);
 	vec_deinit(&filter->tids);
 	vec_deinit(&filter->cpus);
+	vec_deinit(&filter->wheres);
 	vec_deinit(&filter->dsos);
 	vec_deinit(&filter->symbols);
 }
@@ -45,8 +49,11 @@ struct error *filter_set_event(struct filter *filter, const struct profile *prof
 			filter->event = event;
 			return NULL;
 		}
-		/* "cycles" is enough for "cycles:pp". */
-		if (text_starts_with(text, name) && text[strlen(name)] == ':') {
+		/* "cycles" is enough for "cycles:pp", and "sched_switch" for "sched:sched_switch".
+		 */
+		const char *colon = strchr(text, ':');
+		if ((text_starts_with(text, name) && text[strlen(name)] == ':') ||
+		    (colon && strlen(name) > 3 && strcmp(colon + 1, name) == 0)) {
 			found = event;
 			near_count++;
 		}
@@ -56,6 +63,25 @@ struct error *filter_set_event(struct filter *filter, const struct profile *prof
 		return error_format("no event '%s' was recorded; choose from: %s", name,
 				    buffer_text(&known));
 	filter->event = found;
+	return NULL;
+}
+
+struct error *filter_check_fields(const struct filter *filter, const struct profile *profile,
+				  uint32_t event)
+{
+	static const char *const weights[] = { "period", "samples", NULL };
+	struct error *error =
+		filter->weight == WEIGHT_FIELD
+			? field_check_quantity(profile, event, filter->weight_field, weights)
+			: NULL;
+	if (error)
+		return error_prefix(error, "--weight");
+	vec_for_each(text, &filter->wheres) {
+		AUTO_WHERE struct where where = { 0 };
+		error = where_parse(*text, &where) ?: where_check(&where, profile, event);
+		if (error)
+			return error_prefix(error, "--where");
+	}
 	return NULL;
 }
 

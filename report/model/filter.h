@@ -19,6 +19,7 @@ enum code_space {
 struct filter {
 	uint32_t event;
 	enum weight_kind weight;
+	const char *weight_field; /* samples without it are left out */
 	bool all_events;
 	bool wildcards; /* a '*' in a name stands for any text */
 
@@ -29,6 +30,7 @@ struct filter {
 	u32_vec pids;
 	u32_vec tids;
 	u32_vec cpus;
+	name_list wheres; /* expressions that where_parse() takes, all of which must hold */
 	/*
 	 * From each input's start_ns, half-open. A to_ns of 0 is the end. If the one event is
 	 * off-CPU time, a wait counts for the part of it that is in the range.
@@ -49,6 +51,9 @@ void filter_deinit(struct filter *filter);
 /* Sets `event` to the one of that name. The error lists those that there are. */
 MUST_USE struct error *filter_set_event(struct filter *filter, const struct profile *profile,
 					const char *name);
+/* Whether the weight's field and the expressions suit the event, or any event for NO_ID. */
+MUST_USE struct error *filter_check_fields(const struct filter *filter,
+					   const struct profile *profile, uint32_t event);
 /*
  * The range on the input's own clock, half-open. Times past the end of the recording that fit that
  * clock, such as those that --script prints, are taken to be on it.

@@ -1,4 +1,4 @@
-/* A selection's whole, split by the sort keys that are about threads and CPUs. */
+/* A selection's whole, split by the sort keys that are about threads, CPUs and fields. */
 #pragma once
 
 #include "report/model/selection.h"
@@ -18,3 +18,9 @@ struct stack_groups {
 void stack_groups_init(struct stack_groups *groups, const struct selection *selection,
 		       const struct sort_keys *keys);
 void stack_groups_deinit(struct stack_groups *groups);
+/*
+ * Numbers all samples of the profile, alike where they would be in one group. NULL if the keys tell
+ * none apart. The caller frees it.
+ */
+MUST_USE uint32_t *stack_groups_classify(const struct profile *profile,
+					 const struct sort_keys *keys);

@@ -1,5 +1,7 @@
 #include "report/model/profile.h"
 
+#include "libcommon/trace/format.h"
+
 struct profile *profile_create(void)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
@@ -8,6 +10,18 @@ struct profile *profile_create(void)
 								   .frame = NO_ID,
 								   .end = (uint8_t)end });
 	return profile;
+}
+
+void profile_samples_deinit(struct profile_samples *samples)
+{
+	free(samples->time_ns);
+	free(samples->period);
+	free(samples->thread);
+	free(samples->stack);
+	free(samples->cpu);
+	free(samples->event);
+	free(samples->fields);
+	*samples = (struct profile_samples){ 0 };
 }
 
 void profile_destroy(struct profile *profile)
@@ -29,12 +43,14 @@ void profile_destroy(struct profile *profile)
 	vec_deinit(&profile->stacks);
 	vec_deinit(&profile->processes);
 	vec_deinit(&profile->threads);
-	free(profile->samples.time_ns);
-	free(profile->samples.period);
-	free(profile->samples.thread);
-	free(profile->samples.stack);
-	free(profile->samples.cpu);
-	free(profile->samples.event);
+	profile_samples_deinit(&profile->samples);
+	vec_for_each(schema, &profile->schemas) {
+		vec_deinit(&schema->fields);
+		trace_format_destroy(schema->format);
+	}
+	vec_deinit(&profile->schemas);
+	vec_deinit(&profile->field_words);
+	vec_deinit(&profile->branches);
 	hashmap_deinit(&profile->stack_by_parent_and_frame);
 	hashmap_deinit(&profile->row_by_names);
 	free(profile);
@@ -67,9 +83,8 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t
 	return stack;
 }
 
-void profile_reserve_samples(struct profile *profile, size_t count)
+void profile_samples_reserve(struct profile_samples *samples, size_t count, bool with_fields)
 {
-	struct profile_samples *samples = &profile->samples;
 	if (count <= samples->cap)
 		return;
 	samples->cap = MAX(count, samples->cap + samples->cap / 2);
@@ -79,6 +94,29 @@ void profile_reserve_samples(struct profile *profile, size_t count)
 	samples->stack = xreallocarray(samples->stack, samples->cap, sizeof(uint32_t));
 	samples->cpu = xreallocarray(samples->cpu, samples->cap, sizeof(uint16_t));
 	samples->event = xreallocarray(samples->event, samples->cap, sizeof(uint16_t));
+	if (with_fields)
+		samples->fields = xreallocarray(samples->fields, samples->cap, sizeof(uint64_t));
+}
+
+void profile_reserve_samples(struct profile *profile, size_t count)
+{
+	profile_samples_reserve(&profile->samples, count, profile->schemas.len > 0);
+}
+
+uint32_t profile_add_schema(struct profile *profile, struct profile_schema schema)
+{
+	if (!profile->samples.fields)
+		profile->samples.fields = xcalloc(profile->samples.cap + 1, sizeof(uint64_t));
+	vec_push(&profile->schemas, schema);
+	return (uint32_t)profile->schemas.len - 1;
+}
+
+bool *profile_events_with_samples(const struct profile *profile)
+{
+	bool *has_samples = xcalloc(profile->events.len + 1, sizeof(bool));
+	for (size_t sample = 0; sample < profile->samples.len; sample++)
+		has_samples[profile->samples.event[sample]] = true;
+	return has_samples;
 }
 
 void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value)

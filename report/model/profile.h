@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "libcommon/base/fields.h"
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/strpool.h"
 
@@ -51,6 +52,30 @@ struct profile_event {
 	enum event_unit unit;
 	uint64_t frequency_hz;
 	uint64_t period;
+	uint32_t leader; /* of its group, perhaps itself; or NO_ID */
+	/* If it had a counter for only a share of the time, the least such. Its periods are scaled
+	 * up. */
+	uint32_t counted_ppm;
+};
+
+/* The fields that an event has in one input. Their names are among the profile's strings. */
+struct profile_schema {
+	uint32_t event;
+	field_vec fields; /* a FIELD_COUNTER's event is one of the profile's, or NO_ID */
+	str_id format_text;
+	str_id filter;
+	struct trace_format *format; /* or NULL */
+	uint32_t traced_count;	     /* so many first fields are the format's */
+	uint32_t branch_field;	     /* or NO_ID */
+};
+
+/* Of a sample that stands for a branch: 1 or 0, if the CPU says. */
+#define FIELD_MISPREDICTED "mispredict"
+
+/* A taken branch. Its stack has two frames: the leaf is its source, and the other its target. */
+struct profile_branch {
+	uint32_t stack;
+	uint32_t flags; /* enum branch_flag */
 };
 
 /* Its index is also that of its image in the catalog (report/symbols/catalog.h). */
@@ -141,6 +166,8 @@ struct profile_samples {
 	uint32_t *stack;
 	uint16_t *cpu; /* PROFILE_NO_CPU if it was not recorded */
 	uint16_t *event;
+	/* NULL until the profile has a schema. Then profile_field_place(), or 0 for no fields. */
+	uint64_t *fields;
 };
 
 enum {
@@ -159,6 +186,17 @@ struct profile {
 	VEC(struct profile_process) processes;
 	VEC(struct profile_thread) threads;
 	struct profile_samples samples;
+	VEC(struct profile_schema) schemas;
+	/*
+	 * The samples' rows: a bit for each field that is present, and then a word for each. That
+	 * is a number, a str_id, or for branches the index of the first << 16 | their count. See
+	 * field.h.
+	 */
+	u64_vec field_words;
+	VEC(struct profile_branch) branches;
+	/* Each sample stands for one taken branch, and these many were recorded. */
+	bool lists_branches;
+	size_t samples_before_branches;
 
 	/* For building. */
 	struct hashmap stack_by_parent_and_frame;
@@ -175,6 +213,12 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t
 /* Makes room for `count` samples in all; the caller fills the columns and raises `len`. */
 void profile_reserve_samples(struct profile *profile, size_t count);
 
+/* Takes over what the schema owns. Returns its index. */
+uint32_t profile_add_schema(struct profile *profile, struct profile_schema schema);
+/* By event. The caller frees it. */
+MUST_USE bool *profile_events_with_samples(const struct profile *profile);
+void profile_samples_reserve(struct profile_samples *samples, size_t count, bool with_fields);
+void profile_samples_deinit(struct profile_samples *samples);
 void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value);
 /* Borrowed, or NULL. */
 const char *profile_fact(const struct profile *profile, uint32_t input, const char *key);
@@ -186,6 +230,34 @@ void profile_add_note(struct profile *profile, uint32_t input, const char *topic
 static inline const char *profile_text(const struct profile *profile, str_id id)
 {
 	return strpool_get(&profile->strings, id);
+}
+
+/* A schema, and where a row starts in field_words. */
+static inline uint64_t profile_field_place(uint32_t schema, size_t row)
+{
+	return (schema + UINT64_C(1)) << 40 | row;
+}
+
+static inline uint32_t profile_place_schema(uint64_t place)
+{
+	return (uint32_t)(place >> 40) - 1;
+}
+
+static inline size_t profile_place_row(uint64_t place)
+{
+	return place & ((UINT64_C(1) << 40) - 1);
+}
+
+static inline uint32_t profile_branch_source(const struct profile *profile,
+					     struct profile_branch branch)
+{
+	return profile->stacks.data[branch.stack].frame;
+}
+
+static inline uint32_t profile_branch_target(const struct profile *profile,
+					     struct profile_branch branch)
+{
+	return profile->stacks.data[profile->stacks.data[branch.stack].parent].frame;
 }
 
 static inline bool profile_stack_is_root(uint32_t stack)

@@ -1,5 +1,8 @@
 #include "report/model/selection.h"
 
+#include "report/model/field.h"
+#include "report/model/where_match.h"
+
 /* How much of the wait that a sample ends lies in the range. */
 static uint64_t overlap_ns(const struct profile_samples *samples, size_t sample, uint64_t from_ns,
 			   uint64_t to_ns)
@@ -20,7 +23,12 @@ static void choose_weights(struct selection *selection)
 	    filter->event < profile->events.len &&
 	    profile->events.data[filter->event].unit == UNIT_OFF_CPU_NS)
 		selection->clipped_waits = xcalloc(profile->samples.len, sizeof(uint64_t));
-	selection->weights = filter->weight == WEIGHT_SAMPLES ? NULL : selection->clipped_waits ?: profile->samples.period;
+	free(TAKE(selection->field_weights));
+	if (filter->weight == WEIGHT_FIELD)
+		selection->field_weights = xcalloc(profile->samples.len + 1, sizeof(uint64_t));
+	selection->weights = filter->weight == WEIGHT_PERIOD
+				     ? selection->clipped_waits ?: profile->samples.period
+				     : selection->field_weights;
 }
 
 static void mark_samples(struct selection *selection)
@@ -55,6 +63,31 @@ static void mark_samples(struct selection *selection)
 				(filter->all_events || samples->event[i] == filter->event) &&
 				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
 			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
+		}
+	}
+}
+
+static void apply_fields(struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	vec_for_each(text, &selection->filter.wheres) {
+		AUTO_WHERE struct where where = { 0 };
+		if (!error_discard(where_parse(*text, &where)))
+			where_narrow(&where, profile, selection->sample_bits);
+	}
+	selection->without_weight = 0;
+	if (!selection->field_weights)
+		return;
+	CLEANUP(field_ref_deinit) struct field_ref ref;
+	field_ref_init(&ref, profile, selection->filter.weight_field);
+	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+		struct field_cell cell;
+		if (!field_ref_find(&ref, sample, &cell) ||
+		    !field_traits[field_cell_field(cell)->type].is_quantity) {
+			selection->without_weight += selection_whole_has(selection, sample);
+			selection->sample_bits[sample / 64] &= ~(UINT64_C(1) << sample % 64);
+		} else if (!field_cell_is_negative(cell)) {
+			selection->field_weights[sample] = field_cell_number(cell);
 		}
 	}
 }
@@ -120,11 +153,12 @@ void selection_refilter(struct selection *selection, const struct filter *filter
 	AUTO_FREE uint64_t *earlier_bits = xmemdup(selection->sample_bits, bits_size);
 	const bool weighs_alike = selection->stacks.len &&
 				  selection->filter.weight == copy.weight &&
-				  !selection->clipped_waits;
+				  copy.weight != WEIGHT_FIELD && !selection->clipped_waits;
 	filter_deinit(&selection->filter);
 	selection->filter = copy;
 	choose_weights(selection);
 	mark_samples(selection);
+	apply_fields(selection);
 	mark_functions(selection);
 	/* A change of the code filters alone leaves the sums as they are. */
 	if (!weighs_alike || selection->clipped_waits ||
@@ -163,6 +197,7 @@ void selection_destroy(struct selection *selection)
 	stack_order_deinit(&selection->order);
 	free(selection->sample_bits);
 	free(selection->clipped_waits);
+	free(selection->field_weights);
 	free(selection->function_kept);
 	free(selection);
 }

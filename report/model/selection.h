@@ -9,11 +9,13 @@ struct selection {
 	struct filter filter;	       /* a copy */
 	struct cost whole;	       /* what the sample filters keep: 100% in every view */
 	struct cost selected;	       /* what the code filters keep of that */
-	stack_costs stacks;	       /* of `whole`, by rank */
+	uint64_t without_weight; /* samples that are left out only since they lack its field */
+	stack_costs stacks;	 /* of `whole`, by rank */
 
 	struct stack_order order;
 	const uint64_t *weights; /* by sample; NULL if samples are counted */
 	uint64_t *clipped_waits; /* by sample: the part within the time range, or NULL */
+	uint64_t *field_weights; /* by sample, for WEIGHT_FIELD */
 	uint64_t *sample_bits;	 /* of `whole` */
 	bool *function_kept;	 /* NULL without code filters */
 };

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
 #include "report/model/names.h"
 
 #include <assert.h>
@@ -175,38 +176,58 @@ static const struct sort_key sort_key_table[] = {
 
 _Static_assert(ARRAY_SIZE(sort_key_table) - 1 <= SORT_KEYS_MAX, "every key fits in one list");
 
-static struct error *add_key(struct sort_keys *keys, const char *name)
+static struct error *add_key(struct sort_keys *keys, const char *name, struct arena *arena)
 {
-	AUTO_BUFFER struct buffer known = { 0 };
-	struct nearest nearest = { .wanted = name };
-	for (const struct sort_key *key = sort_key_table; key->name; key++) {
-		if (strcmp(name, key->name) == 0 || (key->alias && strcmp(name, key->alias) == 0)) {
-			if (!sort_keys_have(keys, key->name))
-				keys->keys[keys->len++] = key;
-			return NULL;
-		}
-		nearest_offer(&nearest, key->name);
-		buffer_printf(&known, "%s%s", known.len ? ", " : "", key->name);
+	const struct sort_key *key = sort_key_table;
+	while (key->name && strcmp(name, key->name) != 0 &&
+	       strcmp(name, key->alias ?: key->name) != 0)
+		key++;
+	if (sort_keys_have(keys, key->name ?: name))
+		return NULL;
+	if (!*name || keys->len == SORT_KEYS_MAX)
+		return error_format("give from 1 to %d keys, with one comma between two",
+				    SORT_KEYS_MAX);
+	if (!key->name) {
+		struct sort_key *of_field = arena_alloc(arena, sizeof(*of_field));
+		name = arena_copy(arena, name, strlen(name));
+		*of_field =
+			(struct sort_key){ .name = name, .heading = name, .scope = SCOPE_SAMPLE };
+		key = of_field;
 	}
-	if (nearest.best)
-		return error_format("unknown key '%s'; did you mean %s?", name, nearest.best);
-	return error_format("unknown key '%s'; choose from: %s", name, buffer_text(&known));
+	keys->keys[keys->len++] = key;
+	return NULL;
 }
 
-struct error *sort_keys_parse(const char *text, struct sort_keys *ret)
+struct error *sort_keys_parse(const char *text, struct arena *arena, struct sort_keys *ret)
 {
 	*ret = (struct sort_keys){ 0 };
 	AUTO_FREE char *copy = xstrdup(text);
 	struct error *error = NULL;
-	for (char *rest = copy; rest && !error;)
-		error = add_key(ret, strsep(&rest, ","));
+	for (char *rest = copy; rest && !error;) {
+		char *name = strsep(&rest, ",");
+		error = add_key(ret, name + strspn(name, " "), arena);
+	}
 	return error;
+}
+
+struct error *sort_keys_check(const struct sort_keys *keys, const struct profile *profile,
+			      uint32_t event)
+{
+	const char *names[ARRAY_SIZE(sort_key_table)];
+	for (size_t i = 0; i < ARRAY_SIZE(sort_key_table); i++)
+		names[i] = sort_key_table[i].name;
+	for (size_t i = 0; i < keys->len; i++) {
+		const struct sort_key *key = keys->keys[i];
+		if (key->scope == SCOPE_SAMPLE && !field_of_event(profile, event, key->name))
+			return field_unknown(profile, event, "key", key->name, names);
+	}
+	return NULL;
 }
 
 struct sort_keys sort_keys_of(const char *text)
 {
 	struct sort_keys keys;
-	const bool failed = error_discard(sort_keys_parse(text, &keys));
+	const bool failed = error_discard(sort_keys_parse(text, NULL, &keys));
 	assert(!failed);
 	(void)failed;
 	return keys;
@@ -239,7 +260,12 @@ bool sort_keys_need_lines(const struct sort_keys *keys)
 void sort_key_put(struct buffer *out, const struct sort_key *key, const struct profile *profile,
 		  struct place place)
 {
-	if (key->put)
+	struct field_cell cell;
+	if (key->scope == SCOPE_SAMPLE && field_find(profile, key->name, place.sample, &cell))
+		field_cell_put(out, profile, cell);
+	else if (key->scope == SCOPE_SAMPLE)
+		buffer_put_text(out, "-");
+	else if (key->put)
 		key->put(out, profile, place);
 	else
 		buffer_put_text(out, key->text(profile, place));
@@ -274,8 +300,8 @@ uint32_t *sort_keys_classify(const struct sort_keys *keys, enum key_scope scope,
 		CLEANUP(hashmap_deinit) struct hashmap values = { 0 }, pairs = { 0 };
 		for (uint32_t n = 0; n < count; n++) {
 			const uint32_t i = scope == SCOPE_CPU ? cpus.data[n] : n;
-			const uint64_t value =
-				keys->keys[k]->value(profile, (struct place){ i, i, (uint16_t)i });
+			const uint64_t value = keys->keys[k]->value(
+				profile, (struct place){ i, i, (uint16_t)i, 0 });
 			const uint32_t id = hashmap_intern(&values, value, (uint32_t)values.len);
 			classes[i] = *ret_classes == 1
 					     ? id
@@ -287,16 +313,47 @@ uint32_t *sort_keys_classify(const struct sort_keys *keys, enum key_scope scope,
 	return classes;
 }
 
+/* Plain numbers come first and by size, then names, and then what has no value. */
+static int compare_fields(const char *name, const struct profile *profile, size_t a, size_t b)
+{
+	struct field_cell left, right;
+	const bool has_left = field_find(profile, name, a, &left);
+	const bool has_right = field_find(profile, name, b, &right);
+	if (!has_left || !has_right || field_cell_key(left) == field_cell_key(right))
+		return COMPARE(has_right, has_left);
+	AUTO_BUFFER struct buffer left_text = { 0 }, right_text = { 0 };
+	const bool left_is_number = field_cell_put(&left_text, profile, left);
+	const bool right_is_number = field_cell_put(&right_text, profile, right);
+	if (left_is_number && right_is_number)
+		return COMPARE(field_cell_is_negative(right), field_cell_is_negative(left))
+			       ?: COMPARE(field_cell_number(left), field_cell_number(right));
+	return COMPARE(right_is_number, left_is_number)
+		       ?: strcmp(buffer_text(&left_text), buffer_text(&right_text));
+}
+
+static int compare_by_key(const struct sort_key *key, const struct profile *profile, struct place a,
+			  struct place b)
+{
+	if (key->scope == SCOPE_SAMPLE)
+		return compare_fields(key->name, profile, a.sample, b.sample);
+	const uint64_t a_value = key->value(profile, a), b_value = key->value(profile, b);
+	const int by_name = a_value != b_value && key->text
+				    ? strcmp(key->text(profile, a), key->text(profile, b))
+				    : 0;
+	return by_name ?: COMPARE(a_value, b_value);
+}
+
+bool sort_key_equal(const struct sort_key *key, const struct profile *profile, struct place a,
+		    struct place b)
+{
+	return !compare_by_key(key, profile, a, b);
+}
+
 int sort_keys_compare(const struct sort_keys *keys, const struct profile *profile, struct place a,
 		      struct place b)
 {
 	int order = 0;
-	for (size_t i = 0; i < keys->len && !order; i++) {
-		const struct sort_key *key = keys->keys[i];
-		const uint64_t a_value = key->value(profile, a), b_value = key->value(profile, b);
-		if (a_value != b_value && key->text)
-			order = strcmp(key->text(profile, a), key->text(profile, b));
-		order = order ?: COMPARE(a_value, b_value);
-	}
+	for (size_t i = 0; i < keys->len && !order; i++)
+		order = compare_by_key(keys->keys[i], profile, a, b);
 	return order;
 }

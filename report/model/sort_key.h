@@ -1,4 +1,4 @@
-/* What tables can be sorted by. A new key is one row of the table in sort_key.c. */
+/* What tables can be sorted by: any field, or a key that is one row of the table in sort_key.c. */
 #pragma once
 
 #include "libcommon/base/buffer.h"
@@ -10,12 +10,14 @@ struct place {
 	uint32_t thread;
 	uint32_t frame;
 	uint16_t cpu;
+	uint32_t sample;
 };
 
 enum key_scope {
 	SCOPE_THREAD,
 	SCOPE_CPU,
 	SCOPE_FRAME,
+	SCOPE_SAMPLE, /* a field of the key's name; the key has none of the functions */
 };
 
 struct sort_key {
@@ -43,9 +45,14 @@ struct sort_keys {
 
 #define SORT_KEYS_DEFAULT "dso,sym"
 
-/* Takes names with commas between. */
-MUST_USE struct error *sort_keys_parse(const char *text, struct sort_keys *ret);
-/* Likewise for a text that is known to be right. */
+/* Takes names with commas between. Any other than a key's is a field's, whose key is in the arena.
+ */
+MUST_USE struct error *sort_keys_parse(const char *text, struct arena *arena,
+				       struct sort_keys *ret);
+/* Whether the event has those fields, or any event for NO_ID. */
+MUST_USE struct error *sort_keys_check(const struct sort_keys *keys, const struct profile *profile,
+				       uint32_t event);
+/* For a text that is known to be right, and has no fields. */
 struct sort_keys sort_keys_of(const char *text);
 bool sort_keys_have(const struct sort_keys *keys, const char *name);
 bool sort_keys_have_scope(const struct sort_keys *keys, enum key_scope scope);
@@ -55,6 +62,9 @@ bool sort_keys_need_lines(const struct sort_keys *keys);
 void sort_key_put(struct buffer *out, const struct sort_key *key, const struct profile *profile,
 		  struct place place);
 
+/* Whether the key leaves the two places in one row. */
+bool sort_key_equal(const struct sort_key *key, const struct profile *profile, struct place a,
+		    struct place b);
 /*
  * Numbers the first `count` threads, CPUs or frames from 0, alike where the keys of that scope do
  * not tell them apart. CPUs without samples are left at 0. The caller frees the array.

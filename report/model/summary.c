@@ -41,6 +41,8 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 				 "a wait that was timed, but among too many for each to get a "
 				 "stack",
 				 "" },
+	[END_BRANCH_STACK] = { "branch_stack", "the CPU's stack of calls (LBR) holds no more",
+			       "record with -g instead" },
 };
 
 const struct stack_end_text *summary_explain_end(enum stack_end end)
@@ -107,7 +109,8 @@ uint64_t summary_filtered_out(const struct profile *profile)
 
 void summary_add_inputs(struct summary *summary, const struct profile *profile)
 {
-	summary->all_samples = profile->samples.len;
+	summary->all_samples =
+		profile->lists_branches ? profile->samples_before_branches : profile->samples.len;
 	summary->filtered_out = summary_filtered_out(profile);
 	vec_for_each(input, &profile->inputs) {
 		for (size_t counter = 0; counter < COUNTER_COUNT; counter++)

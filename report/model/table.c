@@ -209,6 +209,14 @@ void table_destroy(struct table *table)
 	free(table);
 }
 
+void table_add_empty_row(struct table *table, struct place place)
+{
+	vec_push(&table->rows,
+		 (struct table_row){ .place = place, .id = (uint32_t)table->rows.len });
+	vec_push(&table->index->rows,
+		 (struct row_index){ NO_ID, table->index->frame_class[place.frame], NO_ID, NO_ID });
+}
+
 struct row_order {
 	const struct table *table;
 	enum cost_kind by;

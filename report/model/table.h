@@ -33,6 +33,8 @@ struct table *table_create(struct selection *selection, const struct sort_keys *
 			   bool with_totals);
 /* Accepts NULL. */
 void table_destroy(struct table *table);
+/* Appends a row without cost, for a place where only other events have any. */
+void table_add_empty_row(struct table *table, struct place place);
 void table_sort(struct table *table, enum cost_kind by);
 
 static inline void table_destroy_at(struct table **table)

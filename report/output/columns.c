@@ -1,6 +1,7 @@
 #include "report/output/columns.h"
 
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
 #include "report/output/escape.h"
 #include "report/output/json.h"
 
@@ -56,8 +57,11 @@ static void write_cell(const struct columns *columns, struct output *output, siz
 
 void columns_write_headings(const struct columns *columns, struct output *output)
 {
-	for (size_t i = 0; i < columns->keys->len; i++)
-		write_cell(columns, output, i, columns->keys->keys[i]->heading);
+	for (size_t i = 0; i < columns->keys->len; i++) {
+		AUTO_BUFFER struct buffer safe = { 0 };
+		text_put_safe(&safe, columns->keys->keys[i]->heading);
+		write_cell(columns, output, i, buffer_text(&safe));
+	}
 }
 
 void columns_write(struct columns *columns, struct output *output, const struct profile *profile,
@@ -77,13 +81,46 @@ static const char *data_cell(struct buffer *scratch, const struct sort_key *key,
 	return buffer_text(scratch);
 }
 
+/* A field can be called what one of the table's own columns is. */
+static const char *data_name(struct buffer *scratch, const struct sort_key *key)
+{
+	AUTO_FREE char *word = xasprintf(" %s ", key->name);
+	const bool is_taken = strstr(" event kernel self total group stats ipc ", word) ||
+			      text_starts_with(key->name, "self_") ||
+			      text_starts_with(key->name, "total_");
+	scratch->len = 0;
+	buffer_printf(scratch, "%s%s", is_taken ? "field." : "", key->name);
+	return buffer_text(scratch);
+}
+
+/* A number stays one, and no value is `nothing`. */
+static void put_field(struct buffer *out, const struct sort_key *key, const struct profile *profile,
+		      struct place place, void (*escape)(struct buffer *out, const char *text),
+		      const char *nothing)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	struct field_cell cell;
+	if (!field_find(profile, key->name, place.sample, &cell))
+		buffer_put_text(out, nothing);
+	else if (field_cell_put(&text, profile, cell))
+		buffer_put(out, text.data, text.len);
+	else
+		escape(out, buffer_text(&text));
+}
+
 void columns_put_json(struct buffer *out, const struct sort_keys *keys,
 		      const struct profile *profile, struct place place)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
-	for (size_t i = 0; i < keys->len; i++)
-		json_put_text(out, keys->keys[i]->name,
-			      data_cell(&scratch, keys->keys[i], profile, place));
+	for (size_t i = 0; i < keys->len; i++) {
+		const struct sort_key *key = keys->keys[i];
+		json_put_key(out,
+			     key->scope == SCOPE_SAMPLE ? data_name(&scratch, key) : key->name);
+		if (key->scope == SCOPE_SAMPLE)
+			put_field(out, key, profile, place, escape_json, "null");
+		else
+			escape_json(out, data_cell(&scratch, key, profile, place));
+	}
 	if (sort_keys_have(keys, "sym"))
 		json_put_bool(
 			out, "kernel",
@@ -92,8 +129,11 @@ void columns_put_json(struct buffer *out, const struct sort_keys *keys,
 
 void columns_put_csv_headings(struct buffer *out, const struct sort_keys *keys)
 {
-	for (size_t i = 0; i < keys->len; i++)
-		buffer_printf(out, ",%s", keys->keys[i]->name);
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	for (size_t i = 0; i < keys->len; i++) {
+		buffer_put_u8(out, ',');
+		escape_csv(out, data_name(&scratch, keys->keys[i]));
+	}
 }
 
 void columns_put_csv(struct buffer *out, const struct sort_keys *keys,
@@ -102,6 +142,9 @@ void columns_put_csv(struct buffer *out, const struct sort_keys *keys,
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	for (size_t i = 0; i < keys->len; i++) {
 		buffer_put_u8(out, ',');
-		escape_csv(out, data_cell(&scratch, keys->keys[i], profile, place));
+		if (keys->keys[i]->scope == SCOPE_SAMPLE)
+			put_field(out, keys->keys[i], profile, place, escape_csv, "");
+		else
+			escape_csv(out, data_cell(&scratch, keys->keys[i], profile, place));
 	}
 }

@@ -238,8 +238,8 @@ static void put_samples(struct output *output, struct thread_tables *tables, con
 			uint64_t start_ns)
 {
 	const struct profile_samples *samples = &tables->profile->samples;
-	const bool by_period = output->selection->filter.weight == WEIGHT_PERIOD;
-	const bool is_time = by_period && output_event(output->selection).unit != UNIT_COUNT;
+	const bool is_weighed = output->selection->filter.weight != WEIGHT_SAMPLES;
+	const bool is_time = output_weighs_time(output->selection);
 	struct buffer *out = &output->text;
 	json_open(out, "samples", '{');
 	json_open(out, "stack", '[');
@@ -251,11 +251,11 @@ static void put_samples(struct output *output, struct thread_tables *tables, con
 		put_ms(out, NULL, samples->time_ns[*sample] - start_ns);
 	json_close(out, ']');
 	json_put_key(out, "weight");
-	buffer_put_text(out, by_period ? "[" : "null");
-	for (size_t i = 0; by_period && i < list->len; i++)
+	buffer_put_text(out, is_weighed ? "[" : "null");
+	for (size_t i = 0; is_weighed && i < list->len; i++)
 		(is_time ? put_ms : json_put_uint)(
 			out, NULL, selection_cost(output->selection, list->data[i]).weight);
-	buffer_put_text(out, by_period ? "]" : "");
+	buffer_put_text(out, is_weighed ? "]" : "");
 	json_put_text(out, "weightType", is_time ? "tracing-ms" : "samples");
 	json_put_uint(out, "length", list->len);
 	json_close(out, '}');

@@ -9,7 +9,8 @@
 #include <inttypes.h>
 
 enum {
-	MAX_MACHINES_NAMED = 4
+	MAX_MACHINES_NAMED = 4,
+	MAX_FIELDS_WIDTH = 100,
 };
 
 void heading_put_machine(struct buffer *out, const struct profile *profile)
@@ -40,6 +41,8 @@ void heading_put_filter(struct buffer *out, const struct filter *filter)
 	filter_put_names(&text, " --cgroups ", &filter->cgroups);
 	filter_put_names(&text, " --dsos ", &filter->dsos);
 	filter_put_names(&text, " --symbols ", &filter->symbols);
+	vec_for_each(where, &filter->wheres)
+		buffer_printf(&text, " --where '%s'", *where);
 	if (filter->from_ns || filter->to_ns)
 		buffer_printf(&text, " --time %.15g,", (double)filter->from_ns / NS_PER_S);
 	if (filter->to_ns)
@@ -86,6 +89,46 @@ static void write_omissions(struct output *output, const struct profile *profile
 	}
 }
 
+static void put_samples(struct buffer *out, const struct selection *selection)
+{
+	const struct filter *filter = &selection->filter;
+	const bool lists_branches = selection->profile->lists_branches;
+	buffer_printf(out, "%s: %" PRIu64 " of event '%s'", lists_branches ? "Branches" : "Samples",
+		      selection->whole.samples, output_event_name(selection));
+	if (filter->weight == WEIGHT_FIELD) {
+		buffer_printf(out, ", whose %s adds up to %s", filter->weight_field,
+			      output_weight(selection, selection->whole.weight).text);
+		if (selection->without_weight)
+			buffer_printf(out, "; %" PRIu64 " more have none",
+				      selection->without_weight);
+	} else if (filter->weight == WEIGHT_PERIOD && !lists_branches) {
+		buffer_printf(out, ", worth %s",
+			      output_weight(selection, selection->whole.weight).text);
+		output_put_scaling(out, selection->profile, filter->event);
+	}
+}
+
+/* Those of the event's first schema, as far as one line holds them. */
+static void put_fields(struct buffer *out, const struct selection *selection)
+{
+	vec_for_each(schema, &selection->profile->schemas) {
+		if (schema->event != selection->filter.event || out->len)
+			continue;
+		vec_for_each(field, &schema->fields) {
+			if (field->type == FIELD_ADDRESS_NAME)
+				continue;
+			buffer_put_text(out, out->len ? ", " : "Fields: ");
+			if (out->len > MAX_FIELDS_WIDTH) {
+				buffer_put_text(out, "and more that --info lists");
+				break;
+			}
+			buffer_put_text(out, field->name);
+			if (field_storage_of(field) == STORED_BRANCHES)
+				buffer_put_text(out, " (-b lists them)");
+		}
+	}
+}
+
 void heading_write(struct output *output, const struct selection *selection, const char *label)
 {
 	AUTO_SUMMARY struct summary summary;
@@ -95,12 +138,11 @@ void heading_write(struct output *output, const struct selection *selection, con
 	write_line(output, label, &line);
 	AUTO_FREE char *indent = xasprintf("%*s", (int)strlen(label), "");
 
-	buffer_printf(&line, "Samples: %" PRIu64 " of event '%s'", selection->whole.samples,
-		      output_event_name(selection));
-	if (selection->filter.weight == WEIGHT_PERIOD)
-		buffer_printf(&line, ", worth %s",
-			      output_weight(selection, selection->whole.weight).text);
+	put_samples(&line, selection);
 	write_line(output, indent, &line);
+	put_fields(&line, selection);
+	if (line.len)
+		write_line(output, indent, &line);
 	heading_put_quality(&line, &summary);
 	write_line(output, indent, &line);
 
@@ -135,17 +177,17 @@ void heading_put_json_gaps(struct buffer *out, const struct summary *summary)
 
 void heading_write_json(struct output *output, const struct selection *selection)
 {
-	static const char *const units[EVENT_UNIT_COUNT] = {
-		[UNIT_COUNT] = "events", [UNIT_CPU_NS] = "ns", [UNIT_OFF_CPU_NS] = "ns"
-	};
 	struct buffer *out = &output->text;
 	AUTO_SUMMARY struct summary summary;
 	summary_init(&summary, selection);
 	json_put_text(out, "event", output_event_name(selection));
+	const struct filter *filter = &selection->filter;
 	json_put_text(out, "unit",
-		      selection->filter.weight == WEIGHT_PERIOD
-			      ? units[output_event(selection).unit]
-			      : "samples");
+		      output_weighs_time(selection)	? "ns"
+		      : filter->weight == WEIGHT_FIELD	? filter->weight_field
+		      : filter->weight == WEIGHT_PERIOD ? "events"
+							: "samples");
+	output_put_json_scaling(out, selection->profile, filter->event);
 	json_put_uint(out, "samples", selection->whole.samples);
 	json_put_uint(out, "weight", selection->whole.weight);
 	json_put_uint(out, "lost", summary.lost);
@@ -181,6 +223,8 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 	const char *key = profile_text(profile, fact->key),
 		   *value = profile_text(profile, fact->value);
 	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0 ||
+	    text_starts_with(key, FACT_MULTIPLEXED_PREFIX) ||
+	    text_starts_with(key, FACT_SCALED_PREFIX) ||
 	    (cpu_gaps_has_fact(key) && strcmp(key, FACT_CPU_NS) != 0))
 		return NULL;
 	uint64_t number = 0;

@@ -60,7 +60,7 @@ static void put_figures(struct buffer *out, const struct selection *selection,
 {
 	buffer_printf(out, "<div class=figures><div><b>%s</b>samples</div>",
 		      text_count(selection->selected.samples).text);
-	if (selection->filter.weight == WEIGHT_PERIOD)
+	if (selection->filter.weight != WEIGHT_SAMPLES)
 		buffer_printf(out, "<div><b>%s</b>in total</div>",
 			      output_weight(selection, selection->selected.weight).text);
 	buffer_printf(out, "<div><b>%s</b>samples lost</div><div><b>%.1f%%</b>idle</div>",
@@ -131,8 +131,10 @@ static void put_table(struct buffer *out, const struct output *output,
 		      "class=number%s>Total<th class=number>Samples",
 		      options->order == COST_SELF ? " aria-sort=descending" : "",
 		      options->order == COST_TOTAL ? " aria-sort=descending" : "");
-	for (size_t i = 0; i < table->keys.len; i++)
-		buffer_printf(out, "<th>%s", table->keys.keys[i]->heading);
+	for (size_t i = 0; i < table->keys.len; i++) {
+		buffer_put_text(out, "<th>");
+		escape_markup(out, table->keys.keys[i]->heading);
+	}
 	buffer_put_text(out, "<tbody>\n");
 	struct cost rest = { 0 };
 	size_t shown = 0;

@@ -2,6 +2,7 @@
 #include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
 #include "report/output/heading.h"
+#include "report/output/info_fields.h"
 #include "report/output/json.h"
 #include "report/output/views.h"
 
@@ -134,10 +135,15 @@ static void put_samples(struct buffer *out, const struct info *info,
 			event->frequency_hz ? xasprintf(", at %" PRIu64 " Hz", event->frequency_hz)
 			: event->period	    ? xasprintf(", with period %" PRIu64, event->period)
 					    : xstrdup("");
-		put_line(out, "  %10" PRIu64 "  of %s%s, worth %s", cost.samples,
+		const uint32_t index = (uint32_t)(event - info->profile->events.data);
+		AUTO_BUFFER struct buffer scaling = { 0 };
+		output_put_scaling(&scaling, info->profile, index);
+		put_line(out, "  %10" PRIu64 "  of %s%s, worth %s%s", cost.samples,
 			 profile_text(info->profile, event->name), rate,
 			 event->unit == UNIT_COUNT ? text_count(cost.weight).text
-						   : output_duration(cost.weight).text);
+						   : output_duration(cost.weight).text,
+			 buffer_text(&scaling));
+		info_fields_put_text(out, info->profile, index);
 	}
 	put_line(out, "  %10" PRIu64 "  idle", summary->idle.samples);
 	put_line(out, "  %10" PRIu64 "  in code without a name", info->unnamed_samples);
@@ -298,6 +304,8 @@ static void put_json_lists(struct buffer *out, const struct info *info)
 		json_put_uint(out, "period", event->period);
 		json_put_uint(out, "samples", info->events[event - profile->events.data].samples);
 		json_put_uint(out, "weight", info->events[event - profile->events.data].weight);
+		output_put_json_scaling(out, profile, (uint32_t)(event - profile->events.data));
+		info_fields_put_json(out, profile, (uint32_t)(event - profile->events.data));
 		json_close(out, '}');
 	}
 	json_close(out, ']');

@@ -2,6 +2,7 @@
 
 #include "report/output/escape.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 void json_put_key(struct buffer *out, const char *key)
@@ -29,6 +30,18 @@ void json_put_uint(struct buffer *out, const char *key, uint64_t value)
 		digits[--first] = (char)('0' + value % 10);
 	while (value /= 10);
 	buffer_put(out, digits + first, sizeof(digits) - first);
+}
+
+void json_put_int(struct buffer *out, const char *key, int64_t value)
+{
+	json_put_key(out, key);
+	buffer_printf(out, "%" PRId64, value);
+}
+
+void json_put_address(struct buffer *out, const char *key, uint64_t value)
+{
+	json_put_key(out, key);
+	buffer_printf(out, "\"0x%" PRIx64 "\"", value);
 }
 
 void json_put_bool(struct buffer *out, const char *key, bool value)

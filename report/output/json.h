@@ -7,6 +7,9 @@
 /* Appends `"key":"value"`, after a comma unless an object has just been opened. */
 void json_put_text(struct buffer *out, const char *key, const char *value);
 void json_put_uint(struct buffer *out, const char *key, uint64_t value);
+void json_put_int(struct buffer *out, const char *key, int64_t value);
+/* As a text that starts with 0x. */
+void json_put_address(struct buffer *out, const char *key, uint64_t value);
 void json_put_bool(struct buffer *out, const char *key, bool value);
 /* Null if the value is not finite. */
 void json_put_real(struct buffer *out, const char *key, double value);

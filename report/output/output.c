@@ -1,7 +1,10 @@
 #include "report/output/output.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
+#include "report/output/json.h"
 
 #include <errno.h>
 #include <wchar.h>
@@ -41,6 +44,50 @@ void output_pad(struct output *output, const char *text, size_t width)
 		memset(buffer_extend(&output->text, width - used), ' ', width - used);
 }
 
+struct error *output_check_fields(const struct view_options *options, const struct filter *filter,
+				  const struct profile *profile, uint32_t event)
+{
+	static const char *const nothing_else[] = { NULL };
+	struct error *error = sort_keys_check(&options->keys, profile, event);
+	if (error)
+		return error_prefix(error, "--sort");
+	if (options->measures.stats_field)
+		error = field_check_quantity(profile, event, options->measures.stats_field,
+					     nothing_else);
+	return error ? error_prefix(error, "--stats") : filter_check_fields(filter, profile, event);
+}
+
+static double counted_percent(const struct profile *profile, uint32_t event)
+{
+	return event < profile->events.len ? 100.0 * profile->events.data[event].counted_ppm / PPM
+					   : 0;
+}
+
+void output_put_scaling(struct buffer *out, const struct profile *profile, uint32_t event)
+{
+	if (counted_percent(profile, event) > 0 && !profile->lists_branches)
+		buffer_printf(out, " (scaled up: multiplexed, and counted %.0f%% of the time)",
+			      counted_percent(profile, event));
+}
+
+void output_put_json_scaling(struct buffer *out, const struct profile *profile, uint32_t event)
+{
+	if (counted_percent(profile, event) > 0)
+		json_put_real(out, "scaled_from_percent", counted_percent(profile, event));
+}
+
+bool output_weighs_time(const struct selection *selection)
+{
+	const struct filter *filter = &selection->filter;
+	const struct field *field =
+		filter->weight == WEIGHT_FIELD
+			? field_of_event(selection->profile, filter->event, filter->weight_field)
+			: NULL;
+	return field ? field->type == FIELD_DURATION
+		     : filter->weight == WEIGHT_PERIOD &&
+			       output_event(selection).unit != UNIT_COUNT;
+}
+
 struct profile_event output_event(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
@@ -69,10 +116,13 @@ struct weight_text output_duration(uint64_t ns)
 struct weight_text output_weight(const struct selection *selection, uint64_t weight)
 {
 	const bool by_period = selection->filter.weight == WEIGHT_PERIOD;
-	if (by_period && output_event(selection).unit != UNIT_COUNT)
+	if (output_weighs_time(selection))
 		return output_duration(weight);
 	struct weight_text result;
-	snprintf(result.text, sizeof(result.text), "%s %s%s", text_count(weight).text,
-		 by_period ? "event" : "sample", text_plural(weight));
+	if (selection->filter.weight == WEIGHT_FIELD)
+		snprintf(result.text, sizeof(result.text), "%s", text_count(weight).text);
+	else
+		snprintf(result.text, sizeof(result.text), "%s %s%s", text_count(weight).text,
+			 by_period ? "event" : "sample", text_plural(weight));
 	return result;
 }

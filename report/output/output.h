@@ -3,6 +3,7 @@
 
 #include "libcommon/base/buffer.h"
 #include "report/annotate/annotation.h"
+#include "report/model/measures.h"
 #include "report/model/table.h"
 
 #include <stdio.h>
@@ -22,6 +23,7 @@ struct view_options {
 	double graph_limit;   /* for branches, in percent; negative to keep graphs short */
 	bool show_samples;
 	bool show_period;
+	struct measure_options measures;
 	bool each_event; /* a table for each event, not just the selection's */
 	struct annotation_options annotation;
 	bool color;
@@ -53,6 +55,15 @@ void output_style(struct output *output, const char *sgr);
 void output_pad(struct output *output, const char *text, size_t width);
 /* The columns that safe text takes. */
 size_t output_width(const char *text);
+/* Whether the fields that the options and the filter name suit the event, or any for NO_ID. */
+MUST_USE struct error *output_check_fields(const struct view_options *options,
+					   const struct filter *filter,
+					   const struct profile *profile, uint32_t event);
+/* Both append nothing unless the event's counts were scaled up. */
+void output_put_scaling(struct buffer *out, const struct profile *profile, uint32_t event);
+void output_put_json_scaling(struct buffer *out, const struct profile *profile, uint32_t event);
+/* Whether the selection's weights are nanoseconds. */
+bool output_weighs_time(const struct selection *selection);
 /* The selection's event, or a blank one if the profile has no events. */
 struct profile_event output_event(const struct selection *selection);
 const char *output_event_name(const struct selection *selection);

@@ -1,5 +1,6 @@
 /* pprof's profile.proto, gzipped. A profile's fields may come in any order, so it is streamed. */
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
 #include "report/model/groups.h"
 #include "report/model/names.h"
 #include "report/output/heading.h"
@@ -142,11 +143,76 @@ static void put_sample(struct encoder *encoder, uint32_t stack, struct cost cost
 		buffer_put_varint(&encoder->inner, profile->frames.len + 1);
 	put_nested(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
 	buffer_put_varint(&encoder->inner, cost.samples);
-	if (encoder->output->selection->filter.weight == WEIGHT_PERIOD)
+	if (encoder->output->selection->filter.weight != WEIGHT_SAMPLES)
 		buffer_put_varint(&encoder->inner, cost.weight);
 	put_nested(&encoder->message, SAMPLE_VALUES, &encoder->inner);
 	buffer_put(&encoder->message, labels->data, labels->len);
 	put_nested(&encoder->plain, PROFILE_SAMPLE, &encoder->message);
+}
+
+/* One that has a name, and 0, which pprof would take for no value, are texts. */
+static void put_field_label(struct encoder *encoder, struct buffer *out, struct field_cell cell)
+{
+	static const char *const taken[] = { "host", "comm", "pid", "cgroup" };
+	const struct field *field = field_cell_field(cell);
+	AUTO_BUFFER struct buffer key = { 0 }, text = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		buffer_put_text(&key, strcmp(field->name, taken[i]) == 0 ? "field." : "");
+	buffer_put_text(&key, field->name);
+	if (!field_cell_put(&text, encoder->profile, cell) || !field_cell_number(cell))
+		put_label(encoder, out, buffer_text(&key), buffer_text(&text));
+	else
+		PUT_NUMBERS(out, SAMPLE_LABEL, string_id(encoder, buffer_text(&key)), 0,
+			    field_cell_number(cell),
+			    field->type == FIELD_DURATION ? string_id(encoder, "nanoseconds") : 0);
+}
+
+/* A field is a label if -s names it, or names no field at all. */
+static bool is_label(const struct encoder *encoder, struct field_cell cell)
+{
+	const struct sort_keys *keys = &encoder->output->options.keys;
+	if (!field_cell_is_present(cell) || field_cell_field(cell)->type == FIELD_ADDRESS_NAME ||
+	    field_storage_of(field_cell_field(cell)) == STORED_BRANCHES)
+		return false;
+	for (size_t i = 0; i < keys->len; i++)
+		if (keys->keys[i]->scope == SCOPE_SAMPLE &&
+		    field_index(encoder->profile, cell.schema, keys->keys[i]->name) == cell.index)
+			return true;
+	return !sort_keys_have_scope(keys, SCOPE_SAMPLE);
+}
+
+static void put_samples_with_fields(struct encoder *encoder)
+{
+	const struct selection *selection = encoder->output->selection;
+	const struct profile *profile = encoder->profile;
+	AUTO_VEC VEC(struct alike {
+		size_t sample;
+		struct cost cost;
+	}) kinds = { 0 };
+	CLEANUP(hashmap_deinit) struct hashmap kind_by_key = { 0 };
+	selection_for_each(sample, selection) {
+		uint64_t key = hashmap_pair(profile->samples.thread[sample],
+					    profile->samples.stack[sample]);
+		struct field_cell cell = field_cell_at(profile, sample, 0);
+		for (; cell.schema && cell.index < cell.schema->fields.len; cell.index++)
+			key = is_label(encoder, cell) ? hashmap_key(key, field_cell_key(cell))
+						      : key;
+		const uint32_t index = hashmap_intern(&kind_by_key, key, (uint32_t)kinds.len);
+		if (index >= kinds.len)
+			vec_push(&kinds, (struct alike){ .sample = sample });
+		cost_add(&kinds.data[index].cost, selection_cost(selection, sample));
+	}
+	AUTO_BUFFER struct buffer labels = { 0 };
+	for (size_t i = 0; i < kinds.len && compress_plain(encoder, Z_NO_FLUSH); i++) {
+		const size_t sample = kinds.data[i].sample;
+		labels.len = 0;
+		put_labels(encoder, &labels, profile->samples.thread[sample]);
+		struct field_cell cell = field_cell_at(profile, sample, 0);
+		for (; cell.schema && cell.index < cell.schema->fields.len; cell.index++)
+			if (is_label(encoder, cell))
+				put_field_label(encoder, &labels, cell);
+		put_sample(encoder, profile->samples.stack[sample], kinds.data[i].cost, &labels);
+	}
 }
 
 static void put_samples(struct encoder *encoder)
@@ -260,11 +326,14 @@ static void put_types(struct encoder *encoder)
 	const struct selection *selection = encoder->output->selection;
 	const enum event_unit unit = output_event(selection).unit;
 	const uint32_t samples = string_id(encoder, "samples"), count = string_id(encoder, "count");
-	const uint32_t type =
-		string_id(encoder, unit == UNIT_CPU_NS ? "cpu" : output_event_name(selection));
-	const uint32_t unit_id = unit == UNIT_COUNT ? count : string_id(encoder, "nanoseconds");
+	const uint32_t type = string_id(
+		encoder, selection->filter.weight == WEIGHT_FIELD ? selection->filter.weight_field
+			 : unit == UNIT_CPU_NS			  ? "cpu"
+								  : output_event_name(selection));
+	const uint32_t unit_id =
+		output_weighs_time(selection) ? string_id(encoder, "nanoseconds") : count;
 	PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, samples, count);
-	if (selection->filter.weight != WEIGHT_PERIOD)
+	if (selection->filter.weight == WEIGHT_SAMPLES)
 		return;
 	PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, type, unit_id);
 	PUT_NUMBERS(&encoder->plain, PROFILE_PERIOD_TYPE, type, unit_id);
@@ -303,7 +372,7 @@ void pprof_write(struct output *output)
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		alloc_fail();
 	put_types(&encoder);
-	put_samples(&encoder);
+	(profile->schemas.len ? put_samples_with_fields : put_samples)(&encoder);
 	put_locations(&encoder);
 	put_mappings(&encoder);
 	put_description(&encoder);

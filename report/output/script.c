@@ -3,6 +3,8 @@
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 #include "report/model/summary.h"
+#include "report/model/where.h"
+#include "report/output/field_text.h"
 #include "report/output/json.h"
 #include "report/output/text_cache.h"
 #include "report/output/views.h"
@@ -48,12 +50,30 @@ static void put_sample_line(struct output *output, size_t sample, size_t comm_wi
 	buffer_printf(out, " %5d ", (int32_t)profile->threads.data[samples->thread[sample]].tid);
 	if (samples->cpu[sample] != PROFILE_NO_CPU)
 		buffer_printf(out, "[%03u] ", samples->cpu[sample]);
-	buffer_printf(out, "%5" PRIu64 ".%06" PRIu64 ": %10" PRIu64 " ",
-		      samples->time_ns[sample] / NS_PER_S,
-		      samples->time_ns[sample] % NS_PER_S / NS_PER_US, samples->period[sample]);
+	buffer_printf(out, "%5" PRIu64 ".%06" PRIu64 ": ", samples->time_ns[sample] / NS_PER_S,
+		      samples->time_ns[sample] % NS_PER_S / NS_PER_US);
+	if (!field_text_is_traced(profile, sample))
+		buffer_printf(out, "%10" PRIu64 " ", samples->period[sample]);
 	text_put_safe(out,
 		      profile_text(profile, profile->events.data[samples->event[sample]].name));
 	buffer_put_text(out, ": ");
+}
+
+/* The names that the command line mentions. They may be borrowed from `where`. */
+static void list_wanted_fields(const struct output *output, struct where *where, name_list *names)
+{
+	const struct filter *filter = &output->selection->filter;
+	const struct sort_keys *keys = &output->options.keys;
+	for (size_t i = 0; i < keys->len; i++)
+		if (keys->keys[i]->scope == SCOPE_SAMPLE)
+			vec_push(names, keys->keys[i]->name);
+	if (filter->weight == WEIGHT_FIELD)
+		vec_push(names, filter->weight_field);
+	vec_for_each(text, &filter->wheres)
+		error_discard(where_parse(*text, where));
+	vec_for_each(node, &where->nodes)
+		if (node->name)
+			vec_push(names, node->name);
 }
 
 void script_text_write(struct output *output)
@@ -63,9 +83,15 @@ void script_text_write(struct output *output)
 		output->options.graph != GRAPH_NONE && summary_has_call_graphs(profile);
 	struct buffer *out = &output->text;
 	AUTO_TEXT_CACHE struct text_cache frames = { 0 };
+	CLEANUP(field_writer_deinit) struct field_writer fields = { 0 };
+	AUTO_WHERE struct where where = { 0 };
+	AUTO_VEC name_list wanted = { 0 };
+	list_wanted_fields(output, &where, &wanted);
 	selection_for_each(sample, output->selection) {
 		put_sample_line(output, sample, has_stacks ? 0 : 16);
-		buffer_put_u8(out, has_stacks ? '\n' : ' ');
+		field_text_put(&fields, out, profile, sample, &wanted);
+		const bool ends_here = has_stacks || field_text_is_traced(profile, sample);
+		buffer_put_u8(out, ends_here ? '\n' : ' ');
 		const struct profile_stack *node =
 			&profile->stacks.data[profile->samples.stack[sample]];
 		if (has_stacks) {
@@ -73,7 +99,7 @@ void script_text_write(struct output *output)
 				text_cache_put(&frames, out, make_frame_lines, profile,
 					       node->frame);
 			buffer_put_u8(out, '\n');
-		} else {
+		} else if (!ends_here) {
 			put_frame_line(out, profile, node->frame, 0);
 		}
 		if (!output_drain(output))
@@ -91,8 +117,7 @@ static void make_json_frames(struct buffer *out, const void *context, uint32_t f
 		buffer_put_u8(out, '{');
 		json_put_text(out, "sym", profile_text(profile, frame_name(profile, frame, level)));
 		json_put_text(out, "dso", profile_text(profile, object->name));
-		json_put_key(out, "addr");
-		buffer_printf(out, "\"0x%" PRIx64 "\"", profile->frames.data[frame].addr);
+		json_put_address(out, "addr", profile->frames.data[frame].addr);
 		json_put_bool(out, "kernel", object_kind_is_kernel(object->kind));
 		json_put_bool(out, "inlined", level > 0);
 		json_put_text(out, "file",
@@ -137,10 +162,13 @@ void script_json_write(struct output *output)
 	const struct profile *profile = output->selection->profile;
 	struct buffer *out = &output->text;
 	AUTO_TEXT_CACHE struct text_cache frames = { 0 }, threads = { 0 };
+	CLEANUP(field_writer_deinit) struct field_writer fields = { 0 };
 	selection_for_each(sample, output->selection) {
 		text_cache_put(&threads, out, make_json_thread, profile,
 			       profile->samples.thread[sample]);
 		put_json_sample(out, profile, sample);
+		if (profile->schemas.len)
+			field_text_put_json(&fields, out, profile, sample);
 		if (output->options.graph != GRAPH_NONE) {
 			json_open(out, "stack", '[');
 			const struct profile_stack *node =

@@ -5,51 +5,91 @@
 #include "report/output/graph.h"
 #include "report/output/heading.h"
 #include "report/output/json.h"
+#include "report/output/measure_columns.h"
 #include "report/output/views.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-/* Writes the first `count` rows. `index` counts the tables so far. */
-typedef void table_writer(struct output *output, struct table *table, size_t count, size_t index);
+/* One event's table, or with --group that of a group. */
+struct page {
+	struct table *table;
+	struct measures measures;
+	VEC(const struct table_row *) rows; /* those that pass the limit */
+	size_t index;			    /* counts the tables so far */
+	struct strpool *csv_names;
+};
 
-static void write_table(struct output *output, table_writer *write, bool with_totals, size_t index)
+typedef void page_writer(struct output *output, const struct page *page);
+
+/* A row is shown if any of the group's events has enough there. */
+static bool passes_limit(const struct output *output, const struct page *page,
+			 const struct table_row *row)
+{
+	const struct view_options *options = &output->options;
+	double percent = selection_percent(output->selection, table_row_cost(row, options->order));
+	vec_for_each(measure, &page->measures.list)
+		if (measure->kind == MEASURE_EVENT)
+			percent = fmax(percent, measures_value(&page->measures, measure, row));
+	return percent >= options->percent_limit;
+}
+
+static void write_page(struct output *output, page_writer *write, bool with_totals,
+		       struct page *page)
 {
 	const struct view_options *options = &output->options;
 	AUTO_TABLE struct table *table =
 		table_create(output->selection, &options->keys, with_totals);
 	if (options->order == COST_TOTAL)
 		table_sort(table, COST_TOTAL);
-	size_t count = 0;
-	while (count < table->rows.len &&
-	       selection_percent(output->selection,
-				 table_row_cost(&table->rows.data[count], options->order)) >=
-		       options->percent_limit)
-		count++;
-	write(output, table, count, index);
+	page->table = table;
+	measures_init(&page->measures, table, &options->measures, options->order);
+	vec_for_each(row, &table->rows)
+		if (passes_limit(output, page, row))
+			vec_push(&page->rows, row);
+	write(output, page);
+	vec_deinit(&page->rows);
+	measures_deinit(&page->measures);
+	page->index++;
 }
 
-/* Events without samples get no table, unless that would leave none. */
-static void write_tables(struct output *output, table_writer *write, bool with_totals)
+/* An event gets no table without samples, or without the fields that were asked for. */
+static void list_events(const struct output *output, u32_vec *events)
 {
-	struct selection *selection = output->selection;
+	const struct selection *selection = output->selection;
 	const struct profile *profile = selection->profile;
-	size_t written = 0;
-	if (output->options.each_event && profile->events.len > 1) {
-		AUTO_FREE bool *has_samples = xcalloc(profile->events.len, sizeof(bool));
-		for (size_t sample = 0; sample < profile->samples.len; sample++)
-			has_samples[profile->samples.event[sample]] = true;
-		for (uint32_t event = 0; event < profile->events.len; event++) {
-			if (!has_samples[event])
-				continue;
-			struct filter filter = selection->filter;
-			filter.event = event;
-			if (event != selection->filter.event)
-				selection_refilter(selection, &filter);
-			write_table(output, write, with_totals, written++);
-		}
+	if (!output->options.each_event || profile->events.len < 2)
+		return;
+	AUTO_FREE bool *is_due = profile_events_with_samples(profile);
+	for (uint32_t event = 0; event < profile->events.len; event++) {
+		if (!is_due[event] ||
+		    error_discard(output_check_fields(&output->options, &selection->filter, profile,
+						      event)))
+			continue;
+		vec_push(events, event);
+		if (!output->options.measures.group)
+			continue;
+		const struct event_group group = event_group_of(profile, event);
+		for (size_t i = 0; i < group.len; i++)
+			is_due[group.events[i]] = false;
 	}
-	if (!written)
-		write_table(output, write, with_totals, 0);
+}
+
+static void write_pages(struct output *output, page_writer *write, bool with_totals,
+			struct strpool *csv_names)
+{
+	struct page page = { .csv_names = csv_names };
+	AUTO_VEC u32_vec events = { 0 };
+	list_events(output, &events);
+	vec_for_each(event, &events) {
+		struct filter filter = output->selection->filter;
+		filter.event = *event;
+		if (*event != output->selection->filter.event)
+			selection_refilter(output->selection, &filter);
+		write_page(output, write, with_totals, &page);
+	}
+	if (!events.len)
+		write_page(output, write, with_totals, &page);
 }
 
 static void write_percent(struct output *output, struct cost cost)
@@ -73,13 +113,16 @@ static void write_costs(struct output *output, const struct table_row *row)
 		buffer_printf(&output->text, " %15" PRIu64, row->self.weight);
 }
 
-static void write_text(struct output *output, struct table *table, size_t count, size_t index)
+static void write_text(struct output *output, const struct page *page)
 {
+	struct table *table = page->table;
+	const struct measures *measures = &page->measures;
 	const struct view_options *options = &output->options;
 	const struct profile *profile = output->selection->profile;
 	struct buffer *out = &output->text;
-	buffer_put_text(out, index ? "\n" : "");
+	buffer_put_text(out, page->index ? "\n" : "");
 	heading_write(output, output->selection, "");
+	measure_columns_write_heading(output, measures);
 	const bool has_graphs = options->graph != GRAPH_NONE && summary_has_call_graphs(profile);
 	if (has_graphs) {
 		buffer_put_text(out, "# ");
@@ -88,37 +131,47 @@ static void write_text(struct output *output, struct table *table, size_t count,
 	}
 	CLEANUP(columns_deinit) struct columns columns;
 	columns_init(&columns, &table->keys);
-	for (size_t i = 0; i < count; i++)
-		columns_measure(&columns, profile, table->rows.data[i].place);
+	struct measure_widths widths = { 0 };
+	vec_for_each(row, &page->rows) {
+		columns_measure(&columns, profile, (*row)->place);
+		if (measures->list.len)
+			measure_columns_measure(&widths, measures, *row);
+	}
 	buffer_printf(out, "#\n#%s%s%s",
 		      options->order == COST_TOTAL ? "   Total     Self" : "    Self",
 		      options->show_samples ? "     Samples" : "",
 		      options->show_period ? "          Period" : "");
+	measure_columns_write_titles(output, measures, &widths);
 	columns_write_headings(&columns, output);
-	for (size_t i = 0; i < count && output_drain(output); i++) {
-		write_costs(output, &table->rows.data[i]);
-		columns_write(&columns, output, profile, table->rows.data[i].place);
-		if (has_graphs && graph_write(output, table, &table->rows.data[i]))
+	for (size_t i = 0; i < page->rows.len && output_drain(output); i++) {
+		const struct table_row *row = page->rows.data[i];
+		write_costs(output, row);
+		measure_columns_write(output, measures, &widths, row);
+		columns_write(&columns, output, profile, row->place);
+		const bool has_histogram =
+			measure_columns_write_histogram(output, measures, row, "  ");
+		if ((has_graphs && graph_write(output, table, row)) || has_histogram)
 			buffer_put_u8(out, '\n');
 	}
+	vec_deinit(&widths.widths);
 }
 
 void table_text_write(struct output *output)
 {
-	write_tables(output, write_text, output->options.order == COST_TOTAL);
+	write_pages(output, write_text, output->options.order == COST_TOTAL, NULL);
 }
 
-static void write_json(struct output *output, struct table *table, size_t count, size_t index)
+static void write_json(struct output *output, const struct page *page)
 {
-	(void)index;
 	struct buffer *out = &output->text;
 	json_open_line(out);
 	heading_write_json(output, output->selection);
+	measure_columns_put_json(out, &page->measures, NULL);
 	json_open(out, "rows", '[');
-	for (size_t i = 0; i < count; i++) {
-		const struct table_row *row = &table->rows.data[i];
+	for (size_t i = 0; i < page->rows.len; i++) {
+		const struct table_row *row = page->rows.data[i];
 		json_open_line(out);
-		columns_put_json(out, &table->keys, output->selection->profile, row->place);
+		columns_put_json(out, &page->table->keys, output->selection->profile, row->place);
 		json_put_real(out, "self_percent", selection_percent(output->selection, row->self));
 		json_put_uint(out, "self_samples", row->self.samples);
 		json_put_uint(out, "self", row->self.weight);
@@ -126,6 +179,7 @@ static void write_json(struct output *output, struct table *table, size_t count,
 			      selection_percent(output->selection, row->total));
 		json_put_uint(out, "total_samples", row->total.samples);
 		json_put_uint(out, "total", row->total.weight);
+		measure_columns_put_json(out, &page->measures, row);
 		json_close(out, '}');
 		if (!output_drain(output))
 			break;
@@ -136,7 +190,7 @@ static void write_json(struct output *output, struct table *table, size_t count,
 void table_json_write(struct output *output)
 {
 	buffer_put_text(&output->text, "{\"tables\":[");
-	write_tables(output, write_json, true);
+	write_pages(output, write_json, true, NULL);
 	buffer_put_text(&output->text, "]}\n");
 }
 
@@ -146,26 +200,43 @@ static void put_csv_cost(struct output *output, struct cost cost)
 		      selection_percent(output->selection, cost), cost.samples, cost.weight);
 }
 
-static void write_csv(struct output *output, struct table *table, size_t count, size_t index)
+static void list_csv_names(struct output *output, const struct page *page)
+{
+	(void)output;
+	measure_columns_list_csv(page->csv_names, &page->measures);
+}
+
+static void write_csv(struct output *output, const struct page *page)
 {
 	struct buffer *out = &output->text;
-	if (!index) {
+	const struct sort_keys *keys = &page->table->keys;
+	if (!page->index) {
+		list_csv_names(output, page);
 		buffer_put_text(out, "event");
-		columns_put_csv_headings(out, &table->keys);
+		columns_put_csv_headings(out, keys);
 		buffer_put_text(
-			out, ",self_percent,self_samples,self,total_percent,total_samples,total\n");
+			out, ",self_percent,self_samples,self,total_percent,total_samples,total");
+		for (str_id id = 1; id < strpool_count(page->csv_names); id++) {
+			buffer_put_u8(out, ',');
+			escape_csv(out, strpool_get(page->csv_names, id));
+		}
+		buffer_put_u8(out, '\n');
 	}
-	for (size_t i = 0; i < count && output_drain(output); i++) {
-		const struct table_row *row = &table->rows.data[i];
+	for (size_t i = 0; i < page->rows.len && output_drain(output); i++) {
+		const struct table_row *row = page->rows.data[i];
 		escape_csv(out, output_event_name(output->selection));
-		columns_put_csv(out, &table->keys, output->selection->profile, row->place);
+		columns_put_csv(out, keys, output->selection->profile, row->place);
 		put_csv_cost(output, row->self);
 		put_csv_cost(output, row->total);
+		measure_columns_put_csv(out, page->csv_names, &page->measures, row);
 		buffer_put_u8(out, '\n');
 	}
 }
 
 void table_csv_write(struct output *output)
 {
-	write_tables(output, write_csv, true);
+	CLEANUP(strpool_deinit) struct strpool names = { 0 };
+	if (output->options.measures.group)
+		write_pages(output, list_csv_names, false, &names);
+	write_pages(output, write_csv, true, &names);
 }

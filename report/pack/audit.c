@@ -10,6 +10,7 @@
 struct auditor {
 	struct audit *audit;
 	VEC(enum object_kind) kinds;
+	VEC(struct audited_event) events;
 	bool claims_rebase;
 };
 
@@ -42,6 +43,15 @@ static void on_fact(void *context, const char *key, const char *value)
 	if (strcmp(key, FACT_REDACTED) == 0)
 		((struct auditor *)context)->claims_rebase =
 			redact_parse_fact(value) & REDACT_KASLR;
+}
+
+static void on_event(void *context, const struct record_event *event)
+{
+	struct auditor *auditor = context;
+	struct audited_event audited;
+	audit_event_init(auditor->audit, &audited, event->name, event->fields, event->field_count);
+	vec_push(&auditor->events, audited);
+	add_text(context, DISCLOSES_FIELD_TEXTS, event->filter, event->filter && *event->filter);
 }
 
 static void on_object(void *context, const struct object_info *info)
@@ -119,10 +129,19 @@ static void on_source(void *context, const char *file, uint32_t line, const char
 	add_bytes(context, DISCLOSES_SOURCE, strlen(text));
 }
 
+static bool on_sample(void *context, const struct record_sample *sample)
+{
+	struct auditor *auditor = context;
+	if (sample->fields && sample->event < auditor->events.len)
+		audit_add_values(auditor->audit, &auditor->events.data[sample->event],
+				 sample->fields, auditor->claims_rebase);
+	return true;
+}
+
 static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 {
 	add_bytes(context, DISCLOSES_RAW_STACKS, raw->user.stack_size);
-	return true;
+	return on_sample(context, &raw->sample);
 }
 
 static struct error *audit_krec(const struct byte_store *store, struct progress *progress,
@@ -130,6 +149,7 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 {
 	static const struct reader_visitor visitor = {
 		.fact = on_fact,
+		.event = on_event,
 		.object = on_object,
 		.note = on_note,
 		.thread = on_thread,
@@ -139,6 +159,7 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 		.lines = on_lines,
 		.source = on_source,
 		.frame = on_frame,
+		.sample = on_sample,
 		.raw_sample = on_raw_sample,
 	};
 	struct auditor auditor = { .audit = audit };
@@ -158,6 +179,9 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 	const uint64_t bytes = store->size - MIN(whole_bytes, store->size) + summary->damaged_bytes;
 	unread->bytes += bytes;
 	unread->count += summary->damage_count + summary->skipped.chunks ?: bytes > 0;
+	vec_for_each(event, &auditor.events)
+		audit_event_deinit(event);
+	vec_deinit(&auditor.events);
 	vec_deinit(&auditor.kinds);
 	return error;
 }

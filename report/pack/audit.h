@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/byte_store.h"
+#include "libcommon/base/fields.h"
 #include "libcommon/base/progress.h"
 #include "libcommon/base/strpool.h"
 
@@ -11,6 +12,8 @@ enum disclosure {
 	DISCLOSES_COMMAND_LINE,
 	DISCLOSES_PATHS,
 	DISCLOSES_COMMS,
+	DISCLOSES_FIELDS,
+	DISCLOSES_FIELD_TEXTS,
 	DISCLOSES_CODE,
 	DISCLOSES_SOURCE,
 	DISCLOSES_KERNEL_LAYOUT,
@@ -39,5 +42,17 @@ void audit_deinit(struct audit *audit);
 
 /* For the files that make up an audit: counts a text, unless it was seen before. */
 void audit_add_text(struct audit *audit, enum disclosure kind, const char *text);
+
+struct audited_event {
+	field_vec fields; /* each under the name that the audit lists it by, which it owns */
+	uint64_t listed;  /* a bit for each that has disclosed something */
+};
+
+void audit_event_init(struct audit *audit, struct audited_event *ret, const char *name,
+		      const struct field *fields, size_t count);
+void audit_event_deinit(struct audited_event *event);
+void audit_add_values(struct audit *audit, struct audited_event *event,
+		      const struct field_values *values, bool claims_rebase);
+
 MUST_USE struct error *audit_perf_data(const struct byte_store *store, struct progress *progress,
 				       struct audit *audit);

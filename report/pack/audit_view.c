@@ -4,7 +4,8 @@
 #include "report/output/json.h"
 
 enum {
-	EXAMPLE_BYTES = 70
+	EXAMPLE_BYTES = 70,
+	MAX_FIELDS_LISTED = 40,
 };
 
 static const struct wording {
@@ -21,6 +22,9 @@ static const struct wording {
 				     "--pack --redact paths" },
 	[DISCLOSES_PATHS] = { "paths", "paths", NULL, "--pack --redact paths" },
 	[DISCLOSES_COMMS] = { "comms", "process names", NULL, "--pack --redact comms" },
+	[DISCLOSES_FIELDS] = { "fields", "fields", NULL, "--pack --redact fields" },
+	[DISCLOSES_FIELD_TEXTS] = { "field_texts", "texts in fields", NULL,
+				    "--pack --redact fields" },
 	[DISCLOSES_CODE] = { "code", "user code",
 			     "machine code of sampled functions in programs, JITs and BPF",
 			     "--pack --redact code" },
@@ -51,6 +55,16 @@ static void put_examples(struct buffer *out, const struct finding *finding)
 	}
 }
 
+static void put_fields(struct buffer *out, const struct finding *finding)
+{
+	for (str_id id = 1; id <= MIN(finding->count, (uint64_t)MAX_FIELDS_LISTED); id++) {
+		buffer_put_text(out, id > 1 ? "\n      " : "");
+		text_put_safe(out, strpool_get(&finding->texts, id));
+	}
+	if (finding->count > MAX_FIELDS_LISTED)
+		buffer_put_text(out, "\n      and more, which --json lists");
+}
+
 static void put_finding(struct buffer *out, const struct wording *wording,
 			const struct finding *finding)
 {
@@ -62,6 +76,8 @@ static void put_finding(struct buffer *out, const struct wording *wording,
 		      buffer_text(&amount), wording->removed_by);
 	if (wording->meaning)
 		buffer_put_text(out, wording->meaning);
+	else if (wording == &wordings[DISCLOSES_FIELDS])
+		put_fields(out, finding);
 	else
 		put_examples(out, finding);
 	buffer_put_u8(out, '\n');

@@ -3,6 +3,7 @@
 
 #include "libcommon/base/facts.h"
 #include "libcommon/base/parse.h"
+#include "libcommon/base/text.h"
 #include "libcommon/base/version.h"
 #include "report/model/summary.h"
 
@@ -13,7 +14,6 @@ struct packed_ids {
 	struct hashmap processes;
 	struct hashmap threads;
 	struct hashmap stacks;
-	u32_vec events;
 };
 
 static void put_number(struct packer *packer, const char *key, uint64_t value)
@@ -42,7 +42,10 @@ static void put_facts(struct packer *packer)
 	vec_for_each(fact, &input->facts) {
 		const char *key = profile_text(profile, fact->key);
 		const char *value = profile_text(profile, fact->value);
-		if (redact_keeps_fact(&packer->redactor, key, value))
+		/* Those hold the IDs that events had. */
+		if (redact_keeps_fact(&packer->redactor, key, value) &&
+		    !text_starts_with(key, FACT_MULTIPLEXED_PREFIX) &&
+		    !text_starts_with(key, FACT_SCALED_PREFIX))
 			writer_put_fact(packer->writer, key, value);
 	}
 	put_times(packer);
@@ -82,24 +85,6 @@ static void put_notes(struct packer *packer)
 			copy.remedy = "";
 		}
 		writer_put_note(packer->writer, &copy);
-	}
-}
-
-static void put_events(struct packer *packer, struct packed_ids *ids)
-{
-	const struct profile *profile = packer->profile;
-	const struct filter *filter = &packer->plan.selection->filter;
-	vec_resize(&ids->events, profile->events.len);
-	for (uint32_t i = 0; i < profile->events.len; i++) {
-		const struct profile_event *it = &profile->events.data[i];
-		const struct record_event event = {
-			redact_name(&packer->redactor, profile_text(profile, it->name)),
-			it->unit,
-			it->frequency_hz,
-			it->period,
-		};
-		if (filter->all_events || filter->event == i)
-			ids->events.data[i] = writer_put_event(packer->writer, &event);
 	}
 }
 
@@ -172,16 +157,20 @@ static void put_samples(struct packer *packer)
 		if (packer->plan.frame_kept[i])
 			packed_frames[i] = packed_frame(packer, &profile->frames.data[i]);
 	struct packed_ids ids = { 0 };
-	put_events(packer, &ids);
+	CLEANUP(field_values_deinit) struct field_values values = { 0 };
 	selection_for_each(i, packer->plan.selection) {
 		struct record_sample sample = {
 			.time_ns = samples->time_ns[i],
 			.period = samples->period[i],
-			.event = ids.events.data[samples->event[i]],
+			.event = packer_get_fields(packer, i, &values),
+			.fields = &values,
 			.thread = packed_thread(packer, &ids, samples->thread[i]),
 			.cpu = samples->cpu[i] == PROFILE_NO_CPU ? NO_ID : samples->cpu[i],
 		};
 		sample.stack = packed_stack(packer, &ids, samples->stack[i], packed_frames, frames);
+		vec_for_each(branch, &values.branches)
+			branch->stack =
+				packed_stack(packer, &ids, branch->stack, packed_frames, frames);
 		writer_put_sample(packer->writer, &sample);
 		if (packer->result.samples++ % 4096 == 0)
 			progress_update(packer->options->progress, "packing samples: %zu%%",
@@ -190,7 +179,6 @@ static void put_samples(struct packer *packer)
 	hashmap_deinit(&ids.processes);
 	hashmap_deinit(&ids.threads);
 	hashmap_deinit(&ids.stacks);
-	vec_deinit(&ids.events);
 }
 
 struct error *pack_write(const struct selection *selection, struct catalog *catalog,
@@ -202,6 +190,8 @@ struct error *pack_write(const struct selection *selection, struct catalog *cata
 		.writer = writer_create(fd, WRITER_SMALL),
 		.redactor = { .profile = selection->profile, .redactions = options->redactions },
 	};
+	packer.redactor.has_short_addresses =
+		arch_from_name(profile_fact(packer.profile, 0, FACT_ARCH) ?: "") == ARCH_I386;
 	plan_init(&packer.plan, selection, catalog, options->redactions & REDACT_CODE,
 		  options->progress);
 	if (options->redactions & REDACT_KASLR)
@@ -210,6 +200,7 @@ struct error *pack_write(const struct selection *selection, struct catalog *cata
 	packer_put_objects(&packer);
 	put_notes(&packer);
 	packer_put_lines(&packer);
+	packer_put_events(&packer);
 	put_samples(&packer);
 	struct error *error = writer_finish(packer.writer);
 	progress_clear(options->progress);
@@ -220,5 +211,7 @@ struct error *pack_write(const struct selection *selection, struct catalog *cata
 	rebase_deinit(&packer.rebase);
 	redactor_deinit(&packer.redactor);
 	vec_deinit(&packer.objects);
+	vec_deinit(&packer.events);
+	vec_deinit(&packer.schemas);
 	return error;
 }

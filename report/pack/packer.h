@@ -4,6 +4,7 @@
 #include "format/writer.h"
 #include "report/pack/pack.h"
 #include "report/pack/rebase.h"
+#include "report/pack/redact_fields.h"
 
 struct packer {
 	const struct profile *profile;
@@ -13,7 +14,11 @@ struct packer {
 	struct plan plan;
 	struct rebase rebase; /* with REDACT_KASLR */
 	struct redactor redactor;
-	u32_vec objects; /* the packed ID of each kept object */
+	/* The packed ID of each kept object and event, and of the event that a schema has become.
+	 */
+	u32_vec objects;
+	u32_vec events;
+	u32_vec schemas;
 };
 
 static inline bool packer_rebases(const struct packer *packer, uint32_t object)
@@ -26,3 +31,7 @@ static inline bool packer_rebases(const struct packer *packer, uint32_t object)
 void packer_put_objects(struct packer *packer);
 /* Lines, inlined functions and source text. */
 void packer_put_lines(struct packer *packer);
+void packer_put_events(struct packer *packer);
+/* Replaces `values` by the sample's, redacted, with the profile's stacks. Returns its packed event.
+ */
+uint32_t packer_get_fields(struct packer *packer, size_t sample, struct field_values *values);

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/facts.h"
 #include "report/annotate/subject.h"
+#include "report/model/field.h"
 
 enum {
 	MAX_CODE_SIZE = 16 << 20,
@@ -67,19 +68,28 @@ static void add_frame(struct plan *plan, uint32_t frame, enum need need, uint64_
 			       });
 }
 
+/* `needs` has for each stack what its frame has been added with. */
+static void add_stack(struct plan *plan, uint8_t *needs, uint32_t stack, enum need need,
+		      uint64_t time_ns)
+{
+	const struct profile_stack *stacks = plan->profile->stacks.data;
+	for (; !profile_stack_is_root(stack) && needs[stack] < need;
+	     stack = stacks[stack].parent, need = NEED_CODE) {
+		needs[stack] = (uint8_t)need;
+		add_frame(plan, stacks[stack].frame, need, time_ns);
+	}
+}
+
 static void add_stacks(struct plan *plan)
 {
 	const struct profile *profile = plan->profile;
 	AUTO_FREE uint8_t *needs = xcalloc(profile->stacks.len, 1);
 	selection_for_each(sample, plan->selection) {
-		enum need need = NEED_LINES;
-		for (uint32_t stack = profile->samples.stack[sample];
-		     !profile_stack_is_root(stack) && needs[stack] < need;
-		     stack = profile->stacks.data[stack].parent, need = NEED_CODE) {
-			needs[stack] = (uint8_t)need;
-			add_frame(plan, profile->stacks.data[stack].frame, need,
-				  profile->samples.time_ns[sample]);
-		}
+		const uint64_t time_ns = profile->samples.time_ns[sample];
+		add_stack(plan, needs, profile->samples.stack[sample], NEED_LINES, time_ns);
+		const struct branch_list branches = field_branches(profile, sample);
+		for (size_t i = 0; i < branches.len; i++)
+			add_stack(plan, needs, branches.data[i].stack, NEED_CODE, time_ns);
 	}
 }
 

@@ -18,7 +18,8 @@ static const struct {
 	unsigned redactions;
 } words[] = {
 	{ "host", REDACT_HOST }, { "paths", REDACT_PATHS }, { "comms", REDACT_COMMS },
-	{ "code", REDACT_CODE }, { "kaslr", REDACT_KASLR }, { "all", REDACT_ALL },
+	{ "code", REDACT_CODE }, { "kaslr", REDACT_KASLR }, { "fields", REDACT_FIELDS },
+	{ "all", REDACT_ALL },
 };
 
 struct error *redact_parse(const char *word, unsigned *redactions)
@@ -33,8 +34,9 @@ struct error *redact_parse(const char *word, unsigned *redactions)
 	}
 	if (nearest.best)
 		return error_format("cannot redact '%s'; did you mean %s?", word, nearest.best);
-	return error_format("cannot redact '%s'; choose from: host, paths, comms, code, kaslr, all",
-			    word);
+	return error_format(
+		"cannot redact '%s'; choose from: host, paths, comms, code, kaslr, fields, all",
+		word);
 }
 
 unsigned redact_parse_fact(const char *text)
@@ -64,7 +66,7 @@ static const char *keep_scratch(struct redactor *redactor)
 	return strpool_get(&redactor->texts, id);
 }
 
-static const char *numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
+const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
 			    str_id text)
 {
 	buffer_printf(&redactor->scratch, "%s%u", prefix,
@@ -72,7 +74,7 @@ static const char *numbered(struct redactor *redactor, const char *prefix, struc
 	return keep_scratch(redactor);
 }
 
-static bool is_numbered(const char *text, const char *prefix)
+bool redact_is_numbered(const char *text, const char *prefix)
 {
 	return text_starts_with(text, prefix) &&
 	       !text[strlen(prefix) + strspn(text + strlen(prefix), DIGITS)];
@@ -80,12 +82,12 @@ static bool is_numbered(const char *text, const char *prefix)
 
 bool redact_comm_discloses(const char *comm)
 {
-	return *comm && !is_numbered(comm, COMM_PREFIX);
+	return *comm && !redact_is_numbered(comm, COMM_PREFIX);
 }
 
 bool redact_cgroup_discloses(const char *cgroup)
 {
-	return *cgroup && strcmp(cgroup, "/") != 0 && !is_numbered(cgroup, CGROUP_PREFIX);
+	return *cgroup && strcmp(cgroup, "/") != 0 && !redact_is_numbered(cgroup, CGROUP_PREFIX);
 }
 
 bool redact_path_discloses(const char *path)
@@ -100,7 +102,7 @@ const char *redact_comm(struct redactor *redactor, const struct profile_thread *
 	const char *comm = profile_text(redactor->profile, thread->comm);
 	if (!(redactor->redactions & REDACT_COMMS) || !*comm || thread->kind == THREAD_IDLE)
 		return comm;
-	return numbered(redactor, COMM_PREFIX, &redactor->comm_numbers, thread->comm);
+	return redact_numbered(redactor, COMM_PREFIX, &redactor->comm_numbers, thread->comm);
 }
 
 const char *redact_cgroup(struct redactor *redactor, const struct profile_thread *thread)
@@ -110,7 +112,7 @@ const char *redact_cgroup(struct redactor *redactor, const struct profile_thread
 	if (!(redactor->redactions & (REDACT_PATHS | REDACT_COMMS)) || !*cgroup ||
 	    strcmp(cgroup, "/") == 0)
 		return cgroup;
-	return numbered(redactor, CGROUP_PREFIX, &redactor->cgroup_numbers, thread->cgroup);
+	return redact_numbered(redactor, CGROUP_PREFIX, &redactor->cgroup_numbers, thread->cgroup);
 }
 
 static bool is_library(const char *name)
@@ -128,8 +130,8 @@ const char *redact_object_path(struct redactor *redactor, const struct profile_o
 	/* A process is named after its executable, and often after that one's folder too. */
 	if (redactor->redactions & REDACT_COMMS && object->kind == OBJECT_BINARY &&
 	    !is_library(name))
-		return numbered(redactor, REDACTED_PROGRAM_PREFIX, &redactor->program_numbers,
-				object->path);
+		return redact_numbered(redactor, REDACTED_PROGRAM_PREFIX,
+				       &redactor->program_numbers, object->path);
 	return redactor->redactions & REDACT_PATHS ? text_basename(path) : path;
 }
 
@@ -218,6 +220,39 @@ const char *redact_note_text(const char *topic)
 	return "the text of this note was redacted";
 }
 
+/* The path in uprobe:PATH:FUNCTION or usdt:PATH:PROVIDER:NAME, which the caller frees; or NULL. */
+static char *probed_path(const char *name)
+{
+	if (!text_starts_with(name, "uprobe:") && !text_starts_with(name, "uretprobe:") &&
+	    !text_starts_with(name, "usdt:"))
+		return NULL;
+	const char *path = strchr(name, ':') + 1, *slash = path;
+	/* A folder can have a colon in its name, and terms can follow between slashes. */
+	for (const char *at = path; (at = strchr(at, '/')) && strchr(at, ':'); at++)
+		slash = at;
+	return xstrndup(path, (size_t)(slash - path) + strcspn(slash, ":"));
+}
+
+bool redact_event_has_path(const char *name)
+{
+	AUTO_FREE char *path = probed_path(name);
+	return path && strchr(path, '/');
+}
+
+const char *redact_event_name(struct redactor *redactor, const char *name)
+{
+	AUTO_FREE char *path = probed_path(name);
+	if (!path || !(redactor->redactions & (REDACT_PATHS | REDACT_COMMS)))
+		return redact_name(redactor, name);
+	const char *shown = text_basename(path), *rest = strchr(name, ':') + 1;
+	if (redactor->redactions & REDACT_COMMS && !is_library(shown))
+		shown = redact_numbered(redactor, "probed-", &redactor->probed_numbers,
+					strpool_add(&redactor->texts, path));
+	buffer_printf(&redactor->scratch, "%.*s%s%s", (int)(rest - name), name, shown,
+		      rest + strlen(path));
+	return keep_scratch(redactor);
+}
+
 static bool is_one_of(const char *key, const char *const *keys)
 {
 	for (; *keys; keys++)
@@ -260,6 +295,9 @@ bool redact_keeps_fact(const struct redactor *redactor, const char *key, const c
 
 void redactor_deinit(struct redactor *redactor)
 {
+	hashmap_deinit(&redactor->text_numbers);
+	hashmap_deinit(&redactor->address_numbers);
+	hashmap_deinit(&redactor->probed_numbers);
 	hashmap_deinit(&redactor->comm_numbers);
 	hashmap_deinit(&redactor->cgroup_numbers);
 	hashmap_deinit(&redactor->program_numbers);

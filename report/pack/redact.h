@@ -1,4 +1,4 @@
-/* What --redact removes, and how it does so for text. Kernel addresses are in rebase.h. */
+/* What --redact removes, and how it does so for text. See also rebase.h and redact_fields.h. */
 #pragma once
 
 #include "libcommon/base/buffer.h"
@@ -11,7 +11,8 @@ enum redaction {
 	REDACT_COMMS = 1 << 2,
 	REDACT_CODE = 1 << 3,
 	REDACT_KASLR = 1 << 4,
-	REDACT_ALL = (1 << 5) - 1,
+	REDACT_FIELDS = 1 << 5,
+	REDACT_ALL = (1 << 6) - 1,
 };
 
 /* Adds the redactions that one word of --redact stands for. */
@@ -20,11 +21,15 @@ MUST_USE struct error *redact_parse(const char *word, unsigned *redactions);
 unsigned redact_parse_fact(const char *words);
 void redact_put_words(struct buffer *out, unsigned redactions);
 
-/* Set the first two members; the rest start as zeros. The profile has one input. */
+/* Set the first three members; the rest start as zeros. The profile has one input. */
 struct redactor {
 	const struct profile *profile;
 	unsigned redactions;
+	bool has_short_addresses; /* those of the kernel cannot be told from others */
 
+	struct hashmap text_numbers;
+	struct hashmap probed_numbers;
+	struct hashmap address_numbers;
 	struct hashmap comm_numbers;
 	struct hashmap cgroup_numbers;
 	struct hashmap program_numbers;
@@ -42,6 +47,11 @@ const char *redact_object_path(struct redactor *redactor, const struct profile_o
 const char *redact_source_path(struct redactor *redactor, const char *path);
 /* Of a function or an event. JITs put paths in names, and breakpoints addresses. */
 const char *redact_name(struct redactor *redactor, const char *name);
+/* Likewise, and a probe's name holds the path of its binary. */
+const char *redact_event_name(struct redactor *redactor, const char *name);
+/* The prefix and a number, which is the same for the same text. */
+const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
+			    str_id text);
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
 /* Notes are free text, which may hold anything. */
 bool redact_keeps_note_text(const struct redactor *redactor);
@@ -54,3 +64,5 @@ bool redact_comm_discloses(const char *comm);
 bool redact_cgroup_discloses(const char *cgroup);
 bool redact_path_discloses(const char *path);
 bool redact_name_has_path(const char *name);
+bool redact_event_has_path(const char *name);
+bool redact_is_numbered(const char *text, const char *prefix);

@@ -29,6 +29,7 @@ void builder_init(struct builder *builder, struct profile *profile, struct catal
 		.first_frame = (uint32_t)profile->frames.len,
 		.first_unnamed_frame = (uint32_t)profile->frames.len,
 		.first_stack = (uint32_t)profile->stacks.len,
+		.first_schema = (uint32_t)profile->schemas.len,
 		.unknown_objects = { NO_ID, NO_ID },
 		.unknown_thread = NO_ID,
 	};
@@ -81,6 +82,7 @@ struct error *builder_commit(struct builder *builder)
 	const size_t first_new = input->first_sample + input->sample_count;
 	sample_order_sort(&profile->samples, first_new);
 	builder_name_frames(builder, first_new);
+	pairing_run(builder, first_new);
 	charge_for_events(builder, first_new);
 	if (input->sample_count)
 		sample_order_sort(&profile->samples, input->first_sample);
@@ -104,6 +106,10 @@ void builder_deinit(struct builder *builder)
 	vec_deinit(&builder->program_of_thread);
 	vec_deinit(&builder->objects);
 	vec_deinit(&builder->frames);
+	vec_deinit(&builder->schemas);
+	hashmap_deinit(&builder->shown_by_symbol);
+	vec_deinit(&builder->counted_ppm);
+	pairing_deinit(&builder->pairing);
 	hashmap_deinit(&builder->frame_by_hash);
 	hashmap_deinit(&builder->function_by_hash);
 	hashmap_deinit(&builder->frame_by_stand_in_and_function);
@@ -155,8 +161,8 @@ uint32_t builder_add_event(struct builder *builder, const struct record_event *e
 		budget_exhaust(&builder->budget);
 		return 0;
 	}
-	vec_push(&profile->events,
-		 (struct profile_event){ name, event->unit, event->frequency_hz, event->period });
+	vec_push(&profile->events, (struct profile_event){ name, event->unit, event->frequency_hz,
+							   event->period, NO_ID, 0 });
 	return (uint32_t)profile->events.len - 1;
 }
 
@@ -285,4 +291,6 @@ void builder_add_sample(struct builder *builder, const struct record_sample *sam
 	samples->stack[at] = stack;
 	samples->cpu[at] = (uint16_t)MIN(sample->cpu, (uint32_t)PROFILE_NO_CPU);
 	samples->event[at] = (uint16_t)sample->event;
+	if (samples->fields)
+		samples->fields[at] = 0;
 }

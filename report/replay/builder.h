@@ -14,6 +14,7 @@
 #include "format/records.h"
 #include "libcommon/unwind/unwind.h"
 #include "report/replay/budget.h"
+#include "report/replay/pairing.h"
 #include "report/replay/replay.h"
 
 enum {
@@ -34,6 +35,11 @@ struct built_frame {
 	bool is_copy;	      /* of such a frame, for one of those functions */
 	bool root_is_known;
 	bool is_root;
+};
+
+struct built_schema {
+	uint32_t recorded; /* fields */
+	uint32_t width;	   /* those, and the ones that pairing may add */
 };
 
 /* The last stack of some threads, root first. The next one usually starts the same. */
@@ -57,6 +63,7 @@ struct builder {
 	uint32_t first_object;
 	uint32_t first_frame;
 	uint32_t first_stack;
+	uint32_t first_schema;
 	uint32_t first_unnamed_frame;
 
 	/* A process of a recording is one program that a PID ran. A commit joins them. */
@@ -69,6 +76,10 @@ struct builder {
 	struct hashmap function_by_hash;
 	struct hashmap frame_by_stand_in_and_function;
 	bool has_stand_ins;
+	VEC(struct built_schema) schemas;
+	struct hashmap shown_by_symbol;
+	u32_vec counted_ppm; /* by event; 0 for one that needs no scaling */
+	struct pairing pairing;
 	uint32_t unknown_objects[2]; /* user and kernel; NO_ID until needed */
 	uint32_t unknown_thread;
 	struct recent_stack recent[RECENT_STACKS];
@@ -118,7 +129,24 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 		       const struct raw_frame *frames, size_t count);
 /* The frames of `inner` called from `outer`, which says why the stack ends. */
 uint32_t builder_join(struct builder *builder, uint32_t outer, uint32_t inner);
+/* This leaves out the sample's fields. */
 void builder_add_sample(struct builder *builder, const struct record_sample *sample);
+
+/* The fields that an event has in this input, or NO_ID. Events are given by the profile's index. */
+uint32_t builder_add_schema(struct builder *builder, uint32_t event,
+			    const struct record_event *declared);
+/* The event had a counter for only that share of the time. Call it before its samples come. */
+void builder_scale_event(struct builder *builder, uint32_t event, uint32_t counted_ppm,
+			 bool is_scaled);
+/* Stores one sample's values, which may be NULL. Returns their place, or 0 for the schema NO_ID. */
+uint64_t builder_add_fields(struct builder *builder, uint32_t schema,
+			    const struct field_values *values);
+/*
+ * Adds the sample with those fields, unless its event is NO_ID. Each other event of its group that
+ * they say has counted something gets a sample too.
+ */
+void builder_add_fielded_sample(struct builder *builder, const struct record_sample *sample,
+				uint64_t place);
 
 static inline struct built_object *builder_object(const struct builder *builder, uint32_t object)
 {

@@ -1,4 +1,5 @@
 /* The naming phase: gives each distinct frame its function, and again only for new symbols. */
+#include "report/model/field.h"
 #include "report/replay/builder.h"
 #include "report/symbols/demangle.h"
 
@@ -187,6 +188,21 @@ static uint32_t settle(struct builder *builder, struct settled *all, uint32_t fr
 	return known->frame;
 }
 
+static uint32_t settle_stack(struct builder *builder, const bool *unsettled,
+			     struct settled *settled, uint32_t stack, uint64_t time_ns)
+{
+	const struct profile *profile = builder->profile;
+	builder->path.len = 0;
+	for (; unsettled[stack]; stack = profile->stacks.data[stack].parent)
+		vec_push(&builder->path, profile->stacks.data[stack].frame);
+	budget_charge(&builder->budget, COST_JIT_LEVEL, builder->path.len);
+	for (size_t level = builder->path.len; level-- && builder_has_room(builder);)
+		stack = builder_intern_stack(
+			builder, stack,
+			settle(builder, settled, builder->path.data[level], time_ns));
+	return stack;
+}
+
 /* Gives each of those samples the JIT functions of its own time. */
 static void settle_jit_frames(struct builder *builder, size_t first_sample, size_t end_sample)
 {
@@ -198,17 +214,18 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample, size
 	AUTO_FREE struct settled *settled = xcalloc(builder->frames.len, sizeof(*settled));
 	struct profile_samples *samples = &profile->samples;
 	for (size_t i = first_sample; i < end_sample && builder_has_room(builder); i++) {
-		uint32_t stack = samples->stack[i];
-		builder->path.len = 0;
-		for (; unsettled[stack]; stack = profile->stacks.data[stack].parent)
-			vec_push(&builder->path, profile->stacks.data[stack].frame);
-		budget_charge(&builder->budget, COST_JIT_LEVEL, builder->path.len);
-		for (size_t level = builder->path.len; level-- && builder_has_room(builder);)
-			stack = builder_intern_stack(builder, stack,
-						     settle(builder, settled,
-							    builder->path.data[level],
-							    samples->time_ns[i]));
-		samples->stack[i] = stack;
+		const uint64_t time_ns = samples->time_ns[i];
+		samples->stack[i] =
+			settle_stack(builder, unsettled, settled, samples->stack[i], time_ns);
+		const struct branch_list list = field_branches(profile, i);
+		for (size_t n = 0; n < list.len; n++) {
+			uint32_t *stack =
+				&profile->branches.data[list.data + n - profile->branches.data]
+					 .stack;
+			const uint32_t own =
+				settle_stack(builder, unsettled, settled, *stack, time_ns);
+			*stack = builder_has_room(builder) ? own : *stack;
+		}
 	}
 }
 

@@ -39,8 +39,8 @@ uint32_t builder_call(struct builder *builder, uint32_t parent, uint32_t frame)
 	const struct profile_stack above = builder->profile->stacks.data[parent];
 	if (UNLIKELY(above.depth >= STACK_MAX_DEPTH))
 		return parent;
-	/* A frame-pointer chain does not say if it is whole. main's caller often has no name. */
-	if (above.end == END_FRAME_POINTER && above.depth <= 1 &&
+	/* These two do not say if they are whole. main's caller often has no name. */
+	if ((above.end == END_FRAME_POINTER || above.end == END_BRANCH_STACK) && above.depth <= 1 &&
 	    builder_is_thread_root(builder, frame))
 		parent = above.depth ? builder_intern_stack(builder, END_COMPLETE, above.frame)
 				     : END_COMPLETE;

@@ -1,5 +1,7 @@
 #include "report/replay/krec_file.h"
 
+#include "libcommon/base/facts.h"
+#include "libcommon/base/parse.h"
 #include "report/replay/mapping_sets.h"
 
 #include <inttypes.h>
@@ -15,6 +17,10 @@ struct krec_file {
 	uint32_t first_thread;
 	uint32_t unknown_event;
 	u32_vec events;
+	u32_vec schemas; /* by event, or NO_ID */
+	u32_vec leaders; /* likewise, as the reader counts them */
+	bool has_tied_events;
+	struct field_values values;
 	u32_vec frames;
 	u32_vec stacks;
 
@@ -45,10 +51,50 @@ static void on_fact(void *context, const char *key, const char *value)
 	builder_set_fact(builder_of(context), key, value);
 }
 
+static void scale_event(struct builder *builder, uint32_t event, size_t id, bool is_scaled)
+{
+	AUTO_FREE char *key =
+		xasprintf("%s%zu", is_scaled ? FACT_SCALED_PREFIX : FACT_MULTIPLEXED_PREFIX, id);
+	uint64_t ppm;
+	if (parse_u64(profile_fact(builder->profile, builder->input, key) ?: "", &ppm) && ppm &&
+	    ppm < PPM)
+		builder_scale_event(builder, event, (uint32_t)ppm, is_scaled);
+}
+
 static void on_event(void *context, const struct record_event *event)
 {
 	struct krec_file *file = context;
-	vec_push(&file->events, builder_add_event(file->builder, event));
+	const uint32_t index = builder_add_event(file->builder, event);
+	file->builder->pairing.is_done =
+		profile_fact(file->builder->profile, file->builder->input, FACT_PACKED);
+	for (int is_scaled = 0; is_scaled < 2 && !reader_may_lack(file->summary, CHUNK_EVENTS);
+	     is_scaled++)
+		scale_event(file->builder, index, file->events.len, is_scaled);
+	vec_push(&file->events, index);
+	vec_push(&file->schemas, builder_add_schema(file->builder, index, event));
+	vec_push(&file->leaders, event->is_grouped ? event->leader : NO_ID);
+}
+
+static uint32_t event_of(const struct krec_file *file, uint32_t id)
+{
+	return id < file->events.len && !reader_may_lack(file->summary, CHUNK_EVENTS)
+		       ? file->events.data[id]
+		       : NO_ID;
+}
+
+/* An event can refer to later ones, so this waits until all are known. */
+static void tie_events(struct krec_file *file)
+{
+	struct profile *profile = file->builder->profile;
+	file->has_tied_events = true;
+	for (size_t id = 0; id < file->events.len; id++) {
+		uint32_t *leader = &profile->events.data[file->events.data[id]].leader;
+		*leader = *leader == NO_ID ? event_of(file, file->leaders.data[id]) : *leader;
+		if (file->schemas.data[id] == NO_ID)
+			continue;
+		vec_for_each(field, &profile->schemas.data[file->schemas.data[id]].fields)
+			field->event = event_of(file, field->event);
+	}
 }
 
 static void on_object(void *context, const struct object_info *info)
@@ -65,8 +111,10 @@ static void on_note(void *context, const struct record_note *note)
 
 static void on_count(void *context, enum counter counter, uint64_t time_ns, uint64_t count)
 {
-	(void)time_ns;
-	builder_input(builder_of(context))->counters[counter] += count;
+	struct builder *builder = builder_of(context);
+	builder_input(builder)->counters[counter] += count;
+	if (count && (counter == COUNTER_LOST || counter == COUNTER_DROPPED))
+		pairing_add_loss(&builder->pairing, time_ns);
 }
 
 static void on_process(void *context, const struct record_process *process)
@@ -154,8 +202,24 @@ static void on_stack(void *context, uint32_t parent, uint32_t frame)
 	vec_push(&file->stacks, builder_call(file->builder, file->stacks.data[parent], own));
 }
 
+static uint64_t add_fields(struct krec_file *file, const struct record_sample *read)
+{
+	const struct field_values *values = read->fields;
+	if (values && values->branches.len) {
+		field_values_borrow(&file->values, values);
+		vec_for_each(branch, &file->values.branches)
+			branch->stack = file->stacks.data[branch->stack];
+		values = &file->values;
+	}
+	return read->event == NO_ID
+		       ? 0
+		       : builder_add_fields(file->builder, file->schemas.data[read->event], values);
+}
+
 static bool add_sample(struct krec_file *file, const struct record_sample *read, uint32_t stack)
 {
+	if (UNLIKELY(!file->has_tied_events))
+		tie_events(file);
 	if (UNLIKELY(read->event == NO_ID) && file->unknown_event == NO_ID)
 		file->unknown_event = builder_add_event(
 			file->builder, &(struct record_event){ .name = "unknown" });
@@ -168,7 +232,10 @@ static bool add_sample(struct krec_file *file, const struct record_sample *read,
 		.cpu = read->cpu,
 		.stack = stack,
 	};
-	builder_add_sample(file->builder, &sample);
+	if (file->builder->schemas.len || file->builder->counted_ppm.len)
+		builder_add_fielded_sample(file->builder, &sample, add_fields(file, read));
+	else
+		builder_add_sample(file->builder, &sample);
 	return builder_has_room(file->builder);
 }
 
@@ -302,6 +369,10 @@ static void describe_input(struct builder *builder, const struct reader_summary 
 		if (part.bytes)
 			vec_push(&input->parts, part);
 	}
+	/* Nothing tells when the samples of a lost chunk were taken. */
+	if (reader_may_lack(summary, CHUNK_SAMPLES) ||
+	    reader_may_lack(summary, CHUNK_RAW_SAMPLES) || reader_may_lack(summary, CHUNK_COUNTS))
+		builder->pairing.is_hopeless = true;
 	report_damage(builder, summary);
 }
 
@@ -347,7 +418,12 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 
 	struct error *error =
 		reader_read(reader, &visitor, &file, builder->options->catalog.progress);
+	if (!file.has_tied_events)
+		tie_events(&file);
 	describe_input(builder, file.summary);
+	vec_deinit(&file.schemas);
+	vec_deinit(&file.leaders);
+	vec_deinit(&file.values.branches);
 	vec_deinit(&file.events);
 	vec_deinit(&file.frames);
 	vec_deinit(&file.stacks);

@@ -4,13 +4,18 @@
 
 #include <inttypes.h>
 
+enum {
+	DEFAULT_MAX_CHAIN = 127,
+};
+
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
 /* For a file that lost its trailer, where the names are. */
-static char *make_up_name(const struct perf_event_attr *attr)
+static char *make_up_name(const struct perf_event_attr *attr, const char *system,
+			  const struct trace_format *format)
 {
 	static const char *const names[][7] = {
 		[PERF_TYPE_HARDWARE] = { "cycles", "instructions", "cache-references",
@@ -20,18 +25,58 @@ static char *make_up_name(const struct perf_event_attr *attr)
 					 "context-switches", "cpu-migrations", "minor-faults",
 					 "major-faults" },
 	};
+	if (format)
+		return xasprintf("%s:%s", system, trace_format_name(format));
 	if (attr->type < ARRAY_SIZE(names) && attr->config < ARRAY_SIZE(names[0]))
 		return xstrdup(names[attr->type][attr->config]);
 	return xasprintf("type%u/config=0x%" PRIx64 "/", attr->type, (uint64_t)attr->config);
 }
 
-uint32_t perf_events_add(struct builder *builder, const struct perf_header *header, uint32_t event)
+bool perf_events_has_addresses(const struct perf_event_attr *attr)
 {
-	const struct perf_event_entry *entry = &header->events.data[event];
+	/* perf asks for them wherever it copies stacks. */
+	const bool can_have_any =
+		attr->type == PERF_TYPE_SOFTWARE
+			? attr->config > PERF_COUNT_SW_TASK_CLOCK &&
+				  !is_software(attr, PERF_COUNT_SW_DUMMY)
+			: attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_HARDWARE;
+	return attr->sample_type & PERF_SAMPLE_ADDR &&
+	       (can_have_any || !(attr->sample_type & PERF_SAMPLE_STACK_USER));
+}
+
+static const struct perf_format *format_of(const struct perf_header *header,
+					   const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_TRACEPOINT
+		       ? perf_tracing_find(&header->tracing, attr->config)
+		       : NULL;
+}
+
+/* Returns the name of its system. */
+static const char *plan_fields(struct builder *builder, const struct perf_header *header,
+			       const struct perf_event_entry *entry, struct perf_known_event *known)
+{
+	const struct perf_format *found = format_of(header, &entry->attr);
+	const char *system = strpool_get(&header->tracing.texts, found ? found->system : 0);
+	const char *text = strpool_get(&header->tracing.texts, found ? found->text : 0);
+	budget_charge(&builder->budget, COST_FORMAT_BYTE, strlen(text));
+	if (found && builder_has_room(builder))
+		error_discard(trace_format_parse(system, text, strlen(text), &known->format));
+	struct perf_layout layout = entry->layout;
+	if (layout.sample_type & PERF_SAMPLE_ADDR && !perf_events_has_addresses(&entry->attr))
+		layout.sample_type &= ~(uint64_t)(PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC);
+	field_plan_init(&known->plan, &layout, known->format);
+	return system;
+}
+
+static uint32_t add_event(struct builder *builder, const struct perf_header *header,
+			  const struct perf_event_entry *entry, struct perf_known_event *known)
+{
 	const struct perf_event_attr *attr = &entry->attr;
 	if (is_software(attr, PERF_COUNT_SW_DUMMY))
 		return NO_ID;
-	AUTO_FREE char *made_up = make_up_name(attr);
+	const char *system = plan_fields(builder, header, entry, known);
+	AUTO_FREE char *made_up = make_up_name(attr, system, known->format);
 	struct record_event described = {
 		.name = entry->name ? perf_header_text(header, entry->name) : made_up,
 		.frequency_hz = attr->freq ? attr->sample_freq : 0,
@@ -63,7 +108,7 @@ static void add_number(struct builder *builder, const char *key, uint64_t number
 		builder_set_fact(builder, key, text);
 }
 
-void perf_events_add_facts(struct builder *builder, const struct perf_header *header)
+static void add_facts(struct builder *builder, const struct perf_header *header)
 {
 	AUTO_FREE char *recorder = xasprintf("perf%s%s", header->version ? " " : "",
 					     perf_header_text(header, header->version));
@@ -77,13 +122,97 @@ void perf_events_add_facts(struct builder *builder, const struct perf_header *he
 	add_number(builder, FACT_MEMORY, header->memory_bytes);
 	add_number(builder, FACT_START_NS, header->clock_ns);
 	add_number(builder, FACT_START_UNIX_NS, header->clock_unix_ns);
-	uint64_t sample_types = 0;
+	uint64_t sample_types = 0, branch_kinds = 0;
 	vec_for_each(event, &header->events) {
 		sample_types |= event->attr.sample_type;
+		branch_kinds |= event->attr.branch_sample_type;
 		add_number(builder, FACT_STACK_SIZE, event->attr.sample_stack_user);
 	}
 	add_text(builder, FACT_CALL_GRAPH,
-		 sample_types & PERF_SAMPLE_STACK_USER	? "dwarf"
-		 : sample_types & PERF_SAMPLE_CALLCHAIN ? "fp"
-							: "none");
+		 sample_types & PERF_SAMPLE_STACK_USER		? "dwarf"
+		 : branch_kinds & PERF_SAMPLE_BRANCH_CALL_STACK ? "lbr"
+		 : sample_types & PERF_SAMPLE_CALLCHAIN		? "fp"
+								: "none");
+}
+
+static void join_group(struct builder *builder, uint32_t event, uint32_t leader)
+{
+	if (event != NO_ID && builder->profile->events.data[event].leader == NO_ID)
+		builder->profile->events.data[event].leader = leader;
+}
+
+void perf_events_add_new(struct builder *builder, const struct perf_header *header,
+			 perf_known_event_vec *events)
+{
+	if (!events->len)
+		add_facts(builder, header);
+	while (events->len < header->events.len) {
+		const struct perf_event_entry *entry = &header->events.data[events->len];
+		struct perf_known_event known = {
+			.method = stack_method_of(&entry->attr, header->arch, DEFAULT_MAX_CHAIN),
+			.schema = NO_ID,
+			.own_counter = NO_ID,
+		};
+		known.index = add_event(builder, header, entry, &known);
+		vec_push(events, known);
+		if (entry->leader < events->len)
+			join_group(builder, known.index, events->data[entry->leader].index);
+	}
+}
+
+static void plan_counters(struct builder *builder, const struct perf_header *header,
+			  perf_known_event_vec *events, uint32_t event,
+			  const struct perf_sample *sample)
+{
+	struct perf_known_event *known = &events->data[event];
+	const struct profile *profile = builder->profile;
+	uint32_t leader = NO_ID;
+	for (uint32_t i = 0; i < MIN(sample->counter_count, (uint32_t)FIELDS_MAX); i++) {
+		const uint64_t id =
+			perf_sample_counter(&header->events.data[event].layout, sample, i).id;
+		const uint32_t owner = id ? hashmap_get(&header->event_by_id, id) : event + i;
+		const uint32_t index = owner < events->len ? events->data[owner].index : NO_ID;
+		leader = leader == NO_ID ? index : leader;
+		if (sample->counter_count > 1)
+			join_group(builder, index, leader);
+		if (owner == event)
+			known->own_counter = i;
+		else if (index != NO_ID)
+			field_plan_add_counter(
+				&known->plan,
+				profile_text(profile, profile->events.data[index].name), index, i);
+	}
+}
+
+void perf_events_declare(struct builder *builder, const struct perf_header *header,
+			 perf_known_event_vec *events, uint32_t event,
+			 const struct perf_sample *sample)
+{
+	struct perf_known_event *known = &events->data[event];
+	const struct perf_event_attr *attr = &header->events.data[event].attr;
+	if (known->is_declared || known->index == NO_ID)
+		return;
+	known->is_declared = true;
+	if (sample)
+		plan_counters(builder, header, events, event, sample);
+	const struct profile *profile = builder->profile;
+	const struct record_event declared = {
+		.name = profile_text(profile, profile->events.data[known->index].name),
+		.period = attr->freq ? 0 : attr->sample_period,
+		.fields = known->plan.fields.data,
+		.field_count = known->plan.fields.len,
+		.format = known->format ? strpool_get(&header->tracing.texts,
+						      format_of(header, attr)->text)
+					: NULL,
+	};
+	known->schema = builder_add_schema(builder, known->index, &declared);
+}
+
+void perf_events_deinit(perf_known_event_vec *events)
+{
+	vec_for_each(known, events) {
+		field_plan_deinit(&known->plan);
+		trace_format_destroy(known->format);
+	}
+	vec_deinit(events);
 }

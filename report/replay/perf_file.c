@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
+#include "libcommon/resolve/counter_log.h"
 #include "libcommon/resolve/resolver.h"
 #include "report/replay/kallsyms_file.h"
 #include "report/replay/perf_events.h"
@@ -12,13 +13,10 @@
 
 #include <sys/stat.h>
 
-enum {
-	DEFAULT_MAX_CHAIN = 127,
-};
-
 /* A sample whose user frames come in a later record. */
 struct deferred_sample {
 	struct record_sample sample;
+	uint64_t fields;
 	bool is_complete;
 	uint32_t earlier; /* with the same cookie, or NO_ID */
 };
@@ -30,10 +28,7 @@ struct perf_file {
 	struct perf_kernel kernel;
 	struct tasks tasks;
 	size_t tasks_after_collecting;
-	VEC(struct known_event {
-		uint32_t index; /* in the profile, or NO_ID */
-		struct stack_method method;
-	}) events; /* one for each of the header's */
+	perf_known_event_vec events; /* one for each of the header's */
 	struct hashmap cgroup_by_id;
 	VEC(struct deferred_sample) deferred;
 	struct hashmap deferred_by_cookie;
@@ -43,19 +38,12 @@ struct perf_file {
 	uint64_t malformed;
 
 	struct resolver resolver;
+	struct counter_log counters;
+	struct field_values values;
+	size_t events_checked; /* for whether any has data addresses */
+	bool has_data_addresses;
+	bool has_unread_data; /* raw data without a format */
 };
-
-static void add_new_events(struct perf_file *file)
-{
-	if (!file->events.len)
-		perf_events_add_facts(file->builder, &file->header);
-	for (uint32_t i = (uint32_t)file->events.len; i < file->header.events.len; i++)
-		vec_push(&file->events,
-			 (struct known_event){ perf_events_add(file->builder, &file->header, i),
-					       stack_method_of(&file->header.events.data[i].attr,
-							       file->header.arch,
-							       DEFAULT_MAX_CHAIN) });
-}
 
 static uint32_t thread_of(struct perf_file *file, const struct resolved_sample *resolved,
 			  uint64_t cgroup_id)
@@ -102,6 +90,20 @@ static void find_object(void *context, const struct resolver_query *query,
 		region->kind = file->builder->profile->objects.data[region->mapping.object].kind;
 }
 
+static const struct symbol *find_symbol(void *context, struct raw_frame code, uint64_t distance)
+{
+	const struct perf_file *file = context;
+	struct image *image = builder_object(file->builder, code.object)->image;
+	const struct object_info *info = image_info(image);
+	uint64_t elf_vaddr;
+	if (!segments_to_mapped_vaddr(info->segments, info->segment_count, code.offset, &elf_vaddr))
+		return NULL;
+	struct image_function ignored;
+	/* That has the file's symbols read. */
+	image_find_function(image, elf_vaddr + distance, 0, &ignored);
+	return symtab_find(image_symbols(image), elf_vaddr + distance);
+}
+
 /* An object is in the profile only once a sample may need it. */
 static struct resolver *resolver_for(struct perf_file *file, bool in_kernel)
 {
@@ -111,20 +113,55 @@ static struct resolver *resolver_for(struct perf_file *file, bool in_kernel)
 	return &file->resolver;
 }
 
-static void defer(struct perf_file *file, const struct record_sample *sample, uint64_t cookie)
+static void defer(struct perf_file *file, const struct record_sample *sample, uint64_t fields,
+		  uint64_t cookie)
 {
 	budget_charge(&file->builder->budget, COST_DEFERRED_SAMPLE, 1);
 	vec_push(&file->deferred,
 		 (struct deferred_sample){
 			 .sample = *sample,
+			 .fields = fields,
 			 .earlier = hashmap_get(&file->deferred_by_cookie, cookie) });
 	hashmap_put(&file->deferred_by_cookie, cookie, (uint32_t)file->deferred.len - 1);
+}
+
+/*
+ * For the sample that was just resolved. As in perf, an event that is read with its samples has
+ * its count's increase for a period, and no sample if there is none.
+ */
+static uint64_t add_fields(struct perf_file *file, uint32_t event, const struct perf_sample *sample,
+			   struct record_sample *record)
+{
+	struct builder *builder = file->builder;
+	const struct perf_event_entry *entry = &file->header.events.data[event];
+	const struct perf_known_event *known = &file->events.data[event];
+	uint64_t increases[FIELDS_MAX];
+	budget_charge(&builder->budget, COST_READ_COUNTER, sample->counter_count);
+	counter_log_advance(&file->counters, &entry->layout, sample, entry->attr.inherit,
+			    increases);
+	if (known->own_counter < sample->counter_count) {
+		record->period = increases[known->own_counter];
+		record->event = record->period ? record->event : NO_ID;
+	}
+	if (field_plan_needs_kernel(&known->plan) || sample->data_addr >> 63)
+		perf_kernel_load(&file->kernel);
+	field_plan_read(&known->plan, &file->resolver, sample, increases, &file->values);
+	vec_for_each(branch, &file->values.branches)
+		branch->stack = builder_call(
+			builder,
+			builder_call(builder, END_NO_USER, builder_frame(builder, branch->ends[1])),
+			builder_frame(builder, branch->ends[0]));
+	return builder_add_fields(builder, known->schema, &file->values);
 }
 
 static void add_sample(struct perf_file *file, uint32_t event, const struct perf_sample *sample)
 {
 	struct builder *builder = file->builder;
 	const struct perf_event_attr *attr = &file->header.events.data[event].attr;
+	if (UNLIKELY(!file->events.data[event].is_declared))
+		perf_events_declare(builder, &file->header, &file->events, event, sample);
+	/* With nothing to hold, it has four bytes of padding. */
+	file->has_unread_data |= sample->raw_size > 4 && !file->events.data[event].format;
 	struct resolved_sample resolved;
 	resolver_resolve(resolver_for(file, sample->in_kernel), sample,
 			 file->events.data[event].method, &resolved);
@@ -143,8 +180,12 @@ static void add_sample(struct perf_file *file, uint32_t event, const struct perf
 	};
 	record.stack = builder_stack(builder, record.thread, resolved.end, resolved.frames,
 				     resolved.frame_count);
+	const bool has_fields = file->events.data[event].schema != NO_ID || sample->counter_count;
+	const uint64_t fields = has_fields ? add_fields(file, event, sample, &record) : 0;
 	if (sample->deferred_cookie && sample->in_kernel)
-		defer(file, &record, sample->deferred_cookie);
+		defer(file, &record, fields, sample->deferred_cookie);
+	else if (has_fields)
+		builder_add_fielded_sample(builder, &record, fields);
 	else
 		builder_add_sample(builder, &record);
 }
@@ -161,9 +202,30 @@ static void complete_deferred(struct perf_file *file, const struct perf_sideband
 		struct deferred_sample *waiting = &file->deferred.data[i];
 		waiting->sample.stack = builder_join(builder, outer, waiting->sample.stack);
 		waiting->is_complete = true;
-		builder_add_sample(builder, &waiting->sample);
+		builder_add_fielded_sample(builder, &waiting->sample, waiting->fields);
 	}
 	hashmap_remove(&file->deferred_by_cookie, record->deferred.cookie);
+}
+
+/* A shared set of mappings is copied first, and any may have to move. */
+static void charge_for_mapping(struct perf_file *file, const struct process *process)
+{
+	const struct process_maps *maps = process->maps;
+	budget_charge(&file->builder->budget,
+		      maps->references > 1 ? COST_COPIED_MAPPING : COST_MOVED_MAPPING,
+		      maps->space.mappings.len + maps->data.mappings.len);
+}
+
+static void map_data(struct perf_file *file, const struct perf_mmap *mmap)
+{
+	for (; file->events_checked < file->header.events.len; file->events_checked++)
+		file->has_data_addresses |= perf_events_has_addresses(
+			&file->header.events.data[file->events_checked].attr);
+	if (!file->has_data_addresses)
+		return;
+	struct process *process = tasks_get(&file->tasks, mmap->pid, mmap->tid)->process;
+	charge_for_mapping(file, process);
+	tasks_map_data(&file->tasks, process, mmap);
 }
 
 static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
@@ -172,6 +234,7 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
 		perf_kernel_map(&file->kernel, mmap);
 		return;
 	}
+	map_data(file, mmap);
 	if (!mmap->executable)
 		return;
 	struct process *process = tasks_get(&file->tasks, mmap->pid, mmap->tid)->process;
@@ -180,10 +243,7 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
 	const bool anonymous = tasks_path_is_anonymous(mmap->path);
 	if (!anonymous)
 		perf_jit_note_mapping(&file->files, process, mmap);
-	/* A shared set of mappings is copied first, and any may have to move. */
-	budget_charge(&file->builder->budget,
-		      process->maps->references > 1 ? COST_COPIED_MAPPING : COST_MOVED_MAPPING,
-		      process->maps->space.mappings.len);
+	charge_for_mapping(file, process);
 	tasks_map(process, (struct mapping){
 				   .start = mmap->start,
 				   .end = mmap->end,
@@ -240,6 +300,7 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 		break;
 	case PERF_RECORD_LOST:
 		file->lost_records += record->lost;
+		pairing_add_loss(&builder->pairing, record->origin.time_ns);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		file->lost_samples += record->lost;
@@ -272,7 +333,7 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 	if (header.type == PERF_RECORD_SAMPLE) {
 		struct perf_sample sample;
 		if (UNLIKELY(event >= file->events.len))
-			add_new_events(file);
+			perf_events_add_new(file->builder, &file->header, &file->events);
 		if (!perf_decode_sample(layout, record, size, &sample))
 			file->malformed++;
 		else if (file->events.data[event].index != NO_ID)
@@ -290,13 +351,15 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 static void describe_input(struct perf_file *file, const struct perf_stream_result *result)
 {
 	struct builder *builder = file->builder;
-	add_new_events(file);
+	perf_events_add_new(file->builder, &file->header, &file->events);
+	for (uint32_t event = 0; event < file->events.len; event++)
+		perf_events_declare(builder, &file->header, &file->events, event, NULL);
 	vec_for_each(waiting, &file->deferred)
 		if (!waiting->is_complete)
-			builder_add_sample(builder, &waiting->sample);
+			builder_add_fielded_sample(builder, &waiting->sample, waiting->fields);
 	vec_for_each(process, &file->tasks.processes)
 		note_exit(file, *process);
-	perf_omissions_note(builder, result);
+	perf_omissions_note(builder, result, file->has_unread_data);
 	struct profile_input *input = builder_input(builder);
 	input->counters[COUNTER_LOST] = MAX(file->lost_records, file->lost_samples);
 	input->counters[COUNTER_SKIPPED] = result->skipped;
@@ -325,7 +388,9 @@ static void destroy(struct perf_file *file)
 	perf_files_deinit(&file->files);
 	perf_kernel_deinit(&file->kernel);
 	tasks_deinit(&file->tasks);
-	vec_deinit(&file->events);
+	perf_events_deinit(&file->events);
+	counter_log_deinit(&file->counters);
+	field_values_deinit(&file->values);
 	hashmap_deinit(&file->cgroup_by_id);
 	vec_deinit(&file->deferred);
 	hashmap_deinit(&file->deferred_by_cookie);
@@ -350,6 +415,7 @@ struct error *perf_file_replay(struct builder *builder, const struct byte_store 
 	file->resolver = (struct resolver){ .tasks = &file->tasks,
 					    .kernel = &file->kernel.space,
 					    .find_object = find_object,
+					    .find_symbol = find_symbol,
 					    .context = file };
 	struct error *error = perf_header_read(&file->header, store);
 	if (!error && builder->options->kallsyms)

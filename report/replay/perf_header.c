@@ -17,6 +17,7 @@ enum {
 };
 
 enum feature {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
 	FEATURE_HOSTNAME = 3,
 	FEATURE_OSRELEASE = 4,
@@ -27,6 +28,7 @@ enum feature {
 	FEATURE_TOTAL_MEM = 10,
 	FEATURE_CMDLINE = 11,
 	FEATURE_EVENT_DESC = 12,
+	FEATURE_GROUP_DESC = 17,
 	FEATURE_CLOCK_DATA = 29,
 };
 
@@ -66,7 +68,7 @@ static void add_event(struct perf_header *header, struct cursor attr, struct cur
 {
 	if (attr.size < PERF_ATTR_SIZE_VER0 || header->events.len >= LIMIT_EVENTS)
 		return;
-	struct perf_event_entry event = { 0 };
+	struct perf_event_entry event = { .leader = NO_ID };
 	memcpy(&event.attr, attr.data, MIN(attr.size, sizeof(event.attr)));
 	event.layout = perf_layout_of(&event.attr, header->arch);
 	while (cursor_left(&ids) >= 8 && header->event_by_id.len < MAX_IDS)
@@ -125,6 +127,19 @@ static void get_event_names(struct perf_header *header, struct cursor *in)
 	}
 }
 
+static void get_groups(struct perf_header *header, struct cursor *in)
+{
+	size_t end = 0;
+	for (uint32_t left = cursor_u32(in); left && !in->failed; left--) {
+		cursor_bytes(in, cursor_u32(in));
+		const uint32_t leader = cursor_u32(in), count = cursor_u32(in);
+		if (leader < end)
+			return;
+		for (end = leader; end < header->events.len && end - leader < count; end++)
+			header->events.data[end].leader = leader;
+	}
+}
+
 static void get_command_line(struct perf_header *header, struct cursor *in)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
@@ -166,6 +181,10 @@ static void get_feature(struct perf_header *header, uint64_t feature, struct cur
 		get_command_line(header, in);
 	} else if (feature == FEATURE_EVENT_DESC) {
 		get_event_names(header, in);
+	} else if (feature == FEATURE_GROUP_DESC) {
+		get_groups(header, in);
+	} else if (feature == FEATURE_TRACING_DATA) {
+		perf_tracing_read(&header->tracing, *in);
 	} else if (feature == FEATURE_CLOCK_DATA) {
 		cursor_u64(in);
 		header->clock_unix_ns = cursor_u64(in);
@@ -287,6 +306,7 @@ void perf_header_deinit(struct perf_header *header)
 	strpool_deinit(&header->strings);
 	vec_deinit(&header->events);
 	hashmap_deinit(&header->event_by_id);
+	perf_tracing_deinit(&header->tracing);
 	vec_deinit(&header->build_ids);
 	hashmap_deinit(&header->build_id_by_path);
 }

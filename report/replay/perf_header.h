@@ -5,6 +5,7 @@
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/strpool.h"
 #include "libcommon/linux/perf_record.h"
+#include "report/replay/perf_tracing.h"
 
 /* The records that perf adds to the kernel's. */
 enum perf_tool_record {
@@ -25,7 +26,8 @@ enum perf_tool_record {
 struct perf_event_entry {
 	struct perf_event_attr attr;
 	struct perf_layout layout;
-	str_id name; /* 0 if the file gives none */
+	str_id name;	 /* 0 if the file gives none */
+	uint32_t leader; /* of its group, or NO_ID */
 };
 
 /* All zeros is an empty one. Strings are 0, and numbers are 0, where the file does not say. */
@@ -40,6 +42,7 @@ struct perf_header {
 
 	VEC(struct perf_event_entry) events;
 	struct hashmap event_by_id;
+	struct perf_tracing tracing;
 	VEC(struct build_id) build_ids;
 	struct hashmap build_id_by_path;
 

@@ -2,33 +2,20 @@
 
 #include "libcommon/base/facts.h"
 
-#define ACCESS_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC)
-#define ACCESS_DETAILS (PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_DATA_PAGE_SIZE)
-
-void perf_omissions_note(struct builder *builder, const struct perf_stream_result *result)
+void perf_omissions_note(struct builder *builder, const struct perf_stream_result *result,
+			 bool has_unread_data)
 {
 	const struct perf_contents *held = &result->contents;
-	/* perf turns these on for --call-graph dwarf, whose user has not asked for them. */
-	const uint64_t fields =
-		held->sample_fields &
-		~(held->sample_fields & PERF_SAMPLE_STACK_USER ? ACCESS_FIELDS : 0U);
-	const bool has_lbr_stacks = held->branch_kinds & PERF_SAMPLE_BRANCH_CALL_STACK;
+	const uint64_t fields = held->sample_fields;
 	const struct {
 		bool is_held;
 		const char *what;
 	} kinds[] = {
-		{ fields & PERF_SAMPLE_READ,
-		  "counter values read with each sample (event groups)" },
-		{ has_lbr_stacks, "user call stacks in branch stacks (--call-graph lbr)" },
-		{ fields & PERF_SAMPLE_BRANCH_STACK && !has_lbr_stacks, "branch stacks" },
 		{ fields & PERF_SAMPLE_AUX || held->has_type[PERF_TOOL_AUXTRACE] ||
 			  held->has_type[PERF_RECORD_AUX],
 		  "a hardware trace" },
-		{ fields & (ACCESS_FIELDS | ACCESS_DETAILS), "data addresses" },
-		{ fields & PERF_SAMPLE_WEIGHT_TYPE, "latencies" },
-		{ fields & PERF_SAMPLE_TRANSACTION, "transaction flags" },
 		{ fields & PERF_SAMPLE_REGS_INTR, "register values" },
-		{ fields & PERF_SAMPLE_RAW, "tracepoint fields or other raw data" },
+		{ has_unread_data, "raw data without a format" },
 		{ held->has_type[PERF_RECORD_SWITCH] || held->has_type[PERF_RECORD_SWITCH_CPU_WIDE],
 		  "context-switch records" },
 		{ held->has_type[PERF_TOOL_STAT], "counts from perf stat" },

@@ -120,8 +120,6 @@ static void note_sample(struct perf_contents *contents, const struct perf_layout
 			uint16_t misc)
 {
 	contents->sample_fields |= layout->sample_type;
-	if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
-		contents->branch_kinds |= layout->branch_sample_type;
 	contents->has_guest_samples |=
 		(misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
 }
@@ -228,6 +226,23 @@ static void skip_payload(struct perf_stream *stream, uint64_t size)
 	stream->outer_end += MIN(size - here, stream->header->data_end - stream->outer_end);
 }
 
+/* perf's follows its record. simpleperf counts it in the record's own size. */
+static void take_tracing_data(struct perf_stream *stream, struct cursor body)
+{
+	const uint32_t size = cursor_u32(&body);
+	if (cursor_left(&body) > sizeof(uint32_t)) {
+		perf_tracing_read(&stream->header->tracing,
+				  cursor_slice(&body, cursor_left(&body)));
+		return;
+	}
+	const uint64_t offset = stream->outer_end - (stream->outer->end - stream->outer->start);
+	const size_t held = (size_t)MIN(size, MIN(stream->header->data_end - offset, 64 * MIB));
+	AUTO_FREE uint8_t *bytes = xmalloc(held + 1);
+	if (byte_store_read(stream->store, offset, bytes, held))
+		perf_tracing_read(&stream->header->tracing, cursor_make(bytes, held));
+	skip_payload(stream, size);
+}
+
 static void take_outer_record(struct perf_stream *stream, const uint8_t *record)
 {
 	const struct perf_event_header header = header_of(record);
@@ -242,9 +257,7 @@ static void take_outer_record(struct perf_stream *stream, const uint8_t *record)
 		break;
 	}
 	case PERF_TOOL_TRACING_DATA:
-		/* simpleperf counts the payload in the record's own size. */
-		if (cursor_left(&body) <= sizeof(uint64_t))
-			skip_payload(stream, cursor_u32(&body));
+		take_tracing_data(stream, body);
 		break;
 	case PERF_TOOL_AUXTRACE:
 		stream->result.contents.has_type[PERF_TOOL_AUXTRACE] = true;

@@ -11,7 +11,6 @@ typedef bool perf_record_handler(void *context, uint32_t event, const uint8_t *r
 struct perf_contents {
 	bool has_type[PERF_TOOL_LAST_KNOWN + 1];
 	uint64_t sample_fields; /* PERF_SAMPLE_* */
-	uint64_t branch_kinds;	/* PERF_SAMPLE_BRANCH_* */
 	bool has_guest_samples;
 };
 

@@ -3,6 +3,7 @@
 #include "format/layout.h"
 #include "libcommon/base/facts.h"
 #include "report/model/names.h"
+#include "report/replay/branch_rows.h"
 #include "report/replay/krec_file.h"
 #include "report/replay/perf_file.h"
 #include "report/replay/perf_header.h"
@@ -97,6 +98,11 @@ struct error *replay_add_memory(struct replay *replay, const char *name, const v
 	AUTO_PARTS input_part_vec parts = { 0 };
 	return input_parts_find(name, &store, &parts)
 		       ?: replay_add_parts(replay, parts.data, parts.len, NULL);
+}
+
+void replay_list_branches(struct replay *replay)
+{
+	branch_rows_make(replay->profile);
 }
 
 static str_id shown_name(struct replay *replay, const char *raw_name)

@@ -32,6 +32,8 @@ MUST_USE struct error *replay_add_memory(struct replay *replay, const char *name
 MUST_USE struct error *replay_add_parts(struct replay *replay, const struct input_part *parts,
 					size_t count, const char *folder);
 
+/* Once all files are added: makes it a profile of their branches, as branch_rows.h says. */
+void replay_list_branches(struct replay *replay);
 /* Gives every frame its source lines and inlined frames. It may read debug files: call on need. */
 void replay_add_lines(struct replay *replay);
 

@@ -48,6 +48,7 @@ void browser_destroy(struct browser *browser)
 	}
 	selection_destroy(browser->selection);
 	zooms_deinit(&browser->zooms);
+	arena_deinit(&browser->arena);
 	dialog_deinit(&browser->dialog);
 	buffer_deinit(&browser->faults);
 	buffer_deinit(&browser->base_faults);

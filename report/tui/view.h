@@ -68,6 +68,7 @@ struct browser {
 	void *states[VIEW_COUNT];
 	bool loaded[VIEW_COUNT];
 
+	struct arena arena; /* for the keys of fields */
 	struct dialog dialog;
 	struct buffer message; /* in the footer until the next key */
 	struct buffer search;

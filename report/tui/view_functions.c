@@ -66,8 +66,7 @@ static bool is_same_row(const struct table *table, struct place a, struct place 
 {
 	const struct profile *profile = table->selection->profile;
 	for (size_t i = 0; i < table->keys.len; i++)
-		if (table->keys.keys[i]->value(profile, a) !=
-		    table->keys.keys[i]->value(profile, b))
+		if (!sort_key_equal(table->keys.keys[i], profile, a, b))
 			return false;
 	return true;
 }
@@ -291,7 +290,8 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 static void sort_by(struct browser *browser, struct functions *view, const char *text)
 {
 	struct sort_keys keys;
-	struct error *error = sort_keys_parse(text, &keys);
+	struct error *error = sort_keys_parse(text, &browser->arena, &keys)
+				      ?: sort_keys_check(&keys, browser->profile, NO_ID);
 	if (error) {
 		browser_complain(browser, "Cannot sort", error);
 		return;

@@ -194,7 +194,7 @@ static uint32_t hottest_at_cursor(const struct timeline *view)
 		for (; i < end && samples->time_ns[i] - from_ns < view->activity.bucket_ns; i++) {
 			const struct place place = { samples->thread[i],
 						     profile->stacks.data[samples->stack[i]].frame,
-						     samples->cpu[i] };
+						     samples->cpu[i], (uint32_t)i };
 			if (!selection_has(&view->busy, i) || key->value(profile, place) != lane)
 				continue;
 			const uint32_t row = profile_frame_function(profile, place.frame)->row;

@@ -132,7 +132,7 @@ void rig_start(struct rig *rig)
 	if (rig->target.command_pid)
 		recorder_read_state(&rig->recorder);
 	rig->context = (struct sink_context){ &rig->recorder.objects, &rig->recorder.kernel,
-					      &rig->settings, &rig->notes };
+					      &rig->settings, &rig->recorder.fields, &rig->notes };
 	sink_context_describe(&rig->context, &(fact_list){ 0 }, table, &rig->specs);
 	rig_require(destination_init(&rig->destination, &rig->context) ?: request_start(&(uint64_t){ 0 }) ?: destination_start(&rig->destination, RIG_START_NS));
 	recorder_start(&rig->recorder, RIG_START_NS);

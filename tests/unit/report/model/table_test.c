@@ -143,8 +143,14 @@ TEST(a_profile_without_samples_has_no_rows)
 TEST(an_unknown_sort_key_gets_the_nearest_or_the_list)
 {
 	struct sort_keys keys;
-	assert_error(sort_keys_parse("dso,srclin", &keys), "did you mean srcline?");
-	assert_error(sort_keys_parse("overhead", &keys), "choose from: comm, pid");
-	assert_ok(sort_keys_parse("symbol,sym,dso", &keys));
+	struct arena arena = { 0 };
+	struct profile *profile = synthetic_create();
+	assert_ok(sort_keys_parse("dso,srclin", &arena, &keys));
+	assert_error(sort_keys_check(&keys, profile, NO_ID), "did you mean srcline?");
+	assert_ok(sort_keys_parse("overhead", &arena, &keys));
+	assert_error(sort_keys_check(&keys, profile, NO_ID), "choose from: comm, pid");
+	assert_ok(sort_keys_parse("symbol,sym,dso", &arena, &keys));
 	ck_assert_uint_eq(keys.len, 2);
+	profile_destroy(profile);
+	arena_deinit(&arena);
 }

@@ -1,0 +1,15 @@
+/*
+ * Applies an expression of --where to a profile. A name is that of a field, or for an event without
+ * such a field one of: comm, pid, tid, cpu, period, event, sym, dso.
+ */
+#pragma once
+
+#include "report/model/where.h"
+
+/* Whether the names exist in the event, or in any for NO_ID, and the values suit them. */
+MUST_USE struct error *where_check(const struct where *where, const struct profile *profile,
+				   uint32_t event);
+/* Whether the name stands for something of every sample. */
+bool where_name_is_common(const char *name);
+/* Clears the bit of each sample for which the expression is false. */
+void where_narrow(const struct where *where, const struct profile *profile, uint64_t *sample_bits);

@@ -1,0 +1,81 @@
+/* Packing events with their groups and fields. Each of an event's schemas becomes an event. */
+#include "report/pack/packer.h"
+
+#include "libcommon/base/facts.h"
+#include "report/model/field.h"
+
+static bool is_kept(const struct packer *packer, uint32_t event)
+{
+	const struct filter *filter = &packer->plan.selection->filter;
+	return event != NO_ID && (filter->all_events || filter->event == event);
+}
+
+static void put_event(struct packer *packer, uint32_t event, const struct profile_schema *schema)
+{
+	const struct profile *profile = packer->profile;
+	const struct profile_event *it = &profile->events.data[event];
+	struct field fields[FIELDS_MAX];
+	for (size_t i = 0; i < schema->fields.len; i++) {
+		fields[i] = schema->fields.data[i];
+		/* The members' own samples are packed, and must not be made a second time. */
+		fields[i].event = NO_ID;
+		if (fields[i].type == FIELD_COUNTER)
+			fields[i].name = redact_event_name(&packer->redactor, fields[i].name);
+	}
+	const bool is_grouped = is_kept(packer, it->leader);
+	const struct record_event record = {
+		.name = redact_event_name(&packer->redactor, profile_text(profile, it->name)),
+		.unit = it->unit,
+		.frequency_hz = it->frequency_hz,
+		.period = it->period,
+		.fields = fields,
+		.field_count = schema->fields.len,
+		.format = profile_text(profile, schema->format_text),
+		.filter = packer->options->redactions & ~(unsigned)REDACT_CODE
+				  ? NULL
+				  : profile_text(profile, schema->filter),
+		.is_grouped = is_grouped,
+		.leader = is_grouped ? packer->events.data[it->leader] : 0,
+	};
+	const uint32_t id = writer_put_event(packer->writer, &record);
+	AUTO_FREE char *key = xasprintf(FACT_SCALED_PREFIX "%u", id);
+	AUTO_FREE char *value = xasprintf("%u", it->counted_ppm);
+	if (it->counted_ppm)
+		writer_put_fact(packer->writer, key, value);
+}
+
+void packer_put_events(struct packer *packer)
+{
+	const struct profile *profile = packer->profile;
+	/* An event's first schema takes its place, and the others come after all events. */
+	AUTO_FREE uint32_t *first_schema = xcalloc(profile->events.len + 1, sizeof(*first_schema));
+	for (size_t i = profile->schemas.len; i--;)
+		first_schema[profile->schemas.data[i].event] = (uint32_t)i + 1;
+	uint32_t next = 0;
+	for (uint32_t event = 0; event < profile->events.len; event++)
+		vec_push(&packer->events, is_kept(packer, event) ? next++ : NO_ID);
+	for (uint32_t event = 0; event < profile->events.len; event++)
+		if (is_kept(packer, event))
+			put_event(packer, event,
+				  first_schema[event]
+					  ? &profile->schemas.data[first_schema[event] - 1]
+					  : &(struct profile_schema){ 0 });
+	vec_for_each(schema, &profile->schemas) {
+		const bool is_first = first_schema[schema->event] == packer->schemas.len + 1;
+		const bool is_extra = !is_first && is_kept(packer, schema->event);
+		vec_push(&packer->schemas, is_extra ? next++ : packer->events.data[schema->event]);
+		if (is_extra)
+			put_event(packer, schema->event, schema);
+	}
+}
+
+uint32_t packer_get_fields(struct packer *packer, size_t sample, struct field_values *values)
+{
+	const struct profile *profile = packer->profile;
+	const struct field_cell cell = field_cell_at(profile, sample, 0);
+	field_cell_get_all(profile, cell, values);
+	if (!cell.schema)
+		return packer->events.data[profile->samples.event[sample]];
+	redact_fields(&packer->redactor, &packer->rebase, cell.schema, values);
+	return packer->schemas.data[cell.schema - profile->schemas.data];
+}
