@@ -35,7 +35,10 @@ struct field_rows {
 	size_t width;  /* of a row, in words */
 	u64_vec words; /* the first row is all zeros, and the distinct ones follow */
 	uint32_t last;
-	struct hashmap latest_by_first;
+	/* Rows with the same first field are of one kin. Those count up as they first occur. */
+	uint32_t last_kin;
+	struct hashmap kin_by_first;
+	u32_vec latest_by_kin;
 };
 
 static inline void field_rows_init(struct field_rows *rows, size_t field_count)
@@ -47,7 +50,8 @@ static inline void field_rows_init(struct field_rows *rows, size_t field_count)
 static inline void field_rows_deinit(struct field_rows *rows)
 {
 	vec_deinit(&rows->words);
-	hashmap_deinit(&rows->latest_by_first);
+	hashmap_deinit(&rows->kin_by_first);
+	vec_deinit(&rows->latest_by_kin);
 }
 
 static inline uint32_t field_rows_count(const struct field_rows *rows)
@@ -65,8 +69,8 @@ static inline const uint64_t *field_rows_get(const struct field_rows *rows, uint
 static inline const uint64_t *field_rows_reference(const struct field_rows *rows,
 						   const uint64_t *row)
 {
-	const uint32_t latest = hashmap_get(&rows->latest_by_first, row[1]);
-	return field_rows_get(rows, latest == NO_ID ? rows->last : latest);
+	const uint32_t kin = hashmap_get(&rows->kin_by_first, row[1]);
+	return field_rows_get(rows, kin == NO_ID ? rows->last : rows->latest_by_kin.data[kin]);
 }
 
 static inline uint32_t field_rows_add(struct field_rows *rows, const uint64_t *row)
@@ -80,7 +84,11 @@ static inline uint32_t field_rows_add(struct field_rows *rows, const uint64_t *r
 static inline void field_rows_use(struct field_rows *rows, uint32_t index)
 {
 	rows->last = index;
-	hashmap_put(&rows->latest_by_first, field_rows_get(rows, index)[1], index);
+	rows->last_kin = hashmap_intern(&rows->kin_by_first, field_rows_get(rows, index)[1],
+					(uint32_t)rows->latest_by_kin.len);
+	if (rows->last_kin == rows->latest_by_kin.len)
+		vec_push(&rows->latest_by_kin, index);
+	rows->latest_by_kin.data[rows->last_kin] = index;
 }
 
 /* What a sample's values count against a file's allowance. */

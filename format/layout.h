@@ -106,9 +106,15 @@ static inline uint64_t layout_declaration_weight(uint64_t field_count, const cha
 
 /* How an event's fields are stored. */
 struct field_shape {
+	bool follows_code; /* its samples come as code runs, and not as a timer does */
 	uint8_t count;
 	uint8_t storage[FIELDS_MAX]; /* enum field_storage */
 };
+
+static inline bool layout_follows_code(const struct record_event *event, size_t field_count)
+{
+	return field_count && event->period == 1;
+}
 
 struct chunk_header {
 	uint16_t type; /* enum chunk_type, or one from the future */
@@ -217,6 +223,7 @@ enum {
 	SAMPLE_STACK_OLD = 0,
 	SAMPLE_STACK_SAME = 1,
 	SAMPLE_LANES = 256,
+	SAMPLE_GAP_BITS = 12,
 	RAW_SLOTS = 256,
 	RAW_STACK_WORDS = LIMIT_STACK_BYTES / 8,
 	RAW_REG_WORDS = 64,
@@ -229,6 +236,12 @@ struct sample_history {
 	struct record_sample last;
 	struct record_sample lanes[SAMPLE_LANES];
 	bool lane_used[SAMPLE_LANES];
+	/* For events that follow code. */
+	struct cpu_history {
+		uint64_t time_ns;
+		uint32_t kind;
+	} cpus[SAMPLE_LANES];
+	uint32_t usual_gaps_ns[1 << SAMPLE_GAP_BITS];
 };
 
 /* The sample before on this CPU and event, or the very last one if there is none yet. */
@@ -241,6 +254,38 @@ static inline struct record_sample *sample_history_lane(struct sample_history *h
 		history->lanes[lane] = history->last;
 	}
 	return &history->lanes[lane];
+}
+
+/* The same code takes about the same time, so the gap between two kinds of sample has a usual size.
+ */
+struct time_guess {
+	struct cpu_history *cpu;
+	uint32_t *gap_ns;
+	uint64_t time_ns;
+};
+
+/* `kin` tells rows of the event apart, as field_rows.h says. */
+static inline struct time_guess sample_history_guess(struct sample_history *history, uint32_t cpu,
+						     uint32_t event, uint32_t kin)
+{
+	struct cpu_history *before = &history->cpus[cpu % SAMPLE_LANES];
+	const uint32_t kind = 4099 * kin + event;
+	uint32_t *gap_ns = &history->usual_gaps_ns[(65599 * before->kind + kind) * 2654435761U >>
+						   (32 - SAMPLE_GAP_BITS)];
+	before->kind = kind;
+	return (struct time_guess){ before, gap_ns,
+				    (before->time_ns ?: history->last.time_ns) + *gap_ns };
+}
+
+/* Each step is small, so the gap stays near the median whatever the outliers. */
+static inline void time_guess_learn(struct time_guess guess, uint64_t time_ns)
+{
+	const uint64_t usual = *guess.gap_ns, reach = usual / 16 + 1;
+	const uint64_t gap = MIN(time_ns - (guess.time_ns - usual), UINT64_C(1) << 30);
+	*guess.gap_ns = (uint32_t)(!usual || gap < usual / 4 ? gap
+				   : gap > usual	     ? usual + MIN((gap - usual) / 4, reach)
+						 : usual - MIN((usual - gap) / 4, reach));
+	guess.cpu->time_ns = time_ns;
 }
 
 /* What raw samples of one thread are coded against. The arrays are rings. */

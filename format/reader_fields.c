@@ -67,6 +67,7 @@ struct field_shape reader_get_declaration(struct reader *reader, struct record_e
 		branch_lists += field_storage_of(field) == STORED_BRANCHES;
 	}
 	reader->malformed |= branch_lists > 1;
+	shape.follows_code = layout_follows_code(event, shape.count);
 	event->fields = fields;
 	event->field_count = shape.count;
 	return shape;
@@ -95,9 +96,9 @@ void reader_begin_fields(struct reader *reader)
 		const uint64_t first = cursor_varint(in);
 		const size_t count =
 			event < reader->shapes.len ? reader->shapes.data[event].count : 0;
-		if (!count)
-			continue;
-		reader->malformed = in->failed || reader->field_decoders.data[event] ||
+		/* Without an event's fields, the times of its samples and of others cannot be had.
+		 */
+		reader->malformed = !count || in->failed || reader->field_decoders.data[event] ||
 				    first < next || first > reader->field_columns.len ||
 				    field_column_count(count) > reader->field_columns.len - first;
 		if (reader->malformed)
@@ -166,7 +167,8 @@ static void get_branches(struct reader *reader, struct cursor *tags)
 	reader->malformed |= tags[0].failed || tags[1].failed;
 }
 
-const struct field_values *reader_get_fields(struct reader *reader, uint32_t event)
+const struct field_values *reader_get_fields(struct reader *reader, uint32_t event,
+					     uint32_t *ret_kin)
 {
 	struct field_decoder *decoder =
 		event < reader->field_decoders.len ? reader->field_decoders.data[event] : NULL;
@@ -181,6 +183,7 @@ const struct field_values *reader_get_fields(struct reader *reader, uint32_t eve
 	if (reader->malformed || reader->stopped)
 		return NULL;
 	field_rows_use(&decoder->rows, (uint32_t)index);
+	*ret_kin = decoder->rows.last_kin;
 
 	const uint64_t *row = field_rows_get(&decoder->rows, (uint32_t)index);
 	struct field_values *values = &reader->values;

@@ -12,6 +12,20 @@ static uint32_t get_stack(struct reader *reader, uint32_t before)
 	return history->highest_stack += (uint32_t)(coded - SAMPLE_STACK_SAME);
 }
 
+/* The sample's event is still the file's. Its time may depend on its fields. */
+static void get_fields(struct reader *reader, struct record_sample *sample, uint64_t error_ns)
+{
+	const uint32_t event = reader_resolve(reader, &reader->ids[CHUNK_EVENTS], sample->event);
+	uint32_t kin;
+	sample->fields = reader_get_fields(reader, event, &kin);
+	if (!sample->fields || !reader->shapes.data[event].follows_code)
+		return;
+	const struct time_guess guess =
+		sample_history_guess(&reader->sample_history, sample->cpu, sample->event, kin);
+	sample->time_ns = guess.time_ns + error_ns;
+	time_guess_learn(guess, sample->time_ns);
+}
+
 static inline struct record_sample get_sample(struct reader *reader)
 {
 	struct cursor *columns = reader->columns;
@@ -27,9 +41,11 @@ static inline struct record_sample get_sample(struct reader *reader)
 		.cpu = (uint32_t)cursor_varint(&columns[SAMPLE_COLUMN_CPU]),
 	};
 	struct record_sample *before = sample_history_lane(history, sample.cpu, sample.event);
-	sample.time_ns = before->time_ns + history->step_ns +
-			 layout_unzigzag(layout_get_split(&columns[SAMPLE_COLUMN_LOW],
-							  &columns[SAMPLE_COLUMN_TIME]));
+	const uint64_t error_ns = layout_unzigzag(
+		layout_get_split(&columns[SAMPLE_COLUMN_LOW], &columns[SAMPLE_COLUMN_TIME]));
+	sample.time_ns = before->time_ns + history->step_ns + error_ns;
+	if (reader->decoded_events.len)
+		get_fields(reader, &sample, error_ns);
 	sample.period = before->period + cursor_delta(&columns[SAMPLE_COLUMN_PERIOD]);
 	sample.thread = before->thread + (uint32_t)cursor_delta(&columns[SAMPLE_COLUMN_THREAD]);
 	sample.stack = get_stack(reader, before->stack);
@@ -37,8 +53,6 @@ static inline struct record_sample get_sample(struct reader *reader)
 	sample.event = reader_resolve(reader, &reader->ids[CHUNK_EVENTS], sample.event);
 	sample.thread = reader_resolve(reader, &reader->ids[CHUNK_THREADS], sample.thread);
 	sample.stack = reader_resolve_stack(reader, sample.stack);
-	if (reader->decoded_events.len)
-		sample.fields = reader_get_fields(reader, sample.event);
 	return sample;
 }
 

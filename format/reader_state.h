@@ -121,7 +121,8 @@ struct field_shape reader_get_declaration(struct reader *reader, struct record_e
 void reader_begin_fields(struct reader *reader);
 void reader_end_fields(struct reader *reader);
 /* The values of the next sample of that event, or NULL. Borrowed until the next call. */
-const struct field_values *reader_get_fields(struct reader *reader, uint32_t event);
+const struct field_values *reader_get_fields(struct reader *reader, uint32_t event,
+					     uint32_t *ret_kin);
 
 /* Each decodes one or more of the chunk's records, from `done` on, and says how many. */
 typedef uint32_t record_decoder(struct reader *reader);

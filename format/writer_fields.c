@@ -19,6 +19,7 @@ void writer_declare_fields(struct writer *writer, const struct record_event *eve
 	struct buffer *out = &writer->streams[CHUNK_EVENTS].columns[EVENT_COLUMN_FIELDS];
 	struct field_shape shape = { .count =
 					     (uint8_t)MIN(event->field_count, (size_t)FIELDS_MAX) };
+	shape.follows_code = layout_follows_code(event, shape.count);
 	buffer_put_varint(out, event->is_grouped ? event->leader + UINT64_C(1) : 0);
 	writer_put_text(out, event->filter, LIMIT_NAME);
 	writer_put_text(out, event->format, LIMIT_NAME);
@@ -154,8 +155,8 @@ static void put_branches(struct field_stream *fields, size_t tags,
 	}
 }
 
-void writer_put_fields(struct writer *writer, enum chunk_type type,
-		       const struct record_sample *sample)
+uint32_t writer_put_fields(struct writer *writer, enum chunk_type type,
+			   const struct record_sample *sample)
 {
 	static const struct field_values none;
 	const struct field_values *values = sample->fields ?: &none;
@@ -179,4 +180,5 @@ void writer_put_fields(struct writer *writer, enum chunk_type type,
 	}
 	put_row(fields, encoder, shape, row);
 	writer_charge(writer, type, field_values_weight(values, shape->count));
+	return encoder->rows.last_kin;
 }

@@ -26,16 +26,24 @@ static void put_columns(struct writer *writer, enum chunk_type type, struct samp
 		buffer_put_varint(&columns[SAMPLE_COLUMN_BASE], history->step_ns);
 	}
 	struct record_sample *before = sample_history_lane(history, sample->cpu, sample->event);
+	uint64_t expected_ns = before->time_ns + history->step_ns;
+	if (sample->event < writer->shapes.len && writer->shapes.data[sample->event].count) {
+		const uint32_t kin = writer_put_fields(writer, type, sample);
+		if (writer->shapes.data[sample->event].follows_code) {
+			const struct time_guess guess =
+				sample_history_guess(history, sample->cpu, sample->event, kin);
+			expected_ns = guess.time_ns;
+			time_guess_learn(guess, sample->time_ns);
+		}
+	}
 	buffer_put_varint(&columns[SAMPLE_COLUMN_EVENT], sample->event);
 	buffer_put_varint(&columns[SAMPLE_COLUMN_CPU], sample->cpu);
 	layout_put_split(&columns[SAMPLE_COLUMN_LOW], &columns[SAMPLE_COLUMN_TIME],
-			 layout_zigzag(sample->time_ns - before->time_ns - history->step_ns));
+			 layout_zigzag(sample->time_ns - expected_ns));
 	buffer_put_delta(&columns[SAMPLE_COLUMN_PERIOD], sample->period - before->period);
 	buffer_put_delta(&columns[SAMPLE_COLUMN_THREAD], (uint64_t)sample->thread - before->thread);
 	put_stack(history, columns, sample->stack, before->stack);
 	*before = history->last = *sample;
-	if (sample->event < writer->shapes.len && writer->shapes.data[sample->event].count)
-		writer_put_fields(writer, type, sample);
 }
 
 void writer_put_sample(struct writer *writer, const struct record_sample *sample)

@@ -109,9 +109,9 @@ void writer_encode_symbols(struct writer *writer);
 void stack_table_deinit(struct stack_table *table);
 /* Appends at most `limit` bytes of a text, which may be NULL, and a NUL. */
 void writer_put_text(struct buffer *out, const char *text, size_t limit);
-/* Each adds to the record being put. */
+/* Each adds to the record being put. The second returns the kin of the sample's row. */
 void writer_declare_fields(struct writer *writer, const struct record_event *event);
-void writer_put_fields(struct writer *writer, enum chunk_type type,
-		       const struct record_sample *sample);
+uint32_t writer_put_fields(struct writer *writer, enum chunk_type type,
+			   const struct record_sample *sample);
 /* Leaves it empty. */
 void field_stream_deinit(struct field_stream *fields);

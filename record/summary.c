@@ -117,10 +117,21 @@ static void print_trouble(const struct worker *worker, const struct sink_totals 
 			      text_plural(totals->counters[COUNTER_THROTTLED]), fewer);
 }
 
+static bool stores_arguments(const struct event_fields *fields)
+{
+	vec_for_each(event, &fields->events)
+		vec_for_each(field, &event->plan.fields)
+			if (field->disclosure != HOLDS_MEASURE)
+				return true;
+	return false;
+}
+
 static void print_disclosure(const struct worker *worker, const struct sink_totals *totals)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
+	if (stores_arguments(&worker->recorder.fields))
+		buffer_printf(&line, ", arguments and addresses in fields");
 	if (totals->user_code_size)
 		buffer_printf(&line, ", %s of user code", text_size(totals->user_code_size).text);
 	if (worker->input.sampler->table.features->kernel_samples)

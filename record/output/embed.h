@@ -13,6 +13,7 @@ struct embed_options {
 	struct notes *notes;
 	bool is_raw; /* krep will unwind, so any part of any mapped binary may be needed */
 	bool has_stacks;
+	bool lists_kernel; /* all of its functions are named, and not just those that are met */
 };
 
 struct embed;

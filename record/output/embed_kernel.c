@@ -4,16 +4,17 @@
 
 #define PIECE_SIZE (64 * KIB)
 
-/* These are all stored at once. Variables and padding are stored where something refers to them. */
-static bool is_listed(const struct symbol *symbol)
+/* These are all stored at once, and the others where something refers to them. */
+static bool is_listed(const struct embed *embed, const struct symbol *symbol)
 {
-	return symbol->kind == SYMBOL_FUNCTION && !kallsyms_is_padding(symbol->name);
+	return embed->options.lists_kernel && symbol->kind == SYMBOL_FUNCTION &&
+	       !kallsyms_is_padding(symbol->name);
 }
 
 static void put_unlisted(struct embed *embed, struct embedded *embedded,
 			 const struct symbol *symbol)
 {
-	if (!is_listed(symbol))
+	if (!is_listed(embed, symbol))
 		embed_put_symbol(embed, embedded, symbol);
 }
 
@@ -95,7 +96,7 @@ void embed_flush_kernel(struct embed *embed, struct embedded *embedded)
 	const enum kcore_mode mode = embed->options.settings->kcore;
 	if (!embedded->is_started) {
 		vec_for_each(symbol, &symtab->symbols)
-			if (is_listed(symbol))
+			if (is_listed(embed, symbol))
 				writer_put_symbol(embed->options.writer, embedded->id, symbol);
 		if (mode == KCORE_FULL)
 			store_all_text(embed, embedded);

@@ -318,6 +318,15 @@ static void forget_object(struct sink *input, uint32_t serial)
 	embed_forget(sink->embed, serial);
 }
 
+/* Tracepoints lie in a few functions, and the list of all would outweigh their samples. */
+static bool lists_kernel(const struct sink_context *context)
+{
+	vec_for_each(event, &context->events)
+		if (!event->format)
+			return true;
+	return context->settings->capture.kcore == KCORE_FULL;
+}
+
 struct file_sink *file_sink_create(const struct sink_context *context,
 				   int (*write)(void *target, const void *bytes, size_t size),
 				   void *target)
@@ -329,7 +338,7 @@ struct file_sink *file_sink_create(const struct sink_context *context,
 	sink->embed = embed_create(&(struct embed_options){
 		sink->writer, context->objects, context->kernel, &context->settings->capture,
 		context->notes, is_raw(sink),
-		context->settings->sampling.call_graph != CALL_GRAPH_NONE });
+		context->settings->sampling.call_graph != CALL_GRAPH_NONE, lists_kernel(context) });
 	vec_for_each(fact, &context->facts)
 		writer_put_fact(sink->writer, fact->key, fact->value);
 	vec_for_each(event, &context->events)
