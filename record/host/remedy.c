@@ -36,6 +36,17 @@ const char *remedy_for_hidden_addresses(void)
 		       : "set kernel.kptr_restrict to 1, and record with CAP_SYSLOG on the host";
 }
 
+/* Only in the name of a tracepoint or a probe does more than modifiers follow a colon. */
+static bool names_traced_event(const char *list)
+{
+	for (const char *at = list; (at = strchr(at, ':'));) {
+		at += 1 + strspn(at + 1, "ukhGHpPS");
+		if (!strchr(":,/}", *at))
+			return !strstr(list, "mem:") || strstr(list, "kmem:");
+	}
+	return false;
+}
+
 const char *remedy_for_rate(const struct sampling_settings *sampling, bool wants_more)
 {
 	vec_for_each(list, &sampling->events) {
@@ -46,5 +57,9 @@ const char *remedy_for_rate(const struct sampling_settings *sampling, bool wants
 	}
 	if (sampling->period)
 		return wants_more ? "lower the period (-c)" : "raise the period (-c)";
+	vec_for_each(list, &sampling->events)
+		if (!sampling->frequency_hz && names_traced_event(*list))
+			return wants_more ? "check the event and its --filter"
+					  : "sample fewer of the hits (--filter, -c)";
 	return wants_more ? "raise the rate (-F)" : "lower the rate (-F)";
 }
