@@ -1,9 +1,11 @@
 /*
- * An ELF file: its headers, symbols and CFI, and walks that take its bytes for a stack. Then the
- * same file as the local one of a binary, a module or the kernel: its lines, code and patch sites.
+ * An ELF file: its headers, symbols, CFI and probes, and walks that take its bytes for a stack.
+ * Then the same file as the local one of a binary, a module or the kernel: its lines, code and
+ * patch sites.
  */
 #include "libcommon/elf/sections.h"
 #include "libcommon/unwind/unwind.h"
+#include "record/probe_sites.h"
 #include "report/symbols/catalog.h"
 #include "report/symbols/placement.h"
 #include "tests/fuzz/fuzz.h"
@@ -64,6 +66,20 @@ static void walk_functions(struct binary *binary, const uint8_t *data, size_t si
 	}
 	unwind_table_destroy(table);
 	symtab_deinit(&symtab);
+}
+
+static void find_probes(struct binary *binary)
+{
+	const struct probe_query queries[] = { { "p", "n" },
+					       { "p", "other" },
+					       { NULL, "h", 9 },
+					       { NULL, "g", 0, true },
+					       { NULL, NULL, binary_layout(binary)->entry_vaddr } };
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		AUTO_VEC probe_site_vec sites = { 0 };
+		if (!error_discard(probe_sites_find(binary, &queries[i], &sites)) && !sites.len)
+			abort();
+	}
 }
 
 /* Mostly what the file looks like, but a recording can claim anything of it. */
@@ -163,6 +179,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (error_discard(binary_open_memory(data, size, &binary)))
 		return 0;
 	walk_functions(binary, data, size);
+	find_probes(binary);
 	read_as_local_file(binary, data, size);
 	return 0;
 }

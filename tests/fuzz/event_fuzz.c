@@ -1,10 +1,15 @@
 /*
  * The syntax of krec's -e, and the files that give names their meaning. The input is the option's
- * text and then the contents of each of `files`, with NULs between.
+ * text and then the contents of each of `files`, with NULs between. The text also serves as a
+ * filter, and as the operands of a USDT probe.
  */
+#include "record/events/filter.h"
+#include "record/events/operands.h"
 #include "record/events/pmu.h"
 #include "record/events/tracefs.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <errno.h>
 
 static const char *const files[] = {
 	"pmus/cpu/type",
@@ -18,6 +23,8 @@ static const char *const files[] = {
 	"events/sched/switch/id",
 	"events/sched/switch/format",
 	"kallsyms",
+	"pmus/kprobe/type",
+	"pmus/kprobe/format/retprobe",
 };
 
 static char *next_part(struct cursor *in)
@@ -40,6 +47,25 @@ static void write_files(struct cursor *in)
 	}
 }
 
+/* All that the parser gives must pass the broker's check, and be read within the sample. */
+static void read_operands(enum arch arch, const char *text)
+{
+	static const uint64_t regs[64], stack[4];
+	const struct perf_layout layout = { arch, .regs_intr_mask = UINT64_MAX };
+	const struct perf_sample sample = { .intr_regs = (const uint8_t *)regs,
+					    .user = { .stack = (const uint8_t *)stack,
+						      .stack_size = sizeof(stack) } };
+	struct probe_site site;
+	operands_parse(arch, text, &site);
+	for (uint32_t i = 0; i < site.argument_count; i++) {
+		uint64_t value;
+		if (!operands_is_valid(arch, &site.arguments[i]) ||
+		    operands_stack_size(arch, &site.arguments[i]) > PROBE_MAX_STACK_SIZE)
+			abort();
+		probe_argument_read(&site.arguments[i], &layout, &sample, &value);
+	}
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	/* Names become paths, and none may lead out of the folder. */
@@ -56,6 +82,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vec_for_each(spec, &specs)
 		vec_for_each(variant, &spec->variants)
 			pmu_serves(variant, (uint32_t)(spec - specs.data));
+	if (specs.len) {
+		filter_add(specs.data, text);
+		error_destroy(filter_explain(specs.data, EINVAL));
+	}
+	read_operands(ARCH_X86_64, text);
+	read_operands(ARCH_ARM64, text);
 	event_specs_deinit(&specs);
 	tracefs_find_field(dirs.tracefs_dir, "sched", "switch", "name");
 	return 0;

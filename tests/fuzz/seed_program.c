@@ -70,3 +70,19 @@ __asm__(".section .gopclntab, \"a\"\n"
 	".quad 5b, 2, 2, 0, h, h + 32, h; .fill 17, 8, 0; .quad 7b\n"
 	".text");
 #endif
+
+#ifdef USDT
+__asm__(".section .stapsdt.base, \"a\"\n"
+	"0: .byte 0\n"
+	".data\n"
+	"4: .2byte 0\n"
+	".text\n"
+	"1: nop\n"
+	".section .note.stapsdt, \"\", %note\n"
+	".4byte 8, 3f - 2f, 3\n"
+	".asciz \"stapsdt\"\n"
+	"2: .8byte 1b, 0b, 4b\n"
+	".asciz \"p\", \"n\", \"-4@%eax 8@$1 8@-8(%rbp)\"\n"
+	"3: .balign 4\n"
+	".text");
+#endif

@@ -8,11 +8,13 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 enum {
 	MAX_SAMPLE_RATE = 25000,
+	KPROBE_TYPE = 6,
 	ALL_CPUS = (1 << MODEL_CPUS) - 1,
 };
 
@@ -69,6 +71,11 @@ static int init_core(const struct model_pmu *pmu, const struct perf_event_attr *
 	/* x86_pmu_hw_config(). The arm drivers do not look at precise_ip. */
 	if (!is_arm && attr->precise_ip > pmu->max_precise)
 		return EOPNOTSUPP;
+	if (attr->precise_ip && !is_arm && !attr->sample_period)
+		return EINVAL;
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	    attr->branch_sample_type & ~pmu->branches)
+		return EOPNOTSUPP;
 	/* m1_pmu_set_event_filter() */
 	return map_event(pmu, attr)
 		       ?: pmu->driver == DRIVER_APPLE && !attr->exclude_guest ? EOPNOTSUPP
@@ -81,6 +88,8 @@ static int init_ibs(const struct perf_event_attr *attr, bool follows)
 {
 	const bool excludes = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
 			      attr->exclude_idle || attr->exclude_host || attr->exclude_guest;
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return EOPNOTSUPP;
 	return excludes || follows ? EINVAL : 0;
 }
 
@@ -108,6 +117,12 @@ static int find_pmu(struct model_event *event, bool follows)
 {
 	struct perf_event_attr attr = event->attr;
 	event->pmu = "software";
+	const bool is_traced = attr.type == PERF_TYPE_TRACEPOINT || attr.type == KPROBE_TYPE;
+	if ((is_traced || attr.type == PERF_TYPE_SOFTWARE) &&
+	    attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return EOPNOTSUPP;
+	if (is_traced)
+		return attr.config < UINT16_MAX ? 0 : EINVAL;
 	if (attr.type == PERF_TYPE_SOFTWARE)
 		return attr.config < PERF_COUNT_SW_MAX ? 0 : ENOENT;
 	uint32_t type = is_generic(&attr) ? PERF_TYPE_RAW : attr.type;
@@ -162,16 +177,44 @@ static int check_event(struct model_event *event, unsigned long flags)
 	if (!errnum && ((attr->freq && attr->sample_freq > MAX_SAMPLE_RATE) ||
 			event->cpu >= MODEL_CPUS || (is_per_cpu && event->cpu < 0)))
 		return EINVAL;
+	if (attr->inherit && attr->sample_type & PERF_SAMPLE_READ && !model.kernel->inherits_reads)
+		return EINVAL;
 	errnum = errnum ?: find_pmu(event, event->pid != -1);
 	if (errnum || !is_per_cpu)
 		return errnum;
 	return model.options.unprivileged ? EACCES : is_online(event->cpu) ? 0 : ENODEV;
 }
 
+/* The system call, and validate_group() in the drivers of x86 and arm */
+static int join_group(const struct model_event *event, struct model_event *leader)
+{
+	const bool takes_counter = strcmp(event->pmu, "software") != 0;
+	if (event->cpu != leader->cpu || event->pid != leader->pid ||
+	    event->attr.inherit != leader->attr.inherit ||
+	    event->attr.clockid != leader->attr.clockid)
+		return EINVAL;
+	if (takes_counter && leader->counters &&
+	    (leader->counters == MODEL_COUNTERS || strcmp(leader->group_pmu, event->pmu) != 0))
+		return EINVAL;
+	leader->members += event != leader;
+	leader->counters += takes_counter;
+	leader->group_pmu = takes_counter ? event->pmu : leader->group_pmu;
+	return 0;
+}
+
 int perf_api_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
 {
+	return perf_api_open_in_group(attr, pid, cpu, -1, flags);
+}
+
+int perf_api_open_in_group(const struct perf_event_attr *attr, int pid, int cpu, int leader_fd,
+			   unsigned long flags)
+{
 	struct model_event event = { *attr, pid, cpu };
-	const int errnum = check_event(&event, flags);
+	const int errnum =
+		check_event(&event, flags)
+			?: join_group(&event,
+				      leader_fd < 0 ? &event : &model.by_fd.data[leader_fd]);
 	if (errnum) {
 		errno = errnum;
 		return -1;
@@ -183,6 +226,18 @@ int perf_api_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned
 	vec_resize(&model.by_fd, MAX(model.by_fd.len, (size_t)fd + 1));
 	model.by_fd.data[fd] = event;
 	return fd;
+}
+
+/* ftrace_profile_set_filter(). It knows every field but those that start with "no_". */
+int perf_api_set_filter(int fd, const char *expression)
+{
+	struct model_event *event = &model.by_fd.data[fd];
+	if (*event->filter)
+		return EEXIST;
+	if (strstr(expression, "no_"))
+		return EINVAL;
+	snprintf(event->filter, sizeof(event->filter), "%s", expression);
+	return 0;
 }
 
 /* perf_event_set_output() */
@@ -228,6 +283,8 @@ static void put_sysfs(void)
 	for (int cpu = 0; cpu < MODEL_CPUS; cpu++)
 		put("0", "%s/cpu%d/%s", cpu_dir, cpu,
 		    is_online(cpu) ? "topology/core_id" : "online");
+	put("6", "%s/kprobe/type", model.pmu_dir);
+	put("config:0", "%s/kprobe/format/retprobe", model.pmu_dir);
 	for_each_pmu(pmu)
 	{
 		AUTO_FREE char *folder = xasprintf("%s/%s", model.pmu_dir, pmu->name);

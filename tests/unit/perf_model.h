@@ -26,11 +26,13 @@ struct model_pmu {
 	uint32_t generic;     /* a bit for each PERF_COUNT_HW_* that it maps */
 	uint32_t max_precise; /* x86 */
 	const char *files[4][2];
+	uint64_t branches; /* the PERF_SAMPLE_BRANCH_* that it can record */
 };
 
-/* Every machine has four CPUs. */
+/* Every machine has four CPUs, and kprobes. */
 enum {
-	MODEL_CPUS = 4
+	MODEL_CPUS = 4,
+	MODEL_COUNTERS = 4, /* on each PMU */
 };
 
 struct model_machine {
@@ -49,6 +51,7 @@ struct model_kernel {
 	bool x86_takes_pmu_in_config;
 	bool arm_takes_pmu_in_config;
 	bool guards_kernel_chains;
+	bool inherits_reads;
 };
 
 /* Both end with one that has no name. Kernels come oldest first. */
@@ -67,7 +70,11 @@ struct model_event {
 	struct perf_event_attr attr;
 	int pid;
 	int cpu;
-	const char *pmu; /* the one that took it, or "software" */
+	const char *pmu;       /* the one that took it, or "software" */
+	uint32_t members;      /* of the group that it leads, without itself */
+	uint32_t counters;     /* that its group takes */
+	const char *group_pmu; /* whose those are */
+	char filter[200];
 };
 
 typedef VEC(struct model_event) model_event_vec;

@@ -30,9 +30,9 @@ const struct model_kernel model_kernels[] = {
 	/*
 	 * drivers/perf/arm_pmu.c, armpmu_alloc(): PERF_PMU_CAP_EXTENDED_HW_TYPE.
 	 * kernel/events/core.c, perf_event_open(): kernel callchains and text_poke need the right
-	 * to sample the kernel.
+	 * to sample the kernel. perf_event_alloc(): inherit goes with PERF_SAMPLE_READ.
 	 */
-	{ "6.12", 136, 38, 25, 5, true, true, true },
+	{ "6.12", 136, 38, 25, 5, true, true, true, true },
 	{ 0 },
 };
 
@@ -45,11 +45,14 @@ const struct model_machine model_machines[] = {
 	{ "sandy-bridge",
 	  "4.18",
 	  { { "cpu", PERF_TYPE_RAW, DRIVER_X86, 0, USUAL, 2,
-	      .files = { INTEL_FORMAT, { "events/mem-stores", "event=0xcd,umask=0x2" } } } } },
+	      .files = { INTEL_FORMAT, { "events/mem-stores", "event=0xcd,umask=0x2" } },
+	      /* intel/lbr.c: snb_lbr_sel_map lacks the call stack that hsw_lbr_sel_map has. */
+	      .branches = ~(uint64_t)PERF_SAMPLE_BRANCH_CALL_STACK } } },
 	{ "skylake",
 	  "4.18",
 	  { { "cpu", PERF_TYPE_RAW, DRIVER_X86, 0, USUAL, 3,
-	      .files = { INTEL_FORMAT, { "events/mem-stores", "event=0xd0,umask=0x82" } } } } },
+	      .files = { INTEL_FORMAT, { "events/mem-stores", "event=0xd0,umask=0x82" } },
+	      .branches = ~UINT64_C(0) } } },
 	/* It opens events as Skylake does. Its samples differ: intel/ds.c,
 	   adaptive_pebs_save_regs(). */
 	{ "ice-lake",

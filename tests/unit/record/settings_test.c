@@ -2,6 +2,7 @@
 #include "record/settings.h"
 #include "tests/unit/unit.h"
 
+#include <linux/perf_event.h>
 #include <unistd.h>
 
 #define AUTO_SETTINGS CLEANUP(settings_deinit)
@@ -55,6 +56,9 @@ TEST(mistakes_are_refused_with_what_was_expected)
 		{ "-a --tree true", "choose one" },
 		{ "-C 0 --tree", "give a COMMAND, or -p" },
 		{ "-a -F 9 -c 9", "choose one" },
+		{ "-a --filter a", "the -e before it" },
+		{ "-a -j any_cal", "did you mean any_call?" },
+		{ "-a -b --call-graph lbr", "use -g" },
 		{ "-a -F 0", "above 0" },
 		{ "-a -c -1", "above 0" },
 		{ "-p 0", "process IDs" },
@@ -62,7 +66,7 @@ TEST(mistakes_are_refused_with_what_was_expected)
 		{ "-C 3-1", "list of CPUs" },
 		{ "-a -m 2G", "at most 1G" },
 		{ "-a --duration 0", "a time" },
-		{ "-a --call-graph lbr", "live, dwarf or fp" },
+		{ "-a --call-graph bts", "live, dwarf, fp or lbr" },
 		{ "-a --call-graph fp,8", "only live and dwarf" },
 		{ "-a --call-graph dwarf,1M", "65528" },
 		{ "-a --embed symbols,1M", "symbols or none" },
@@ -76,4 +80,21 @@ TEST(mistakes_are_refused_with_what_was_expected)
 		AUTO_SETTINGS struct settings settings;
 		assert_error(parse(&settings, mistakes[i][0]), mistakes[i][1]);
 	}
+}
+
+TEST(a_filter_belongs_to_the_list_before_it_and_a_mode_alone_means_any_branch)
+{
+	AUTO_SETTINGS struct settings settings;
+	assert_ok(parse(&settings, "-e a -e b --filter x -e c -j u true"));
+	ck_assert(settings.sampling.filters.len == 1 &&
+		  settings.sampling.filters.data[0].list == 1);
+	ck_assert_uint_eq(settings.sampling.branch_filter,
+			  PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER);
+}
+
+TEST(abbreviations_that_once_were_unique_keep_their_meaning)
+{
+	AUTO_SETTINGS struct settings settings;
+	assert_ok(parse(&settings, "--d 2 --f 5 true"));
+	ck_assert(settings.duration_ns == 2 * NS_PER_S && settings.sampling.frequency_hz == 5);
 }

@@ -3,6 +3,8 @@
 #include "record/broker/sampler.h"
 #include "record/events/choice.h"
 #include "record/events/list.h"
+#include "record/host/perf_api.h"
+#include "tests/unit/files.h"
 #include "tests/unit/perf_model.h"
 #include "tests/unit/unit.h"
 
@@ -17,10 +19,28 @@ struct run {
 	struct target target;
 	struct notes notes;
 	event_spec_vec specs;
+	u32_vec tracepoint_fds;
 	struct sampler sampler;
 	struct error *error;
 	struct buffer text;
 };
+
+static void put_file(const char *name, const char *text)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", perf_api_root(), name);
+	files_put_line(path, text);
+}
+
+static void put_tracing_files(void)
+{
+	put_file("kallsyms", "ffffffff81000010 T vfs_read");
+	put_file("events/io/write/id", "7");
+	put_file("events/io/write/format", "name: write\n\tfield:int fd;\toffset:8;\n"
+					   "\tfield:char no_name[16];\toffset:12;");
+	put_file("events/io/internal/format", "name: internal");
+	put_file("events/sched/sched_switch/id", "8");
+	put_file("events/sched/sched_switch/format", "name: sched_switch");
+}
 
 /* Does what krec does until all events are open. The options have spaces between them. */
 static void start(struct run *run, struct model_options machine, const char *options)
@@ -36,9 +56,11 @@ static void start(struct run *run, struct model_options machine, const char *opt
 	assert_ok(features_find(&run->features));
 	assert_ok(target_init(&run->target, &run->settings.target, &run->features,
 			      (uint32_t)getpid()));
-	const struct event_dirs dirs = { model_pmu_dir() };
-	const struct choice_input choice = { &run->settings, &dirs, &run->features, &run->target,
-					     &run->notes };
+	put_tracing_files();
+	AUTO_FREE char *kallsyms = xasprintf("%s/kallsyms", perf_api_root());
+	const struct event_dirs dirs = { model_pmu_dir(), perf_api_root(), kallsyms };
+	const struct choice_input choice = { &run->settings, &dirs,	  &run->features,
+					     &run->target,   &run->notes, &run->tracepoint_fds };
 	const struct sampler_input sampling = { .settings = &run->settings,
 						.specs = &run->specs,
 						.features = &run->features,
@@ -51,6 +73,9 @@ static void start(struct run *run, struct model_options machine, const char *opt
 static void finish(struct run *run)
 {
 	sampler_deinit(&run->sampler);
+	vec_for_each(fd, &run->tracepoint_fds)
+		close((int)*fd);
+	vec_deinit(&run->tracepoint_fds);
 	event_specs_deinit(&run->specs);
 	notes_deinit(&run->notes);
 	target_deinit(&run->target);
@@ -338,4 +363,183 @@ TEST(the_list_has_the_hardware_events_that_open)
 	fclose(out);
 	ck_assert(strstr(text, "cycles or cpu-cycles") && !strstr(text, "cache-misses"));
 	model_stop();
+}
+
+/* The nth event that takes samples, in the order in which they got their rings. */
+static const struct model_event *sampling_event(size_t nth)
+{
+	vec_for_each(event, model_events())
+		if (takes_samples(event) && !nth--)
+			return event;
+	return NULL;
+}
+
+TEST(a_group_is_opened_on_each_kind_of_core_that_has_all_its_events)
+{
+	static const struct expectation rows[] = {
+		{ "alder-lake", "6.12", "-e {cycles,instructions}:S",
+		  "01:cpu_core/400000000/H 23:cpu_atom/a00000000/H" },
+		{ "alder-lake", "6.12", "-e {cycles,mem-loads-aux}:S", "01:cpu_core/400000000/H" },
+		{ "alder-lake", "6.12", "-a -e {cpu-clock,cpu_atom/mem-stores/}:S",
+		  "23:software/0/" },
+		{ "alder-lake", "6.12", "-e {cpu_core/mem-stores/,cpu_atom/mem-stores/}",
+		  "make a group for each PMU" },
+		{ "big-little", "4.18", "-e {cycles,instructions}:Su",
+		  "01:armv8_cortex_a53/0/uH 23:armv8_cortex_a72/0/uH" },
+		{ "skylake", "6.12", "-e {cycles,instructions}:Sp", "0123:cpu/0/Hp" },
+		{ "skylake", "6.12", "-e {cycles,r1,r2,r3,page-faults}:S", "0123:cpu/0/H" },
+		{ "skylake", "6.12", "-e {cycles,r1,r2,r3,r4}", "\"r4\" does not fit" },
+	};
+	expect(rows, ARRAY_SIZE(rows), false);
+}
+
+TEST(a_leader_that_reads_its_group_is_inherited_only_where_the_kernel_allows)
+{
+	static const struct {
+		const char *kernel, *options;
+		bool inherits, is_followed;
+	} rows[] = { { "6.12", "", true }, { "6.1", "", false, true }, { "6.1", "-a" } };
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		AUTO_RUN run;
+		AUTO_FREE char *options = xasprintf("%s -e {cycles,r1,cs}:S", rows[i].options);
+		start(&run, (struct model_options){ "skylake", rows[i].kernel }, options);
+		assert_ok(run.error);
+		const struct model_event *leader = sampling_event(0);
+		const struct stream *stream =
+			stream_table_first(&run.sampler.table, STREAM_SAMPLES);
+		ck_assert(leader->members == 2 && leader->attr.sample_type & PERF_SAMPLE_READ);
+		ck_assert_uint_eq(stream->layout.read_format, leader->attr.read_format);
+		ck_assert(leader->attr.inherit == rows[i].inherits);
+		ck_assert(stream->attr.inherit == rows[i].inherits);
+		ck_assert(sampler_follows_threads(&run.sampler) == rows[i].is_followed);
+		ck_assert(stream[2].event == 2 && !stream[2].attr.sample_period);
+	}
+}
+
+static void follow(struct run *run, const struct thread_change *changes, size_t count)
+{
+	const thread_change_vec list = { (struct thread_change *)changes, count };
+	sampler_follow_threads(&run->sampler, &list);
+}
+
+TEST(an_old_kernels_group_is_opened_on_each_new_thread_until_that_ends)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "skylake", "6.1" }, "-e {cycles,r1}:S,page-faults");
+	assert_ok(run.error);
+	const size_t before = run.sampler.cpus.data[0].events.len;
+	run.sampler.new_ids.len = 0;
+	const struct thread_change changes[] = { { 70 }, { 71 }, { 70 }, { 71, 0, true } };
+	follow(&run, changes, ARRAY_SIZE(changes));
+	ck_assert_uint_eq(run.sampler.new_ids.len, MODEL_CPUS);
+	ck_assert_uint_eq(run.sampler.cpus.data[0].events.len, before + 2);
+	const struct model_event *last = &model_events()->data[model_events()->len - 1];
+	ck_assert(last->pid == 70 && last->members == 1 && !last->attr.enable_on_exec);
+	follow(&run, &(struct thread_change){ 70, 0, true }, 1);
+	ck_assert_uint_eq(run.sampler.cpus.data[0].events.len, before);
+}
+
+TEST(a_cpu_that_comes_online_gets_the_whole_group)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "skylake", "6.1", .offline = 8 },
+	      "-a -e {cycles,r1}:S");
+	assert_ok(run.error);
+	model_bring_online(3);
+	ck_assert(sampler_follow_cpus(&run.sampler));
+	ck_assert(sampling_event(3)->cpu == 3 && sampling_event(3)->members == 1);
+}
+
+TEST(branches_that_cannot_be_had_are_refused_with_a_remedy_that_works)
+{
+	static const struct expectation rows[] = {
+		{ "skylake", "6.12", "-b", "0123:cpu/0/Hppp" },
+		{ "sandy-bridge", "6.12", "-j stack,u -e cycles", "use -b" },
+		{ "sandy-bridge", "6.12", "-b -e cycles", "0123:cpu/0/H" },
+		{ "sandy-bridge", "6.12", "--call-graph lbr", "use -g" },
+		{ "skylake", "6.12", "-b -e cpu-clock", "only hardware events" },
+		{ "vm-with-counters", "6.12", "-b -e instructions", "leave them out" },
+		{ "zen", "6.12", "-a -b", "leave them out" },
+		{ "vm", "6.12", "-b", "leave them out" },
+	};
+	expect(rows, ARRAY_SIZE(rows), false);
+}
+
+TEST(only_hardware_events_take_their_calls_from_the_cpu)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "skylake", "6.12" },
+	      "--call-graph lbr -e cycles,faults");
+	assert_ok(run.error);
+	const struct perf_event_attr *cycles = &sampling_event(0)->attr;
+	const struct perf_event_attr *faults = &sampling_event(1)->attr;
+	ck_assert_uint_eq(cycles->branch_sample_type,
+			  PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_USER);
+	ck_assert(cycles->sample_type & PERF_SAMPLE_CALLCHAIN && cycles->exclude_callchain_user);
+	ck_assert(!(faults->sample_type & PERF_SAMPLE_BRANCH_STACK));
+	ck_assert(faults->sample_type & PERF_SAMPLE_CALLCHAIN && !faults->exclude_callchain_user);
+}
+
+TEST(addresses_bring_data_mappings_and_weights_take_the_form_that_the_kernel_has)
+{
+	for (int is_new = 0; is_new < 2; is_new++) {
+		AUTO_RUN run;
+		start(&run, (struct model_options){ "skylake", is_new ? "5.15" : "5.10" },
+		      "-d -W -e mem-stores:p");
+		assert_ok(run.error);
+		const uint64_t wanted = PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC |
+					(is_new ? PERF_SAMPLE_WEIGHT_STRUCT : PERF_SAMPLE_WEIGHT);
+		ck_assert_uint_eq(sampling_event(0)->attr.sample_type & wanted, wanted);
+		ck_assert(model_events()->data[0].attr.mmap_data);
+		ck_assert_str_eq(note(&run, NOTE_OMITTED), "");
+	}
+}
+
+TEST(on_whole_cpus_krecs_own_work_is_filtered_out_of_all_but_the_schedulers_story)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "vm", "6.12" },
+	      "-a -e io:write,cpu-clock --filter fd>1 --filter fd<9 -e sched:sched_switch");
+	assert_ok(run.error);
+	const char *filter = sampling_event(0)->filter;
+	ck_assert_ptr_eq(strstr(filter, "((fd>1) && (fd<9)) && "), filter);
+	ck_assert_ptr_nonnull(strstr(filter, "!(COMM ~ \"krec-*\")"));
+	ck_assert(!*sampling_event(1)->filter && !*sampling_event(2)->filter);
+}
+
+TEST(a_pattern_loses_what_does_not_open_and_later_groups_keep_their_leader)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "vm", "6.12" },
+	      "-e io:* --filter fd>1 -e {cpu-clock,cs}:S");
+	assert_ok(run.error);
+	ck_assert_uint_eq(run.specs.len, 3);
+	ck_assert(run.specs.data[1].leader == 1 && run.specs.data[2].leader == 1);
+	ck_assert_ptr_nonnull(strstr(note(&run, NOTE_OMITTED), "io:internal"));
+	ck_assert_str_eq(sampling_event(0)->filter, "fd>1");
+	ck_assert(sampling_event(0)->attr.sample_type & PERF_SAMPLE_RAW);
+}
+
+TEST(a_filter_that_is_refused_gets_its_cause)
+{
+	static const struct expectation rows[] = {
+		{ "vm", "6.12", "-e io:write --filter fd>1&&(no_nam==\"a&&b\")",
+		  "did you mean no_name? The fields are fd, no_name, " },
+		{ "vm", "6.12", "-e io:write --filter no_name==\"a&&b\"", "the kernel refuses \"" },
+		{ "vm", "6.12", "-e kprobe:vfs_read --filter no_arg>1", "krep --where" },
+		{ "vm", "6.12", "-e io:write -e cs --filter fd>1", "-e cs has none" },
+	};
+	expect(rows, ARRAY_SIZE(rows), false);
+}
+
+TEST(a_probe_is_never_inherited_and_leaves_room_for_its_registers)
+{
+	AUTO_RUN run;
+	start(&run, (struct model_options){ "vm", "6.1" },
+	      "--call-graph live,65528 -e kretprobe:vfs_read");
+	assert_ok(run.error);
+	const struct model_event *event = sampling_event(0);
+	ck_assert(run.target.filtered && event->pid == -1 && !event->attr.inherit);
+	ck_assert(event->attr.sample_period == 1 && event->attr.sample_regs_intr == 1);
+	ck_assert_uint_lt(event->attr.sample_stack_user + 8 * 127 + 512, UINT16_MAX);
 }

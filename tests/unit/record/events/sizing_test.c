@@ -46,3 +46,31 @@ TEST(a_rate_that_no_event_uses_is_not_said_to_be_lowered)
 	};
 	ck_assert(!sizing_make(&input).rate_clamped);
 }
+
+static struct sizing make_for_bursts(struct sampling_settings sampling, uint32_t cpus)
+{
+	const struct sizing_input input = {
+		&sampling, cpus, cpus, 0, 4000, 100000, SIZING_MAX_RING_MEMORY, 4096, true
+	};
+	const struct sizing sizing = sizing_make(&input);
+	ck_assert_uint_le(sizing_memory(&sizing, &input), SIZING_MAX_RING_MEMORY);
+	return sizing;
+}
+
+TEST(a_ring_outlasts_100_ms_of_a_loop_of_system_calls_where_the_budget_allows)
+{
+	/* A sample of raw_syscalls:sys_enter has 128 bytes, and the reader wakes at a quarter. */
+	for (uint32_t cpus = 1; cpus <= 1024; cpus++) {
+		const struct sizing sizing = make_for_bursts((struct sampling_settings){ 0 }, cpus);
+		ck_assert(cpus > 48 || sizing.sample_ring_size / 4 * 3 >= 200000 / 10 * 128);
+	}
+}
+
+TEST(for_bursts_a_default_stack_copy_shrinks_but_a_chosen_one_stands)
+{
+	struct sampling_settings sampling = { .call_graph = CALL_GRAPH_LIVE };
+	ck_assert_uint_eq(make_for_bursts(sampling, 2).stack_size, 32768);
+	ck_assert_uint_eq(make_for_bursts(sampling, 64).stack_size, 16384);
+	sampling.stack_size = 65528;
+	ck_assert_uint_eq(make_for_bursts(sampling, 64).stack_size, 65528);
+}

@@ -1,5 +1,7 @@
 #include "libcommon/base/alloc.h"
+#include "record/events/operands.h"
 #include "record/events/pmu.h"
+#include "record/events/probes.h"
 #include "tests/unit/files.h"
 #include "tests/unit/unit.h"
 
@@ -8,7 +10,27 @@
 
 static char root[] = "/tmp/krec-spec-XXXXXX";
 static char pmus[64], tracefs[64], kallsyms[64];
-static const struct event_dirs dirs = { pmus, tracefs, kallsyms };
+static struct probe_query last_query;
+
+/* A USDT probe has two sites, the second with a semaphore and one argument less. */
+static struct error *find_sites(int fd, const struct probe_query *query, probe_site_vec *out)
+{
+	static char name[64];
+	snprintf(name, sizeof(name), "%s", query->name ?: "");
+	last_query = (struct probe_query){ .name = name, .offset = query->offset };
+	struct probe_site site = { .file_offset = 0x1000 };
+	operands_at_entry(ARCH_X86_64, &site);
+	if (query->provider) {
+		operands_parse(ARCH_X86_64, "-4@%eax 8@$1", &site);
+		vec_push(out, site);
+		site = (struct probe_site){ 0x2000, 0x3000 };
+		operands_parse(ARCH_X86_64, "-4@%ebx", &site);
+	}
+	vec_push(out, site);
+	return fd < 0 ? error_format("no file") : NULL;
+}
+
+static const struct event_dirs dirs = { pmus, tracefs, kallsyms, find_sites };
 static event_spec_vec specs;
 
 static void put(const char *name, const char *text)
@@ -38,8 +60,17 @@ static void make_machine(void)
 	put("pmus/cpu_core/format/ldlat", "config1:0-15");
 	put("pmus/cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
 	put("tracefs/events/sched/sched_switch/id", "316");
-	put("kallsyms", "ffffffff82a06080 D tasklist_lock\nffffffff81000010 t twice\n"
-			"ffffffff81000020 t twice\n0000000000000000 T hidden");
+	put("tracefs/events/sched/sched_switch/format", "name: sched_switch");
+	put("tracefs/events/sched/sched_waking/id", "317");
+	put("tracefs/events/sched/sched_waking/format", "name: sched_waking");
+	put("tracefs/events/sched/enable", "0");
+	put("pmus/kprobe/type", "6");
+	put("pmus/kprobe/format/retprobe", "config:0");
+	put("pmus/uprobe/type", "7");
+	put("pmus/uprobe/format/ref_ctr_offset", "config:32-63");
+	put("kallsyms",
+	    "ffffffff82a06080 D tasklist_lock\nffffffff81000010 t twice\n"
+	    "ffffffff81000020 t twice\n0000000000000000 T hidden\nffffffff81000030 T vfs_read");
 }
 
 static const struct perf_event_attr *attr(size_t event)
@@ -106,7 +137,21 @@ TEST(a_wrong_event_is_refused_with_the_remedy)
 		{ "sched:sched_swich", "did you mean sched:sched_switch?" },
 		{ "cycles:z", "unknown modifier" },
 		{ "cycles,", "no such event" },
-		{ "{cycles,instructions}", "no event groups" },
+		{ "{cycles,instructions", "ends with }" },
+		{ "{cycles,{cs}}", "no group inside" },
+		{ "cycles}", "out of place" },
+		{ "cycles:S", "is for a group" },
+		{ "{cycles,cs:S}", "only the first" },
+		{ "shed:*", "no tracepoint matches" },
+		{ "kprobe:vfs_raed", "did you mean vfs_read?" },
+		{ "kprobe:tasklist_lock", "no function" },
+		{ "kprobe:twice", "more than one function" },
+		{ "kretprobe:vfs_read+4", "at the start" },
+		{ "kprobe:vfs_read/arg=1/", "args=COUNT" },
+		{ "uprobe:/bin/sh", "uprobe:PATH:FUNCTION" },
+		{ "uprobe:/bin/sh:a::b", "mangled" },
+		{ "uprobe:/dev/null:f", "not a regular file" },
+		{ "uprobe:no-such-thing:f", "give its path" },
 		{ "cpu_core/umask=0x100/", "does not fit its 8 bits" },
 		{ "cpu_core/evnt=1/", "edge, event, ldlat, umask" },
 		{ "cpu_core/event=1", "closing slash" },
@@ -118,5 +163,78 @@ TEST(a_wrong_event_is_refused_with_the_remedy)
 	make_machine();
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_error(event_spec_parse(&dirs, cases[i][0], &specs), cases[i][1]);
+	remove_machine();
+}
+
+TEST(a_pattern_gives_each_tracepoint_with_its_format_terms_and_modifiers)
+{
+	make_machine();
+	const struct event_spec *spec = parse("sched:*/period=5/k,*:sched_w?king");
+	ck_assert_uint_eq(specs.len, 3);
+	ck_assert_str_eq(spec[0].name, "sched:sched_switch/period=5/k");
+	ck_assert(attr(1)->config == 317 && attr(1)->exclude_user && spec[1].period == 5);
+	ck_assert_str_eq(spec[2].name, "sched:sched_waking");
+	ck_assert_str_eq(spec[2].format, "name: sched_waking\n");
+	remove_machine();
+}
+
+TEST(groups_and_lone_events_mix_and_a_groups_modifiers_reach_each_member)
+{
+	make_machine();
+	const struct event_spec *spec = parse(
+		"cs,{cycles,cpu_core/event=1,umask=2/,faults:k}:Su,{cs,sched:*},{cs:S,cs},cs");
+	static const uint32_t leaders[] = { NO_ID, 1, 1, 1, 4, 4, 4, 7, 7, NO_ID };
+	ck_assert_uint_eq(specs.len, ARRAY_SIZE(leaders));
+	for (size_t i = 0; i < specs.len; i++) {
+		ck_assert_uint_eq(spec[i].leader, leaders[i]);
+		ck_assert(spec[i].is_read == (i == 2 || i == 3 || i == 8));
+		ck_assert(spec[i].reads_group == (i == 1 || i == 7));
+	}
+	ck_assert_str_eq(spec[1].name, "cycles:u");
+	ck_assert(attr(1)->exclude_kernel && attr(2)->exclude_kernel && attr(2)->config == 0x201);
+	ck_assert(!attr(3)->exclude_kernel && !attr(3)->exclude_user);
+	remove_machine();
+}
+
+TEST(a_kprobe_has_arguments_only_at_the_entry_and_a_value_only_at_the_return)
+{
+	make_machine();
+	const struct event_spec *spec =
+		parse("kprobe:vfs_read,kprobe:vfs_read+5,kretprobe:vfs_read,"
+		      "kprobe:0xffffffff81000020,kprobe:0xffffffff81000021");
+	ck_assert_str_eq(spec[0].probe->name, "vfs_read");
+	ck_assert(attr(0)->type == 6 && attr(0)->config1 == (uintptr_t)spec[0].probe->name);
+	ck_assert_str_eq(spec[0].arguments.data[5].name, "arg6");
+	ck_assert(attr(1)->config2 == 5 && !spec[1].arguments.len);
+	ck_assert(attr(2)->config == 1 && spec[2].arguments.len == 1);
+	ck_assert_str_eq(spec[2].variants.data[0].arguments.data[0].name, "retval");
+	ck_assert(!attr(3)->config1 && attr(3)->config2 == 0xffffffff81000020);
+	ck_assert(spec[3].arguments.len && !spec[4].arguments.len);
+	remove_machine();
+}
+
+TEST(a_probes_terms_are_told_from_the_slashes_of_its_path_and_left_out_of_its_name)
+{
+	make_machine();
+	const struct event_spec *spec = parse("cs,uprobe:/bin/sh:net/http.Get+4/args=2,period=3/");
+	ck_assert_str_eq(spec[1].name, "uprobe:/bin/sh:net/http.Get+4");
+	ck_assert_str_eq(last_query.name, "net/http.Get");
+	ck_assert(last_query.offset == 4 && spec[1].period == 3);
+	ck_assert(spec[1].arguments.len == 2 && spec[1].variants.data[0].arguments.len == 2);
+	ck_assert_uint_eq(parse("uprobe:sh:0x40")->variants.len, 1);
+	ck_assert(!*last_query.name && last_query.offset == 0x40);
+	remove_machine();
+}
+
+TEST(each_site_of_a_usdt_probe_has_all_the_arguments_in_its_own_places)
+{
+	make_machine();
+	const struct event_spec *spec = parse("usdt:/bin/sh:shop:sale");
+	const struct event_variant *sites = spec->variants.data;
+	ck_assert(spec->variants.len == 2 && spec->arguments.len == 2);
+	ck_assert_uint_eq(spec->arguments.data[0].type, FIELD_SIGNED);
+	ck_assert(sites[0].arguments.data[0].reg == 0 && sites[1].arguments.data[0].reg == 1);
+	ck_assert_uint_eq(sites[1].arguments.data[1].place, ARGUMENT_UNAVAILABLE);
+	ck_assert(sites[1].attr.config2 == 0x2000 && sites[1].attr.config >> 32 == 0x3000);
 	remove_machine();
 }
