@@ -30,6 +30,9 @@ bool thread_news_add(struct thread_news *news, const struct perf_sideband *recor
 {
 	if (news->fd < 0 || (record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_EXIT))
 		return false;
+	/* A thread that the kernel cannot number would stand for krec, or for everyone. */
+	if (!record->task.tid || record->task.tid > INT32_MAX)
+		return false;
 	pthread_mutex_lock(&news->lock);
 	if (news->changes.len < MAX_CHANGES)
 		vec_push(&news->changes,

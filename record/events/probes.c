@@ -137,9 +137,10 @@ static void name_arguments(struct event_spec *spec, bool is_return)
 				spec->arguments.data[i].type = FIELD_WORD;
 		}
 	}
-	for (uint8_t i = 0; i < spec->arguments.len; i++) {
+	for (size_t i = 0; i < spec->arguments.len; i++) {
 		struct probe_argument *named = &spec->arguments.data[i];
-		snprintf(named->name, sizeof(named->name), is_return ? "retval" : "arg%d", i + 1);
+		snprintf(named->name, sizeof(named->name), is_return ? "retval" : "arg%d",
+			 (uint8_t)(i + 1));
 		vec_for_each(variant, &spec->variants) {
 			if (i == variant->arguments.len)
 				vec_push(&variant->arguments, *named);

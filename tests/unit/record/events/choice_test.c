@@ -56,7 +56,8 @@ static void start(struct run *run, struct model_options machine, const char *opt
 	assert_ok(features_find(&run->features));
 	assert_ok(target_init(&run->target, &run->settings.target, &run->features,
 			      (uint32_t)getpid()));
-	put_tracing_files();
+	if (strstr(options, "io:") || strstr(options, "probe:"))
+		put_tracing_files();
 	AUTO_FREE char *kallsyms = xasprintf("%s/kallsyms", perf_api_root());
 	const struct event_dirs dirs = { model_pmu_dir(), perf_api_root(), kallsyms };
 	const struct choice_input choice = { &run->settings, &dirs,	  &run->features,
