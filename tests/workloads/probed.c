@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noinline, noclone))
+#define NOINLINE __attribute__((noinline))
 
 /* A no-op, and the note that makes it a USDT probe of the provider "shop". */
 #define USDT(name, semaphore, operands, ...)                                 \
@@ -34,7 +34,7 @@ long stock = 5;
 
 NOINLINE long weigh(long a, long b, long c, long d, long e, long f)
 {
-	__asm__ volatile("");
+	__asm__ volatile("" : "+r"(a));
 	return a + b + c + d + e + f;
 }
 
@@ -45,7 +45,7 @@ static void *choose_picked(void)
 
 long picked(void) __attribute__((ifunc("choose_picked")));
 
-NOINLINE static void call_all(int null_fd)
+NOINLINE void call_all(int null_fd)
 {
 	volatile long on_stack = -77;
 	(void)!write(null_fd, "abc", 3);
