@@ -410,11 +410,35 @@ static void add_last_losses(struct recorder *recorder, uint64_t end_ns, struct l
 			      usage_increase(lost.sideband, recorder->reported.sideband));
 }
 
+/* So that a group's totals are what it counted. Whole CPUs would add the counts of strangers. */
+static void add_remainders(struct recorder *recorder, uint64_t end_ns)
+{
+	const struct recorder_input *input = &recorder->input;
+	const struct perf_origin nobody = {
+		.time_ns = end_ns, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID
+	};
+	for (uint32_t event = 0; event < input->specs->len && !input->table->target->filtered;
+	     event++) {
+		uint64_t period;
+		const struct field_values *counts = event_fields_take_remainder(
+			&recorder->fields, input->specs, event, &period);
+		if (!counts)
+			continue;
+		struct observation observation;
+		observer_observe_thread(&recorder->observer, &nobody, END_NO_USER, &observation);
+		observation.event = event;
+		observation.period = period;
+		observation.fields = counts;
+		destination_add_sample(input->destination, &observation);
+	}
+}
+
 static void write_what_is_open(struct recorder *recorder, uint64_t end_ns)
 {
 	if (recorder->off_cpu)
 		off_cpu_settle(recorder->off_cpu, end_ns);
 	kernel_find_unreported_pokes(&recorder->kernel);
+	account_find_multiplexing(&recorder->account, &recorder->fields);
 }
 
 void recorder_settle(struct recorder *recorder, uint64_t end_ns)
@@ -428,8 +452,7 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns, struct losses l
 	write_what_is_open(recorder, end_ns);
 	add_last_losses(recorder, end_ns, lost);
 	account_note_multiplexing(&recorder->account);
-	event_fields_note_remainders(&recorder->fields, recorder->input.specs,
-				     recorder->input.notes);
+	add_remainders(recorder, end_ns);
 	account_advance(&recorder->account, UINT64_MAX);
 	vec_for_each(process, &recorder->tracker.tasks.processes)
 		if ((*process)->end_ns)

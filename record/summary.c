@@ -131,7 +131,7 @@ static void print_disclosure(const struct worker *worker, const struct sink_tota
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
 	if (stores_arguments(&worker->recorder.fields))
-		buffer_printf(&line, ", arguments and addresses in fields");
+		buffer_printf(&line, ", the arguments, addresses and data in its fields");
 	if (totals->user_code_size)
 		buffer_printf(&line, ", %s of user code", text_size(totals->user_code_size).text);
 	if (worker->input.sampler->table.features->kernel_samples)

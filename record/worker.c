@@ -148,6 +148,8 @@ enum worker_state worker_step(struct worker *worker)
 	const bool was_told_to_stop = signals_take().stop;
 	const struct run_status status = destination_status(&worker->destination);
 	const uint32_t flags = request_step(&status, worker->sideband_lane);
+	if (flags & STEP_HAS_NEW_IDS)
+		follow_cpus(worker);
 	const uint64_t now_ns = machine_now_ns();
 	if (was_told_to_stop || flags & STEP_IS_LAST || now_ns >= worker->recorder.end_ns)
 		return WORKER_DONE;

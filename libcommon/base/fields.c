@@ -51,3 +51,8 @@ void field_values_deinit(struct field_values *values)
 	vec_deinit(&values->branches);
 	values->present = 0;
 }
+
+bool field_is_hidden(const struct field *field)
+{
+	return field->type == FIELD_ADDRESS_NAME || strcmp(field->name, FIELD_SIGN_EXTENDED) == 0;
+}

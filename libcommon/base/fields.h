@@ -64,6 +64,9 @@ enum field_class {
 
 const char *field_class_name(enum field_class disclosure);
 
+/* Which of a system call's narrow arguments came with their sign extended, for printing them so. */
+#define FIELD_SIGN_EXTENDED "__sign_extended"
+
 struct field {
 	const char *name; /* an array's elements are fields of their own, such as "args[2]" */
 	enum field_type type;
@@ -128,6 +131,9 @@ static inline const char *field_values_text(const struct field_values *values, s
 /* Copies the values and the branches, but only borrows the texts. Free just copy->branches. */
 void field_values_borrow(struct field_values *copy, const struct field_values *values);
 void field_values_deinit(struct field_values *values);
+
+/* Whether it only serves to show another field, and is in no list of an event's fields. */
+bool field_is_hidden(const struct field *field);
 
 static inline enum field_storage field_storage_of(const struct field *field)
 {

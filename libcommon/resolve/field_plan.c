@@ -125,7 +125,7 @@ static enum arch arch_of_syscalls(enum arch kernel, const struct process *proces
 {
 	const struct address_space *space = &process->maps->space;
 	if (!space->mappings.len ||
-	    space->mappings.data[space->mappings.len - 1].end > UINT32_MAX || process->in_exec)
+	    space->mappings.data[space->mappings.len - 1].end > UINT32_MAX)
 		return kernel;
 	return kernel == ARCH_ARM64 ? ARCH_UNKNOWN : ARCH_I386;
 }

@@ -126,7 +126,7 @@ size_t field_map_build(struct members *members, const char *system, struct arena
 	if (has_int_arguments) {
 		members->extension_field = (uint32_t)fields->len;
 		vec_push(fields,
-			 (struct field){ "__sign_extended", FIELD_UNSIGNED, HOLDS_ARGUMENT, 0 });
+			 (struct field){ FIELD_SIGN_EXTENDED, FIELD_UNSIGNED, HOLDS_ARGUMENT, 0 });
 	}
 	return left_out;
 }

@@ -241,26 +241,43 @@ void account_add_throttle(struct account *account, const struct perf_sideband *r
 	}
 }
 
+/* The share of the time for which a group had its counters, or 1 if it hardly waited. */
+static double counted_share(const struct account *account, uint32_t leader)
+{
+	if (!groups_needs_counters(account->input.specs, leader))
+		return 1;
+	const struct event_totals totals = request_event_totals(leader);
+	const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
+	return totals.waiting_ns > MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS)
+		       ? (double)totals.running_ns / (double)enabled_ns
+		       : 1;
+}
+
+void account_find_multiplexing(const struct account *account, struct event_fields *fields)
+{
+	const event_spec_vec *specs = account->input.specs;
+	for (uint32_t leader = 0; specs && leader < specs->len;
+	     leader = groups_end(specs, leader)) {
+		const double share = counted_share(account, leader);
+		for (uint32_t event = leader; event < groups_end(specs, leader); event++)
+			fields->events.data[event].counted_ppm =
+				share < 1 ? (uint32_t)(share * PPM) : 0;
+	}
+}
+
 static void note_waiting(const struct account *account, uint32_t event)
 {
 	const struct event_spec *spec = &account->input.specs->data[event];
-	const struct event_totals totals = request_event_totals(event);
-	const uint64_t enabled_ns = totals.running_ns + totals.waiting_ns;
-	const double percent = 100 * (double)totals.running_ns / (double)MAX(enabled_ns, 1U);
-	if (totals.waiting_ns <= MAX(enabled_ns / 100 * VERDICT_WARNING_PERCENT, VERDICT_TICK_NS))
-		return;
-	if (spec->leader == NO_ID)
+	const double share = counted_share(account, event);
+	const bool is_group = spec->leader != NO_ID;
+	if (share < 1)
 		notes_add(account->input.notes, NOTE_OMITTED, NO_ID,
-			  "sample fewer events, or end the programs that hold counters",
-			  "%s had a hardware counter for only %.0f%% of the time, and its "
-			  "totals are not scaled up",
-			  spec->name, percent);
-	else
-		notes_add(
-			account->input.notes, NOTE_OMITTED, NO_ID,
-			"split the group, or end the programs that hold counters",
-			"the group of %s had all its hardware counters for only %.0f%% of the time",
-			spec->name, percent);
+			  is_group ? "split the group, or end the programs that hold counters"
+				   : "sample fewer events, or end the programs that hold counters",
+			  "%s%s had %s for only %.0f%% of the time%s",
+			  is_group ? "the group of " : "", spec->name,
+			  is_group ? "all its hardware counters" : "a hardware counter",
+			  100 * share, share > 0 ? ", and its counts are scaled up" : "");
 }
 
 /* The leader of a :S group that new threads do not inherit, or NULL. */
@@ -294,8 +311,7 @@ void account_note_multiplexing(const struct account *account)
 {
 	const event_spec_vec *specs = account->input.specs;
 	for (uint32_t event = 0; specs && event < specs->len; event = groups_end(specs, event))
-		if (groups_needs_counters(specs, event))
-			note_waiting(account, event);
+		note_waiting(account, event);
 	note_late_threads(account);
 }
 

@@ -6,6 +6,7 @@
 
 #include "record/coverage/verdict.h"
 #include "record/events/stream_table.h"
+#include "record/tasks/event_fields.h"
 #include "record/tasks/tracker.h"
 
 /* Borrowed until account_deinit(). */
@@ -74,6 +75,8 @@ void account_add_setid(struct account *account, const struct task *task);
 
 /* Takes a PERF_RECORD_THROTTLE or PERF_RECORD_UNTHROTTLE of any event. */
 void account_add_throttle(struct account *account, const struct perf_sideband *record);
+/* Sets each event's counted_ppm, by the recording so far. */
+void account_find_multiplexing(const struct account *account, struct event_fields *fields);
 /* At the end: notes each hardware event that was often without a counter, and late groups. */
 void account_note_multiplexing(const struct account *account);
 

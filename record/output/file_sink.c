@@ -66,23 +66,33 @@ void file_sink_destroy(struct file_sink *sink)
 	free(sink);
 }
 
-static void put_time(struct file_sink *sink, const char *key, uint64_t time_ns)
+static void put_number(struct file_sink *sink, const char *key, uint64_t number)
 {
 	char text[24];
-	snprintf(text, sizeof(text), "%" PRIu64, time_ns);
+	snprintf(text, sizeof(text), "%" PRIu64, number);
 	writer_put_fact(sink->writer, key, text);
 }
 
 void file_sink_set_start(struct file_sink *sink, uint64_t time_ns)
 {
-	put_time(sink, FACT_START_NS, time_ns);
-	put_time(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
+	put_number(sink, FACT_START_NS, time_ns);
+	put_number(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
 }
 
 static void put_cpu_time(struct file_sink *sink)
 {
 	if (sink->totals.gaps.cpu_ns)
-		put_time(sink, FACT_CPU_NS, sink->totals.gaps.cpu_ns);
+		put_number(sink, FACT_CPU_NS, sink->totals.gaps.cpu_ns);
+}
+
+static void put_multiplexing(struct file_sink *sink)
+{
+	const struct event_fields *fields = sink->context->fields;
+	for (size_t event = 0; event < fields->events.len; event++) {
+		AUTO_FREE char *key = xasprintf(FACT_MULTIPLEXED_PREFIX "%zu", event);
+		if (fields->events.data[event].counted_ppm)
+			put_number(sink, key, fields->events.data[event].counted_ppm);
+	}
 }
 
 /* A warning is written at once, so that a file that is cut has it. */
@@ -98,7 +108,7 @@ void file_sink_set_gaps(struct file_sink *sink, const struct cpu_gaps *gaps)
 	for (enum cpu_gap gap = 0; gap < CPU_GAP_COUNT; gap++) {
 		AUTO_FREE char *key = xasprintf(FACT_CPU_MISSING_PREFIX "%s", cpu_gap_key(gap));
 		if (gaps->missing_ns[gap] != before.missing_ns[gap])
-			put_time(sink, key, gaps->missing_ns[gap]);
+			put_number(sink, key, gaps->missing_ns[gap]);
 	}
 }
 
@@ -318,11 +328,12 @@ static void forget_object(struct sink *input, uint32_t serial)
 	embed_forget(sink->embed, serial);
 }
 
-/* Tracepoints lie in a few functions, and the list of all would outweigh their samples. */
+/* Tracepoints and probes lie in a few functions, and the list of all would outweigh their samples.
+ */
 static bool lists_kernel(const struct sink_context *context)
 {
 	vec_for_each(event, &context->events)
-		if (!event->format)
+		if (!event->format && !(event->field_count && event->period == 1))
 			return true;
 	return context->settings->capture.kcore == KCORE_FULL;
 }
@@ -384,7 +395,8 @@ struct error *file_sink_finish(struct file_sink *sink, uint64_t end_ns)
 	embed_flush(sink->embed, true);
 	put_notes(sink);
 	put_cpu_time(sink);
-	put_time(sink, FACT_END_NS, end_ns);
+	put_multiplexing(sink);
+	put_number(sink, FACT_END_NS, end_ns);
 	return writer_finish(sink->writer);
 }
 

@@ -4,7 +4,7 @@
 #include "record/sandbox/requests.h"
 
 enum {
-	REMAINDER_WARNING_PERCENT = 3
+	REMAINDER_WARNING_PERCENT = 3,
 };
 
 static struct trace_format *parse_format(const struct event_spec *spec, struct notes *notes)
@@ -48,7 +48,7 @@ static void plan_event(struct event_fields *fields, const event_spec_vec *specs,
 void event_fields_init(struct event_fields *fields, const event_spec_vec *specs,
 		       const struct stream_table *table, struct notes *notes)
 {
-	*fields = (struct event_fields){ 0 };
+	*fields = (struct event_fields){ .notes = notes };
 	vec_resize(&fields->events, specs->len);
 	AUTO_FREE bool *is_planned = xcalloc(specs->len + 1, sizeof(bool));
 	vec_for_each(stream, &table->streams) {
@@ -82,6 +82,28 @@ uint64_t event_fields_count(struct event_fields *fields, const struct stream *st
 	return fields->increases[0];
 }
 
+static void read_arguments(struct event_fields *fields, const struct stream *stream,
+			   const struct perf_sample *sample)
+{
+	struct planned_event *event = &fields->events.data[stream->event];
+	const probe_argument_vec *arguments = &stream->variant->arguments;
+	for (size_t i = 0; i < MIN(arguments->len, event->plan.fields.len - event->first_argument);
+	     i++) {
+		const struct probe_argument *argument = &arguments->data[i];
+		uint64_t value;
+		if (probe_argument_read(argument, &stream->layout, sample, &value)) {
+			field_values_set(&fields->values, event->first_argument + i, value);
+		} else if (argument->place == ARGUMENT_STACK && !event->has_missed_argument) {
+			event->has_missed_argument = true;
+			notes_add(fields->notes, NOTE_OMITTED, NO_ID,
+				  "record with -g, which copies more of it",
+				  "some samples of %s lack %s, which lay outside their copy of the "
+				  "stack",
+				  stream->name, argument->name);
+		}
+	}
+}
+
 const struct field_values *event_fields_read(struct event_fields *fields,
 					     const struct stream *stream, struct resolver *resolver,
 					     const struct perf_sample *sample)
@@ -91,29 +113,32 @@ const struct field_values *event_fields_read(struct event_fields *fields,
 	if (!event || !event->plan.fields.len)
 		return NULL;
 	field_plan_read(&event->plan, resolver, sample, fields->increases, &fields->values);
-	for (size_t i = 0; stream->variant && i < stream->variant->arguments.len; i++) {
-		uint64_t value;
-		if (event->first_argument + i < event->plan.fields.len &&
-		    probe_argument_read(&stream->variant->arguments.data[i], &stream->layout,
-					sample, &value))
-			field_values_set(&fields->values, event->first_argument + i, value);
-	}
+	if (stream->variant)
+		read_arguments(fields, stream, sample);
 	return &fields->values;
 }
 
-void event_fields_note_remainders(const struct event_fields *fields, const event_spec_vec *specs,
-				  struct notes *notes)
+const struct field_values *event_fields_take_remainder(struct event_fields *fields,
+						       const event_spec_vec *specs, uint32_t leader,
+						       uint64_t *ret_period)
 {
-	for (uint32_t event = 0; event < fields->events.len; event++) {
-		const uint64_t count =
-			specs->data[event].is_read ? request_event_totals(event).count : 0;
-		const uint64_t held = fields->events.data[event].counted;
-		if (held < count &&
-		    100 * (double)(count - held) > REMAINDER_WARNING_PERCENT * (double)count)
-			notes_add(notes, NOTE_OMITTED, NO_ID,
+	const struct field_plan *plan = &fields->events.data[leader].plan;
+	field_values_clear(&fields->values);
+	bool any = false;
+	for (size_t i = 0; i < plan->counters.len; i++) {
+		const uint32_t member = leader + plan->counters.data[i];
+		const uint64_t count = request_event_totals(member).count;
+		const uint64_t rest = count - MIN(count, fields->events.data[member].counted);
+		field_values_set(&fields->values, plan->first_counter + i, rest);
+		any |= rest > 0;
+		if (100 * (double)rest > REMAINDER_WARNING_PERCENT * (double)count)
+			notes_add(fields->notes, NOTE_OMITTED, NO_ID,
 				  "sample the leader more often, or leave out :S",
-				  "%.0f%% of %s came after a thread's last sample, and is in none",
-				  100 * (double)(count - held) / (double)count,
-				  specs->data[event].name);
+				  "%.0f%% of %s came after a thread's last sample, and is shown as "
+				  "[unknown]",
+				  100 * (double)rest / (double)count, specs->data[member].name);
 	}
+	const uint64_t count = any ? request_event_totals(leader).count : 0;
+	*ret_period = count - MIN(count, fields->events.data[leader].counted);
+	return any ? &fields->values : NULL;
 }

@@ -15,14 +15,18 @@ struct event_fields {
 		struct trace_format *format; /* or NULL */
 		struct field_plan plan;
 		uint32_t first_argument;
+		bool has_missed_argument;
 		uint64_t counted; /* in all samples of its leader, if it is read with those */
+		uint32_t
+			counted_ppm; /* of the time, if it was multiplexed; for the caller to set */
 	}) events;
+	struct notes *notes;
 	struct counter_log counters;
 	uint64_t increases[FIELDS_MAX];
 	struct field_values values;
 };
 
-/* It borrows from the specs. What it cannot store gets a note. */
+/* It borrows the notes, and from the specs. What it cannot store gets a note. */
 void event_fields_init(struct event_fields *fields, const event_spec_vec *specs,
 		       const struct stream_table *table, struct notes *notes);
 void event_fields_deinit(struct event_fields *fields);
@@ -34,6 +38,10 @@ uint64_t event_fields_count(struct event_fields *fields, const struct stream *st
 const struct field_values *event_fields_read(struct event_fields *fields,
 					     const struct stream *stream, struct resolver *resolver,
 					     const struct perf_sample *sample);
-/* At the end: notes each event of which its leader's samples hold much less than it counted. */
-void event_fields_note_remainders(const struct event_fields *fields, const event_spec_vec *specs,
-				  struct notes *notes);
+/*
+ * At the end, for a leader: what its group has counted after each thread's last sample. NULL if
+ * that is nothing. Else *ret_period is the leader's own part, and a large one gets a note.
+ */
+const struct field_values *event_fields_take_remainder(struct event_fields *fields,
+						       const event_spec_vec *specs, uint32_t leader,
+						       uint64_t *ret_period);

@@ -34,7 +34,7 @@ const struct option_spec krep_options[] = {
 	{ OPT_WEIGHT, 0, "weight", "HOW",
 	  "weigh by period (the default), samples, or a numeric field" },
 	{ OPT_STATS, 0, "stats", "FIELD",
-	  "add its count, mean, median, 99th percentile and maximum" },
+	  "add its count, sum, mean, median, 99th percentile and maximum" },
 	{ OPT_HISTOGRAM, 0, "histogram", NULL, "add each row's histogram of that field" },
 	{ OPT_GROUP, 0, "group", NULL, "show events side by side, with ratios such as IPC" },
 	{ OPT_BRANCHES, 'b', "branch-stack", NULL,

@@ -60,7 +60,7 @@ static size_t list_fields(const struct profile *profile, uint32_t event, struct 
 	vec_for_each(schema, &profile->schemas) {
 		vec_for_each(field, &schema->fields) {
 			const size_t count = strpool_count(&seen);
-			if ((event != NO_ID && schema->event != event) ||
+			if ((event != NO_ID && schema->event != event) || field_is_hidden(field) ||
 			    strpool_add(&seen, field->name) != count)
 				continue;
 			nearest_offer(nearest, field->name);
@@ -94,11 +94,11 @@ struct error *field_unknown(const struct profile *profile, uint32_t event, const
 {
 	struct nearest nearest = { .wanted = name };
 	AUTO_BUFFER struct buffer choices = { 0 }, fields = { 0 }, text = { 0 };
+	const size_t count = list_fields(profile, event, &nearest, &fields);
 	for (; *others; others++) {
 		nearest_offer(&nearest, *others);
 		buffer_printf(&choices, "%s%s", choices.len ? ", " : "", *others);
 	}
-	const size_t count = list_fields(profile, event, &nearest, &fields);
 	const char *advice = advice_for(name);
 	buffer_printf(&text, "unknown %s '%s'%s", what, name, advice);
 	if (nearest.best && !*advice)

@@ -26,7 +26,7 @@ static void count_value(struct field_summary *summary, uint64_t value, bool is_n
 			bool with_buckets)
 {
 	summary->count++;
-	summary->mean += is_negative ? (double)(int64_t)value : (double)value;
+	summary->sum += is_negative ? (double)(int64_t)value : (double)value;
 	summary->max = value;
 	if (!with_buckets)
 		return;
@@ -52,8 +52,6 @@ static void visit(struct pass *pass, size_t id, size_t position, uint64_t value)
 		summary->median = value;
 	if (progress->seen == (99 * summary->count + 99) / 100)
 		summary->p99 = value;
-	if (progress->seen == summary->count)
-		summary->mean /= (double)summary->count;
 }
 
 void field_stats_init(struct field_stats *stats, const struct table *table, const char *field,

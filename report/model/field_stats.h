@@ -11,7 +11,7 @@ enum {
 /* Percentiles are values that occurred: the least that at least that share does not exceed. */
 struct field_summary {
 	uint64_t count; /* of the samples that have the field; the rest is 0 without any */
-	double mean;
+	double sum;
 	/* In two's complement, if the field is signed. */
 	uint64_t median;
 	uint64_t p99;

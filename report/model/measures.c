@@ -25,9 +25,9 @@ void measures_init(struct measures *measures, struct table *table,
 		   const struct measure_options *options, enum cost_kind kind)
 {
 	static const struct measure of_field[] = {
-		{ MEASURE_COUNT, 0, "count", "Count" },	   { MEASURE_MEAN, 0, "mean", "Mean" },
-		{ MEASURE_MEDIAN, 0, "median", "Median" }, { MEASURE_P99, 0, "p99", "P99" },
-		{ MEASURE_MAX, 0, "max", "Max" },
+		{ MEASURE_COUNT, 0, "count", "Count" }, { MEASURE_SUM, 0, "sum", "Sum" },
+		{ MEASURE_MEAN, 0, "mean", "Mean" },	{ MEASURE_MEDIAN, 0, "median", "Median" },
+		{ MEASURE_P99, 0, "p99", "P99" },	{ MEASURE_MAX, 0, "max", "Max" },
 	};
 	const struct profile *profile = table->selection->profile;
 	const struct filter *filter = &table->selection->filter;
@@ -99,8 +99,11 @@ double measures_value(const struct measures *measures, const struct measure *mea
 		return (double)summary->count;
 	if (!summary->count)
 		return NAN;
+	if (measure->kind == MEASURE_SUM)
+		return summary->sum;
 	if (measure->kind <= MEASURE_MEAN)
-		return summary->mean * (measure->kind == MEASURE_MISPREDICTED ? 100 : 1);
+		return summary->sum / (double)summary->count *
+		       (measure->kind == MEASURE_MISPREDICTED ? 100 : 1);
 	const uint64_t value = exact_value(summary, measure->kind);
 	return field_traits[measures->stats.type].is_signed ? (double)(int64_t)value
 							    : (double)value;
@@ -119,7 +122,7 @@ static struct short_text amount_text(const struct measures *measures, double amo
 			 : amount >= 9.995	  ? 1
 						  : 2,
 			 amount, units[unit]);
-	} else if (fabs(amount) >= 1e10) {
+	} else if (fabs(amount) >= 1e13) {
 		snprintf(result.text, sizeof(result.text), "%.4g", amount);
 	} else if (fabs(amount) < 100 && amount != floor(amount)) {
 		snprintf(result.text, sizeof(result.text), "%.2f", amount);
@@ -159,7 +162,8 @@ struct short_text measures_number(const struct measures *measures, const struct 
 			 exact_value(measures_summary(measures, row), measure->kind));
 	else
 		snprintf(result.text, sizeof(result.text), "%.*f",
-			 measure->kind == MEASURE_COUNT ? 0 : 4, value);
+			 measure->kind == MEASURE_COUNT || measure->kind == MEASURE_SUM ? 0 : 4,
+			 value);
 	return result;
 }
 
@@ -167,8 +171,11 @@ struct short_text measures_bucket_text(const struct measures *measures, size_t b
 {
 	struct short_text result = { "below 0" };
 	const uint64_t start = histogram_bucket_start(bucket);
-	if (bucket > 2)
-		snprintf(result.text, sizeof(result.text), "%.13s - %.13s",
+	if (bucket > 36 && measures->stats.type != FIELD_DURATION)
+		snprintf(result.text, sizeof(result.text), "2^%u - 2^%u", (uint8_t)(bucket - 2),
+			 (uint8_t)(bucket - 1));
+	else if (bucket > 2)
+		snprintf(result.text, sizeof(result.text), "%.14s - %.14s",
 			 amount_text(measures, (double)start).text,
 			 amount_text(measures, 2 * (double)start - 1).text);
 	return bucket == 1 || bucket == 2 ? amount_text(measures, (double)start) : result;

@@ -115,7 +115,7 @@ static void put_fields(struct buffer *out, const struct selection *selection)
 		if (schema->event != selection->filter.event || out->len)
 			continue;
 		vec_for_each(field, &schema->fields) {
-			if (field->type == FIELD_ADDRESS_NAME)
+			if (field_is_hidden(field))
 				continue;
 			buffer_put_text(out, out->len ? ", " : "Fields: ");
 			if (out->len > MAX_FIELDS_WIDTH) {

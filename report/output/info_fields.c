@@ -42,7 +42,7 @@ void info_fields_put_text(struct buffer *out, const struct profile *profile, uin
 	const char *label = "fields:";
 	for (size_t i = 0; schema && i < schema->fields.len; i++) {
 		const struct field *field = &schema->fields.data[i];
-		if (field->type == FIELD_ADDRESS_NAME)
+		if (field_is_hidden(field))
 			continue;
 		if (line.len &&
 		    strlen(INDENT "fields: ") + line.len + strlen(field->name) > LINE_WIDTH) {
@@ -67,7 +67,7 @@ void info_fields_put_json(struct buffer *out, const struct profile *profile, uin
 		json_put_text(out, "filter", profile_text(profile, schema->filter));
 	json_open(out, "fields", '[');
 	vec_for_each(field, &schema->fields) {
-		if (field->type == FIELD_ADDRESS_NAME)
+		if (field_is_hidden(field))
 			continue;
 		json_open(out, NULL, '{');
 		json_put_text(out, "name", field->name);

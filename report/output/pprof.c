@@ -171,7 +171,7 @@ static void put_field_label(struct encoder *encoder, struct buffer *out, struct 
 static bool is_label(const struct encoder *encoder, struct field_cell cell)
 {
 	const struct sort_keys *keys = &encoder->output->options.keys;
-	if (!field_cell_is_present(cell) || field_cell_field(cell)->type == FIELD_ADDRESS_NAME ||
+	if (!field_cell_is_present(cell) || field_is_hidden(field_cell_field(cell)) ||
 	    field_storage_of(field_cell_field(cell)) == STORED_BRANCHES)
 		return false;
 	for (size_t i = 0; i < keys->len; i++)

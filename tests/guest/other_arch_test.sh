@@ -8,6 +8,7 @@ setup() {
   local arch=arm64
   [ "$HOST_ARCH" = amd64 ] || arch=amd64
   guest_cc "$arch" deep
+  guest_cc "$arch" known_counts
   GOARCH=$arch GOCACHE=$BUILD/go-cache go build -o faults "$WORKLOADS/languages/faults.go"
   # arm64 reports no pokes, so the tracer's patch can only be found by reading the text again.
   cat >script <<'SCRIPT'
@@ -26,8 +27,9 @@ if [ "$(uname -m)" = aarch64 ]; then
   krec -c 10000000 -e cycles,r11,r11,r11,r11,r11,r11,r11,r11,r11 -o shared.krec \
     dd if=/dev/zero of=/dev/null bs=1 count=20000
 fi
+krec -q -e raw_syscalls:sys_enter -o calls.krec known_counts writes
 SCRIPT
-  in_guest "$arch" --timeout 900 --with ./deep --with ./faults --out . script
+  in_guest "$arch" --timeout 900 --with ./deep --with ./faults --with ./known_counts --out . script
   rm deep faults
 }
 
@@ -50,8 +52,13 @@ test_events_that_wait_for_a_counter_are_named() {
   [ "$HOST_ARCH" = amd64 ] || skip "only the arm64 guest has a PMU"
   krep --info "$SHARED/shared.krec" >info
   assert_has info 'had a hardware counter for only [0-9]+% of the time'
+  assert_has info 'scaled up: multiplexed'
   krep --info "$SHARED/live.krec" >info
   assert_lacks info 'hardware counter'
+}
+
+test_system_calls_have_the_names_of_that_architecture() {
+  assert_eq "$(krep -q --csv -s id --percent-limit 50 "$SHARED/calls.krec" | cut -d, -f2,4 | tail -n 1)" write,1327
 }
 
 test_it_is_annotated_with_the_text_that_changed_flagged() {
