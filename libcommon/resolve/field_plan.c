@@ -124,8 +124,7 @@ static void end_text(struct field_values *values)
 static enum arch arch_of_syscalls(enum arch kernel, const struct process *process)
 {
 	const struct address_space *space = &process->maps->space;
-	if (!space->mappings.len ||
-	    space->mappings.data[space->mappings.len - 1].end > UINT32_MAX)
+	if (!space->mappings.len || space->mappings.data[space->mappings.len - 1].end > UINT32_MAX)
 		return kernel;
 	return kernel == ARCH_ARM64 ? ARCH_UNKNOWN : ARCH_I386;
 }

@@ -46,6 +46,8 @@ static void annotate(struct job *job)
 static void pack(struct job *job)
 {
 	const struct selection *selection = job->output.selection;
+	if (selection->profile->lists_branches)
+		return;
 	struct pack_options options = { dice_roll(&job->dice, REDACT_ALL + 1) };
 	options.with_source = !options.redactions || dice_roll(&job->dice, 2);
 	AUTO_BYTE_STORE struct byte_store packed = { .fd = memfd_create("packed", 0) };
@@ -178,6 +180,37 @@ static struct replay *load(const uint8_t *data, size_t size)
 	return replay;
 }
 
+static const char *choose_field(const struct profile *profile, struct dice *dice)
+{
+	const field_vec *fields =
+		&profile->schemas.data[dice_roll(dice, profile->schemas.len)].fields;
+	return fields->len ? fields->data[dice_roll(dice, fields->len)].name : "none";
+}
+
+/* The command line would refuse some of these, but the TUI can switch to an event that they do not
+ * suit. */
+static void use_fields(struct job *job, struct arena *arena)
+{
+	struct output *output = &job->output;
+	const struct profile *profile = output->selection->profile;
+	output->options.measures.group = output->options.annotation.group =
+		!dice_roll(&job->dice, 3);
+	if (!profile->schemas.len)
+		return;
+	AUTO_FREE char *text = xasprintf("%s,sym", choose_field(profile, &job->dice));
+	struct sort_keys keys;
+	if (dice_roll(&job->dice, 2) && !error_discard(sort_keys_parse(text, arena, &keys)))
+		output->options.keys = keys;
+	if (dice_roll(&job->dice, 2))
+		output->options.measures.stats_field = choose_field(profile, &job->dice);
+	output->options.measures.histograms = dice_roll(&job->dice, 2);
+	struct filter filter = output->selection->filter;
+	filter.weight = WEIGHT_FIELD;
+	filter.weight_field = choose_field(profile, &job->dice);
+	if (!dice_roll(&job->dice, 3))
+		selection_refilter(output->selection, &filter);
+}
+
 static void run_task(const struct task *task, struct job *job)
 {
 	struct output *output = &job->output;
@@ -189,6 +222,8 @@ static void run_task(const struct task *task, struct job *job)
 	output->selection = choose_samples(job->replay, task->flags, &job->dice);
 	if (job->base)
 		output->base = choose_samples(job->base, task->flags, &job->dice);
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	use_fields(job, &arena);
 	if (task->write)
 		task->write(output);
 	else
@@ -220,6 +255,11 @@ void fuzz_replay(const uint8_t *data, size_t size)
 	struct replay *replay = load(data, size);
 	if (replay) {
 		run_tasks(replay, data, size);
+		const size_t branches = replay_profile(replay)->branches.len;
+		if (branches && branches < MAX_ITEMS) {
+			replay_list_branches(replay);
+			run_tasks(replay, data, size);
+		}
 		replay_destroy(replay);
 	}
 

@@ -6,6 +6,7 @@
 #include "libcommon/base/text.h"
 #include "libcommon/elf/binary.h"
 #include "report/replay/perf_header.h"
+#include "tests/fuzz/fielded.h"
 
 #include <fcntl.h>
 #include <zstd.h>
@@ -250,7 +251,7 @@ static void save_perf_files(const char *folder)
 	save(folder, "text/perf_record", &file);
 }
 
-/* With a binary it is put_recording()'s, else put_machine()'s. */
+/* With a binary it is put_recording()'s, with a step put_machine()'s, and else one with fields. */
 static void save_recording(const char *folder, const char *name, const char *binary, enum arch arch,
 			   uint64_t step_ns)
 {
@@ -260,8 +261,10 @@ static void save_recording(const char *folder, const char *name, const char *bin
 	struct writer *writer = writer_create(fd, WRITER_FAST);
 	if (binary)
 		put_recording(writer, binary);
-	else
+	else if (step_ns)
 		put_machine(writer, arch, step_ns);
+	else
+		fielded_put_recording(writer);
 	check(writer_finish(writer));
 	AUTO_BUFFER struct buffer file = { 0 };
 	AUTO_BUFFER struct buffer seed = { 0 };
@@ -299,6 +302,7 @@ int main(int argc, char **argv)
 		return 2;
 	save_recording(argv[1], "krec", argv[2], ARCH_X86_64, 1);
 	save_recording(argv[1], "arm64_machine", NULL, ARCH_ARM64, 1000000);
+	save_recording(argv[1], "fields", NULL, ARCH_X86_64, 0);
 	/* Mutations seldom make numbers whose sums overflow. */
 	save_recording(argv[1], "ancient_machine", NULL, ARCH_X86_64, UINT64_C(1) << 60);
 	save_perf_files(argv[1]);
