@@ -193,7 +193,7 @@ static void put_quoted(struct buffer *out, const char *text)
 
 void where_put_match(struct buffer *out, const char *name, const char *text)
 {
-	if (!*name || strpbrk(name, WORD_ENDS))
+	if (!*name || !isascii(*name) || strpbrk(name, WORD_ENDS))
 		put_quoted(out, name);
 	else
 		buffer_put_text(out, name);

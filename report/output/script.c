@@ -69,6 +69,8 @@ static void list_wanted_fields(const struct output *output, struct where *where,
 			vec_push(names, keys->keys[i]->name);
 	if (filter->weight == WEIGHT_FIELD)
 		vec_push(names, filter->weight_field);
+	if (output->options.measures.stats_field)
+		vec_push(names, output->options.measures.stats_field);
 	vec_for_each(text, &filter->wheres)
 		error_discard(where_parse(*text, where));
 	vec_for_each(node, &where->nodes)

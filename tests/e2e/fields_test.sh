@@ -34,6 +34,23 @@ test_writes_by_size_are_counted_exactly() {
   assert_has table '^syscalls:sys_enter_write,512,[0-9.]+,300,153600,'
 }
 
+test_a_reader_written_from_the_specification_has_the_same_times_and_values() {
+  need python3 zstd
+  "$ROOT/tests/tools/read-krec" fields "$SHARED/writes.krec" | awk '{ print $1, (NF > 3 ? $5 : $3) }' | sort >theirs
+  krep -q --script --json -g none "$SHARED/writes.krec" | sed 's/"time_ns":\([0-9]*\)/"time":"\1"/' |
+    jq -r '"\(.time) \(.fields.count // .fields.ret)"' | sort >ours
+  assert_eq "$(wc -l <theirs)" 2654
+  cmp theirs ours
+}
+
+test_script_prints_a_duration_that_an_option_names() {
+  local option
+  for option in -s --stats --weight; do
+    krep -q --script -g none $option duration "$SHARED/writes.krec" >lines
+    assert_eq "$(grep -c ' duration=[0-9]' lines)" 2654 "with $option"
+  done
+}
+
 test_bytes_written_are_charged_to_their_callers() {
   assert_eq "$(rows 'select(.sym == ("tiny", "bulk")) | "\(.sym):\(.total)"' --children \
     --weight count "$SHARED/writes.krec")" 'bulk:235520 tiny:1000'
