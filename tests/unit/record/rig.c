@@ -44,6 +44,7 @@ static void free_rings(ring_vec *rings)
 static void make_sampler(struct rig *rig)
 {
 	struct stream_table *table = &rig->sampler.table;
+	rig->sampler.specs = &rig->specs;
 	if (!rig->features.max_rate_hz)
 		rig->features = (struct perf_features){ .cpu_wide = true,
 							.cgroup = true,
