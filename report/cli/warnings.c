@@ -3,6 +3,7 @@
 #include "libcommon/base/facts.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
+#include "report/model/where_match.h"
 #include "report/output/heading.h"
 
 enum {
@@ -75,6 +76,20 @@ static void explain_inlined(const struct selection *selection)
 	}
 }
 
+static void explain_unseen_values(const struct selection *selection)
+{
+	vec_for_each(text, &selection->filter.wheres) {
+		AUTO_WHERE struct where where = { 0 };
+		if (error_discard(where_parse(*text, &where)))
+			continue;
+		vec_for_each(node, &where.nodes) {
+			AUTO_FREE char *why = where_explain_unseen(node, selection->profile);
+			if (why)
+				text_diagnose("--where: %s", why);
+		}
+	}
+}
+
 /* Names the binary that has most of the self cost without source lines. */
 static void explain_missing_lines(const struct selection *selection, bool has_debug_dir)
 {
@@ -135,6 +150,7 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 	else if (shows_one_event && !invocation->request->event && profile->events.len > 1)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
+	explain_unseen_values(selection);
 	if (empty)
 		explain_inlined(selection);
 	else if (sort_keys_need_lines(&invocation->request->view.keys))

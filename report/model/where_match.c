@@ -1,5 +1,7 @@
 #include "report/model/where_match.h"
 
+#include "libcommon/base/nearest.h"
+#include "libcommon/base/text.h"
 #include "report/model/field.h"
 #include "report/model/names.h"
 
@@ -125,6 +127,40 @@ static bool holds_for_cell(struct matcher *matcher, uint32_t index, struct field
 		hashmap_put(verdicts, field_cell_key(cell), verdict);
 	}
 	return verdict;
+}
+
+char *where_explain_unseen(const struct where_node *node, const struct profile *profile)
+{
+	if (!node->name || node->kind > WHERE_UNEQUAL || node->is_number || node->is_null)
+		return NULL;
+	CLEANUP(field_ref_deinit) struct field_ref ref;
+	field_ref_init(&ref, profile, node->name);
+	CLEANUP(hashmap_deinit) struct hashmap seen = { 0 };
+	AUTO_BUFFER struct buffer text = { 0 };
+	AUTO_FREE char *example = NULL;
+	struct nearest nearest = { .wanted = node->text };
+	for (size_t sample = 0; sample < profile->samples.len; sample++) {
+		struct field_cell cell;
+		const uint32_t count = (uint32_t)seen.len;
+		if (!field_ref_find(&ref, sample, &cell) ||
+		    hashmap_intern(&seen, field_cell_key(cell), count) != count)
+			continue;
+		text.len = 0;
+		field_cell_put(&text, profile, cell);
+		const char *value = buffer_text(&text);
+		if (holds_for_text(node, value) == (node->kind == WHERE_EQUAL))
+			return NULL;
+		nearest_offer(&nearest, value);
+		if (!example || nearest.best == value) {
+			free(example);
+			example = xstrdup(value);
+			nearest.best = nearest.best ? example : NULL;
+		}
+	}
+	return !example ? NULL
+			: xasprintf(nearest.best ? "%s is never '%s'; did you mean '%s'?"
+						 : "%s is never '%s'; its values read like '%s'",
+				    node->name, node->text, example);
 }
 
 static const char *common_text(const struct profile *profile, enum common common, size_t sample)

@@ -11,5 +11,10 @@ MUST_USE struct error *where_check(const struct where *where, const struct profi
 				   uint32_t event);
 /* Whether the name stands for something of every sample. */
 bool where_name_is_common(const char *name);
+/*
+ * Says so if the comparison is with a text that its field never has, which may be a slip. Else
+ * NULL. The caller frees it.
+ */
+char *where_explain_unseen(const struct where_node *node, const struct profile *profile);
 /* Clears the bit of each sample for which the expression is false. */
 void where_narrow(const struct where *where, const struct profile *profile, uint64_t *sample_bits);

@@ -43,6 +43,13 @@ test_a_reader_written_from_the_specification_has_the_same_times_and_values() {
   cmp theirs ours
 }
 
+test_a_value_that_never_occurs_is_pointed_out() {
+  krep --stdio --where 'syscall != wirte && count != 1,000 && ret != EBADF' "$SHARED/writes.krec" >/dev/null 2>err
+  assert_has err "syscall is never 'wirte'; did you mean 'write'"
+  assert_has err "count is never '1,000'"
+  assert_lacks err EBADF
+}
+
 test_script_prints_a_duration_that_an_option_names() {
   local option
   for option in -s --stats --weight; do

@@ -1,6 +1,6 @@
 /* An expression of --where, applied to a profile that has every type of field. */
 #include "report/model/selection.h"
-#include "report/model/where.h"
+#include "report/model/where_match.h"
 #include "report/replay/replay.h"
 #include "tests/fuzz/fielded.h"
 #include "tests/fuzz/fuzz.h"
@@ -39,7 +39,11 @@ static uint64_t count_kept(const char *expression)
 static bool parses(const char *text)
 {
 	AUTO_WHERE struct where where = { 0 };
-	return !error_discard(where_parse(text, &where));
+	if (error_discard(where_parse(text, &where)))
+		return false;
+	vec_for_each(node, &where.nodes)
+		free(where_explain_unseen(node, get_profile()));
+	return true;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
