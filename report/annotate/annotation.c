@@ -1,4 +1,5 @@
 #include "report/annotate/annotator.h"
+#include "report/annotate/columns.h"
 
 static void annotator_deinit(struct annotator *annotator)
 {
@@ -46,6 +47,9 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 	listing_decode(&annotator);
 	pokes_add_forms(&annotator);
 	costs_count(&annotator);
+	if (options->group)
+		members_count(&annotator);
+	branches_count(&annotator);
 	marks_add(&annotator);
 	layout_lines(&annotator, !options->no_source);
 	*ret = TAKE(annotator.result);
@@ -59,9 +63,23 @@ void annotation_destroy(struct annotation *annotation)
 	vec_deinit(&annotation->lines);
 	vec_deinit(&annotation->spots);
 	vec_deinit(&annotation->callees);
+	vec_for_each(member, &annotation->members)
+		free(member->by_instruction);
+	vec_deinit(&annotation->members);
+	free(annotation->branches);
+	vec_deinit(&annotation->columns);
 	vec_deinit(&annotation->notes);
 	arena_deinit(&annotation->texts);
 	free(annotation);
+}
+
+int annotation_compare_heat(const struct annotation *annotation, const struct annotation_line *a,
+			    const struct annotation_line *b)
+{
+	return COMPARE(a->self.weight, b->self.weight)
+		       ?: COMPARE(a->beneath.weight, b->beneath.weight)
+		       ?: COMPARE(annotation_branch_count(annotation, a),
+				  annotation_branch_count(annotation, b));
 }
 
 uint32_t annotation_hottest_line(const struct annotation *annotation)
@@ -69,8 +87,7 @@ uint32_t annotation_hottest_line(const struct annotation *annotation)
 	const struct annotation_line *best = NULL;
 	vec_for_each(line, &annotation->lines) {
 		if (line->kind == LINE_INSTRUCTION &&
-		    (!best || (COMPARE(line->self.weight, best->self.weight)
-				       ?: COMPARE(line->beneath.weight, best->beneath.weight)) > 0))
+		    (!best || annotation_compare_heat(annotation, line, best) > 0))
 			best = line;
 	}
 	return best ? (uint32_t)(best - annotation->lines.data) : 0;

@@ -3,6 +3,7 @@
 
 #include "report/annotate/disasm.h"
 #include "report/annotate/subject.h"
+#include "report/model/event_group.h"
 
 enum annotation_line_kind {
 	LINE_INSTRUCTION,
@@ -20,6 +21,7 @@ struct annotation_line {
 
 	/* The rest is for instructions. */
 	uint64_t addr;
+	uint32_t instruction; /* its index in the tables of members and branches */
 	uint32_t offset;      /* from the start of its part */
 	uint32_t label;	      /* n if jumps lead here as "Ln", else 0 */
 	uint32_t target_line; /* where a direct transfer leads within the function, or NO_ID */
@@ -45,6 +47,37 @@ struct annotation_callee {
 	uint64_t addr; /* where it is entered */
 };
 
+/* Another event of the group. */
+struct annotation_member {
+	const char *name;
+	struct cost whole; /* under the same filters, in all functions */
+	struct cost self;
+	struct cost *by_instruction;
+};
+
+/* What branch stacks show of one instruction. */
+struct branch_counts {
+	uint64_t taken;
+	uint64_t judged; /* the taken ones of which the CPU says whether it predicted them */
+	uint64_t mispredicted;
+	/* Of a conditional branch, in code that is known to have run straight up to it. */
+	uint64_t reached;
+	uint64_t fell_through;
+};
+
+enum annotation_column_kind {
+	COLUMN_EVENT,
+	COLUMN_TAKEN,
+	COLUMN_MISPREDICTED,
+};
+
+/* columns.h gives its cells. */
+struct annotation_column {
+	enum annotation_column_kind kind;
+	uint32_t member; /* for COLUMN_EVENT */
+	const char *heading;
+};
+
 struct annotation {
 	struct subject subject; /* for a .cold part, the function that it belongs to */
 	const char *name;
@@ -56,6 +89,10 @@ struct annotation {
 	VEC(struct annotation_line) lines; /* at least one instruction */
 	VEC(struct annotation_spot) spots; /* all that have samples, hottest first */
 	VEC(struct annotation_callee) callees;
+	struct event_group group;	       /* of no events unless one was asked for */
+	VEC(struct annotation_member) members; /* its events after the first */
+	struct branch_counts *branches;	       /* by instruction; NULL without branch stacks */
+	VEC(struct annotation_column) columns;
 	VEC(const char *) notes; /* what a reader must know, such as that patches are not shown */
 	struct arena texts;
 };
@@ -85,7 +122,10 @@ static inline void annotation_destroy_at(struct annotation **annotation)
 
 #define AUTO_ANNOTATION CLEANUP(annotation_destroy_at)
 
-/* The instruction with most samples, else with most beneath it, else the first. */
+/* Positive if `a` is hotter: by self cost, then by what is beneath it, then by its branches. */
+int annotation_compare_heat(const struct annotation *annotation, const struct annotation_line *a,
+			    const struct annotation_line *b);
+/* The first of the hottest instructions. */
 uint32_t annotation_hottest_line(const struct annotation *annotation);
 /* The first instruction that covers addr, or NO_ID. */
 uint32_t annotation_line_at(const struct annotation *annotation, uint64_t addr);

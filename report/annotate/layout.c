@@ -194,6 +194,7 @@ void layout_lines(struct annotator *annotator, bool with_source)
 		}
 		add_headings(&layout, it, with_source);
 		vec_push(&layout.line_of, (uint32_t)result->lines.len);
+		it->line.instruction = (uint32_t)(it - annotator->instructions.data);
 		vec_push(&result->lines, it->line);
 		if (it->line.self.samples)
 			add_to_spot(&layout, it);

@@ -1,6 +1,7 @@
 #include "report/output/annotation.h"
 
 #include "libcommon/base/text.h"
+#include "report/annotate/columns.h"
 #include "report/output/heading.h"
 
 #include <inttypes.h>
@@ -22,6 +23,8 @@ struct page {
 	int address_width;
 	int bytes_width;
 	int label_width;
+	u32_vec column_widths; /* with the gap before each */
+	int columns_width;
 };
 
 static const char *heat_of(double percent)
@@ -48,6 +51,26 @@ static void put_percent(struct output *output, struct cost part, struct cost who
 	output_style(output, "");
 }
 
+static void write_group(struct output *output, const struct annotation *annotation)
+{
+	struct buffer *out = &output->text;
+	for (size_t i = 0; i < annotation->members.len; i++) {
+		const struct annotation_member *member = &annotation->members.data[i];
+		put_styled(output, "", "# Beside it, ", member->name);
+		buffer_printf(out, ": self %.2f%% (%" PRIu64 " sample%s)",
+			      cost_percent(member->self.weight, member->whole.weight),
+			      member->self.samples, text_plural(member->self.samples));
+		output_put_scaling(out, output->selection->profile,
+				   annotation->group.events[i + 1]);
+		buffer_put_u8(out, '\n');
+	}
+	if (!annotation->group.ratio_count)
+		return;
+	buffer_put_text(out, "# In its own code: ");
+	annotation_put_ratios(out, annotation);
+	buffer_put_u8(out, '\n');
+}
+
 static void write_summary(struct output *output, const struct annotation *annotation)
 {
 	struct buffer *out = &output->text;
@@ -59,6 +82,7 @@ static void write_summary(struct output *output, const struct annotation *annota
 		      annotation->self.samples, text_plural(annotation->self.samples),
 		      selection_percent(output->selection, annotation->total),
 		      annotation->total.samples, text_plural(annotation->total.samples));
+	write_group(output, annotation);
 	vec_for_each(note, &annotation->notes) {
 		put_styled(output, "", "# Note: ", *note);
 		buffer_put_u8(out, '\n');
@@ -88,6 +112,11 @@ static void write_instruction(const struct page *page, const struct annotation_l
 	else
 		buffer_printf(out, "%*s", COUNT_WIDTH, "");
 	put_percent(output, line->beneath, page->annotation->total);
+	for (size_t i = 0; i < page->column_widths.len; i++)
+		buffer_printf(
+			out, "%*s", (int)page->column_widths.data[i],
+			annotation_cell(page->annotation, &page->annotation->columns.data[i], line)
+				.text);
 	put_styled(output, "35", "", line->patched ? " * " : "   ");
 	buffer_printf(out, "%*" PRIx64 ": ", page->address_width, line->addr);
 	for (size_t i = 0; page->show_bytes && i < line->size; i++)
@@ -111,8 +140,8 @@ static void write_instruction(const struct page *page, const struct annotation_l
 static void write_other_line(const struct page *page, const struct annotation_line *line)
 {
 	struct output *output = page->output;
-	const int code_column = 2 * PERCENT_WIDTH + COUNT_WIDTH + 3 + page->address_width + 2 +
-				page->bytes_width + page->label_width + 1;
+	const int code_column = 2 * PERCENT_WIDTH + COUNT_WIDTH + page->columns_width + 3 +
+				page->address_width + 2 + page->bytes_width + page->label_width + 1;
 	buffer_printf(&output->text, "%*s", code_column, "");
 	if (line->kind == LINE_SOURCE) {
 		put_styled(output, "36", "", line->text);
@@ -125,10 +154,41 @@ static void write_other_line(const struct page *page, const struct annotation_li
 	}
 }
 
+/* Writes the legend and the headings, and sets the widths of the columns that they head. */
+static void write_headings(struct page *page, bool patched)
+{
+	struct output *output = page->output;
+	struct buffer *out = &output->text;
+	buffer_printf(
+		out,
+		"# Self is a share of the function's self cost, Beneath (calls, interrupts) of "
+		"its total.%s\n",
+		patched ? " * is patched." : "");
+	vec_for_each(column, &page->annotation->columns)
+		if (annotation_legend(column))
+			buffer_printf(out, "# %s\n", annotation_legend(column));
+	buffer_put_text(out, "#\n#   Self  Samples Beneath");
+	vec_for_each(column, &page->annotation->columns) {
+		AUTO_BUFFER struct buffer heading = { 0 };
+		text_put_safe(&heading, column->heading);
+		const size_t width =
+			2 + MAX(output_width(buffer_text(&heading)),
+				(size_t)annotation_cell_width(page->annotation, column));
+		output_pad(output, buffer_text(&heading), width);
+		buffer_put(out, heading.data, heading.len);
+		vec_push(&page->column_widths, (uint32_t)width);
+		page->columns_width += (int)width;
+	}
+	buffer_put_text(out, "   Address\n");
+}
+
 static void write_listing(struct output *output, const struct annotation *annotation,
 			  bool show_bytes)
 {
-	struct page page = { output, annotation, show_bytes, (int)strlen("Address"), 0, 0 };
+	struct page page = { .output = output,
+			     .annotation = annotation,
+			     .show_bytes = show_bytes,
+			     .address_width = (int)strlen("Address") };
 	bool patched = false;
 	vec_for_each(line, &annotation->lines) {
 		page.address_width =
@@ -139,11 +199,7 @@ static void write_listing(struct output *output, const struct annotation *annota
 	if (annotation->label_count)
 		page.label_width = snprintf(NULL, 0, "L%u:", annotation->label_count);
 	write_summary(output, annotation);
-	buffer_printf(
-		&output->text,
-		"# Self is a share of the function's self cost, Beneath (calls, interrupts) of "
-		"its total.%s\n#\n#   Self  Samples Beneath   Address\n",
-		patched ? " * is patched." : "");
+	write_headings(&page, patched);
 	vec_for_each(line, &annotation->lines) {
 		if (line->kind == LINE_INSTRUCTION)
 			write_instruction(&page, line);
@@ -151,8 +207,9 @@ static void write_listing(struct output *output, const struct annotation *annota
 			write_other_line(&page, line);
 		buffer_put_u8(&output->text, '\n');
 		if (!output_drain(output))
-			return;
+			break;
 	}
+	vec_deinit(&page.column_widths);
 }
 
 struct error *annotation_text_write(struct output *output, const char *name, bool show_bytes)

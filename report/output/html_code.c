@@ -1,6 +1,6 @@
 #include "report/output/html_code.h"
 
-#include "report/annotate/annotation.h"
+#include "report/annotate/columns.h"
 #include "report/output/escape.h"
 
 #define MIN_FUNCTION_PERCENT 0.25
@@ -43,6 +43,9 @@ static void put_instruction(struct buffer *out, const struct annotation *annotat
 	buffer_put_u8(out, '>');
 	put_percent(out, line->self, annotation->self);
 	put_percent(out, line->beneath, annotation->total);
+	vec_for_each(column, &annotation->columns)
+		buffer_printf(out, "<td class=number>%s",
+			      annotation_cell(annotation, column, line).text);
 	buffer_printf(out, "<td class=\"number place\">+0x%x<td>", line->offset);
 	if (line->label)
 		buffer_printf(out, "L%u:", line->label);
@@ -59,14 +62,22 @@ static bool is_near_sample(const struct annotation *annotation, size_t index)
 {
 	const size_t end = MIN(index + CONTEXT_LINES + 1, annotation->lines.len);
 	for (size_t i = index - MIN(index, (size_t)CONTEXT_LINES); i < end; i++)
-		if (annotation->lines.data[i].self.samples ||
-		    annotation->lines.data[i].beneath.samples)
+		if (annotation_line_is_sampled(annotation, &annotation->lines.data[i]))
 			return true;
 	return false;
 }
 
-static void put_listing(struct buffer *out, const struct annotation *annotation, size_t function)
+static void put_headings(struct buffer *out, const struct annotation *annotation)
 {
+	if (annotation->columns.len) {
+		buffer_put_text(out, "<p class=remark>");
+		annotation_put_ratios(out, annotation);
+		buffer_put_text(out, annotation->group.ratio_count ? "." : "");
+		vec_for_each(column, &annotation->columns)
+			if (annotation_legend(column))
+				buffer_printf(out, " %s", annotation_legend(column));
+		buffer_put_text(out, "</p>\n");
+	}
 	vec_for_each(note, &annotation->notes) {
 		buffer_put_text(out, "<p class=remark>");
 		escape_markup(out, *note);
@@ -74,7 +85,18 @@ static void put_listing(struct buffer *out, const struct annotation *annotation,
 	}
 	buffer_put_text(out,
 			"<div class=scroll><table class=code><thead><tr><th class=number>Self<th "
-			"class=number>Beneath<th class=number>Offset<th><th>Instruction<tbody>\n");
+			"class=number>Beneath");
+	vec_for_each(column, &annotation->columns) {
+		buffer_put_text(out, "<th class=number>");
+		escape_markup(out, column->heading);
+	}
+	buffer_put_text(out, "<th class=number>Offset<th><th>Instruction<tbody>\n");
+}
+
+static void put_listing(struct buffer *out, const struct annotation *annotation, size_t function)
+{
+	put_headings(out, annotation);
+	const size_t margin_cells = 4 + annotation->columns.len;
 	const uint32_t hottest = annotation_hottest_line(annotation);
 	bool in_gap = false;
 	for (size_t i = 0; i < annotation->lines.len; i++) {
@@ -82,8 +104,10 @@ static void put_listing(struct buffer *out, const struct annotation *annotation,
 		const bool is_left_out =
 			annotation->lines.len > MAX_WHOLE_LINES && !is_near_sample(annotation, i);
 		if (is_left_out && !in_gap)
-			buffer_put_text(
-				out, "<tr><td colspan=4><td><i>&hellip; no samples &hellip;</i>\n");
+			buffer_printf(
+				out,
+				"<tr><td colspan=%zu><td><i>&hellip; no samples &hellip;</i>\n",
+				margin_cells);
 		in_gap = is_left_out;
 		if (is_left_out)
 			continue;
@@ -91,8 +115,8 @@ static void put_listing(struct buffer *out, const struct annotation *annotation,
 			put_instruction(out, annotation, function, line, i == hottest);
 			continue;
 		}
-		buffer_printf(out, "<tr class=%s><td colspan=4><td>",
-			      line->kind == LINE_SOURCE ? "source" : "aside");
+		buffer_printf(out, "<tr class=%s><td colspan=%zu><td>",
+			      line->kind == LINE_SOURCE ? "source" : "aside", margin_cells);
 		escape_markup(out, line->text);
 		put_comment(out, line->comment);
 		buffer_put_u8(out, '\n');
