@@ -9,6 +9,7 @@
 #include "report/output/views.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 ASSET(html_style, "page.css");
 ASSET(html_script, "page.js");
@@ -90,12 +91,24 @@ static void put_costs(struct buffer *out, const struct selection *selection, str
 	buffer_printf(out, "<td class=number>%" PRIu64, self.samples);
 }
 
-/* `annotated` gives the listing of each function's row that has one. */
-static void put_row(struct buffer *out, const struct table *table, const struct table_row *row,
-		    const struct hashmap *annotated)
+/* The page sorts by data-value, since the texts have units. */
+static void put_measures(struct buffer *out, const struct measures *measures,
+			 const struct table_row *row)
 {
+	vec_for_each(measure, &measures->list)
+		buffer_printf(out, "<td class=number data-value=\"%s\">%s",
+			      measures_number(measures, measure, row).text,
+			      measures_text(measures, measure, row).text);
+}
+
+/* `annotated` gives the listing of each function's row that has one. */
+static void put_row(struct buffer *out, const struct measures *measures,
+		    const struct table_row *row, const struct hashmap *annotated)
+{
+	const struct table *table = measures->table;
 	const struct profile *profile = table->selection->profile;
 	put_costs(out, table->selection, row->self, row->total);
+	put_measures(out, measures, row);
 	AUTO_BUFFER struct buffer text = { 0 };
 	for (size_t i = 0; i < table->keys.len; i++) {
 		sort_key_put(&text, table->keys.keys[i], profile, row->place);
@@ -118,34 +131,75 @@ static void put_row(struct buffer *out, const struct table *table, const struct 
 	buffer_put_u8(out, '\n');
 }
 
+/* The measures of all rows together. */
+static void put_overall(struct buffer *out, const struct measures *measures)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	vec_for_each(measure, &measures->list) {
+		if (measure->kind == MEASURE_EVENT)
+			continue;
+		buffer_put_text(&text, text.len ? ", " : "In all: ");
+		if (measure->kind == MEASURE_COUNT)
+			buffer_printf(&text, "%s: ", measures->field);
+		buffer_printf(&text, "%s %s", measure->heading,
+			      measures_text(measures, measure, NULL).text);
+	}
+	put_between(out, "<p class=remark>", &text, "</p>\n");
+}
+
+static void put_headings(struct buffer *out, const struct view_options *options,
+			 const struct measures *measures)
+{
+	const struct table *table = measures->table;
+	buffer_put_text(out, "<section id=functions><h2>Functions</h2>\n");
+	put_overall(out, measures);
+	buffer_printf(out,
+		      "<input id=filter type=search "
+		      "placeholder=Filter aria-label=Filter>\n"
+		      "<div class=scroll><table><thead><tr><th class=number%s>Self<th "
+		      "class=number%s>Total<th class=number>Samples",
+		      options->order == COST_SELF ? " aria-sort=descending" : "",
+		      options->order == COST_TOTAL ? " aria-sort=descending" : "");
+	vec_for_each(measure, &measures->list) {
+		buffer_put_text(out, "<th class=number>");
+		escape_markup(out, measure->heading);
+	}
+	for (size_t i = 0; i < table->keys.len; i++) {
+		buffer_put_text(out, "<th>");
+		escape_markup(out, table->keys.keys[i]->heading);
+	}
+	buffer_put_text(out, "<tbody>\n");
+}
+
+/* The row's largest share of any of the group's other events. */
+static double largest_share(const struct measures *measures, const struct table_row *row)
+{
+	double percent = 0;
+	vec_for_each(measure, &measures->list)
+		if (measure->kind == MEASURE_EVENT)
+			percent = fmax(percent, measures_value(measures, measure, row));
+	return percent;
+}
+
 static void put_table(struct buffer *out, const struct output *output,
 		      const struct hashmap *annotated)
 {
 	const struct view_options *options = &output->options;
 	AUTO_TABLE struct table *table = table_create(output->selection, &options->keys, true);
 	table_sort(table, options->order);
-	buffer_printf(out,
-		      "<section id=functions><h2>Functions</h2>\n<input id=filter type=search "
-		      "placeholder=Filter aria-label=Filter>\n"
-		      "<div class=scroll><table><thead><tr><th class=number%s>Self<th "
-		      "class=number%s>Total<th class=number>Samples",
-		      options->order == COST_SELF ? " aria-sort=descending" : "",
-		      options->order == COST_TOTAL ? " aria-sort=descending" : "");
-	for (size_t i = 0; i < table->keys.len; i++) {
-		buffer_put_text(out, "<th>");
-		escape_markup(out, table->keys.keys[i]->heading);
-	}
-	buffer_put_text(out, "<tbody>\n");
+	AUTO_MEASURES struct measures measures;
+	measures_init(&measures, table, &options->measures, options->order);
+	put_headings(out, options, &measures);
 	struct cost rest = { 0 };
 	size_t shown = 0;
 	vec_for_each(row, &table->rows) {
-		const bool fits =
-			shown < MAX_ROWS ||
-			selection_percent(output->selection, row->total) >= MIN_TOTAL_PERCENT;
-		if (fits &&
-		    selection_percent(output->selection, table_row_cost(row, options->order)) >=
-			    options->percent_limit) {
-			put_row(out, table, row, annotated);
+		const double beside = largest_share(&measures, row);
+		const double total = selection_percent(output->selection, row->total);
+		const double ranked =
+			selection_percent(output->selection, table_row_cost(row, options->order));
+		if ((shown < MAX_ROWS || fmax(total, beside) >= MIN_TOTAL_PERCENT) &&
+		    fmax(ranked, beside) >= options->percent_limit) {
+			put_row(out, &measures, row, annotated);
 			shown++;
 		} else {
 			cost_add(&rest, row->self);
@@ -154,7 +208,8 @@ static void put_table(struct buffer *out, const struct output *output,
 	if (shown < table->rows.len) {
 		buffer_put_text(out, "<tfoot>");
 		put_costs(out, output->selection, rest, (struct cost){ 0 });
-		buffer_printf(out, "<td colspan=%zu>%s smaller rows\n", table->keys.len,
+		buffer_printf(out, "<td colspan=%zu>%s smaller rows\n",
+			      measures.list.len + table->keys.len,
 			      text_count(table->rows.len - shown).text);
 	}
 	buffer_put_text(out, "</table></div></section>\n");

@@ -12,8 +12,13 @@
     for (const cell of heading.parentNode.cells) cell.removeAttribute('aria-sort');
     heading.setAttribute('aria-sort', descending ? 'descending' : 'ascending');
     const text = (row) => row.cells[heading.cellIndex].textContent;
+    // A cell without a value sorts below all others.
+    const number = (row) => {
+      const value = parseFloat(row.cells[heading.cellIndex].dataset.value ?? text(row));
+      return Number.isNaN(value) ? -Number.MAX_VALUE : value;
+    };
     const order = isNumber
-      ? (a, b) => parseFloat(text(a)) - parseFloat(text(b))
+      ? (a, b) => number(a) - number(b)
       : (a, b) => text(a).localeCompare(text(b));
     table.tBodies[0].append(...rows.sort((a, b) => (descending ? order(b, a) : order(a, b))));
   });
