@@ -42,6 +42,7 @@ struct browser_options browse_options(struct invocation *invocation)
 		.show_counts = request->view.show_samples,
 		.show_bytes = request->show_bytes,
 		.no_color = !invocation_allows_color(invocation),
+		.measures = { request->view.measures.group, request->view.measures.stats_field },
 		.annotation = request->view.annotation,
 		.add_lines = add_lines,
 		.put_info = put_info,

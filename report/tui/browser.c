@@ -1,6 +1,6 @@
 #include "libcommon/base/text.h"
 #include "report/model/summary.h"
-#include "report/tui/view.h"
+#include "report/tui/field_commands.h"
 
 #define VIEW_ROW(id, name) [id] = &view_##name,
 const struct view *const views[VIEW_COUNT] = { EACH_VIEW(VIEW_ROW) };
@@ -20,6 +20,8 @@ struct browser *browser_create(const struct browser_options *options)
 		.profile = options->profile,
 		.zooms = { .filter = filter_copy(options->filter) },
 		.selection = selection_create(options->profile, options->filter),
+		.chosen_keys = options->keys,
+		.chosen_stats = options->measures.stats_field,
 		.view = options->base ? VIEW_DIFF : VIEW_FUNCTIONS,
 		.screen = { .width = 80, .height = 24 },
 	};
@@ -54,6 +56,7 @@ void browser_destroy(struct browser *browser)
 	buffer_deinit(&browser->base_faults);
 	buffer_deinit(&browser->message);
 	buffer_deinit(&browser->search);
+	buffer_deinit(&browser->refused_where);
 	vec_deinit(&browser->buttons);
 	free(browser);
 }
@@ -69,7 +72,9 @@ void *browser_view_state(struct browser *browser)
 	if (browser->zooms.changed) {
 		for (enum view_id view = 0; view < VIEW_COUNT; view++)
 			browser_unload(browser, view);
-		selection_refilter(browser->selection, &browser->zooms.filter);
+		struct filter filter = field_commands_suit_event(browser);
+		selection_refilter(browser->selection, &filter);
+		filter_deinit(&filter);
 		browser->zooms.changed = false;
 	}
 	void *state = browser->states[browser->view];

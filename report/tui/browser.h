@@ -3,6 +3,7 @@
 
 #include "report/annotate/annotation.h"
 #include "report/model/calltree.h"
+#include "report/model/measures.h"
 #include "report/tui/canvas.h"
 #include "report/tui/keys.h"
 
@@ -18,6 +19,7 @@ struct browser_options {
 	bool show_counts;
 	bool show_bytes;
 	bool no_color;
+	struct measure_options measures;
 	struct annotation_options annotation;
 	/* Gives both profiles their lines and inlined frames. Called once, on need. May be NULL. */
 	void (*add_lines)(void *context);

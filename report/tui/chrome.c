@@ -73,12 +73,16 @@ static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 	int widths[ZOOM_KIND_COUNT], all = 0;
 	for (enum zoom_kind kind = 0; kind < ZOOM_KIND_COUNT; kind++) {
 		text.len = 0;
-		zooms_put_label(&text, &browser->zooms, kind);
+		zooms_put_label(&text, &browser->selection->filter, kind);
 		widths[kind] = MIN(canvas_measure(pen->canvas, buffer_text(&text)), pen->end);
 		all += widths[kind] ? widths[kind] + 3 : 0;
 	}
 	text.len = 0;
-	paint_put_samples(&text, browser->selection->whole.samples);
+	const uint64_t count = browser->selection->whole.samples;
+	if (browser->profile->lists_branches)
+		buffer_printf(&text, "%s branch%s", text_count(count).text, count == 1 ? "" : "es");
+	else
+		paint_put_samples(&text, count);
 	/* The filters matter more than the count. */
 	if (!all || pen->end - pen->x - all >= MAX_EVENT_WIDTH / 2 ||
 	    browser->profile->events.len > 1)
@@ -91,7 +95,7 @@ static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 		if (!widths[kind])
 			continue;
 		text.len = 0;
-		zooms_put_label(&text, &browser->zooms, kind);
+		zooms_put_label(&text, &browser->selection->filter, kind);
 		pen_text(pen, STYLE_DIM, canvas_glyph(pen->canvas, " › ", " > "));
 		const int from = pen->x;
 		pen_name(pen, STYLE_KEY, buffer_text(&text), limit);

@@ -1,6 +1,7 @@
 #include "report/tui/code_page.h"
 
 #include "libcommon/base/text.h"
+#include "report/annotate/columns.h"
 #include "report/tui/paint.h"
 
 #include <inttypes.h>
@@ -11,15 +12,16 @@ enum {
 	MAX_NOTES_SHOWN = 2,
 	MAX_BYTES_SHOWN = 8,
 	COMMENT_COLUMN = 30,
+	MAX_HEADING_WIDTH = 12,
+	MIN_CODE_WIDTH = 30, /* that further columns must leave, from the address on */
 };
 
-static int compare_heat(const void *left, const void *right, void *lines)
+static int compare_heat(const void *left, const void *right, void *context)
 {
+	const struct annotation *annotation = context;
 	const uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-	const struct annotation_line *a = (struct annotation_line *)lines + i;
-	const struct annotation_line *b = (struct annotation_line *)lines + j;
-	return COMPARE(b->self.weight, a->self.weight)
-		       ?: COMPARE(b->beneath.weight, a->beneath.weight) ?: COMPARE(i, j);
+	const struct annotation_line *lines = annotation->lines.data;
+	return annotation_compare_heat(annotation, &lines[j], &lines[i]) ?: COMPARE(i, j);
 }
 
 static int hex_digits(uint64_t value)
@@ -33,7 +35,7 @@ void code_page_init(struct code_page *page, struct annotation *annotation)
 	arrows_init(&page->arrows, annotation);
 	for (uint32_t i = 0; i < annotation->lines.len; i++) {
 		const struct annotation_line *line = &annotation->lines.data[i];
-		if (line->self.samples || line->beneath.samples)
+		if (annotation_line_is_sampled(annotation, line))
 			vec_push(&page->hot, i);
 		page->offset_width = MAX(page->offset_width, hex_digits(line->offset));
 		page->address_width = MAX(page->address_width, hex_digits(line->addr));
@@ -42,7 +44,9 @@ void code_page_init(struct code_page *page, struct annotation *annotation)
 	}
 	if (page->hot.len)
 		qsort_r(page->hot.data, page->hot.len, sizeof(*page->hot.data), compare_heat,
-			annotation->lines.data);
+			annotation);
+	vec_for_each(column, &annotation->columns)
+		vec_push(&page->cell_widths, (uint32_t)annotation_cell_width(annotation, column));
 	if (annotation->label_count)
 		page->label_width = snprintf(NULL, 0, "L%u:", annotation->label_count);
 }
@@ -52,11 +56,13 @@ void code_page_deinit(struct code_page *page)
 	annotation_destroy(TAKE(page->annotation));
 	arrows_deinit(&page->arrows);
 	vec_deinit(&page->hot);
+	vec_deinit(&page->cell_widths);
 }
 
 int code_page_heading_rows(const struct code_page *page)
 {
-	return 1 + (int)MIN(page->annotation->notes.len, MAX_NOTES_SHOWN);
+	return 1 + (page->annotation->columns.len > 0) +
+	       (int)MIN(page->annotation->notes.len, MAX_NOTES_SHOWN);
 }
 
 bool code_page_line_matches(const struct annotation_line *line, const char *text)
@@ -69,19 +75,72 @@ static bool has_calls(const struct annotation *annotation)
 	return annotation->total.samples > annotation->self.samples;
 }
 
-static void draw_heading(const struct annotation *annotation, struct canvas *canvas,
+static int costs_width(const struct code_page *page, const struct code_looks *looks)
+{
+	return PERCENT_WIDTH * (1 + has_calls(page->annotation)) +
+	       (looks->counts ? COUNT_WIDTH : 0);
+}
+
+/* With the gap before it. */
+static int column_width(const struct code_page *page, const struct canvas *canvas, size_t column)
+{
+	const int heading = canvas_measure(canvas, page->annotation->columns.data[column].heading);
+	return 2 + MAX((int)page->cell_widths.data[column], MIN(heading, MAX_HEADING_WIDTH));
+}
+
+/* How many of the annotation's columns there is room for. *ret_end is where they end. */
+static size_t fit_columns(const struct code_page *page, const struct canvas *canvas,
+			  const struct code_looks *looks, int *ret_end)
+{
+	size_t count = 0;
+	for (*ret_end = costs_width(page, looks); count < page->cell_widths.len; count++) {
+		const int width = column_width(page, canvas, count);
+		if (*ret_end + width > canvas->width - MIN_CODE_WIDTH)
+			break;
+		*ret_end += width;
+	}
+	return count;
+}
+
+static void draw_titles(const struct code_page *page, struct pen *pen,
+			const struct code_looks *looks)
+{
+	const struct annotation *annotation = page->annotation;
+	pen_printf(pen, STYLE_BOLD, "%*s", PERCENT_WIDTH, "Self");
+	if (looks->counts)
+		pen_printf(pen, STYLE_BOLD, "%*s", COUNT_WIDTH, "Samples");
+	if (has_calls(annotation))
+		pen_printf(pen, STYLE_BOLD, "%*s", PERCENT_WIDTH, "Beneath");
+	int end;
+	const size_t count = fit_columns(page, pen->canvas, looks, &end);
+	for (size_t i = 0; i < count; i++)
+		paint_title(pen, annotation->columns.data[i].heading,
+			    column_width(page, pen->canvas, i), 2);
+	pen->x += 2;
+	if (count < annotation->columns.len)
+		pen_printf(pen, STYLE_DIM, "+%zu more: D shows all",
+			   annotation->columns.len - count);
+	else if (count && annotation->columns.data[count - 1].kind == COLUMN_MISPREDICTED)
+		pen_text(pen, STYLE_DIM, "(of the taken ones)");
+}
+
+/* Further columns leave no room for the name beside their titles, so it gets a row of its own. */
+static void draw_heading(const struct code_page *page, struct canvas *canvas,
 			 const struct code_looks *looks)
 {
-	struct pen pen = pen_at(canvas, 0, 0);
-	pen_printf(&pen, STYLE_BOLD, "%*s", PERCENT_WIDTH, "Self");
-	if (looks->counts)
-		pen_printf(&pen, STYLE_BOLD, "%*s", COUNT_WIDTH, "Samples");
-	if (has_calls(annotation))
-		pen_printf(&pen, STYLE_BOLD, "%*s", PERCENT_WIDTH, "Beneath");
-	pen.x += 2;
-	AUTO_FREE char *share = xasprintf("  self %.2f%%, total %.2f%%",
-					  cost_percent(annotation->self.weight, looks->whole),
-					  cost_percent(annotation->total.weight, looks->whole));
+	const struct annotation *annotation = page->annotation;
+	const bool has_columns = annotation->columns.len;
+	struct pen pen = pen_at(canvas, 0, has_columns ? code_page_heading_rows(page) - 1 : 0);
+	draw_titles(page, &pen, looks);
+	if (has_columns)
+		pen = pen_at(canvas, 1, 0);
+	AUTO_BUFFER struct buffer facts = { 0 };
+	buffer_printf(&facts, "  self %.2f%%, total %.2f%%%s",
+		      cost_percent(annotation->self.weight, looks->whole),
+		      cost_percent(annotation->total.weight, looks->whole),
+		      annotation->group.ratio_count ? "; " : "");
+	annotation_put_ratios(&facts, annotation);
+	const char *share = buffer_text(&facts);
 	pen_name(&pen, STYLE_DIM, annotation->object_name, canvas->width / 5);
 	pen.x++;
 	pen_name(&pen, STYLE_BOLD, annotation->name,
@@ -93,11 +152,12 @@ static void draw_heading(const struct annotation *annotation, struct canvas *can
 	}
 }
 
-static int margin_column(const struct code_page *page, const struct code_looks *looks)
+static int margin_column(const struct code_page *page, const struct canvas *canvas,
+			 const struct code_looks *looks)
 {
-	return PERCENT_WIDTH * (1 + has_calls(page->annotation)) +
-	       (looks->counts ? COUNT_WIDTH : 0) + 2 +
-	       (looks->addresses ? page->address_width : page->offset_width) + 1 +
+	int columns_end;
+	fit_columns(page, canvas, looks, &columns_end);
+	return columns_end + 2 + (looks->addresses ? page->address_width : page->offset_width) + 1 +
 	       (looks->bytes ? page->bytes_width : 0);
 }
 
@@ -110,6 +170,12 @@ static void draw_numbers(const struct code_page *page, struct pen *pen,
 			   line->self.samples ? text_count(line->self.samples).text : "");
 	if (has_calls(page->annotation))
 		paint_percent(pen, line->beneath, page->annotation->total.weight);
+	int end;
+	for (size_t i = 0, count = fit_columns(page, pen->canvas, looks, &end); i < count; i++)
+		pen_printf(
+			pen, STYLE_PLAIN, "%*s", column_width(page, pen->canvas, i),
+			annotation_cell(page->annotation, &page->annotation->columns.data[i], line)
+				.text);
 	pen_text(pen, STYLE_PATCHED, line->patched ? " *" : "  ");
 	pen_printf(pen, STYLE_DIM, "%*" PRIx64 " ",
 		   looks->addresses ? page->address_width : page->offset_width,
@@ -179,8 +245,9 @@ static void draw_strip(const struct code_page *page, struct canvas *canvas)
 void code_page_draw(struct code_page *page, struct canvas *canvas, const struct code_looks *looks)
 {
 	const struct annotation *annotation = page->annotation;
-	const int heading = code_page_heading_rows(page), margin = margin_column(page, looks);
-	draw_heading(annotation, canvas, looks);
+	const int heading = code_page_heading_rows(page),
+		  margin = margin_column(page, canvas, looks);
+	draw_heading(page, canvas, looks);
 	struct canvas body = canvas_rows(canvas, heading, canvas->height - heading - 1);
 	const size_t end = list_fit(&page->list, annotation->lines.len, body.height);
 	for (size_t i = page->list.top; i < end; i++) {

@@ -7,13 +7,13 @@
 struct code_page {
 	struct annotation *annotation; /* owned */
 	struct arrows arrows;
-	u32_vec hot; /* lines that have a cost: by falling self cost, then by what is beneath them
-		      */
+	u32_vec hot; /* the lines that have samples or branches, hottest first */
 	struct list list;
 	int offset_width;
 	int address_width;
 	int bytes_width;
 	int label_width;
+	u32_vec cell_widths; /* by the annotation's column */
 };
 
 struct code_looks {

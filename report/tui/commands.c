@@ -3,7 +3,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
-#include "report/tui/view.h"
+#include "report/tui/field_commands.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,6 +69,7 @@ static void open_menu(struct browser *browser, struct command command)
 			filter->space == SPACE_KERNEL ? "out of" : "into");
 	dialog_add_item(menu, 'U', ACTION_ZOOM_USER, 0, "Zoom %s user code",
 			filter->space == SPACE_USER ? "out of" : "into");
+	field_commands_add_actions(browser, &focus);
 	if (focus.name)
 		dialog_add_item(menu, 'w', ACTION_WHOLE_NAME, 0, "Show the whole name");
 	dialog_add_item(menu, 'P', ACTION_SAVE, 0, "Save this view as text");
@@ -248,7 +249,7 @@ static void offer_lifts(struct browser *browser, struct command command)
 	AUTO_BUFFER struct buffer label = { 0 };
 	dialog_open(&browser->dialog, DIALOG_MENU, "Lift a filter");
 	for (enum zoom_kind kind = 0; kind < ZOOM_KIND_COUNT; kind++, label.len = 0) {
-		zooms_put_label(&label, &browser->zooms, kind);
+		zooms_put_label(&label, &browser->zooms.filter, kind);
 		if (label.len)
 			dialog_add_item(&browser->dialog, 0, ACTION_LIFT, kind, "%s",
 					buffer_text(&label));
@@ -421,4 +422,6 @@ void commands_perform(struct browser *browser, struct command command)
 	};
 	if (handlers[command.action])
 		handlers[command.action](browser, command);
+	else
+		field_commands_perform(browser, command);
 }

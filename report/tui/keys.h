@@ -91,6 +91,16 @@ enum action {
 	ACTION_ZOOM_IDLE,
 	ACTION_ZOOM_TIME,
 	ACTION_TIME_TYPED, /* text: FROM,TO */
+	ACTION_ZOOM_VALUE,
+	ACTION_ZOOM_WHERE, /* text: the expression for one value */
+	ACTION_WHERE,
+	ACTION_WHERE_TYPED, /* text: an expression */
+	ACTION_WEIGHT_MENU,
+	ACTION_WEIGHT, /* argument: an enum weight_kind; text: its field, from the profile */
+	ACTION_STATS_MENU,
+	ACTION_STATS, /* text: a field, from the profile; or NULL */
+	ACTION_GROUP,
+	ACTION_MEASURES,
 	ACTION_LIFT_MENU,
 	ACTION_LIFT, /* argument: an enum zoom_kind */
 	ACTION_BACK,

@@ -34,6 +34,19 @@ void paint_percent(struct pen *pen, struct cost part, uint64_t whole)
 		pen->x += PERCENT_WIDTH;
 }
 
+void paint_title(struct pen *pen, const char *title, int width, int gap)
+{
+	const int end = pen->x + width;
+	/* A tracepoint's system tells less than its name. A short tail is only a modifier. */
+	const char *colon = strchr(title, ':');
+	if (colon && strlen(colon) > strlen(":pppu") &&
+	    canvas_measure(pen->canvas, title) > width - gap)
+		title = colon + 1;
+	pen->x = end - MIN(canvas_measure(pen->canvas, title), width - gap);
+	pen_name(pen, STYLE_BOLD, title, end - pen->x);
+	pen->x = end;
+}
+
 void paint_bar(struct pen *pen, double percent, int width)
 {
 	static const char *const eighths[] = { " ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
@@ -80,11 +93,26 @@ void paint_detail(struct canvas *canvas, const char *name, const char *facts)
 		pen_printf(&pen, STYLE_PLAIN, " %s ", facts);
 }
 
+static bool event_has_samples(const struct selection *selection)
+{
+	const struct profile_samples *samples = &selection->profile->samples;
+	for (size_t i = 0; i < samples->len; i++)
+		if (samples->event[i] == selection->filter.event)
+			return true;
+	return false;
+}
+
 void paint_empty(struct canvas *canvas, const struct selection *selection)
 {
 	const char *text = "No sample passes the filters. u lifts one.";
 	if (!selection->profile->samples.len)
 		text = "This recording has no samples. i shows what is known of it.";
+	else if (!event_has_samples(selection))
+		text = selection->profile->lists_branches
+			       ? "This event has no branches. Tab switches to the next."
+			       : "This event has no samples. Tab switches to the next.";
+	else if (!selection->whole.samples && selection->without_weight)
+		text = "No sample here has the field that weighs them. W chooses another.";
 	else if (selection_has_only_callers(selection))
 		text = "That code has no self cost. 1 shows its total, and u lifts a filter.";
 	const int margin = (canvas->width - canvas_measure(canvas, text)) / 2;

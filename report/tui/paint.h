@@ -22,6 +22,8 @@ enum style paint_name_style(enum code_kind kind);
 enum style paint_heat(double percent);
 /* PERCENT_WIDTH columns in the colour of its heat, blank for no samples. */
 void paint_percent(struct pen *pen, struct cost part, uint64_t whole);
+/* A column's title, at the right of `width` columns, of which it leaves the first `gap` blank. */
+void paint_title(struct pen *pen, const char *title, int width, int gap);
 /* A bar that fills `width` columns at 100%. */
 void paint_bar(struct pen *pen, double percent, int width);
 /* Appends "1,234 samples". */

@@ -14,6 +14,7 @@ struct focus {
 	const char *name;      /* of the function, or of what is inlined in it; or NULL */
 	const char *place_key; /* the sort key that ties it to a thread or a CPU, or NULL */
 	struct place place;
+	const struct table *table; /* in which the place stands for a row, or NULL */
 };
 
 /* A view's state starts as zeros. Hooks that a view has no use for are NULL. */
@@ -67,6 +68,11 @@ struct browser {
 	enum view_id origin; /* the view before it */
 	void *states[VIEW_COUNT];
 	bool loaded[VIEW_COUNT];
+
+	/* As the user chose them. The options hold what the event has of them. */
+	struct sort_keys chosen_keys;
+	const char *chosen_stats;
+	struct buffer refused_where; /* to offer for correction */
 
 	struct arena arena; /* for the keys of fields */
 	struct dialog dialog;

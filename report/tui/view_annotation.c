@@ -1,6 +1,7 @@
 /* Moving about in annotations: hot spots, searches, and following calls and jumps there and back.
  */
 #include "libcommon/base/text.h"
+#include "report/annotate/columns.h"
 #include "report/tui/code_page.h"
 #include "report/tui/view.h"
 
@@ -215,12 +216,39 @@ static bool step_by_line(struct code_page *page, const char *text, bool backward
 		const size_t at = (page->list.cursor + (backwards ? count - step : step)) % count;
 		const struct annotation_line *line = &page->annotation->lines.data[at];
 		if (text ? code_page_line_matches(line, text)
-			 : line->self.samples || line->beneath.samples) {
+			 : annotation_line_is_sampled(page->annotation, line)) {
 			list_leap(&page->list, at);
 			return true;
 		}
 	}
 	return false;
+}
+
+static void show_columns(struct browser *browser, const struct code *view)
+{
+	const struct annotation *annotation = view->page.annotation;
+	if (!annotation->columns.len) {
+		browser_say(browser, "No branch stack shows this function. x adds other events.");
+		return;
+	}
+	dialog_open(&browser->dialog, DIALOG_TEXT, "This instruction");
+	struct buffer *out = &browser->dialog.pane.text;
+	text_put_safe(out, current_line(view)->text);
+	vec_for_each(column, &annotation->columns) {
+		const struct short_text cell =
+			annotation_cell(annotation, column, current_line(view));
+		buffer_printf(out, "\n %15s  ", *cell.text ? cell.text : "-");
+		text_put_safe(out, column->heading);
+	}
+	buffer_put_text(out, "\n\n");
+	if (annotation->group.ratio_count) {
+		buffer_put_text(out, "In the function's own code: ");
+		annotation_put_ratios(out, annotation);
+		buffer_put_text(out, ".\n");
+	}
+	vec_for_each(column, &annotation->columns)
+		if (annotation_legend(column))
+			buffer_printf(out, "%s\n", annotation_legend(column));
 }
 
 static bool toggle(struct browser *browser, struct code *view, enum action action)
@@ -261,6 +289,8 @@ static bool act(struct browser *browser, void *state, struct command command)
 		restore(browser, view, &view->trail.data[--view->trail.len]);
 	} else if (action == ACTION_ENTER) {
 		follow(browser, view);
+	} else if (action == ACTION_MEASURES) {
+		show_columns(browser, view);
 	} else if (action == ACTION_HOTTEST || action == ACTION_NEXT_HOT ||
 		   action == ACTION_PREVIOUS_HOT) {
 		step_by_heat(browser, page, action);

@@ -27,6 +27,10 @@ static void refilter_base(struct browser *browser)
 		    filter_set_event(&filter, base->profile,
 				     profile_text(profile, profile->events.data[event].name))))
 		browser_say(browser, "The base lacks this event: it is compared with another.");
+	else if (error_discard(filter_check_fields(&filter, base->profile, filter.event)
+				       ?: sort_keys_check(&browser->options.keys, base->profile,
+							  filter.event)))
+		browser_say(browser, "The base lacks a field that is in use.");
 	selection_refilter(base, &filter);
 }
 
@@ -174,8 +178,12 @@ static void focus(struct browser *browser, void *state, struct focus *ret)
 {
 	const struct changes *view = state;
 	const struct profile *profile = browser->profile;
-	const struct table_row *row =
-		view->diff.rows.len ? view->diff.rows.data[view->list.cursor].rows[DIFF_NEW] : NULL;
+	if (!view->diff.rows.len)
+		return;
+	const struct diff_row *change = &view->diff.rows.data[view->list.cursor];
+	ret->table = view->tables[diff_row_side(change)];
+	ret->place = change->rows[diff_row_side(change)]->place;
+	const struct table_row *row = change->rows[DIFF_NEW];
 	const uint32_t function = row ? table_row_function(view->tables[DIFF_NEW], row) : NO_ID;
 	if (function != NO_ID)
 		focus_on_function(ret, profile, function,

@@ -1,14 +1,9 @@
 /* The table of functions, or of any sort keys. A row opens into its callers or callees. */
 #include "libcommon/base/text.h"
+#include "report/tui/field_commands.h"
 #include "report/tui/outline.h"
-#include "report/tui/view.h"
-
-enum {
-	COUNT_WIDTH = 10,
-	BAR_WIDTH = 10,
-	MIN_WIDTH_FOR_BAR = 110,
-	ROWS_MEASURED = 500,
-};
+#include "report/tui/row_measures.h"
+#include "report/tui/table_layout.h"
 
 static const struct {
 	const char *keys;
@@ -31,7 +26,9 @@ struct functions {
 	struct table *table;
 	struct outline outline;
 	struct calltree **trees; /* by row */
-	int widths[SORT_KEYS_MAX];
+	struct measures measures;
+	struct table_widths widths;
+	struct table_layout layout; /* of the last picture */
 	/* The row that the cursor was on before the table was last dropped. */
 	bool has_place;
 	struct place place;
@@ -71,22 +68,6 @@ static bool is_same_row(const struct table *table, struct place a, struct place 
 	return true;
 }
 
-static void measure_columns(struct browser *browser, struct functions *view)
-{
-	const struct table *table = view->table;
-	AUTO_BUFFER struct buffer cell = { 0 };
-	for (size_t i = 0; i < table->keys.len; i++) {
-		view->widths[i] = (int)strlen(table->keys.keys[i]->heading);
-		for (size_t row = 0; row < MIN(table->rows.len, ROWS_MEASURED); row++) {
-			cell.len = 0;
-			sort_key_put(&cell, table->keys.keys[i], browser->profile,
-				     table->rows.data[row].place);
-			const int width = canvas_measure(&browser->screen, buffer_text(&cell));
-			view->widths[i] = MAX(view->widths[i], width);
-		}
-	}
-}
-
 static void load(struct browser *browser, void *state)
 {
 	struct functions *view = state;
@@ -96,6 +77,8 @@ static void load(struct browser *browser, void *state)
 	view->table = table_create(browser->selection, &browser->options.keys, true);
 	if (browser->options.order != COST_SELF)
 		table_sort(view->table, browser->options.order);
+	measures_init(&view->measures, view->table, &browser->options.measures,
+		      browser->options.order);
 	view->trees = xcalloc(view->table->rows.len + 1, sizeof(*view->trees));
 	view->outline = (struct outline){ .grow = grow, .weighs = weighs, .context = view };
 	for (uint32_t i = 0; i < view->table->rows.len; i++) {
@@ -106,7 +89,7 @@ static void load(struct browser *browser, void *state)
 			view->has_place = false;
 		}
 	}
-	measure_columns(browser, view);
+	table_widths_init(&view->widths, &view->measures, &browser->screen);
 }
 
 static void unload(void *state)
@@ -119,36 +102,39 @@ static void unload(void *state)
 	for (size_t i = 0; i < view->table->rows.len; i++)
 		calltree_destroy(view->trees[i]);
 	free(TAKE(view->trees));
+	table_widths_deinit(&view->widths);
+	measures_deinit(&view->measures);
 	table_destroy(TAKE(view->table));
 	vec_deinit(&view->outline.rows);
 }
 
-/* The last column takes what the others leave. */
-static int column_width(const struct functions *view, const struct canvas *canvas, size_t column)
+static int measure_width(const struct functions *view, const struct canvas *canvas, size_t index)
 {
-	const int share = canvas->width / (2 * (int)view->table->keys.len + 1);
-	const bool roomy = strcmp(view->table->keys.keys[column]->name, "sym") == 0;
-	return MIN(view->widths[column], roomy ? 2 * share : share);
-}
-
-static bool has_bars(const struct canvas *canvas)
-{
-	return canvas->width >= MIN_WIDTH_FOR_BAR && !canvas->on_paper;
+	return table_layout_measure_width(&view->layout, &view->widths, &view->measures, canvas,
+					  index);
 }
 
 static void draw_heading(struct browser *browser, const struct functions *view, struct pen *pen)
 {
 	const struct sort_keys *keys = &view->table->keys;
+	const struct table_layout *layout = &view->layout;
 	const bool by_self = browser->options.order == COST_SELF;
 	const char *mark = canvas_glyph(pen->canvas, "↓", "v");
-	pen_printf(pen, STYLE_BOLD, "   %sSelf  %sTotal", by_self ? mark : " ",
-		   by_self ? " " : mark);
+	if (by_self || layout->has_both_costs)
+		pen_printf(pen, STYLE_BOLD, "   %sSelf", by_self ? mark : " ");
+	if (!by_self || layout->has_both_costs)
+		pen_printf(pen, STYLE_BOLD, "  %sTotal", by_self ? " " : mark);
 	if (browser->options.show_counts)
-		pen_printf(pen, STYLE_BOLD, "%*s", COUNT_WIDTH, "Samples");
-	pen->x += 2 + (has_bars(pen->canvas) ? BAR_WIDTH + 1 : 0);
+		pen_printf(pen, STYLE_BOLD, "%*s", TABLE_COUNT_WIDTH, "Samples");
+	for (size_t i = 0; i < layout->measure_count; i++)
+		paint_title(pen, view->measures.list.data[i].heading,
+			    measure_width(view, pen->canvas, i), 1);
+	pen->x += 2 + (layout->has_bars ? TABLE_BAR_WIDTH + 1 : 0);
 	for (size_t i = 0; i + 1 < keys->len; i++) {
-		const int width = column_width(view, pen->canvas, i), next = pen->x + width + 1;
-		pen_name(pen, STYLE_BOLD, keys->keys[i]->heading, width);
+		if (!layout->keys[i])
+			continue;
+		const int next = pen->x + layout->keys[i] + 1;
+		pen_name(pen, STYLE_BOLD, keys->keys[i]->heading, layout->keys[i]);
 		pen->x = next;
 	}
 	struct pen last = *pen;
@@ -158,20 +144,31 @@ static void draw_heading(struct browser *browser, const struct functions *view, 
 			   browser->options.direction == CALLS_UP ? "callers" : "callees");
 }
 
-static void draw_costs(const struct browser *browser, struct pen *pen, struct cost self,
-		       struct cost total)
+/* `top` is the table's row, or NULL for a caller or a callee, which has no measures. */
+static void draw_costs(const struct functions *view, struct pen *pen, struct cost self,
+		       struct cost total, const struct table_row *top)
 {
+	const struct browser *browser = view->browser;
 	const uint64_t whole = browser->selection->whole.weight;
 	const bool by_self = browser->options.order == COST_SELF || !total.samples;
 	const struct cost ranked = by_self ? self : total;
-	paint_percent(pen, self, whole);
-	paint_percent(pen, total, whole);
+	if (view->layout.has_both_costs) {
+		paint_percent(pen, self, whole);
+		paint_percent(pen, total, whole);
+	} else {
+		paint_percent(pen, !top && total.samples ? total : ranked, whole);
+	}
 	if (browser->options.show_counts)
-		pen_printf(pen, STYLE_PLAIN, "%*s", COUNT_WIDTH,
+		pen_printf(pen, STYLE_PLAIN, "%*s", TABLE_COUNT_WIDTH,
 			   ranked.samples ? text_count(ranked.samples).text : "");
+	for (size_t i = 0; i < view->layout.measure_count; i++)
+		pen_printf(
+			pen, STYLE_PLAIN, " %*s", measure_width(view, pen->canvas, i) - 1,
+			top ? measures_text(&view->measures, &view->measures.list.data[i], top).text
+			    : "");
 	pen->x += 2;
-	if (has_bars(pen->canvas)) {
-		paint_bar(pen, cost_percent(ranked.weight, whole), BAR_WIDTH);
+	if (view->layout.has_bars) {
+		paint_bar(pen, cost_percent(ranked.weight, whole), TABLE_BAR_WIDTH);
 		pen->x++;
 	}
 }
@@ -203,15 +200,17 @@ static void draw_row(struct browser *browser, const struct functions *view, stru
 	const struct table_row *top = &view->table->rows.data[row->item];
 	const struct call_node *node = row->level ? outline_node(row) : NULL;
 	if (!node)
-		draw_costs(browser, pen, top->self, top->total);
+		draw_costs(view, pen, top->self, top->total, top);
 	else if (tree_kind(view, row->item) == COST_SELF)
-		draw_costs(browser, pen, node->total, (struct cost){ 0 });
+		draw_costs(view, pen, node->total, (struct cost){ 0 }, NULL);
 	else
-		draw_costs(browser, pen,
+		draw_costs(view, pen,
 			   row->tree->direction == CALLS_DOWN ? node->self : (struct cost){ 0 },
-			   node->total);
+			   node->total, NULL);
 	for (size_t i = 0; i + 1 < keys->len; i++) {
-		const int width = column_width(view, pen->canvas, i), next = pen->x + width + 1;
+		const int width = view->layout.keys[i], next = pen->x + width + 1;
+		if (!width)
+			continue;
 		if (!node)
 			draw_cell(browser, pen, keys->keys[i], top->place, width);
 		else if (strcmp(keys->keys[i]->name, "dso") == 0)
@@ -226,6 +225,16 @@ static void draw_row(struct browser *browser, const struct functions *view, stru
 		draw_cell(browser, pen, keys->keys[keys->len - 1], top->place, pen->end - pen->x);
 }
 
+/* A row of branches stands for the function that they come from, if its keys tell which. */
+static uint32_t function_of_row(const struct table *table, const struct table_row *row)
+{
+	const struct profile *profile = table->selection->profile;
+	if (!profile->lists_branches || !sort_keys_have(&table->keys, "symbol_from"))
+		return table_row_function(table, row);
+	const uint32_t stack = profile->samples.stack[row->place.sample];
+	return profile->frames.data[profile->stacks.data[stack].frame].function;
+}
+
 static void focus(struct browser *browser, void *state, struct focus *ret)
 {
 	struct functions *view = state;
@@ -235,10 +244,12 @@ static void focus(struct browser *browser, void *state, struct focus *ret)
 		return;
 	const struct sort_keys *keys = &view->table->keys;
 	const struct table_row *top = &view->table->rows.data[row->item];
-	const uint32_t function = table_row_function(view->table, top);
+	const uint32_t function = function_of_row(view->table, top);
 	ret->place = top->place;
+	ret->table = view->table;
 	for (size_t i = 0; i < keys->len; i++)
-		if (keys->keys[i]->scope != SCOPE_FRAME && !ret->place_key)
+		if ((keys->keys[i]->scope == SCOPE_THREAD || keys->keys[i]->scope == SCOPE_CPU) &&
+		    !ret->place_key)
 			ret->place_key = keys->keys[i]->name;
 	if (row->level)
 		focus_on_function(ret, profile, outline_node(row)->function,
@@ -255,6 +266,9 @@ static void draw_detail(struct browser *browser, struct functions *view, struct 
 	const struct outline_row *row = outline_current(&view->outline);
 	const struct table_row *top = &view->table->rows.data[row->item];
 	AUTO_BUFFER struct buffer facts = { 0 };
+	const size_t hidden = view->measures.list.len - view->layout.measure_count;
+	if (hidden)
+		buffer_printf(&facts, "D: %zu more column%s; ", hidden, text_plural(hidden));
 	if (row->level) {
 		outline_put_share(&facts, row);
 	} else {
@@ -263,6 +277,8 @@ static void draw_detail(struct browser *browser, struct functions *view, struct 
 			      text_count(top->total.samples).text, row->item + 1,
 			      view->table->rows.len);
 	}
+	if (view->measures.field && !row->level && !hidden)
+		buffer_printf(&facts, "; D: histogram of %s", view->measures.field);
 	paint_detail(canvas, browser_focus(browser).name ?: "", buffer_text(&facts));
 }
 
@@ -275,6 +291,8 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 		return;
 	}
 	struct pen pen = pen_at(canvas, 0, 0);
+	view->layout = table_layout_fit(&view->widths, &view->measures, canvas,
+					browser->options.show_counts);
 	draw_heading(browser, view, &pen);
 	const size_t end = list_fit(&outline->list, outline->rows.len, canvas->height - 2);
 	const uint32_t shift = canvas->on_paper ? 0 : outline_shift(outline, pen.end - pen.x);
@@ -290,26 +308,40 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 static void sort_by(struct browser *browser, struct functions *view, const char *text)
 {
 	struct sort_keys keys;
-	struct error *error = sort_keys_parse(text, &browser->arena, &keys)
-				      ?: sort_keys_check(&keys, browser->profile, NO_ID);
+	struct error *error =
+		sort_keys_parse(text, &browser->arena, &keys)
+			?: sort_keys_check(&keys, browser->profile, browser->zooms.filter.event);
 	if (error) {
 		browser_complain(browser, "Cannot sort", error);
 		return;
 	}
 	browser_unload(browser, VIEW_FUNCTIONS);
 	browser_unload(browser, VIEW_DIFF);
-	browser->options.keys = keys;
+	browser->options.keys = browser->chosen_keys = keys;
 	view->has_place = false;
 }
 
 static void offer_sorts(struct browser *browser)
 {
 	dialog_open(&browser->dialog, DIALOG_MENU, "One row for each");
+	field_commands_add_sorts(browser);
 	for (uint32_t i = 0; i < ARRAY_SIZE(presets); i++)
 		dialog_add_item(&browser->dialog, (char)('0' + (i + 1) % 10), ACTION_SORT_PRESET, i,
 				"%-22s%s", presets[i].label, presets[i].keys);
 	dialog_add_item(&browser->dialog, 's', ACTION_SORT_PRESET, ARRAY_SIZE(presets),
 			"other keys...");
+}
+
+static void show_measures(struct browser *browser, struct functions *view)
+{
+	const struct outline_row *row = outline_current(&view->outline);
+	if (!view->measures.list.len) {
+		field_commands_perform(browser, (struct command){ .action = ACTION_STATS_MENU });
+	} else if (row) {
+		dialog_open(&browser->dialog, DIALOG_TEXT, "Measures");
+		row_measures_put(&browser->dialog.pane.text, &view->measures,
+				 &view->table->rows.data[row->item], &browser->screen);
+	}
 }
 
 static bool act(struct browser *browser, void *state, struct command command)
@@ -330,6 +362,9 @@ static bool act(struct browser *browser, void *state, struct command command)
 		browser_unload(browser, VIEW_FUNCTIONS);
 		view->has_place = false;
 		return false;
+	case ACTION_MEASURES:
+		show_measures(browser, view);
+		return true;
 	case ACTION_SORT_MENU:
 		offer_sorts(browser);
 		return true;
@@ -354,9 +389,11 @@ static void click(struct browser *browser, void *state, struct input input)
 	enum action action = ACTION_NONE;
 	if (input.key != PRESS_MOUSE)
 		return;
-	if (input.y == 0 && input.x >= 2 * PERCENT_WIDTH)
+	const bool has_both = view->layout.has_both_costs;
+	if (input.y == 0 && input.x >= (1 + has_both) * PERCENT_WIDTH)
 		action = ACTION_SORT_MENU;
-	else if (input.y == 0 && (input.x < PERCENT_WIDTH) != (browser->options.order == COST_SELF))
+	else if (input.y == 0 &&
+		 (!has_both || (input.x < PERCENT_WIDTH) != (browser->options.order == COST_SELF)))
 		action = ACTION_ORDER;
 	else if (list_click(&view->outline.list, view->outline.rows.len, input.y - 1))
 		action = ACTION_TOGGLE;

@@ -28,6 +28,34 @@ static void put_space(struct buffer *out, const char *word, const void *member)
 		buffer_printf(out, "%s%s", space == SPACE_KERNEL ? "kernel" : "user", word);
 }
 
+static void put_wheres(struct buffer *out, const char *word, const void *member)
+{
+	const name_list *wheres = member;
+	for (size_t i = 0; i < wheres->len; i++) {
+		const bool is_loose = wheres->len > 1 && strstr(wheres->data[i], "||");
+		buffer_printf(out, is_loose ? "%s(%s)" : "%s%s", i ? " && " : word,
+			      wheres->data[i]);
+	}
+}
+
+/* The kind of weight and its field are moved as one part. */
+#define WEIGHT_OFFSET offsetof(struct filter, weight)
+#define WEIGHT_SIZE (offsetof(struct filter, all_events) - WEIGHT_OFFSET)
+
+_Static_assert(offsetof(struct filter, weight_field) + sizeof(char *) ==
+			       WEIGHT_OFFSET + WEIGHT_SIZE &&
+		       WEIGHT_SIZE <= 2 * sizeof(char *),
+	       "the weight's field follows its kind");
+
+static void put_weight(struct buffer *out, const char *word, const void *member)
+{
+	struct filter filter = { 0 };
+	memcpy((uint8_t *)&filter + WEIGHT_OFFSET, member, WEIGHT_SIZE);
+	if (filter.weight != WEIGHT_PERIOD)
+		buffer_printf(out, "%s%s", word,
+			      filter.weight == WEIGHT_FIELD ? filter.weight_field : "samples");
+}
+
 void zooms_put_seconds(struct buffer *out, uint64_t time_ns)
 {
 	buffer_printf(out, "%" PRIu64 ".%09" PRIu64, time_ns / NS_PER_S, time_ns % NS_PER_S);
@@ -68,9 +96,11 @@ static const struct {
 	[ZOOM_COMM] = { MEMBER(comms), "comm ", put_names },
 	[ZOOM_PID] = { MEMBER(pids), "pid ", put_numbers },
 	[ZOOM_TID] = { MEMBER(tids), "tid ", put_numbers },
+	[ZOOM_WHERE] = { MEMBER(wheres), "where ", put_wheres },
 	[ZOOM_SPACE] = { MEMBER(space), " code", put_space },
 	[ZOOM_DSO] = { MEMBER(dsos), "in ", put_names },
 	[ZOOM_SYMBOL] = { MEMBER(symbols), "name ", put_names },
+	[ZOOM_WEIGHT] = { WEIGHT_OFFSET, WEIGHT_SIZE, "weight ", put_weight },
 };
 
 static void swap_part(struct filter *a, struct filter *b, enum zoom_kind kind)
@@ -84,10 +114,9 @@ static void swap_part(struct filter *a, struct filter *b, enum zoom_kind kind)
 	}
 }
 
-void zooms_put_label(struct buffer *out, const struct zooms *zooms, enum zoom_kind kind)
+void zooms_put_label(struct buffer *out, const struct filter *filter, enum zoom_kind kind)
 {
-	parts[kind].put(out, parts[kind].word,
-			(const uint8_t *)&zooms->filter + parts[kind].offset);
+	parts[kind].put(out, parts[kind].word, (const uint8_t *)filter + parts[kind].offset);
 }
 
 struct filter *zooms_begin(struct zooms *zooms, enum zoom_kind kind)
@@ -113,7 +142,7 @@ bool zooms_undo(struct zooms *zooms)
 bool zooms_lift(struct zooms *zooms, enum zoom_kind kind)
 {
 	AUTO_BUFFER struct buffer label = { 0 };
-	zooms_put_label(&label, zooms, kind);
+	zooms_put_label(&label, &zooms->filter, kind);
 	if (!label.len)
 		return false;
 	zooms_begin(zooms, kind);
@@ -128,6 +157,39 @@ bool zooms_lift(struct zooms *zooms, enum zoom_kind kind)
 	return true;
 }
 
+const char *zooms_keep(struct zooms *zooms, const char *text)
+{
+	return strpool_get(&zooms->patterns, strpool_add(&zooms->patterns, text));
+}
+
+bool zooms_has_where(const struct zooms *zooms, const char *text)
+{
+	vec_for_each(where, &zooms->filter.wheres)
+		if (strcmp(*where, text) == 0)
+			return true;
+	return false;
+}
+
+void zooms_toggle_where(struct zooms *zooms, const char *text)
+{
+	const bool had_it = zooms_has_where(zooms, text);
+	const name_list before = zooms->filter.wheres;
+	const struct zoom_step *last =
+		zooms->steps.len ? &zooms->steps.data[zooms->steps.len - 1] : NULL;
+	if (had_it && last && last->kind == ZOOM_WHERE && last->before.wheres.len < before.len &&
+	    strcmp(before.data[before.len - 1], text) == 0) {
+		zooms_undo(zooms);
+		return;
+	}
+	/* The new step keeps the earlier list alive. */
+	struct filter *filter = zooms_begin(zooms, ZOOM_WHERE);
+	vec_for_each(where, &before)
+		if (strcmp(*where, text) != 0)
+			vec_push(&filter->wheres, *where);
+	if (!had_it)
+		vec_push(&filter->wheres, zooms_keep(zooms, text));
+}
+
 void zooms_set_search(struct zooms *zooms, const char *text)
 {
 	if (zooms->steps.len && zooms->steps.data[zooms->steps.len - 1].kind == ZOOM_SYMBOL)
@@ -137,8 +199,7 @@ void zooms_set_search(struct zooms *zooms, const char *text)
 	AUTO_FREE char *pattern = xasprintf("*%s*", text);
 	struct filter *filter = zooms_begin(zooms, ZOOM_SYMBOL);
 	filter->wildcards = true;
-	vec_push(&filter->symbols,
-		 strpool_get(&zooms->patterns, strpool_add(&zooms->patterns, pattern)));
+	vec_push(&filter->symbols, zooms_keep(zooms, pattern));
 }
 
 bool zooms_toggle_place(struct zooms *zooms, const struct profile *profile, const char *key,

@@ -13,9 +13,11 @@ enum zoom_kind {
 	ZOOM_COMM,
 	ZOOM_PID,
 	ZOOM_TID,
+	ZOOM_WHERE,
 	ZOOM_SPACE,
 	ZOOM_DSO,
 	ZOOM_SYMBOL,
+	ZOOM_WEIGHT,
 	ZOOM_KIND_COUNT,
 };
 
@@ -38,12 +40,17 @@ void zooms_set_search(struct zooms *zooms, const char *text);
 /* Zooms to a key's value, or out of it. False if no filter stands for that key. */
 bool zooms_toggle_place(struct zooms *zooms, const struct profile *profile, const char *key,
 			struct place place);
+bool zooms_has_where(const struct zooms *zooms, const char *text);
+/* Adds an expression to those that must hold, or takes it away if it is one of them. */
+void zooms_toggle_where(struct zooms *zooms, const char *text);
+/* A copy that lasts until zooms_deinit(). */
+const char *zooms_keep(struct zooms *zooms, const char *text);
 /* Takes back the last step. False if there was none. */
 bool zooms_undo(struct zooms *zooms);
 /* Clears one part for good. False if it was not set. */
 bool zooms_lift(struct zooms *zooms, enum zoom_kind kind);
 /* Appends words such as "comm dd", or nothing if that part is not set. Any bytes but NUL. */
-void zooms_put_label(struct buffer *out, const struct zooms *zooms, enum zoom_kind kind);
+void zooms_put_label(struct buffer *out, const struct filter *filter, enum zoom_kind kind);
 /* Appends the time exactly, in seconds and without trailing zeros. */
 void zooms_put_seconds(struct buffer *out, uint64_t time_ns);
 void zooms_deinit(struct zooms *zooms);
