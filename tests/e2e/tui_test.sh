@@ -149,6 +149,17 @@ test_without_utf8_and_colour_the_screen_is_plain_ascii() {
   assert_lacks screen $'[\x80-\xff]|\033\\[[0-9;]*[34][0-8][;m]'
 }
 
+test_a_filter_on_fields_is_typed_checked_and_undone() {
+  browse
+  press f 'comn == dd' Enter
+  expect "unknown field 'comn'; did you mean comm"
+  press f C-u 'cpu == 0' Enter
+  expect '› where cpu == 0'
+  assert_eq "$(saved_rows)" "$(stdio_rows --where 'cpu == 0')" 'the rows'
+  press Escape
+  expect '6,899 samples *$'
+}
+
 test_a_recording_from_a_pipe_can_be_browsed() {
   open_terminal
   press "cat $RECORDING | $BUILD/krep --tui -" Enter

@@ -1,5 +1,6 @@
 #include "report/output/annotation.h"
 
+#include "tests/unit/small_fields.h"
 #include "tests/unit/small_kernel.h"
 #include "tests/unit/unit.h"
 
@@ -7,9 +8,8 @@
 #include <unistd.h>
 
 /* What krep --annotate prints, or its error after "error: ". Runs of spaces become one. */
-static char *annotate(enum small_variant variant, const char *name, const char *options)
+static char *annotate_file(const char *path, const char *name, const char *options)
 {
-	AUTO_FREE char *path = small_kernel_write(variant);
 	AUTO_RUN struct small_run run;
 	small_run_start(&run, "%s %s", options, path);
 	struct output output = { .options = run.request.view,
@@ -25,6 +25,18 @@ static char *annotate(enum small_variant variant, const char *name, const char *
 			*end++ = *at;
 	*end = '\0';
 	return text;
+}
+
+static char *annotate(enum small_variant variant, const char *name, const char *options)
+{
+	AUTO_FREE char *path = small_kernel_write(variant);
+	return annotate_file(path, name, options);
+}
+
+static char *annotate_branches(enum small_branches variant, const char *name, const char *options)
+{
+	AUTO_FREE char *path = small_fields_write(variant);
+	return annotate_file(path, name, options);
 }
 
 static bool has(const char *text, const char *pattern)
@@ -197,4 +209,67 @@ TEST(addresses_in_the_files_code_are_named_as_kaslr_would_have_moved_them)
 {
 	AUTO_FREE char *text = annotate_with_vmlinux(SMALL_WITHOUT_KCORE, "uncaptured");
 	assert_has(text, "%rdx # jiffies\n.*%gs:.* # 0x35040$");
+}
+
+TEST(a_group_has_a_column_for_each_event_and_the_functions_ratios)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_WHOLE, "loop", "--group");
+	assert_has(text, "^# Beside it, instructions: self 100.00% \\(10 samples\\)\n.* IPC 2.00$");
+	assert_has(text, "^# Self Samples Beneath instructions Taken");
+	assert_has(text, "^ 50.00% 5 25.00% 1005: L1: testb");
+	assert_has(text, "^ 50.00% 5 75.00% 100f: L2: decl");
+	AUTO_FREE char *filtered = annotate_branches(BRANCHES_WHOLE, "loop", "--group --comms two");
+	assert_has(filtered, "IPC 3.00$");
+	AUTO_FREE char *counted =
+		annotate_branches(BRANCHES_WHOLE, "loop", "--group --weight samples");
+	assert_lacks(counted, "IPC");
+	AUTO_FREE char *alone = annotate_branches(BRANCHES_WHOLE, "loop", "");
+	assert_lacks(alone, "IPC|Beneath instructions");
+}
+
+TEST(a_conditional_branch_has_its_taken_and_mispredicted_shares_with_their_counts)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_WHOLE, "loop", "");
+	assert_has(text, "^# Mispredicted is a share of the taken ones");
+	assert_has(text, "^ 25.0% of 80 50.0% of 20 1008: je L2\n 60 0% of 60 100a: callq? leaf$");
+	assert_has(text, "^ 87.5% of 80 0% of 70 1011: jne L1\n 10 0% of 10 1013: retq?$");
+	assert_lacks(text, "Note");
+	AUTO_FREE char *filtered = annotate_branches(BRANCHES_WHOLE, "loop", "--comms one");
+	assert_has(filtered, "^ 25.0% of 40 50.0% of 10 1008: je");
+}
+
+TEST(a_function_with_branches_but_no_samples_is_annotated)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_WHOLE, "leaf", "");
+	assert_has(text, "leaf: self 0.00% \\(0 samples\\)");
+	assert_has(text, "^ 0% of 60 1102: js L1\n 60 0% of 60 1104: retq?\n 1105: L1: retq?$");
+}
+
+TEST(filtered_branch_stacks_give_counts_and_mispredictions_and_say_why_that_is_all)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_FILTERED, "loop", "");
+	assert_has(text, "Note: no taken shares: a -j filter");
+	assert_has(text, "^ 20 50.0% of 20 1008: je L2\n 100a: call");
+	assert_has(text, "^ 70 0% of 70 1011: jne");
+}
+
+TEST(branches_that_the_cpu_does_not_judge_have_no_mispredicted_share)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_UNJUDGED, "loop", "");
+	assert_has(text, "^ 25.0% of 80 1008: je");
+	assert_lacks(text, "Mispredicted");
+}
+
+TEST(code_that_cannot_have_run_straight_through_gives_no_taken_share)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_BROKEN, "loop", "");
+	assert_has(text, "^ 1 0% of 1 1008: je");
+	assert_has(text, "^ 3 0% of 3 1011: jne");
+}
+
+TEST(samples_without_branches_have_no_columns_for_them)
+{
+	AUTO_FREE char *text = annotate_branches(BRANCHES_WHOLE, "main", "--event io");
+	assert_has(text, "^# Self Samples Beneath Address$");
+	assert_lacks(text, "Taken");
 }

@@ -1,0 +1,55 @@
+#include "report/output/views.h"
+#include "tests/unit/small_fields.h"
+#include "tests/unit/small_kernel.h"
+#include "tests/unit/unit.h"
+
+static char *page(const char *options)
+{
+	AUTO_FREE char *path = small_fields_write(BRANCHES_WHOLE);
+	AUTO_RUN struct small_run run;
+	small_run_start(&run, "--export html %s %s", options, path);
+	char *text = NULL;
+	size_t size = 0;
+	struct output output = { .file = open_memstream(&text, &size),
+				 .options = run.request.view,
+				 .selection = run.invocation.main.selection,
+				 .catalog = replay_catalog(run.invocation.main.replay) };
+	html_write(&output);
+	ck_assert(output_flush(&output));
+	fclose(output.file);
+	buffer_deinit(&output.text);
+	return text;
+}
+
+#define assert_holds(text, part) ck_assert_msg(strstr(text, part), "no %s", part)
+
+TEST(the_table_and_the_listings_have_the_group_and_the_branches)
+{
+	AUTO_FREE char *text = page("--group");
+	assert_holds(text, "Samples<th class=number>instructions<th class=number>IPC<th>");
+	assert_holds(text, "<td class=number data-value=\"2.0000\">2.00<td");
+	assert_holds(text, "<td class=number>25.0% of 80<td class=number>50.0% of 20<td");
+}
+
+TEST(a_summary_has_units_to_read_and_plain_numbers_to_sort_by)
+{
+	AUTO_FREE char *text = page("--weight duration -s name");
+	assert_holds(text, "In all: duration: Count 10, Mean 10.0 us, Median 1.00 us");
+	assert_holds(text, "data-value=\"64000\">64.0 us");
+	ck_assert_ptr_null(strstr(text, SMALL_FIELDS_NAME));
+	assert_holds(text, "&lt;b&gt;");
+}
+
+TEST(rows_of_branches_have_their_mispredictions)
+{
+	AUTO_FREE char *text = page("-b");
+	assert_holds(text, "<th class=number>Mispred.<th>dso_from");
+	assert_holds(text, ">11.11%<td");
+}
+
+TEST(a_page_without_such_options_has_no_measures)
+{
+	AUTO_FREE char *text = page("--event io");
+	ck_assert_ptr_null(strstr(text, "data-value="));
+	ck_assert_ptr_null(strstr(text, "In all"));
+}
