@@ -310,7 +310,9 @@ static void note_late_threads(const struct account *account)
 void account_note_multiplexing(const struct account *account)
 {
 	const event_spec_vec *specs = account->input.specs;
-	for (uint32_t event = 0; specs && event < specs->len; event = groups_end(specs, event))
+	if (!specs)
+		return;
+	for (uint32_t event = 0; event < specs->len; event = groups_end(specs, event))
 		note_waiting(account, event);
 	note_late_threads(account);
 }

@@ -158,6 +158,25 @@ static void unload(const struct invocation *invocation, struct loaded *loaded)
 	*loaded = (struct loaded){ 0 };
 }
 
+/* A key or a weight that can only be a field is bad usage where there is no recording to have it.
+ */
+static struct error *add_misuse(struct invocation *invocation, struct error *error)
+{
+	const struct request *request = invocation->request;
+	struct profile *empty = profile_create();
+	const struct view_options view = { .keys = request->view.keys };
+	const struct filter filter = { .weight = request->filter.weight,
+				       .weight_field = request->filter.weight_field };
+	struct error *misuse = output_check_fields(&view, &filter, empty, NO_ID);
+	profile_destroy(empty);
+	if (!misuse)
+		return error;
+	invocation->is_misused = true;
+	misuse = error_prefix(misuse, "%s. And without a recording's fields", error->message);
+	error_destroy(error);
+	return misuse;
+}
+
 static struct error *load(struct invocation *invocation, struct loaded *loaded,
 			  const char *const *paths, size_t count, unsigned flags)
 {
@@ -166,7 +185,8 @@ static struct error *load(struct invocation *invocation, struct loaded *loaded,
 	for (size_t i = 0; i < count && !error; i++)
 		error = check_path(invocation, paths[i])
 				?: replay_add_file(loaded->replay, paths[i]);
-	return error ?: select_samples(invocation, loaded, paths[0], flags);
+	return error ? add_misuse(invocation, error)
+		     : select_samples(invocation, loaded, paths[0], flags);
 }
 
 struct error *invocation_open_input(struct invocation *invocation, struct input_file *file)

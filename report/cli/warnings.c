@@ -139,6 +139,8 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 		!selection->filter.all_events && invocation->request->mode != MODE_REPORT;
 	const bool selection_is_all_shown =
 		shows_one_event || invocation->request->event || profile->events.len == 1;
+	const bool shows_group = invocation->request->view.measures.group &&
+				 invocation->request->mode != MODE_EXPORT;
 	const char *empty =
 		selection_is_all_shown ? why_empty(invocation->request, selection) : NULL;
 	if (!profile->samples.len)
@@ -147,7 +149,8 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 									   : "were recorded");
 	else if (empty)
 		text_diagnose("%s: %s", name, empty);
-	else if (shows_one_event && !invocation->request->event && profile->events.len > 1)
+	else if (shows_one_event && !invocation->request->event && profile->events.len > 1 &&
+		 !shows_group)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
 	explain_unseen_values(selection);

@@ -180,3 +180,27 @@ struct short_text measures_bucket_text(const struct measures *measures, size_t b
 			 amount_text(measures, 2 * (double)start - 1).text);
 	return bucket == 1 || bucket == 2 ? amount_text(measures, (double)start) : result;
 }
+
+double measures_largest_share(const struct measures *measures, const struct table_row *row)
+{
+	double percent = 0;
+	vec_for_each(measure, &measures->list)
+		if (measure->kind == MEASURE_EVENT)
+			percent = fmax(percent, measures_value(measures, measure, row));
+	return percent;
+}
+
+void measures_put_overall(struct buffer *out, const struct measures *measures)
+{
+	const size_t start = out->len;
+	vec_for_each(measure, &measures->list) {
+		if (measure->kind == MEASURE_EVENT)
+			continue;
+		buffer_put_text(out, out->len > start ? ", " : "In all: ");
+		if (measure->kind == MEASURE_COUNT)
+			buffer_printf(out, "%s: ", measures->field);
+		buffer_printf(out, "%s %s",
+			      measure->kind >= MEASURE_COUNT ? measure->key : measure->heading,
+			      measures_text(measures, measure, NULL).text);
+	}
+}

@@ -61,6 +61,10 @@ struct short_text measures_text(const struct measures *measures, const struct me
 /* For programs: a number, exact where it is whole; or "". */
 struct short_text measures_number(const struct measures *measures, const struct measure *measure,
 				  const struct table_row *row);
+/* The row's largest share of any of the group's other events, in percent. */
+double measures_largest_share(const struct measures *measures, const struct table_row *row);
+/* Appends "In all: " and the measures of all selected samples, or nothing if there are none. */
+void measures_put_overall(struct buffer *out, const struct measures *measures);
 const struct field_summary *measures_summary(const struct measures *measures,
 					     const struct table_row *row);
 /* The range of one of a summary's buckets, for people. */

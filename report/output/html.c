@@ -131,28 +131,14 @@ static void put_row(struct buffer *out, const struct measures *measures,
 	buffer_put_u8(out, '\n');
 }
 
-/* The measures of all rows together. */
-static void put_overall(struct buffer *out, const struct measures *measures)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	vec_for_each(measure, &measures->list) {
-		if (measure->kind == MEASURE_EVENT)
-			continue;
-		buffer_put_text(&text, text.len ? ", " : "In all: ");
-		if (measure->kind == MEASURE_COUNT)
-			buffer_printf(&text, "%s: ", measures->field);
-		buffer_printf(&text, "%s %s", measure->heading,
-			      measures_text(measures, measure, NULL).text);
-	}
-	put_between(out, "<p class=remark>", &text, "</p>\n");
-}
-
 static void put_headings(struct buffer *out, const struct view_options *options,
 			 const struct measures *measures)
 {
 	const struct table *table = measures->table;
 	buffer_put_text(out, "<section id=functions><h2>Functions</h2>\n");
-	put_overall(out, measures);
+	AUTO_BUFFER struct buffer overall = { 0 };
+	measures_put_overall(&overall, measures);
+	put_between(out, "<p class=remark>", &overall, "</p>\n");
 	buffer_printf(out,
 		      "<input id=filter type=search "
 		      "placeholder=Filter aria-label=Filter>\n"
@@ -171,16 +157,6 @@ static void put_headings(struct buffer *out, const struct view_options *options,
 	buffer_put_text(out, "<tbody>\n");
 }
 
-/* The row's largest share of any of the group's other events. */
-static double largest_share(const struct measures *measures, const struct table_row *row)
-{
-	double percent = 0;
-	vec_for_each(measure, &measures->list)
-		if (measure->kind == MEASURE_EVENT)
-			percent = fmax(percent, measures_value(measures, measure, row));
-	return percent;
-}
-
 static void put_table(struct buffer *out, const struct output *output,
 		      const struct hashmap *annotated)
 {
@@ -193,7 +169,7 @@ static void put_table(struct buffer *out, const struct output *output,
 	struct cost rest = { 0 };
 	size_t shown = 0;
 	vec_for_each(row, &table->rows) {
-		const double beside = largest_share(&measures, row);
+		const double beside = measures_largest_share(&measures, row);
 		const double total = selection_percent(output->selection, row->total);
 		const double ranked =
 			selection_percent(output->selection, table_row_cost(row, options->order));

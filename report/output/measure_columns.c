@@ -39,16 +39,8 @@ void measure_columns_write_heading(struct output *output, const struct measures 
 {
 	write_group_heading(output, measures);
 	AUTO_BUFFER struct buffer line = { 0 };
-	vec_for_each(measure, &measures->list) {
-		if (measure->kind == MEASURE_EVENT)
-			continue;
-		buffer_put_text(&line, line.len ? ", " : "# In all: ");
-		if (measure->kind == MEASURE_COUNT)
-			buffer_printf(&line, "%s: ", measures->field);
-		buffer_printf(&line, "%s %s",
-			      measure->kind >= MEASURE_COUNT ? measure->key : measure->heading,
-			      measures_text(measures, measure, NULL).text);
-	}
+	measures_put_overall(&line, measures);
+	buffer_put_text(&output->text, line.len ? "# " : "");
 	text_put_safe(&output->text, buffer_text(&line));
 	buffer_put_text(&output->text, line.len ? "\n" : "");
 	measure_columns_write_histogram(output, measures, NULL, "# ");

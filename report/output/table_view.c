@@ -27,11 +27,8 @@ static bool passes_limit(const struct output *output, const struct page *page,
 			 const struct table_row *row)
 {
 	const struct view_options *options = &output->options;
-	double percent = selection_percent(output->selection, table_row_cost(row, options->order));
-	vec_for_each(measure, &page->measures.list)
-		if (measure->kind == MEASURE_EVENT)
-			percent = fmax(percent, measures_value(&page->measures, measure, row));
-	return percent >= options->percent_limit;
+	return fmax(selection_percent(output->selection, table_row_cost(row, options->order)),
+		    measures_largest_share(&page->measures, row)) >= options->percent_limit;
 }
 
 static void write_page(struct output *output, page_writer *write, bool with_totals,

@@ -45,7 +45,7 @@ test_the_spellings_that_kreps_help_hides_are_in_its_manual() {
 
 # The choices that krep lists when it refuses a value.
 choices_of() {
-  assert_status 2 krep "$1" '???' "$ROOT/testdata/v1/x86_64-live.krec"
+  assert_status 2 krep "$1" '???'
   sed -E 's/.*(from:|one of) //; s/,| or//g' err | tr ' ' '\n' | sort
 }
 

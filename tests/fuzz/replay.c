@@ -91,6 +91,7 @@ static void browse(struct job *job)
 		.direction = output->options.graph == GRAPH_CALLER ? CALLS_DOWN : CALLS_UP,
 		.show_counts = output->options.show_samples,
 		.annotation = output->options.annotation,
+		.measures = output->options.measures,
 		.add_lines = add_lines,
 		.put_info = put_info,
 		.context = job,

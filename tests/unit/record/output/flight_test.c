@@ -43,9 +43,12 @@ static struct sink_totals play(struct flight *flight)
 	static const struct kernel kernel;
 	static const struct settings settings;
 	static struct notes notes;
-	const struct sink_context context = {
-		.objects = &objects, .kernel = &kernel, .settings = &settings, .notes = &notes
-	};
+	static const struct event_fields fields;
+	const struct sink_context context = { .fields = &fields,
+					      .objects = &objects,
+					      .kernel = &kernel,
+					      .settings = &settings,
+					      .notes = &notes };
 	struct file_sink *sink = file_sink_create(&context, discard, NULL);
 	flight_play(flight, flight_start_ns(flight, SAMPLES), file_sink_input(sink));
 	assert_ok(file_sink_finish(sink, SAMPLES));

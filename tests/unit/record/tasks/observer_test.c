@@ -29,8 +29,10 @@ TEST(with_frame_pointers_the_leaf_is_the_exact_ip)
 	const struct stream_table table = { .features = &(struct perf_features){ 0 } };
 	struct notes notes = { 0 };
 	struct recorder recorder;
-	recorder_init(&recorder, &(struct recorder_input){
-					 .settings = &settings, .table = &table, .notes = &notes });
+	recorder_init(&recorder, &(struct recorder_input){ .settings = &settings,
+							   .table = &table,
+							   .specs = &(event_spec_vec){ 0 },
+							   .notes = &notes });
 	const uint32_t pid = (uint32_t)getpid();
 	const struct perf_origin origin = { .time_ns = 1, .pid = pid, .tid = pid };
 	tracker_apply(&recorder.tracker,
