@@ -22,23 +22,51 @@ bool field_text_is_traced(const struct profile *profile, size_t sample)
 static const struct column {
 	const char *name, *before, *after;
 	int width; /* if negative, that of a hexadecimal number; 0 for a text */
+	enum {
+		OF_ALL,
+		OF_FAULTS,
+		OF_OTHERS
+	} events;
 } columns[] = {
-	{ "addr", "", "", -16 },       { "symbol_daddr", " ", "", 0 },
-	{ "dso_daddr", " (", ")", 0 }, { "data_src", "", " ", -16 },
-	{ "op", "|OP ", "", 0 },       { "mem", "|LVL ", "", 0 },
-	{ "snoop", "|SNP ", "", 0 },   { "tlb", "|TLB ", "", 0 },
-	{ "locked", "|LCK ", "", 0 },  { "blocked", "|BLK  ", "", 0 },
-	{ "weight", "", "", 16 },      { "ins_lat", "", "", 16 },
-	{ "phys_daddr", "", "", -16 },
+	{ "addr", "", "", -16, OF_ALL },	  { "symbol_daddr", " ", "", 0, OF_FAULTS },
+	{ "dso_daddr", " (", ")", 0, OF_FAULTS }, { "data_src", "", " ", -16, OF_OTHERS },
+	{ "op", "|OP ", "", 0, OF_OTHERS },	  { "mem", "|LVL ", "", 0, OF_OTHERS },
+	{ "snoop", "|SNP ", "", 0, OF_OTHERS },	  { "tlb", "|TLB ", "", 0, OF_OTHERS },
+	{ "locked", "|LCK ", "", 0, OF_OTHERS },  { "blocked", "|BLK  ", "", 0, OF_OTHERS },
+	{ "weight", "", "", 16, OF_ALL },	  { "ins_lat", "", "", 16, OF_ALL },
+	{ "phys_daddr", "", "", -16, OF_ALL },
 };
 
+static bool is_wanted(const struct profile *profile, struct field_cell cell,
+		      const name_list *wanted)
+{
+	vec_for_each(name, wanted)
+		if (field_index(profile, cell.schema, *name) == cell.index)
+			return true;
+	return false;
+}
+
+/*
+ * perf says where an address lies only for a page fault, and where the data came from only for the
+ * CPU's own events.
+ */
+static bool is_usual_column(const struct profile *profile, struct field_cell cell,
+			    const struct column *column)
+{
+	const char *event = profile_text(profile, profile->events.data[cell.schema->event].name);
+	const bool is_fault = strstr(event, "faults");
+	return column->events == OF_ALL || is_fault == (column->events == OF_FAULTS);
+}
+
+/* False if the field has no column in this line. */
 static bool put_column(struct buffer *out, const struct profile *profile, struct field_cell cell)
 {
 	const struct field *field = field_cell_field(cell);
 	const struct column *column = columns;
 	while (column < columns + ARRAY_SIZE(columns) && strcmp(column->name, field->name) != 0)
 		column++;
-	if (column == columns + ARRAY_SIZE(columns) || cell.schema->format_text)
+	if (column == columns + ARRAY_SIZE(columns) || cell.schema->format_text ||
+	    !is_usual_column(profile, cell, column))
 		return false;
 	if (!field_cell_is_present(cell)) {
 		buffer_put_text(out,
@@ -69,15 +97,6 @@ static void put_branches(struct buffer *out, const struct profile *profile, stru
 	}
 }
 
-static bool is_wanted(const struct profile *profile, struct field_cell cell,
-		      const name_list *wanted)
-{
-	vec_for_each(name, wanted)
-		if (field_index(profile, cell.schema, *name) == cell.index)
-			return true;
-	return false;
-}
-
 void field_text_put(struct field_writer *writer, struct buffer *out, const struct profile *profile,
 		    size_t sample, const name_list *wanted)
 {
@@ -95,9 +114,11 @@ void field_text_put(struct field_writer *writer, struct buffer *out, const struc
 	}
 	for (; cell.index < cell.schema->fields.len; cell.index++) {
 		const struct field *field = field_cell_field(cell);
-		const bool is_usual = profile->lists_branches ||
-				      (cell.schema->format ? cell.index < cell.schema->traced_count
-							   : field->disclosure != HOLDS_MEASURE);
+		const bool is_usual =
+			profile->lists_branches ||
+			(cell.schema->format ? cell.index < cell.schema->traced_count
+					     : field->disclosure != HOLDS_MEASURE &&
+						       strcmp(field->name, "dso_daddr") != 0);
 		if (put_column(text, profile, cell) || !field_cell_is_present(cell) ||
 		    field->type == FIELD_ADDRESS_NAME ||
 		    !(is_usual || is_wanted(profile, cell, wanted)))
