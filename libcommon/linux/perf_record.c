@@ -1,12 +1,9 @@
 #include "libcommon/linux/perf_record.h"
 
-#include "libcommon/base/cursor.h"
-
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
-#define BRANCH_COUNTERS (UINT64_C(1) << 19)
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attr, enum arch arch)
 {
@@ -129,11 +126,10 @@ static size_t counter_words(uint64_t format, uint64_t count)
 static size_t branch_words(uint64_t branch_type, uint64_t count)
 {
 	return count_bits(branch_type & PERF_SAMPLE_BRANCH_HW_INDEX) +
-	       MIN(count, UINT32_MAX) * (branch_type & BRANCH_COUNTERS ? 4 : 3);
+	       MIN(count, UINT32_MAX) * (branch_type & PERF_BRANCH_COUNTERS ? 4 : 3);
 }
 
-/* Splits a callchain at its context markers. */
-static void read_callchain(struct cursor *in, struct perf_sample *sample)
+void perf_read_callchain(struct cursor *in, struct perf_sample *sample)
 {
 	const uint64_t count = cursor_u64(in);
 	struct cursor words = cursor_slice(in, MIN(count, UINT32_MAX) * 8);
@@ -222,6 +218,18 @@ struct perf_counter perf_sample_counter(const struct perf_layout *layout,
 	return counter;
 }
 
+bool perf_sample_counter_times(const struct perf_layout *layout, const struct perf_sample *sample,
+			       uint64_t *ret_enabled_ns, uint64_t *ret_running_ns)
+{
+	const uint64_t both = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (!sample->counter_count || (layout->read_format & both) != both)
+		return false;
+	const uint8_t *at = sample->counters + (layout->read_format & PERF_FORMAT_GROUP ? 0 : 8);
+	memcpy(ret_enabled_ns, at, 8);
+	memcpy(ret_running_ns, at + 8, 8);
+	return true;
+}
+
 static void read_branches(uint64_t branch_type, struct cursor *in, struct perf_sample *sample)
 {
 	const uint64_t count = cursor_u64(in);
@@ -267,7 +275,7 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	if (type & PERF_SAMPLE_READ)
 		read_counters(layout->read_format, &in, ret);
 	if (type & PERF_SAMPLE_CALLCHAIN)
-		read_callchain(&in, ret);
+		perf_read_callchain(&in, ret);
 	if (type & PERF_SAMPLE_RAW) {
 		ret->raw_size = cursor_u32(&in);
 		ret->raw = cursor_bytes(&in, ret->raw_size);
@@ -316,10 +324,23 @@ bool perf_sample_chain_has_skid(const struct perf_sample *sample)
 	       memcmp(sample->user.fp_chain, &sample->ip, sizeof(sample->ip)) != 0;
 }
 
-static void read_file_identity(struct cursor *in, bool has_build_id, struct perf_mmap *mmap)
+/*
+ * perf inject adds build IDs to the mappings of events that did not ask for them. But the kernel
+ * also leaves the flag set on a record with a device and an inode, after writing an ID for another
+ * event. An ID's size lies where a device's major number does, and its first bytes at the minor.
+ */
+static bool looks_like_build_id(struct cursor identity)
+{
+	const uint32_t size = cursor_u32(&identity), minor_limit = 1 << 20;
+	return size == 16 || size == 20 || (size < 20 && cursor_u32(&identity) >= minor_limit);
+}
+
+static void read_file_identity(const struct perf_layout *layout, uint16_t misc, struct cursor *in,
+			       struct perf_mmap *mmap)
 {
 	struct cursor identity = cursor_slice(in, 24);
-	if (has_build_id) {
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
+	    (layout->build_id || looks_like_build_id(identity))) {
 		const uint8_t size = (uint8_t)cursor_u32(&identity);
 		const uint8_t *bytes = cursor_bytes(&identity, size);
 		if (bytes) {
@@ -346,9 +367,7 @@ static void read_mmap(const struct perf_layout *layout, struct perf_event_header
 	mmap->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 	mmap->executable = !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
 	if (header.type == PERF_RECORD_MMAP2) {
-		read_file_identity(
-			in, layout->build_id && (header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID),
-			mmap);
+		read_file_identity(layout, header.misc, in, mmap);
 		cursor_u64(in); /* protection and flags */
 	}
 	mmap->path = cursor_string(in);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "libcommon/base/cursor.h"
 #include "libcommon/base/kinds.h"
 
 #include <linux/perf_event.h>
@@ -10,6 +11,9 @@
 enum {
 	PERF_RECORD_DEFERRED_CHAIN = 22
 };
+
+/* Likewise, in branch_sample_type: each branch has a word of event counts. */
+#define PERF_BRANCH_COUNTERS (UINT64_C(1) << 19)
 
 /* The parts of an event's attributes that shape its records. */
 struct perf_layout {
@@ -20,7 +24,7 @@ struct perf_layout {
 	uint64_t regs_user_mask;
 	uint64_t regs_intr_mask;
 	bool sample_id_all;
-	bool build_id; /* asked for: only then can a mapping record's flag be trusted */
+	bool build_id; /* asked for: else a mapping record's flag may be another event's */
 };
 
 /* Who wrote a record, and when. Fields that the layout lacks are 0, and cpu is NO_ID. */
@@ -142,6 +146,8 @@ MUST_USE bool perf_decode_sideband(const struct perf_layout *layout, const void 
 size_t perf_find_stack_field(const struct perf_layout *layout,
 			     uint64_t (*word_at)(const void *record, size_t offset),
 			     const void *record);
+/* Reads a count and a callchain, and splits that into the sample's kernel and user chains. */
+void perf_read_callchain(struct cursor *in, struct perf_sample *sample);
 /* The origin of any record of the kernel's, at less cost than decoding it. */
 struct perf_origin perf_decode_origin(const struct perf_layout *layout, const void *record,
 				      size_t size);
@@ -160,6 +166,9 @@ struct perf_counter {
 
 struct perf_counter perf_sample_counter(const struct perf_layout *layout,
 					const struct perf_sample *sample, uint32_t index);
+/* How long its counters were enabled, and how long they counted. False if it does not say. */
+bool perf_sample_counter_times(const struct perf_layout *layout, const struct perf_sample *sample,
+			       uint64_t *ret_enabled_ns, uint64_t *ret_running_ns);
 /* The newest is the first. */
 struct perf_branch_entry perf_sample_branch(const struct perf_sample *sample, uint32_t index);
 /* Register `number` of those that `mask` lists at `regs`. False if it is not among them. */

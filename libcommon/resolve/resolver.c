@@ -104,7 +104,10 @@ static struct raw_frame frame_at(struct resolver *resolver, uint64_t runtime_add
 
 struct raw_frame resolver_frame_at(struct resolver *resolver, uint64_t runtime_addr)
 {
-	if (runtime_addr >> 63 || kernel_space_find(resolver->kernel, runtime_addr) != NO_ID)
+	/* Where a 32-bit kernel starts may be a guess, so the process has the first word. */
+	if (runtime_addr >> 63 ||
+	    (kernel_space_find(resolver->kernel, runtime_addr) != NO_ID &&
+	     !address_space_find(&resolver->query.process->maps->space, runtime_addr)))
 		return kernel_space_frame_at(resolver->kernel, runtime_addr);
 	if (resolver->query.time_ns < resolver->query.process->maps_read_ns)
 		return (struct raw_frame){ 0, resolver->unknown_object, false };
@@ -239,13 +242,15 @@ void resolver_resolve(struct resolver *resolver, const struct perf_sample *sampl
 					       STACK_MAX_DEPTH / 2);
 	describe_thread(resolver, ret);
 
+	ret->is_deferred = sample->deferred_cookie && method.user_frames == USER_FRAMES_CHAIN &&
+			   !sample->user.fp_chain_len && !sample->in_guest;
 	const bool has_user_part =
 		!sample->in_kernel || sample->user.fp_chain_len ||
 		(sample->branch_count && method.user_frames == USER_FRAMES_BRANCHES) ||
-		(sample->user.regs && method.user_frames != USER_FRAMES_LEAF);
+		(sample->user.regs && method.user_frames != USER_FRAMES_LEAF && !ret->is_deferred);
 	if (has_user_part && !sample->in_guest && resolver_is_of_a_process(&sample->origin))
 		add_user_frames(resolver, sample, method, ret);
-	else if (sample->deferred_cookie)
+	if (ret->is_deferred)
 		ret->end = END_NO_STACK;
 	if (!ret->frame_count && !ret->is_raw)
 		add_unknown_frame(resolver, ret);

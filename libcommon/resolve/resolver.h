@@ -58,6 +58,7 @@ struct resolved_sample {
 	/* The frames are the kernel's alone, or else a precise event's leaf, to replace the
 	 * unwound. */
 	bool is_raw;
+	bool is_deferred; /* its user callers come in a PERF_RECORD_DEFERRED_CHAIN */
 	/* What unwinding found and what it took; `frames` and `max` mean nothing. */
 	struct unwind_result unwound;
 };

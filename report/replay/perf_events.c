@@ -1,16 +1,24 @@
 #include "report/replay/perf_events.h"
 
 #include "libcommon/base/facts.h"
+#include "report/replay/perf_filters.h"
 
 #include <inttypes.h>
 
 enum {
 	DEFAULT_MAX_CHAIN = 127,
+	WAIT_MAX_CHAIN = 32,
 };
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+static bool is_wait(const struct perf_header *header, const struct perf_event_entry *entry)
+{
+	return is_software(&entry->attr, PERF_COUNT_SW_BPF_OUTPUT) &&
+	       strstr(perf_header_text(header, entry->name), "offcpu");
 }
 
 /* For a file that lost its trailer, where the names are. */
@@ -85,8 +93,15 @@ static uint32_t add_event(struct builder *builder, const struct perf_header *hea
 	if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
 	    is_software(attr, PERF_COUNT_SW_TASK_CLOCK))
 		described.unit = UNIT_CPU_NS;
-	else if (is_software(attr, PERF_COUNT_SW_BPF_OUTPUT) && strstr(described.name, "offcpu"))
-		described.unit = UNIT_OFF_CPU_NS;
+	known->is_wait = is_wait(header, entry);
+	if (known->is_wait) {
+		/* Its attributes say nothing of how its samples come about. */
+		described = (struct record_event){ .name = described.name,
+						   .unit = UNIT_OFF_CPU_NS,
+						   .period = 1 };
+		known->method = (struct stack_method){ .user_frames = USER_FRAMES_CHAIN,
+						       .max_chain = WAIT_MAX_CHAIN };
+	}
 	if (attr->precise_ip && attr->sample_type & PERF_SAMPLE_STACK_USER) {
 		AUTO_FREE char *cause = xasprintf(NOTE_PRECISION_CAUSE, described.name);
 		profile_add_note(builder->profile, builder->input, NOTE_PRECISION, NO_ID, cause,
@@ -110,8 +125,9 @@ static void add_number(struct builder *builder, const char *key, uint64_t number
 
 static void add_facts(struct builder *builder, const struct perf_header *header)
 {
-	AUTO_FREE char *recorder = xasprintf("perf%s%s", header->version ? " " : "",
-					     perf_header_text(header, header->version));
+	AUTO_FREE char *recorder =
+		xasprintf("%s%s%s", header->is_by_simpleperf ? "simpleperf" : "perf",
+			  header->version ? " " : "", perf_header_text(header, header->version));
 	add_text(builder, FACT_RECORDER, recorder);
 	add_text(builder, FACT_HOST, perf_header_text(header, header->host));
 	add_text(builder, FACT_KERNEL, perf_header_text(header, header->release));
@@ -125,6 +141,8 @@ static void add_facts(struct builder *builder, const struct perf_header *header)
 	uint64_t sample_types = 0, branch_kinds = 0;
 	vec_for_each(event, &header->events) {
 		sample_types |= event->attr.sample_type;
+		if (is_wait(header, event))
+			sample_types |= PERF_SAMPLE_CALLCHAIN;
 		branch_kinds |= event->attr.branch_sample_type;
 		add_number(builder, FACT_STACK_SIZE, event->attr.sample_stack_user);
 	}
@@ -155,8 +173,6 @@ void perf_events_add_new(struct builder *builder, const struct perf_header *head
 		};
 		known.index = add_event(builder, header, entry, &known);
 		vec_push(events, known);
-		if (entry->leader < events->len)
-			join_group(builder, known.index, events->data[entry->leader].index);
 	}
 }
 
@@ -166,11 +182,15 @@ static void plan_counters(struct builder *builder, const struct perf_header *hea
 {
 	struct perf_known_event *known = &events->data[event];
 	const struct profile *profile = builder->profile;
+	/* Without IDs, the counters are in the order of the group. */
+	const uint32_t first = header->events.data[event].attr.read_format & PERF_FORMAT_GROUP
+				       ? MIN(header->events.data[event].leader, event)
+				       : event;
 	uint32_t leader = NO_ID;
 	for (uint32_t i = 0; i < MIN(sample->counter_count, (uint32_t)FIELDS_MAX); i++) {
 		const uint64_t id =
 			perf_sample_counter(&header->events.data[event].layout, sample, i).id;
-		const uint32_t owner = id ? hashmap_get(&header->event_by_id, id) : event + i;
+		const uint32_t owner = id ? hashmap_get(&header->event_by_id, id) : first + i;
 		const uint32_t index = owner < events->len ? events->data[owner].index : NO_ID;
 		leader = leader == NO_ID ? index : leader;
 		if (sample->counter_count > 1)
@@ -184,6 +204,13 @@ static void plan_counters(struct builder *builder, const struct perf_header *hea
 	}
 }
 
+static void note_left_out(struct builder *builder, const char *name, size_t count)
+{
+	AUTO_FREE char *cause = xasprintf("the last %zu fields of %s are not shown", count, name);
+	if (count)
+		builder_add_note(builder, NOTE_OMITTED, NO_ID, cause, "perf script reads them");
+}
+
 void perf_events_declare(struct builder *builder, const struct perf_header *header,
 			 perf_known_event_vec *events, uint32_t event,
 			 const struct perf_sample *sample)
@@ -193,19 +220,44 @@ void perf_events_declare(struct builder *builder, const struct perf_header *head
 	if (known->is_declared || known->index == NO_ID)
 		return;
 	known->is_declared = true;
+	/* In a pipe, its format can come after another event's first sample. */
+	if (!known->format && format_of(header, attr)) {
+		field_plan_deinit(&known->plan);
+		plan_fields(builder, header, &header->events.data[event], known);
+	}
 	if (sample)
 		plan_counters(builder, header, events, event, sample);
+	AUTO_BUFFER struct buffer filter = { 0 };
+	const struct perf_format *found = known->format ? format_of(header, attr) : NULL;
+	if (found) {
+		AUTO_FREE char *name = make_up_name(
+			attr, strpool_get(&header->tracing.texts, found->system), known->format);
+		perf_filters_put(&filter, header, name, &builder->budget);
+		budget_charge(&builder->budget, COST_TEXT_BYTE, filter.len);
+		note_left_out(builder, name, trace_format_left_out(known->format));
+	}
 	const struct profile *profile = builder->profile;
 	const struct record_event declared = {
 		.name = profile_text(profile, profile->events.data[known->index].name),
 		.period = attr->freq ? 0 : attr->sample_period,
 		.fields = known->plan.fields.data,
 		.field_count = known->plan.fields.len,
-		.format = known->format ? strpool_get(&header->tracing.texts,
-						      format_of(header, attr)->text)
-					: NULL,
+		.format = found ? strpool_get(&header->tracing.texts, found->text) : NULL,
+		.filter = buffer_text(&filter),
 	};
 	known->schema = builder_add_schema(builder, known->index, &declared);
+}
+
+void perf_events_finish(struct builder *builder, const struct perf_header *header,
+			perf_known_event_vec *events)
+{
+	perf_events_add_new(builder, header, events);
+	for (uint32_t event = 0; event < events->len; event++) {
+		const uint32_t leader = header->events.data[event].leader;
+		perf_events_declare(builder, header, events, event, NULL);
+		if (leader < events->len)
+			join_group(builder, events->data[event].index, events->data[leader].index);
+	}
 }
 
 void perf_events_deinit(perf_known_event_vec *events)

@@ -9,6 +9,7 @@
 struct perf_known_event {
 	uint32_t index; /* in the profile, or NO_ID if it has no samples to show */
 	struct stack_method method;
+	bool is_wait;		     /* of perf record --off-cpu */
 	struct trace_format *format; /* or NULL */
 	struct field_plan plan;
 	/* These wait for the first sample, whose counters tell which events its group has. */
@@ -26,6 +27,9 @@ void perf_events_add_new(struct builder *builder, const struct perf_header *head
 void perf_events_declare(struct builder *builder, const struct perf_header *header,
 			 perf_known_event_vec *events, uint32_t event,
 			 const struct perf_sample *sample);
+/* Completes the events, also with what a pipe said of them after their first samples. */
+void perf_events_finish(struct builder *builder, const struct perf_header *header,
+			perf_known_event_vec *events);
 void perf_events_deinit(perf_known_event_vec *events);
 /* Whether the event's samples hold data addresses, rather than just having room for them. */
 bool perf_events_has_addresses(const struct perf_event_attr *attr);

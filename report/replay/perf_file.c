@@ -5,21 +5,15 @@
 #include "libcommon/resolve/counter_log.h"
 #include "libcommon/resolve/resolver.h"
 #include "report/replay/kallsyms_file.h"
+#include "report/replay/perf_deferred.h"
 #include "report/replay/perf_events.h"
 #include "report/replay/perf_files.h"
 #include "report/replay/perf_jit.h"
 #include "report/replay/perf_kernel.h"
 #include "report/replay/perf_omissions.h"
+#include "report/replay/perf_waits.h"
 
 #include <sys/stat.h>
-
-/* A sample whose user frames come in a later record. */
-struct deferred_sample {
-	struct record_sample sample;
-	uint64_t fields;
-	bool is_complete;
-	uint32_t earlier; /* with the same cookie, or NO_ID */
-};
 
 struct perf_file {
 	struct builder *builder;
@@ -30,8 +24,9 @@ struct perf_file {
 	size_t tasks_after_collecting;
 	perf_known_event_vec events; /* one for each of the header's */
 	struct hashmap cgroup_by_id;
-	VEC(struct deferred_sample) deferred;
-	struct hashmap deferred_by_cookie;
+	struct perf_deferred_chains deferred;
+	struct perf_waits waits;
+	struct perf_omissions omissions;
 	/* perf can count one loss both ways. */
 	uint64_t lost_records;
 	uint64_t lost_samples;
@@ -40,9 +35,9 @@ struct perf_file {
 	struct resolver resolver;
 	struct counter_log counters;
 	struct field_values values;
-	size_t events_checked; /* for whether any has data addresses */
+	size_t events_checked; /* for the next two */
 	bool has_data_addresses;
-	bool has_unread_data; /* raw data without a format */
+	bool may_have_waits;
 };
 
 static uint32_t thread_of(struct perf_file *file, const struct resolved_sample *resolved,
@@ -113,16 +108,14 @@ static struct resolver *resolver_for(struct perf_file *file, bool in_kernel)
 	return &file->resolver;
 }
 
-static void defer(struct perf_file *file, const struct record_sample *sample, uint64_t fields,
-		  uint64_t cookie)
+/* The name of a kernel address is looked for in each module, at a fraction of a step. */
+static void charge_for_names(struct perf_file *file, const struct field_plan *plan,
+			     const struct perf_sample *sample)
 {
-	budget_charge(&file->builder->budget, COST_DEFERRED_SAMPLE, 1);
-	vec_push(&file->deferred,
-		 (struct deferred_sample){
-			 .sample = *sample,
-			 .fields = fields,
-			 .earlier = hashmap_get(&file->deferred_by_cookie, cookie) });
-	hashmap_put(&file->deferred_by_cookie, cookie, (uint32_t)file->deferred.len - 1);
+	const uint64_t addresses =
+		(uint64_t)__builtin_popcountll(plan->named_addresses) + (sample->data_addr >> 63);
+	budget_charge(&file->builder->budget, COST_STEP,
+		      addresses * MIN(file->kernel.units.len, (size_t)512) / 4);
 }
 
 /*
@@ -145,6 +138,7 @@ static uint64_t add_fields(struct perf_file *file, uint32_t event, const struct 
 	}
 	if (field_plan_needs_kernel(&known->plan) || sample->data_addr >> 63)
 		perf_kernel_load(&file->kernel);
+	charge_for_names(file, &known->plan, sample);
 	field_plan_read(&known->plan, &file->resolver, sample, increases, &file->values);
 	vec_for_each(branch, &file->values.branches)
 		branch->stack = builder_call(
@@ -157,14 +151,15 @@ static uint64_t add_fields(struct perf_file *file, uint32_t event, const struct 
 static void add_sample(struct perf_file *file, uint32_t event, const struct perf_sample *sample)
 {
 	struct builder *builder = file->builder;
-	const struct perf_event_attr *attr = &file->header.events.data[event].attr;
-	if (UNLIKELY(!file->events.data[event].is_declared))
+	const struct perf_event_entry *entry = &file->header.events.data[event];
+	const struct perf_event_attr *attr = &entry->attr;
+	const struct perf_known_event *known = &file->events.data[event];
+	if (UNLIKELY(!known->is_declared))
 		perf_events_declare(builder, &file->header, &file->events, event, sample);
-	/* With nothing to hold, it has four bytes of padding. */
-	file->has_unread_data |= sample->raw_size > 4 && !file->events.data[event].format;
+	if (attr->sample_type & PERF_OMISSIONS_PARTS)
+		perf_omissions_add_sample(&file->omissions, entry, known, sample);
 	struct resolved_sample resolved;
-	resolver_resolve(resolver_for(file, sample->in_kernel), sample,
-			 file->events.data[event].method, &resolved);
+	resolver_resolve(resolver_for(file, sample->in_kernel), sample, known->method, &resolved);
 	if (sample->user.regs) {
 		budget_charge(&builder->budget, COST_UNWOUND_FRAME, resolved.unwound.count);
 		budget_charge(&builder->budget, COST_ANALYSED_INSTRUCTION,
@@ -174,37 +169,31 @@ static void add_sample(struct perf_file *file, uint32_t event, const struct perf
 		.time_ns = sample->origin.time_ns,
 		.period = attr->sample_type & PERF_SAMPLE_PERIOD ? sample->period
 								 : attr->sample_period,
-		.event = file->events.data[event].index,
+		.event = known->index,
 		.thread = thread_of(file, &resolved, sample->cgroup_id),
 		.cpu = sample->origin.cpu,
 	};
+	perf_waits_see_time(&file->waits, record.time_ns);
+	if (UNLIKELY(known->is_wait))
+		perf_waits_place(&file->waits, sample, resolved.task, &record);
 	record.stack = builder_stack(builder, record.thread, resolved.end, resolved.frames,
 				     resolved.frame_count);
-	const bool has_fields = file->events.data[event].schema != NO_ID || sample->counter_count;
-	const uint64_t fields = has_fields ? add_fields(file, event, sample, &record) : 0;
-	if (sample->deferred_cookie && sample->in_kernel)
-		defer(file, &record, fields, sample->deferred_cookie);
-	else if (has_fields)
+	const size_t first = builder->profile->samples.len;
+	if (known->schema != NO_ID || sample->counter_count) {
+		const uint64_t fields = add_fields(file, event, sample, &record);
 		builder_add_fielded_sample(builder, &record, fields);
-	else
+	} else {
 		builder_add_sample(builder, &record);
+	}
+	if (resolved.is_deferred)
+		perf_deferred_add_samples(&file->deferred, sample, &resolved, first);
 }
 
-static void complete_deferred(struct perf_file *file, const struct perf_sideband *record)
+static void add_deferred_chain(struct perf_file *file, const struct perf_sideband *record)
 {
-	struct builder *builder = file->builder;
 	struct resolved_sample user;
 	resolver_resolve_deferred(resolver_for(file, false), record, file->header.arch, &user);
-	const uint32_t outer =
-		builder_stack(builder, user.task->tag, user.end, user.frames, user.frame_count);
-	for (uint32_t i = hashmap_get(&file->deferred_by_cookie, record->deferred.cookie);
-	     i != NO_ID && builder_has_room(builder); i = file->deferred.data[i].earlier) {
-		struct deferred_sample *waiting = &file->deferred.data[i];
-		waiting->sample.stack = builder_join(builder, outer, waiting->sample.stack);
-		waiting->is_complete = true;
-		builder_add_fielded_sample(builder, &waiting->sample, waiting->fields);
-	}
-	hashmap_remove(&file->deferred_by_cookie, record->deferred.cookie);
+	perf_deferred_add_chain(&file->deferred, record->deferred.cookie, &user);
 }
 
 /* A shared set of mappings is copied first, and any may have to move. */
@@ -216,11 +205,19 @@ static void charge_for_mapping(struct perf_file *file, const struct process *pro
 		      maps->space.mappings.len + maps->data.mappings.len);
 }
 
+static void check_new_events(struct perf_file *file)
+{
+	for (; file->events_checked < file->header.events.len; file->events_checked++) {
+		const struct perf_event_attr *attr =
+			&file->header.events.data[file->events_checked].attr;
+		file->has_data_addresses |= perf_events_has_addresses(attr);
+		file->may_have_waits |= attr->type == PERF_TYPE_SOFTWARE &&
+					attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+	}
+}
+
 static void map_data(struct perf_file *file, const struct perf_mmap *mmap)
 {
-	for (; file->events_checked < file->header.events.len; file->events_checked++)
-		file->has_data_addresses |= perf_events_has_addresses(
-			&file->header.events.data[file->events_checked].attr);
 	if (!file->has_data_addresses)
 		return;
 	struct process *process = tasks_get(&file->tasks, mmap->pid, mmap->tid)->process;
@@ -228,9 +225,18 @@ static void map_data(struct perf_file *file, const struct perf_mmap *mmap)
 	tasks_map_data(&file->tasks, process, mmap);
 }
 
-static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap)
+/* perf inject marks what it finds in the chain of a kernel sample as a guest's user code. */
+static bool is_injected(uint16_t misc)
 {
-	if (mmap->in_kernel) {
+	return (misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_GUEST_USER &&
+	       misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+}
+
+static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap, uint16_t misc)
+{
+	if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) > PERF_RECORD_MISC_USER && !is_injected(misc))
+		return;
+	if (mmap->in_kernel || (is_injected(misc) && mmap->start >> 63)) {
 		perf_kernel_map(&file->kernel, mmap);
 		return;
 	}
@@ -271,7 +277,9 @@ static void apply_fork(struct perf_file *file, const struct perf_sideband *recor
 	}
 	tasks_fork(&file->tasks, &record->task, record->origin.time_ns);
 	const size_t held = file->tasks.tasks.len + file->tasks.processes.len;
-	if (held > 2 * file->tasks_after_collecting + 1024 && record->origin.time_ns > NS_PER_S) {
+	/* The sums of waits come last, and need the mappings of tasks that are long gone. */
+	if (!file->may_have_waits && held > 2 * file->tasks_after_collecting + 1024 &&
+	    record->origin.time_ns > NS_PER_S) {
 		tasks_collect(&file->tasks, record->origin.time_ns - NS_PER_S, note_exit, file);
 		file->tasks_after_collecting = file->tasks.tasks.len + file->tasks.processes.len;
 	}
@@ -281,13 +289,14 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 			   uint16_t misc)
 {
 	struct builder *builder = file->builder;
-	budget_charge(&builder->budget,
-		      record->type == PERF_RECORD_SWITCH ? COST_SWITCH_RECORD : COST_OTHER_RECORD,
-		      1);
+	const bool is_frequent =
+		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_DEFERRED_CHAIN;
+	budget_charge(&builder->budget, is_frequent ? COST_SWITCH_RECORD : COST_OTHER_RECORD, 1);
+	check_new_events(file);
+	perf_waits_see_time(&file->waits, record->origin.time_ns);
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
-		if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER)
-			apply_mmap(file, &record->mmap);
+		apply_mmap(file, &record->mmap, misc);
 		break;
 	case PERF_RECORD_COMM:
 		tasks_comm(&file->tasks, &record->comm, record->origin.time_ns);
@@ -317,7 +326,7 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 			    strpool_add(&builder->profile->strings, record->cgroup.path));
 		break;
 	case PERF_RECORD_DEFERRED_CHAIN:
-		complete_deferred(file, record);
+		add_deferred_chain(file, record);
 		break;
 	default:
 		break;
@@ -332,11 +341,13 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 	memcpy(&header, record, sizeof(header));
 	if (header.type == PERF_RECORD_SAMPLE) {
 		struct perf_sample sample;
-		if (UNLIKELY(event >= file->events.len))
+		if (UNLIKELY(file->events.len < file->header.events.len))
 			perf_events_add_new(file->builder, &file->header, &file->events);
-		if (!perf_decode_sample(layout, record, size, &sample))
+		const struct perf_known_event *known = &file->events.data[event];
+		if (!perf_decode_sample(layout, record, size, &sample) ||
+		    (known->is_wait && sample.raw && !perf_waits_unpack(&sample)))
 			file->malformed++;
-		else if (file->events.data[event].index != NO_ID)
+		else if (known->index != NO_ID)
 			add_sample(file, event, &sample);
 	} else {
 		struct perf_sideband sideband;
@@ -351,15 +362,11 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 static void describe_input(struct perf_file *file, const struct perf_stream_result *result)
 {
 	struct builder *builder = file->builder;
-	perf_events_add_new(file->builder, &file->header, &file->events);
-	for (uint32_t event = 0; event < file->events.len; event++)
-		perf_events_declare(builder, &file->header, &file->events, event, NULL);
-	vec_for_each(waiting, &file->deferred)
-		if (!waiting->is_complete)
-			builder_add_fielded_sample(builder, &waiting->sample, waiting->fields);
+	perf_events_finish(builder, &file->header, &file->events);
+	perf_waits_finish(&file->waits, builder);
 	vec_for_each(process, &file->tasks.processes)
 		note_exit(file, *process);
-	perf_omissions_note(builder, result, file->has_unread_data);
+	perf_omissions_note(&file->omissions, builder, &file->header, result);
 	struct profile_input *input = builder_input(builder);
 	input->counters[COUNTER_LOST] = MAX(file->lost_records, file->lost_samples);
 	input->counters[COUNTER_SKIPPED] = result->skipped;
@@ -392,8 +399,8 @@ static void destroy(struct perf_file *file)
 	counter_log_deinit(&file->counters);
 	field_values_deinit(&file->values);
 	hashmap_deinit(&file->cgroup_by_id);
-	vec_deinit(&file->deferred);
-	hashmap_deinit(&file->deferred_by_cookie);
+	perf_deferred_deinit(&file->deferred);
+	perf_omissions_deinit(&file->omissions);
 	resolver_deinit(&file->resolver);
 	free(file);
 }
@@ -403,7 +410,7 @@ struct error *perf_file_replay(struct builder *builder, const struct byte_store 
 {
 	struct perf_file *file = xcalloc(1, sizeof(*file));
 	struct stat status;
-	file->builder = builder;
+	file->builder = file->deferred.builder = builder;
 	file->files = (struct perf_files){
 		.builder = builder,
 		.header = &file->header,

@@ -86,12 +86,20 @@ bool perf_files_is_mapped_file(const struct perf_files *files, const struct perf
 	       (uint32_t)generation == (uint32_t)file->inode_generation;
 }
 
+/* perf inject can leave a mapping with neither a build ID nor an inode. */
+static bool is_unchanged_here(const struct perf_files *files, int fd)
+{
+	struct stat status;
+	return perf_header_is_from_here(files->header) && fstat(fd, &status) == 0 &&
+	       status.st_ctime <= files->written_s;
+}
+
 static void warn_of_paths(struct perf_files *files)
 {
 	if (!files->warned_of_paths)
 		builder_add_note(files->builder, NOTE_BINARY, NO_ID,
 				 "binaries for which the perf.data has no build ID were taken from "
-				 "their recorded paths, by inode",
+				 "their recorded paths, by inode or age",
 				 "record with --buildid-mmap to rule out a changed binary");
 	files->warned_of_paths = true;
 }
@@ -100,7 +108,9 @@ static struct binary *open_without_id(struct perf_files *files, const struct per
 				      const char *path, bool trusted)
 {
 	AUTO_CLOSE int fd = perf_files_open(path);
-	if (fd >= 0 && !trusted && !perf_files_is_mapped_file(files, file, fd))
+	if (fd >= 0 && !trusted &&
+	    !(file->inode ? perf_files_is_mapped_file(files, file, fd)
+			  : is_unchanged_here(files, fd)))
 		file_close(&fd);
 	struct binary *binary = binary_from(fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0));
 	if (!binary && fd >= 0) {

@@ -1,6 +1,7 @@
 #include "report/replay/perf_header.h"
 
 #include "format/layout.h"
+#include "report/replay/perf_simpleperf.h"
 
 #include <sys/utsname.h>
 
@@ -30,6 +31,9 @@ enum feature {
 	FEATURE_EVENT_DESC = 12,
 	FEATURE_GROUP_DESC = 17,
 	FEATURE_CLOCK_DATA = 29,
+	FEATURE_SIMPLEPERF_FILES = 128,
+	FEATURE_SIMPLEPERF_META = 129,
+	FEATURE_SIMPLEPERF_FILES2 = 132,
 };
 
 struct section {
@@ -64,6 +68,12 @@ static struct cursor load_section(const struct byte_store *store, struct section
 	return in;
 }
 
+void perf_header_add_id(struct perf_header *header, uint64_t id, uint32_t event)
+{
+	if (header->event_by_id.len < MAX_IDS)
+		hashmap_put(&header->event_by_id, id, event);
+}
+
 static void add_event(struct perf_header *header, struct cursor attr, struct cursor ids)
 {
 	if (attr.size < PERF_ATTR_SIZE_VER0 || header->events.len >= LIMIT_EVENTS)
@@ -71,8 +81,9 @@ static void add_event(struct perf_header *header, struct cursor attr, struct cur
 	struct perf_event_entry event = { .leader = NO_ID };
 	memcpy(&event.attr, attr.data, MIN(attr.size, sizeof(event.attr)));
 	event.layout = perf_layout_of(&event.attr, header->arch);
-	while (cursor_left(&ids) >= 8 && header->event_by_id.len < MAX_IDS)
-		hashmap_put(&header->event_by_id, cursor_u64(&ids), (uint32_t)header->events.len);
+	while (cursor_left(&ids) >= 8)
+		perf_header_add_id(header, cursor_u64(&ids), (uint32_t)header->events.len);
+	header->features_read = 0;
 	vec_push(&header->events, event);
 	/* The mappings that perf makes up count as the first event's, whichever asked for IDs. */
 	header->events.data[0].layout.build_id |= event.layout.build_id;
@@ -100,10 +111,11 @@ static void get_build_id(struct perf_header *header, struct cursor *in)
 	cursor_u32(in);
 	const uint16_t misc = cursor_u16(in);
 	struct cursor body = cursor_slice(in, (uint64_t)cursor_u16(in) - 8);
-	cursor_u32(&body);
+	/* perf inject marks some of the host's as a guest's, but gives the host's PID of -1. */
+	const bool is_hosts = cursor_u32(&body) == NO_ID ||
+			      (misc & PERF_RECORD_MISC_CPUMODE_MASK) <= PERF_RECORD_MISC_USER;
 	const uint8_t *bytes = cursor_bytes(&body, BUILD_ID_BYTES + 4);
-	if (!bytes || (misc & PERF_RECORD_MISC_CPUMODE_MASK) > PERF_RECORD_MISC_USER ||
-	    header->build_ids.len >= MAX_IDS)
+	if (!bytes || !is_hosts || header->build_ids.len >= MAX_IDS)
 		return;
 	struct build_id id = { .size = BUILD_ID_BYTES };
 	if (misc & BUILD_ID_HAS_SIZE)
@@ -143,9 +155,13 @@ static void get_groups(struct perf_header *header, struct cursor *in)
 static void get_command_line(struct perf_header *header, struct cursor *in)
 {
 	AUTO_BUFFER struct buffer line = { 0 };
-	for (uint32_t left = cursor_u32(in); left && !in->failed && line.len < LIMIT_NAME; left--)
-		buffer_printf(&line, line.len ? " %s" : "%s",
-			      perf_header_text(header, get_text(header, in)));
+	header->arguments.len = 0;
+	for (uint32_t left = cursor_u32(in);
+	     left && !in->failed && MAX(line.len, header->arguments.len) < LIMIT_NAME; left--) {
+		const str_id argument = get_text(header, in);
+		vec_push(&header->arguments, argument);
+		buffer_printf(&line, line.len ? " %s" : "%s", perf_header_text(header, argument));
+	}
 	header->command_line = strpool_add(&header->strings, buffer_text(&line));
 }
 
@@ -213,6 +229,10 @@ static void read_features(struct perf_header *header, const struct byte_store *s
 			in = load_section(store, section, &bytes);
 			get_feature(header, feature, &in);
 		}
+		if (!header->unfinished && feature == FEATURE_SIMPLEPERF_META)
+			perf_simpleperf_read_meta(header, load_section(store, section, &bytes));
+		header->has_symbol_tables |= section.size && (feature == FEATURE_SIMPLEPERF_FILES ||
+							      feature == FEATURE_SIMPLEPERF_FILES2);
 	}
 }
 
@@ -293,6 +313,10 @@ void perf_header_apply(struct perf_header *header, struct cursor record)
 		get_build_id(header, &record);
 	} else if (type == PERF_TOOL_FEATURE) {
 		const uint64_t feature = cursor_u64(&body);
+		/* A few bytes can cost a pass over all events, so repeats are not read. */
+		if (feature > FEATURE_CLOCK_DATA || header->features_read >> feature & 1)
+			return;
+		header->features_read |= 1U << feature;
 		get_feature(header, feature, &body);
 	} else if (type == PERF_TOOL_EVENT_UPDATE && cursor_u64(&body) == UPDATE_NAME) {
 		const uint32_t event = hashmap_get(&header->event_by_id, cursor_u64(&body));
@@ -307,6 +331,9 @@ void perf_header_deinit(struct perf_header *header)
 	vec_deinit(&header->events);
 	hashmap_deinit(&header->event_by_id);
 	perf_tracing_deinit(&header->tracing);
+	vec_deinit(&header->arguments);
+	buffer_deinit(&header->kallsyms);
+	buffer_deinit(&header->joined_record);
 	vec_deinit(&header->build_ids);
 	hashmap_deinit(&header->build_id_by_path);
 }

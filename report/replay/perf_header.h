@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/byte_store.h"
+#include "libcommon/base/buffer.h"
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/strpool.h"
 #include "libcommon/linux/perf_record.h"
@@ -42,6 +43,7 @@ struct perf_header {
 
 	VEC(struct perf_event_entry) events;
 	struct hashmap event_by_id;
+	uint32_t features_read; /* a bit for each, since the last event came */
 	struct perf_tracing tracing;
 	VEC(struct build_id) build_ids;
 	struct hashmap build_id_by_path;
@@ -52,10 +54,17 @@ struct perf_header {
 	str_id version;
 	str_id cpu_model;
 	str_id command_line;
+	VEC(str_id) arguments; /* of the same */
 	uint32_t cpus;
 	uint64_t memory_bytes;
 	uint64_t clock_ns; /* one moment on the samples' clock, and since 1970 */
 	uint64_t clock_unix_ns;
+
+	/* Only simpleperf writes these. */
+	bool is_by_simpleperf;
+	bool has_symbol_tables;
+	struct buffer kallsyms;
+	struct buffer joined_record; /* the parts so far */
 };
 
 /* Whether the store starts like a perf.data, of either byte order. */
@@ -66,6 +75,7 @@ MUST_USE struct error *perf_header_read(struct perf_header *header, const struct
 uint64_t perf_header_measure(const struct byte_store *store);
 /* Takes in one of perf's own records, if it describes the file. `record` starts at its header. */
 void perf_header_apply(struct perf_header *header, struct cursor record);
+void perf_header_add_id(struct perf_header *header, uint64_t id, uint32_t event);
 void perf_header_deinit(struct perf_header *header);
 
 /* The index of the event that wrote one of the kernel's records, or NO_ID. */

@@ -10,6 +10,7 @@
 #include <elf.h>
 
 #define KERNEL_PATH "[kernel.kallsyms]"
+#define LOWEST_32_BIT_KERNEL UINT64_C(0x40000000)
 
 enum {
 	MAX_KALLSYMS = 256 << 20,
@@ -31,36 +32,27 @@ static str_id module_name(struct perf_kernel *kernel, const char *path)
 	return strpool_add(&kernel->names, name);
 }
 
-void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap)
-{
-	const bool is_proper = text_starts_with(mmap->path, KERNEL_PATH);
-	struct perf_kernel_map map = { .id = mmap->id, .start = mmap->start, .end = mmap->end };
-	if (kernel->loaded || kernel->modules.len >= MAX_MODULES)
-		return;
-	if (!map.id.size)
-		map.id = perf_header_build_id(kernel->header, is_proper ? KERNEL_PATH : mmap->path);
-	if (is_proper) {
-		map.name = strpool_add(&kernel->names, mmap->path + strlen(KERNEL_PATH));
-		kernel->proper = map;
-		kernel->reference_addr = mmap->file_offset;
-	} else if (mmap->path[0] == '[' || mmap->path[0] == '/') {
-		map.name = module_name(kernel, mmap->path);
-		vec_push(&kernel->modules, map);
-	}
-}
-
 /* The address that a kallsyms gives the symbol that perf noted, or 0. */
 static uint64_t reference_in(const struct perf_kernel *kernel, const struct buffer *kallsyms)
 {
 	return kallsyms_file_find(kallsyms, strpool_get(&kernel->names, kernel->proper.name));
 }
 
+/* perf inject can leave the symbol out. The mapping then still starts at one of these two. */
+static bool lies_as_recorded(const struct perf_kernel *kernel, const struct buffer *kallsyms)
+{
+	if (kernel->reference_addr)
+		return reference_in(kernel, kallsyms) == kernel->reference_addr;
+	return kallsyms_file_find(kallsyms, "_text") == kernel->proper.start ||
+	       kallsyms_file_find(kallsyms, "_stext") == kernel->proper.start;
+}
+
 static bool read_if_same_boot(const struct perf_kernel *kernel, const char *path,
 			      struct buffer *out)
 {
 	out->len = 0;
-	if (path && kernel->reference_addr && !error_discard(file_read(path, MAX_KALLSYMS, out)) &&
-	    reference_in(kernel, out) == kernel->reference_addr)
+	if (path && kernel->proper.start && !error_discard(file_read(path, MAX_KALLSYMS, out)) &&
+	    lies_as_recorded(kernel, out))
 		return true;
 	out->len = 0;
 	return false;
@@ -111,6 +103,17 @@ static bool check_given(const struct perf_kernel *kernel, uint64_t *ret_slide)
 	return true;
 }
 
+/* Without a build ID, it takes the same host and release, and the same start and end. */
+static bool read_running(const struct perf_kernel *kernel, struct buffer *text)
+{
+	const struct perf_kernel_map *map = &kernel->proper;
+	if (!(map->id.size ? is_running_here(&map->id)
+			   : perf_header_is_from_here(kernel->header)) ||
+	    !read_if_same_boot(kernel, "/proc/kallsyms", text))
+		return false;
+	return map->id.size || kallsyms_file_has_address(text, map->end);
+}
+
 /* Returns how far the recorded kernel lay from that of the text. */
 static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
 {
@@ -119,6 +122,11 @@ static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
 		*text = kernel->given_kallsyms;
 		kernel->given_kallsyms = (struct buffer){ 0 };
 		return slide;
+	}
+	const struct buffer *own = &kernel->header->kallsyms;
+	if (own->len && !kallsyms_file_check(own).cause) {
+		buffer_put(text, own->data, own->len);
+		return 0;
 	}
 	AUTO_FREE char *beside =
 		kernel->folder ? xasprintf("%s/kcore_dir/kallsyms", kernel->folder) : NULL;
@@ -129,8 +137,7 @@ static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
 	/* The cached copy may be older than the modules, but is much quicker to read. */
 	if (!kernel->modules.len && read_if_same_boot(kernel, cached, text))
 		return 0;
-	if (is_running_here(&kernel->proper.id) &&
-	    read_if_same_boot(kernel, "/proc/kallsyms", text))
+	if (read_running(kernel, text))
 		return 0;
 	if (!cached || error_discard(file_read(cached, MAX_KALLSYMS, text)))
 		text->len = 0;
@@ -187,6 +194,9 @@ static void add_unit(struct perf_kernel *kernel, struct kernel_unit *unit, struc
 	const uint64_t runtime_addr = info.runtime_addr;
 	kernel_unit_describe(unit, &info);
 	info.runtime_addr = runtime_addr ?: info.runtime_addr;
+	/* Its range is a guess, by which no vmlinux may be placed. */
+	if (unit->kind == OBJECT_KERNEL && !unit->symtab.symbols.len && !kernel->proper.start)
+		info.runtime_addr = info.size = 0;
 	info.arch = kernel->header->arch;
 	const uint32_t object = builder_add_object(kernel->builder, &info);
 	struct image *image = builder_object(kernel->builder, object)->image;
@@ -227,19 +237,68 @@ static int compare_maps(const void *left, const void *right)
 	return COMPARE(a->start, b->start) ?: COMPARE(a->name, b->name) ?: COMPARE(a->end, b->end);
 }
 
-static void add_modules(struct perf_kernel *kernel, kernel_unit_vec *parsed, int kcore)
+static struct build_id id_of(const struct perf_kernel *kernel, const struct perf_kernel_map *map)
 {
-	/* A recorded size can reach over later modules, which then take their part of it. */
-	vec_sort(&kernel->modules, compare_maps);
-	vec_for_each(module, &kernel->modules) {
-		const char *name = strpool_get(&kernel->names, module->name);
-		struct kernel_unit *unit = take_module(parsed, name, module->start);
-		const struct object_info info = { .id = module->id, .runtime_addr = module->start };
-		if (unit)
-			add_unit(kernel, unit, info, kcore);
-		else if (module->start)
-			add_unit(kernel, nameless_unit(OBJECT_MODULE, name, module), info, -1);
+	return map->id.size ? map->id
+			    : perf_header_build_id(kernel->header,
+						   strpool_get(&kernel->names, map->path));
+}
+
+static void add_module(struct perf_kernel *kernel, const struct perf_kernel_map *module, int kcore)
+{
+	const char *name = strpool_get(&kernel->names, module->name);
+	budget_charge(&kernel->builder->budget, COST_STEP, kernel->unplaced.len);
+	struct kernel_unit *unit = take_module(&kernel->unplaced, name, module->start);
+	const struct object_info info = { .id = id_of(kernel, module),
+					  .runtime_addr = module->start };
+	if (unit)
+		add_unit(kernel, unit, info, kcore);
+	else if (module->start)
+		add_unit(kernel, nameless_unit(OBJECT_MODULE, name, module), info, -1);
+}
+
+/* perf inject can put a mapping just before the first sample that needs it, in each process. */
+static void map_module(struct perf_kernel *kernel, struct perf_kernel_map map)
+{
+	budget_charge(&kernel->builder->budget, COST_STEP, kernel->modules.len);
+	vec_for_each(known, &kernel->modules)
+		if (compare_maps(known, &map) == 0)
+			return;
+	vec_push(&kernel->modules, map);
+	if (kernel->loaded)
+		add_module(kernel, &map, -1);
+}
+
+void perf_kernel_map(struct perf_kernel *kernel, const struct perf_mmap *mmap)
+{
+	const bool is_proper = text_starts_with(mmap->path, KERNEL_PATH);
+	struct perf_kernel_map map = { .id = mmap->id, .start = mmap->start, .end = mmap->end };
+	if (is_proper ? kernel->loaded : kernel->modules.len >= MAX_MODULES)
+		return;
+	budget_charge(&kernel->builder->budget, COST_TEXT_BYTE, 2 * strlen(mmap->path));
+	map.path = strpool_add(&kernel->names, is_proper ? KERNEL_PATH : mmap->path);
+	if (is_proper) {
+		map.name = strpool_add(&kernel->names, mmap->path + strlen(KERNEL_PATH));
+		kernel->reference_addr = map.name ? mmap->file_offset : 0;
+		/* Old versions of perf map it from 0, but note where its first symbol is. */
+		if (!map.start && kernel->reference_addr < map.end)
+			map.start = kernel->reference_addr;
+		kernel->proper = map;
+	} else if (mmap->path[0] == '[' || mmap->path[0] == '/') {
+		map.name = module_name(kernel, mmap->path);
+		map_module(kernel, map);
 	}
+}
+
+/* For a mapping from 0, as simpleperf makes it, or perf where the kernel hides its addresses. */
+static struct perf_kernel_map guess_range(const struct perf_kernel *kernel)
+{
+	struct perf_kernel_map map = kernel->proper;
+	map.start = kernel->header->arch == ARCH_X86_64 ? X86_64_TEXT_START : LOWEST_32_BIT_KERNEL;
+	if (kernel->header->arch == ARCH_ARM64)
+		map.start = UINT64_C(1) << 63;
+	map.end = map.end > map.start ? map.end : UINT64_MAX;
+	return map;
 }
 
 static void add_nameless_kernel(struct perf_kernel *kernel)
@@ -250,8 +309,10 @@ static void add_nameless_kernel(struct perf_kernel *kernel)
 		strcmp(strpool_get(&kernel->names, kernel->proper.name), "_stext") == 0;
 	const struct object_info info = { .id = starts_at_stext ? kernel->proper.id
 								: (struct build_id){ 0 } };
-	if (kernel->proper.start)
-		add_unit(kernel, nameless_unit(OBJECT_KERNEL, "", &kernel->proper), info, -1);
+	const struct perf_kernel_map map =
+		kernel->proper.start ? kernel->proper : guess_range(kernel);
+	if (kernel->proper.path)
+		add_unit(kernel, nameless_unit(OBJECT_KERNEL, "", &map), info, -1);
 	if (!kernel->builder->options->catalog.vmlinux && !kernel->builder->options->kallsyms)
 		builder_add_note(
 			kernel->builder, NOTE_KALLSYMS, NO_ID,
@@ -263,6 +324,20 @@ static void add_nameless_kernel(struct perf_kernel *kernel)
 			"pass the recording machine's /proc/kallsyms with --kallsyms");
 }
 
+static void apply_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
+			  uint64_t time_ns)
+{
+	budget_charge(&kernel->builder->budget, COST_STEP, kernel->space.ranges.mappings.len);
+	if (ksymbol->removed)
+		kernel_space_unmap(&kernel->space, ksymbol->runtime_addr,
+				   ksymbol->runtime_addr + ksymbol->size);
+	else
+		add_unit(kernel,
+			 kernel_unit_create(ksymbol->kind, ksymbol->name, ksymbol->runtime_addr,
+					    ksymbol->size),
+			 (struct object_info){ .loaded_ns = time_ns }, -1);
+}
+
 void perf_kernel_load(struct perf_kernel *kernel)
 {
 	if (LIKELY(kernel->loaded))
@@ -271,45 +346,53 @@ void perf_kernel_load(struct perf_kernel *kernel)
 	kernel->loaded = true;
 	kernel->space.arch = kernel->header->arch;
 	kernel->space.unknown_object = builder_unknown_object(builder, true);
+	if (kernel->proper.path)
+		kernel->proper.id = id_of(kernel, &kernel->proper);
 	if (kernel->proper.id.size)
 		builder_set_fact(builder, FACT_KERNEL_BUILD_ID,
 				 build_id_format(&kernel->proper.id).text);
 	AUTO_BUFFER struct buffer text = { 0 };
 	const uint64_t slide = find_kallsyms(kernel, &text);
-	AUTO_VEC kernel_unit_vec parsed = { 0 };
-	kallsyms_parse(text.data, text.len, false, &parsed);
+	kernel_unit_vec *parsed = &kernel->unplaced;
+	/* simpleperf's text is part of the file, and each of its lines can make a unit. */
+	budget_charge(&builder->budget, COST_FORMAT_BYTE, kernel->header->kallsyms.len);
+	if (builder_has_room(builder))
+		kallsyms_parse(text.data, text.len, false, parsed);
 	AUTO_FREE char *kcore_path =
 		kernel->folder ? xasprintf("%s/kcore_dir/kcore", kernel->folder) : NULL;
 	AUTO_CLOSE int kcore = perf_files_open(kcore_path);
-	if (parsed.len && parsed.data[0]->kind == OBJECT_KERNEL) {
+	if (parsed->len && parsed->data[0]->kind == OBJECT_KERNEL) {
 		if (slide)
-			slide_unit(parsed.data[0], slide);
-		add_unit(kernel, TAKE(parsed.data[0]),
+			slide_unit(parsed->data[0], slide);
+		add_unit(kernel, TAKE(parsed->data[0]),
 			 (struct object_info){ .id = kernel->proper.id }, kcore);
 	} else {
 		add_nameless_kernel(kernel);
 	}
-	add_modules(kernel, &parsed, kcore);
-	vec_for_each(unit, &parsed)
-		kernel_unit_destroy(*unit);
+	/* A recorded size can reach over later modules, which then take their part of it. */
+	vec_sort(&kernel->modules, compare_maps);
+	for (size_t i = 0; i < kernel->modules.len && builder_has_room(builder); i++)
+		add_module(kernel, &kernel->modules.data[i], kcore);
+	for (size_t i = 0; i < kernel->early_ksymbols.len && builder_has_room(builder); i++)
+		apply_ksymbol(kernel, &kernel->early_ksymbols.data[i].ksymbol,
+			      kernel->early_ksymbols.data[i].time_ns);
 }
 
 void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *ksymbol,
 			 uint64_t time_ns)
 {
-	perf_kernel_load(kernel);
-	const uint64_t end = ksymbol->runtime_addr + ksymbol->size;
-	if (end <= ksymbol->runtime_addr)
+	if (ksymbol->runtime_addr + ksymbol->size <= ksymbol->runtime_addr)
 		return;
 	budget_charge(&kernel->builder->budget, COST_KERNEL_SYMBOL, 1);
-	budget_charge(&kernel->builder->budget, COST_STEP, kernel->space.ranges.mappings.len);
-	if (ksymbol->removed)
-		kernel_space_unmap(&kernel->space, ksymbol->runtime_addr, end);
-	else
-		add_unit(kernel,
-			 kernel_unit_create(ksymbol->kind, ksymbol->name, ksymbol->runtime_addr,
-					    ksymbol->size),
-			 (struct object_info){ .loaded_ns = time_ns }, -1);
+	budget_charge(&kernel->builder->budget, COST_TEXT_BYTE, strlen(ksymbol->name));
+	if (kernel->loaded) {
+		apply_ksymbol(kernel, ksymbol, time_ns);
+		return;
+	}
+	struct perf_early_ksymbol early = { *ksymbol, time_ns };
+	early.ksymbol.name =
+		strpool_get(&kernel->names, strpool_add(&kernel->names, ksymbol->name));
+	vec_push(&kernel->early_ksymbols, early);
 }
 
 void perf_kernel_deinit(struct perf_kernel *kernel)
@@ -318,6 +401,10 @@ void perf_kernel_deinit(struct perf_kernel *kernel)
 	vec_for_each(unit, &kernel->units)
 		kernel_unit_destroy(*unit);
 	vec_deinit(&kernel->units);
+	vec_for_each(unit, &kernel->unplaced)
+		kernel_unit_destroy(*unit);
+	vec_deinit(&kernel->unplaced);
+	vec_deinit(&kernel->early_ksymbols);
 	vec_deinit(&kernel->modules);
 	buffer_deinit(&kernel->given_kallsyms);
 	strpool_deinit(&kernel->names);

@@ -16,12 +16,19 @@ struct perf_kernel {
 	/* The kernel's own mapping, which is tied to the address of one of its symbols. */
 	struct perf_kernel_map {
 		str_id name;
+		str_id path;
 		struct build_id id;
 		uint64_t start;
 		uint64_t end;
 	} proper;
 	uint64_t reference_addr;
 	VEC(struct perf_kernel_map) modules;
+	/* They wait for the loading, since in a pipe the kernel's build ID comes after them. */
+	VEC(struct perf_early_ksymbol {
+		struct perf_ksymbol ksymbol;
+		uint64_t time_ns;
+	}) early_ksymbols;
+	kernel_unit_vec unplaced; /* what kallsyms has of modules that no record has mapped yet */
 	struct buffer given_kallsyms; /* --kallsyms, which the caller reads */
 	kernel_unit_vec units;
 	struct kernel_space space;

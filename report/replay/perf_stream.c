@@ -3,6 +3,7 @@
 #include "format/layout.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/order.h"
+#include "report/replay/perf_simpleperf.h"
 
 #include <inttypes.h>
 #include <zstd.h>
@@ -67,7 +68,10 @@ static void deliver(struct perf_stream *stream, const uint8_t *record)
 {
 	const size_t size = header_of(record).size;
 	const uint32_t event = perf_header_find_event(stream->header, record, size);
-	if (event != NO_ID && !stream->stopped)
+	/* While a pipe had one event, every record counted as its own. */
+	if (event == NO_ID)
+		stream->result.skipped++;
+	else if (!stream->stopped)
 		stream->stopped = !stream->handler(stream->context, event, record, size);
 }
 
@@ -167,6 +171,9 @@ static void take_record(struct perf_stream *stream, struct block *block, const u
 		stream->proved_ns = stream->latest_ns;
 	} else if (header.type <= PERF_TOOL_LAST_KNOWN) {
 		perf_header_apply(stream->header, cursor_make(record, header.size));
+	} else if (header.type >= SIMPLEPERF_FIRST_RECORD &&
+		   header.type <= SIMPLEPERF_LAST_RECORD) {
+		perf_simpleperf_apply(stream->header, cursor_make(record, header.size));
 	} else {
 		stream->result.skipped++;
 	}

@@ -84,7 +84,7 @@ test_a_process_keeps_one_row_across_exec() {
 
 test_data_of_a_perf_data_that_is_not_shown_gets_a_note() {
   local row
-  for row in 'counter values|-e {cpu-clock:u,task-clock:u}:S' 'data addresses|-e page-faults:u -d' \
+  for row in 'register values|-e cpu-clock:u --user-regs' \
     'context-switch records|-e cpu-clock:u --switch-events' 'register values|-e cpu-clock:u -I'; do
     # shellcheck disable=SC2086
     perf_record ${row#*|} -o perf.data "$SHARED/first" spin:20 'sh:sleep 0.01'

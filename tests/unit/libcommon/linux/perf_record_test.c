@@ -92,7 +92,7 @@ TEST(a_cut_sample_or_a_count_beyond_it_is_refused)
 	}
 }
 
-TEST(a_mappings_build_id_is_trusted_only_if_it_was_asked_for)
+TEST(a_mappings_build_id_is_trusted_if_it_was_asked_for_or_cannot_be_a_device)
 {
 	uint64_t words[] = { HEADER(PERF_RECORD_MMAP2, PERF_RECORD_MISC_MMAP_BUILD_ID),
 			     PAIR(10, 11),
@@ -120,6 +120,19 @@ TEST(a_mappings_build_id_is_trusted_only_if_it_was_asked_for)
 	older.build_id = false;
 	ck_assert(perf_decode_sideband(&older, words, sizeof(words), &record));
 	ck_assert(!record.mmap.id.size && record.mmap.inode == 42);
+
+	const struct {
+		uint64_t word;
+		uint8_t id_size;
+	} unasked[] = { { PAIR(8, 1), 0 },	   { PAIR(254, 1), 0 }, { PAIR(259, 1), 0 },
+			{ PAIR(0, 40), 0 },	   { PAIR(20, 1), 20 }, { PAIR(16, 1), 16 },
+			{ PAIR(8, 0x12345678), 8 } };
+	for (size_t i = 0; i < ARRAY_SIZE(unasked); i++) {
+		words[5] = unasked[i].word;
+		ck_assert(perf_decode_sideband(&older, words, sizeof(words), &record));
+		ck_assert_uint_eq(record.mmap.id.size, unasked[i].id_size);
+		ck_assert_uint_eq(record.mmap.inode, unasked[i].id_size ? 0 : 42);
+	}
 
 	words[9] = UINT64_MAX; /* the path runs into the trailer */
 	ck_assert(!perf_decode_sideband(&layout, words, sizeof(words), &record));

@@ -229,7 +229,7 @@ TEST(the_leaf_is_the_exact_ip_even_if_the_chain_starts_in_the_other_mode)
 	}
 }
 
-TEST(branch_stacks_and_hardware_traces_get_a_note)
+TEST(a_hardware_trace_gets_a_note_and_a_branch_stack_does_not)
 {
 	AUTO_BUFFER struct buffer file = start_perf_data(PERF_SAMPLE_BRANCH_STACK);
 	const uint64_t sample[] = { 0x1000, 0x700000007, 1, 0, 1, 0x1000, 0x2000, 0 };
@@ -241,7 +241,7 @@ TEST(branch_stacks_and_hardware_traces_get_a_note)
 	const struct profile *profile = replay_profile(replay);
 	ck_assert_uint_eq(profile->inputs.data[0].notes.len, 1);
 	ck_assert_str_eq(profile_text(profile, profile->inputs.data[0].notes.data[0].cause),
-			 "in the perf.data but not shown: branch stacks, a hardware trace");
+			 "in the perf.data but not shown: a hardware trace");
 	replay_destroy(replay);
 }
 
