@@ -3,11 +3,13 @@
 
 #include "format/layout.h"
 #include "libcommon/trace/format.h"
+#include "report/replay/budget.h"
 #include "report/replay/perf_stream.h"
 
 struct perf_auditor {
 	struct audit *audit;
 	struct perf_header header;
+	struct budget budget;
 	/* By event. One that is no tracepoint has the fields for its addresses. */
 	VEC(struct perf_audited {
 		bool is_known;
@@ -40,6 +42,7 @@ static struct perf_audited *get_event(struct perf_auditor *auditor, uint32_t eve
 			? perf_tracing_find(&header->tracing, entry->attr.config)
 			: NULL;
 	const char *text = strpool_get(&header->tracing.texts, found ? found->text : 0);
+	budget_charge(&auditor->budget, COST_FORMAT_BYTE, strlen(text));
 	if (found)
 		error_discard(trace_format_parse(strpool_get(&header->tracing.texts, found->system),
 						 text, strlen(text), &it->format));
@@ -66,11 +69,24 @@ static void add_sample(struct perf_auditor *auditor, uint32_t event,
 		field_values_set(values, 0, sample->data_addr);
 	if (!it->format && sample->physical_addr)
 		field_values_set(values, 1, sample->physical_addr);
+	budget_charge(&auditor->budget, COST_HASHED_BYTE, values->texts.len);
 	audit_add_values(audit, &it->event, values, false);
 	add_bytes(audit, DISCLOSES_RAW_STACKS, sample->user.stack_size);
 	add_bytes(audit, DISCLOSES_UNREAD, it->format ? 0 : sample->raw_size);
 	if (sample->in_kernel)
 		add_bytes(audit, DISCLOSES_KERNEL_LAYOUT, 8 * (1 + sample->kernel_chain_len));
+	uint64_t kernel_ends = 0;
+	for (uint32_t i = 0; i < sample->branch_count; i++) {
+		const struct perf_branch_entry branch = perf_sample_branch(sample, i);
+		kernel_ends += (branch.from >> 63) + (branch.to >> 63);
+	}
+	add_bytes(audit, DISCLOSES_KERNEL_LAYOUT, 8 * kernel_ends);
+	/* Registers hold whatever a program worked with. */
+	const struct perf_layout *layout = &auditor->header.events.data[event].layout;
+	const int registers =
+		__builtin_popcountll(sample->intr_regs ? layout->regs_intr_mask : 0) +
+		__builtin_popcountll(sample->user.stack_size ? 0 : sample->user.regs_mask);
+	add_bytes(audit, DISCLOSES_RAW_STACKS, 8 * (uint64_t)registers);
 }
 
 static void add_sideband(struct audit *audit, const struct perf_sideband *record)
@@ -103,19 +119,24 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 		add_sideband(auditor->audit, &sideband);
 	else
 		add_bytes(auditor->audit, DISCLOSES_UNREAD, size);
-	return true;
+	return budget_has_room(&auditor->budget);
 }
 
 struct error *audit_perf_data(const struct byte_store *store, struct progress *progress,
 			      struct audit *audit)
 {
-	struct perf_auditor auditor = { .audit = audit };
+	struct perf_auditor auditor = { .audit = audit,
+					.budget.allowance = layout_allowance(store->size) };
 	struct perf_header *header = &auditor.header;
 	struct error *error = perf_header_read(header, store);
 	if (!error) {
 		const struct perf_stream_result result =
 			perf_stream_read(store, header, on_record, &auditor, progress);
-		audit->findings[DISCLOSES_UNREAD].count += result.skipped + (result.fault != NULL);
+		audit->findings[DISCLOSES_UNREAD].count +=
+			result.skipped + (result.fault != NULL) +
+			!budget_has_room(&auditor.budget) +
+			result.contents.has_type[PERF_TOOL_AUXTRACE] + header->has_symbol_tables;
+		add_bytes(audit, DISCLOSES_KERNEL_LAYOUT, header->kallsyms.len);
 		free(result.fault);
 		audit_add_text(audit, DISCLOSES_HOST, perf_header_text(header, header->host));
 		audit_add_text(audit, DISCLOSES_COMMAND_LINE,
