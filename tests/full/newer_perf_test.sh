@@ -23,4 +23,7 @@ if ! { [ -x "$folder/usr/bin/perf" ] || (fetch) >&2; } || ! "$folder/usr/bin/per
   echo 'ok - perf from bookworm-backports # SKIP it cannot be fetched or run'
   exit
 fi
-PERF=$folder/usr/bin/perf exec "$here/../e2e/perf_data_test.sh"
+export PERF=$folder/usr/bin/perf
+status=0
+for test in perf_data perf_fields; do "$here/../e2e/${test}_test.sh" || status=1; done
+exit "$status"
