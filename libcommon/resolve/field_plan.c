@@ -104,9 +104,14 @@ static bool has_part(const struct field_plan *plan, enum field_part part)
 	return plan->parts >> part & 1;
 }
 
-bool field_plan_needs_kernel(const struct field_plan *plan)
+bool field_plan_needs_kernel(const struct field_plan *plan, const struct perf_sample *sample)
 {
-	return plan->named_addresses || has_part(plan, PART_BRANCHES);
+	uint64_t addresses = has_part(plan, PART_DATA_ADDR) ? sample->data_addr : 0;
+	for (uint32_t i = 0; has_part(plan, PART_BRANCHES) && i < sample->branch_count; i++)
+		addresses |= perf_sample_branch(sample, i).from | perf_sample_branch(sample, i).to;
+	/* A 32-bit kernel lies above the first gigabyte. */
+	const bool is_wide = plan->arch == ARCH_X86_64 || plan->arch == ARCH_ARM64;
+	return plan->named_addresses || addresses >> (is_wide ? 63 : 30);
 }
 
 /* The text is what gets appended to values->texts between these two. */

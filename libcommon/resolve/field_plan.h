@@ -43,8 +43,8 @@ uint32_t field_plan_add(struct field_plan *plan, struct field field);
 /* The count of another event, which is at that place among the counters. Add these last. */
 bool field_plan_add_counter(struct field_plan *plan, const char *name, uint32_t event,
 			    uint32_t place);
-/* Whether reading asks for kernel symbols, whatever mode a sample is in. */
-bool field_plan_needs_kernel(const struct field_plan *plan);
+/* Whether reading the sample may ask for the kernel's code or symbols, whatever mode it is in. */
+bool field_plan_needs_kernel(const struct field_plan *plan, const struct perf_sample *sample);
 
 /*
  * Replaces `values` by those of the sample that the resolver has just resolved. `increases` is from

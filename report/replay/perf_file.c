@@ -136,7 +136,7 @@ static uint64_t add_fields(struct perf_file *file, uint32_t event, const struct 
 		record->period = increases[known->own_counter];
 		record->event = record->period ? record->event : NO_ID;
 	}
-	if (field_plan_needs_kernel(&known->plan) || sample->data_addr >> 63)
+	if (!file->kernel.loaded && field_plan_needs_kernel(&known->plan, sample))
 		perf_kernel_load(&file->kernel);
 	charge_for_names(file, &known->plan, sample);
 	field_plan_read(&known->plan, &file->resolver, sample, increases, &file->values);
