@@ -2,6 +2,7 @@
  */
 #include "libcommon/base/file.h"
 #include "libcommon/elf/sections.h"
+#include "report/model/field.h"
 #include "report/replay/perf_header.h"
 #include "report/replay/replay.h"
 #include "tests/unit/binaries.h"
@@ -30,6 +31,8 @@ enum {
 /* A machine whose history is random, but could have happened. */
 struct machine {
 	uint64_t seed;
+	bool has_fields; /* a group, addresses, weights and branches */
+	uint64_t counts[2];
 	struct rig rig;
 	struct buffer perf_data;
 	struct buffer record;
@@ -167,10 +170,35 @@ static void put_user_state(struct machine *machine, const struct stream *stream,
 		put(machine, 8 * (roll(machine, 2) ? words : roll(machine, words)));
 }
 
+static void put_counters(struct machine *machine, uint64_t read_format)
+{
+	put(machine, ARRAY_SIZE(machine->counts));
+	for (uint64_t left = read_format & STREAMS_READ_TIMES; left; left &= left - 1)
+		put(machine, machine->time_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(machine->counts); i++) {
+		put(machine, machine->counts[i] += 1 + roll(machine, 1000));
+		if (read_format & PERF_FORMAT_ID)
+			put(machine, 1 + i);
+	}
+	machine->samples++; /* the member's */
+}
+
+static void put_branches(struct machine *machine)
+{
+	const uint64_t count = roll(machine, 5);
+	put(machine, count);
+	for (uint64_t i = 0; i < count; i++) {
+		for (int end = 0; end < 2; end++)
+			put(machine, roll(machine, 4) ? user_addr(machine)
+						      : KERNEL_ADDR + roll(machine, 64));
+		put(machine, roll(machine, 3) | roll(machine, 50) << 4);
+	}
+}
+
 /* The two events have different layouts: only the first one's samples give their period. */
 static void sample(struct machine *machine, struct thread_ids thread)
 {
-	const uint64_t id = 1 + roll(machine, 2);
+	const uint64_t id = roll(machine, 2) ? 2 + machine->has_fields : 1;
 	const struct stream *stream = &machine->rig.sampler.table.streams.data[id];
 	const uint64_t type = stream->layout.sample_type;
 	const bool in_kernel = !thread.pid || !roll(machine, 3), in_guest = !roll(machine, 40);
@@ -183,12 +211,23 @@ static void sample(struct machine *machine, struct thread_ids thread)
 	put(machine, ip);
 	put_ids(machine, thread.pid, thread.tid);
 	put(machine, machine->time_ns);
+	/* Of these events, only the faults have addresses. */
+	if (type & PERF_SAMPLE_ADDR)
+		put(machine, id > 1 ? user_addr(machine) : 0);
 	if (type & PERF_SAMPLE_PERIOD)
 		put(machine, 1 + roll(machine, 1000));
+	if (type & PERF_SAMPLE_READ)
+		put_counters(machine, stream->layout.read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		put_chain(machine, ip, in_kernel, user_ip);
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		put_branches(machine);
 	if (type & PERF_SAMPLE_STACK_USER)
 		put_user_state(machine, stream, user_ip);
+	if (type & PERF_SAMPLE_WEIGHT_TYPE)
+		put(machine, roll(machine, 300));
+	if (type & PERF_SAMPLE_DATA_SRC)
+		put(machine, id > 1 ? roll(machine, UINT64_C(1) << 46) : 0);
 	emit(machine, PERF_RECORD_SAMPLE,
 	     in_guest	 ? PERF_RECORD_MISC_GUEST_KERNEL
 	     : in_kernel ? PERF_RECORD_MISC_KERNEL
@@ -261,10 +300,16 @@ static void start(struct machine *machine, enum call_graph call_graph, const cha
 		machine->places[i] = LIBRARY_ADDR + roll(machine, machine->text.file_size);
 	machine->rig = (struct rig){
 		{ .target.all_cpus = true,
-		  .sampling.call_graph = call_graph,
+		  .sampling = { .call_graph = call_graph,
+				.data_addresses = machine->has_fields,
+				.weights = machine->has_fields,
+				.branch_filter = machine->has_fields && call_graph != CALL_GRAPH_LBR
+							 ? PERF_SAMPLE_BRANCH_ANY
+							 : 0 },
 		  .capture.code_budget = 8 * MIB,
 		  .output = path },
-		"cpu-clock,page-faults/period=7/",
+		machine->has_fields ? "{cycles,instructions}:S,page-faults/period=7/"
+				    : "cpu-clock,page-faults/period=7/",
 		MIB,
 		8 * STACK_WORDS,
 		.features = { .kernel_samples = true,
@@ -274,6 +319,10 @@ static void start(struct machine *machine, enum call_graph call_graph, const cha
 		.target.cpu_wide = true,
 	};
 	rig_start(&machine->rig);
+}
+
+static void start_perf_data(struct machine *machine)
+{
 	buffer_put(&machine->perf_data, "PERFILE2\x10\0\0\0\0\0\0\0", 16);
 	begin(machine);
 	put(machine, FEATURE_ARCH);
@@ -281,7 +330,7 @@ static void start(struct machine *machine, enum call_graph call_graph, const cha
 	strcpy(memset(buffer_extend(&machine->record, 12), 0, 12), arch_name(arch_of_host()));
 	seal(machine, PERF_TOOL_FEATURE, 0);
 	const stream_vec *streams = &machine->rig.sampler.table.streams;
-	ck_assert_uint_eq(streams->len, 3);
+	ck_assert_uint_eq(streams->len, 3 + machine->has_fields);
 	ck_assert_uint_ne(streams->data[1].layout.sample_type, streams->data[2].layout.sample_type);
 	for (uint64_t id = 0; id < streams->len; id++) {
 		struct perf_event_attr attr = streams->data[id].attr;
@@ -295,6 +344,27 @@ static void start(struct machine *machine, enum call_graph call_graph, const cha
 	machine->next_id = FIRST_ID + 1;
 	vec_push(&machine->threads, first);
 	exec(machine, first);
+}
+
+static void describe_fields(const struct profile *profile, size_t sample, struct buffer *out)
+{
+	struct field_cell cell = field_cell_at(profile, sample, 0);
+	for (; cell.schema && cell.index < cell.schema->fields.len; cell.index++) {
+		if (!field_cell_is_present(cell))
+			continue;
+		buffer_printf(out, " %s=", field_cell_field(cell)->name);
+		if (cell.index != cell.schema->branch_field) {
+			field_cell_put(out, profile, cell);
+			continue;
+		}
+		const struct branch_list list = field_branches(profile, sample);
+		for (const struct profile_branch *it = list.data; it < list.data + list.len; it++)
+			buffer_printf(
+				out, "%" PRIx64 "/%" PRIx64 "/%x,",
+				profile->frames.data[profile_branch_source(profile, *it)].addr,
+				profile->frames.data[profile_branch_target(profile, *it)].addr,
+				it->flags);
+	}
 }
 
 static void describe(const struct profile *profile, size_t sample, struct buffer *out)
@@ -318,6 +388,7 @@ static void describe(const struct profile *profile, size_t sample, struct buffer
 			      profile->frames.data[frame].addr,
 			      profile->frames.data[frame].is_return ? " (return)" : "");
 	}
+	describe_fields(profile, sample, out);
 }
 
 /* Returns a bit for each enum stack_end that occurred. */
@@ -340,13 +411,14 @@ static uint32_t compare(const struct profile *by_krec, const struct profile *by_
 	return ends;
 }
 
-static uint32_t run_history(enum call_graph call_graph, uint64_t seed)
+static uint32_t run_history(enum call_graph call_graph, bool has_fields, uint64_t seed)
 {
 	char folder[] = "/tmp/resolver-XXXXXX";
 	ck_assert_ptr_nonnull(mkdtemp(folder));
 	AUTO_FREE char *path = xasprintf("%s/run.krec", folder);
-	struct machine machine = { seed, .time_ns = RIG_START_NS };
+	struct machine machine = { seed, has_fields, .time_ns = RIG_START_NS };
 	start(&machine, call_graph, path);
+	start_perf_data(&machine);
 	for (int i = 0; i < STEPS; i++)
 		step(&machine);
 	free(rig_stop(&machine.rig, machine.time_ns).path);
@@ -356,6 +428,7 @@ static uint32_t run_history(enum call_graph call_graph, uint64_t seed)
 	assert_ok(replay_add_file(by_krec, path));
 	assert_ok(replay_add_memory(by_reader, "perf.data", machine.perf_data.data,
 				    machine.perf_data.len));
+	ck_assert_uint_eq(replay_profile(by_reader)->schemas.len > 0, has_fields);
 	unlink(path);
 	rmdir(folder);
 	const uint32_t ends =
@@ -372,7 +445,7 @@ static void check_histories(enum call_graph call_graph, uint32_t expected_ends)
 {
 	uint32_t ends = 0;
 	for (uint64_t seed = 1; seed <= SEEDS; seed++)
-		ends |= run_history(call_graph, seed);
+		ends |= run_history(call_graph, false, seed);
 	ck_assert_uint_eq(ends & (expected_ends | 1U << END_NO_BINARY), expected_ends);
 }
 
@@ -398,4 +471,13 @@ TEST(they_agree_on_stacks_that_krec_unwinds)
 TEST(they_agree_on_raw_stacks_that_krep_unwinds)
 {
 	check_histories(CALL_GRAPH_DWARF, UNWOUND_ENDS);
+}
+
+TEST(they_agree_on_counters_addresses_weights_and_branches)
+{
+	static const enum call_graph call_graphs[] = { CALL_GRAPH_NONE, CALL_GRAPH_FP,
+						       CALL_GRAPH_LIVE, CALL_GRAPH_DWARF,
+						       CALL_GRAPH_LBR };
+	for (size_t i = 0; i < ARRAY_SIZE(call_graphs); i++)
+		run_history(call_graphs[i], true, 1 + i);
 }
