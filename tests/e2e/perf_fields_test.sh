@@ -32,7 +32,7 @@ need_kernel() { printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "needs Linux
 
 # record_newer COMPILER_FLAG ARGUMENT...: as a newer perf would. See newer_events.c.
 record_newer() {
-  gcc -shared -fPIC "$1" "$WORKLOADS/libraries/newer_events.c" -o newer.so
+  gcc -D_GNU_SOURCE -shared -fPIC "$1" "$WORKLOADS/libraries/newer_events.c" -o newer.so
   LD_PRELOAD=$PWD/newer.so record -B "${@:2}"
 }
 
@@ -245,10 +245,10 @@ test_the_kernel_has_its_names_in_a_pipe_from_this_machine() {
 }
 
 test_a_kernel_that_is_mapped_from_0_is_the_kernel() {
-  local file
-  for file in "$SHARED"/made/kernel_at_0_*.data; do
-    krep --pack -o packed.krec "$file"
-    for file in "$file" packed.krec; do
+  local made file
+  for made in "$SHARED"/made/kernel_at_0_*.data; do
+    krep --pack -o packed.krec "$made"
+    for file in "$made" packed.krec; do
       each "$file" '.dso, (.fields.branches[] | .from.dso, .to.dso)' |
         diff - <(printf '%s\n' '[kernel]' library '[kernel]' '[xfs]')
     done

@@ -3,7 +3,6 @@
  * kernel's own records. With -DINHERIT that is counters that are read with samples and inherited;
  * else it is deferred call chains.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
