@@ -25,7 +25,7 @@ squeeze() { tr -s ' ' | sed 's/^ //; s/ $//'; }
 
 need_tracepoints() {
   need_root
-  [ -d /sys/kernel/tracing/events/raw_syscalls ] || skip "the kernel has no tracepoints"
+  [ -d /sys/kernel/tracing/events/syscalls ] || skip "the kernel has no tracepoints"
 }
 
 need_kernel() { printf '%s\n' "$1" "$(uname -r)" | sort -CV || skip "needs Linux $1"; }
@@ -87,14 +87,12 @@ test_recorded_tracepoints_are_printed_as_perf_prints_them() {
 test_different_filters_on_an_entry_and_its_exit_give_no_durations() {
   need_tracepoints
   local entry=raw_syscalls:sys_enter exit=raw_syscalls:sys_exit
-  write_ten -e $entry --filter 'id >= 0' --event=$exit --filter='ret == 77' -o differ.data
-  assert_status 0 krep --info differ.data
-  assert_has out 'no durations, since their filters differ'
-  write_ten -e $entry -e $exit --filter 'ret == 77' -o one.data
-  write_ten -e 'raw_syscalls:*' --filter 'id >= 0' -o same.data
-  for file in one.data same.data; do
-    assert_eq "$(each $file '.fields | select(.args[2] == 77 and .duration) | .ret' | count_lines 77)" 20
-  done
+  write_ten -e $entry --filter 'id >= 0' --event=$exit --filter='ret == 77' \
+    -e 'syscalls:sys_*_write' --filter 'common_pid > 0' -o perf.data
+  assert_status 0 krep --info perf.data
+  assert_has out "$entry and $exit give no durations, since their filters differ"
+  each perf.data 'select(.fields.duration) | .event' | sort | uniq -c | squeeze |
+    diff - <(printf '10 syscalls:sys_%s_write\n' enter exit)
 }
 
 test_the_members_of_a_group_have_samples_in_every_layout() {
@@ -211,8 +209,8 @@ test_waits_of_perf_have_their_lengths_and_end_within_the_recording() {
 
 test_perf_inject_keeps_the_names() {
   local option file
-  record -g -F 999 -o file.data "$SHARED/spin" 0.05
-  record -g -F 999 -o - "$SHARED/spin" 0.05 >pipe.data
+  record -g -F 999 -o file.data "$SHARED/spin" 0.03
+  record -g -F 999 -o - "$SHARED/spin" 0.03 >pipe.data
   for file in file pipe; do krep --export folded $file.data >$file.names; done
   "$PERF" inject -h >options 2>&1 || [ $? -eq 129 ]
   for option in --build-ids --buildid-all --mmap2-buildids --mmap2-buildid-all; do
