@@ -120,8 +120,7 @@ void field_text_put(struct field_writer *writer, struct buffer *out, const struc
 					     : field->disclosure != HOLDS_MEASURE &&
 						       strcmp(field->name, "dso_daddr") != 0);
 		if (put_column(text, profile, cell) || !field_cell_is_present(cell) ||
-		    field->type == FIELD_ADDRESS_NAME ||
-		    !(is_usual || is_wanted(profile, cell, wanted)))
+		    field_is_hidden(field) || !(is_usual || is_wanted(profile, cell, wanted)))
 			continue;
 		buffer_printf(text, "%s%s=", text->len ? " " : "", field->name);
 		if (field_storage_of(field) == STORED_BRANCHES)
@@ -214,7 +213,7 @@ void field_text_put_json(struct field_writer *writer, struct buffer *out,
 	bool in_array = false;
 	for (; cell.schema && cell.index < cell.schema->fields.len; cell.index++) {
 		const struct field *field = field_cell_field(cell);
-		if (field->type == FIELD_ADDRESS_NAME)
+		if (field_is_hidden(field))
 			continue;
 		/* The elements of an array follow each other, from "name[0]" on. */
 		const bool starts_array = text_ends_with(field->name, "[0]");
