@@ -76,14 +76,14 @@ static void explain_inlined(const struct selection *selection)
 	}
 }
 
-static void explain_unseen_values(const struct selection *selection)
+static void explain_conditions(const struct selection *selection)
 {
 	vec_for_each(text, &selection->filter.wheres) {
 		AUTO_WHERE struct where where = { 0 };
 		if (error_discard(where_parse(*text, &where)))
 			continue;
 		vec_for_each(node, &where.nodes) {
-			AUTO_FREE char *why = where_explain_unseen(node, selection->profile);
+			AUTO_FREE char *why = where_explain_doubt(node, selection->profile);
 			if (why)
 				text_diagnose("--where: %s", why);
 		}
@@ -153,7 +153,7 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 		 !shows_group)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
-	explain_unseen_values(selection);
+	explain_conditions(selection);
 	if (empty)
 		explain_inlined(selection);
 	else if (sort_keys_need_lines(&invocation->request->view.keys))

@@ -35,7 +35,7 @@ uint32_t field_index(const struct profile *profile, const struct profile_schema 
 	vec_for_each(field, &schema->fields)
 		if (field->type != FIELD_ADDRESS_NAME &&
 		    (strcmp(field->name, name) == 0 ||
-		     (field->type == FIELD_SYSCALL && strcmp(name, "syscall") == 0)))
+		     (field->type == FIELD_SYSCALL && strcmp(name, FIELD_SYSCALL_ALIAS) == 0)))
 			return (uint32_t)(field - schema->fields.data);
 	return NO_ID;
 }
@@ -64,8 +64,13 @@ static size_t list_fields(const struct profile *profile, uint32_t event, struct 
 			    strpool_add(&seen, field->name) != count)
 				continue;
 			nearest_offer(nearest, field->name);
+			if (field->type == FIELD_SYSCALL)
+				nearest_offer(nearest, FIELD_SYSCALL_ALIAS);
 			if (count <= MAX_FIELDS_LISTED)
-				buffer_printf(out, "%s%s", count > 1 ? ", " : "", field->name);
+				buffer_printf(out, "%s%s%s", count > 1 ? ", " : "", field->name,
+					      field->type == FIELD_SYSCALL
+						      ? " (or " FIELD_SYSCALL_ALIAS ")"
+						      : "");
 		}
 	}
 	return strpool_count(&seen) - 1;
@@ -198,8 +203,10 @@ bool field_cell_put(struct buffer *out, const struct profile *profile, struct fi
 	const char *name = type == FIELD_SYSCALL ? syscall_name(cell.row[1 + cell.index])
 			   : name_of(cell)	 ? profile_text(profile, name_of(cell))
 						 : NULL;
-	/* Beyond this, a register more likely holds a pointer than a count. */
-	const bool looks_like_pointer = number + (UINT64_C(1) << 32) > UINT64_C(1) << 36;
+	/* Beyond these, a register or a result more likely holds a pointer than a count. */
+	const bool looks_like_pointer = type == FIELD_WORD
+						? number + (UINT64_C(1) << 32) > UINT64_C(1) << 36
+						: type == FIELD_RESULT && (int64_t)number >> 44 > 0;
 	if (name) {
 		buffer_put_text(out, name);
 	} else if (type == FIELD_RESULT && abi_errno_name(-number)) {
@@ -210,7 +217,7 @@ bool field_cell_put(struct buffer *out, const struct profile *profile, struct fi
 		buffer_put_text(out, profile_text(profile, (str_id)number));
 	} else if (field_traits[type].storage == STORED_BRANCHES) {
 		buffer_printf(out, "%" PRIu64 " branches", number & UINT16_MAX);
-	} else if (type == FIELD_ADDRESS || (type == FIELD_WORD && looks_like_pointer)) {
+	} else if (type == FIELD_ADDRESS || looks_like_pointer) {
 		buffer_printf(out, "0x%" PRIx64, number);
 	} else {
 		buffer_printf(out, field_traits[type].is_signed ? "%" PRId64 : "%" PRIu64, number);

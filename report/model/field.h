@@ -8,6 +8,9 @@
 #include "libcommon/base/error.h"
 #include "report/model/profile.h"
 
+/* Another name for whichever field holds a system call's number. */
+#define FIELD_SYSCALL_ALIAS "syscall"
+
 /* One value of one sample. */
 struct field_cell {
 	const struct profile_schema *schema;

@@ -75,7 +75,7 @@ static void apply_fields(struct selection *selection)
 		if (!error_discard(where_parse(*text, &where)))
 			where_narrow(&where, profile, selection->sample_bits);
 	}
-	selection->without_weight = 0;
+	selection->without_weight = selection->negative_weights = 0;
 	if (!selection->field_weights)
 		return;
 	CLEANUP(field_ref_deinit) struct field_ref ref;
@@ -86,7 +86,9 @@ static void apply_fields(struct selection *selection)
 		    !field_traits[field_cell_field(cell)->type].is_quantity) {
 			selection->without_weight += selection_whole_has(selection, sample);
 			selection->sample_bits[sample / 64] &= ~(UINT64_C(1) << sample % 64);
-		} else if (!field_cell_is_negative(cell)) {
+		} else if (field_cell_is_negative(cell)) {
+			selection->negative_weights += selection_whole_has(selection, sample);
+		} else {
 			selection->field_weights[sample] = field_cell_number(cell);
 		}
 	}

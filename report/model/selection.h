@@ -9,8 +9,9 @@ struct selection {
 	struct filter filter;	       /* a copy */
 	struct cost whole;	       /* what the sample filters keep: 100% in every view */
 	struct cost selected;	       /* what the code filters keep of that */
-	uint64_t without_weight; /* samples that are left out only since they lack its field */
-	stack_costs stacks;	 /* of `whole`, by rank */
+	uint64_t without_weight;   /* samples that are left out only since they lack its field */
+	uint64_t negative_weights; /* samples that weigh 0, since a share cannot be negative */
+	stack_costs stacks;	   /* of `whole`, by rank */
 
 	struct stack_order order;
 	const uint64_t *weights; /* by sample; NULL if samples are counted */

@@ -88,10 +88,17 @@ const char *summary_remedy(const struct profile *profile, const struct truncatio
 	return end_texts[end].remedy;
 }
 
+static bool is_call_graph(const struct profile_stack *stack)
+{
+	return stack->depth > 1 || (stack->depth && stack->end != END_NO_USER);
+}
+
 bool summary_has_call_graphs(const struct profile *profile)
 {
-	vec_for_each(stack, &profile->stacks)
-		if (stack->depth > 1 || (stack->depth && stack->end != END_NO_USER))
+	/* Branches are stacks too, so there only those of samples tell. */
+	const bool by_sample = profile->branches.len;
+	for (size_t i = 0; i < (by_sample ? profile->samples.len : profile->stacks.len); i++)
+		if (is_call_graph(&profile->stacks.data[by_sample ? profile->samples.stack[i] : i]))
 			return true;
 	return false;
 }

@@ -85,12 +85,13 @@ static bool read_number(const char *word, struct where_node *node)
 	if (!isdigit((unsigned char)*digits) ||
 	    (strchr(digits, '.') && !digits[strspn(digits, "0123456789.")]))
 		return false;
-	if (*digits == '0' && !digits[strspn(digits, "01234567")] && strlen(digits) < 22)
+	if (*digits == '0' && !digits[strspn(digits, "01234567")] && strlen(digits) < 22) {
 		node->number = strtoull(digits, NULL, 8);
-	else if (!parse_u64(digits, &node->number) &&
-		 !(text_ends_with(digits, "s") ? parse_duration : parse_size)(digits,
-									      &node->number))
-		return false;
+	} else if (!parse_u64(digits, &node->number)) {
+		node->is_size = !text_ends_with(digits, "s");
+		if (!(node->is_size ? parse_size : parse_duration)(digits, &node->number))
+			return false;
+	}
 	node->is_negative = *word == '-' && node->number;
 	node->number = node->is_negative ? -node->number : node->number;
 	return true;
@@ -113,9 +114,9 @@ static enum where_kind take_operator(struct parser *parser)
 	return WHERE_EQUAL;
 }
 
-static uint32_t parse_comparison(struct parser *parser)
+static uint32_t parse_comparison(struct parser *parser, bool is_int)
 {
-	struct where_node node = { 0 };
+	struct where_node node = { .is_int = is_int };
 	node.name = take_quoted(parser) ?: take_word(parser, "a field's name");
 	node.kind = take_operator(parser);
 	const char *value = parser->at + strspn(parser->at, SPACES);
@@ -128,7 +129,9 @@ static uint32_t parse_comparison(struct parser *parser)
 	}
 	if (node.kind >= WHERE_LESS && !node.is_number && !parser->error) {
 		parser->at = value;
-		fail(parser, "a whole number such as 4096, 0x1000, 4K or 250us");
+		fail(parser, node.kind == WHERE_BITS
+				     ? "a number after & (for a flag by name, write ~ \"*NAME*\")"
+				     : "a whole number such as 4096, 0x1000, 4K or 250us");
 	}
 	return add_node(parser, node);
 }
@@ -143,12 +146,14 @@ static uint32_t parse_operand(struct parser *parser)
 	if (take(parser, "!")) {
 		const uint32_t operand = parse_operand(parser);
 		node = add_node(parser, (struct where_node){ .kind = WHERE_NOT, .left = operand });
+	} else if (take(parser, "(int)")) {
+		node = parse_comparison(parser, true);
 	} else if (take(parser, "(")) {
 		node = parse_chain(parser, WHERE_OR);
 		if (!take(parser, ")"))
 			fail(parser, "&&, || or a closing parenthesis");
 	} else {
-		node = parse_comparison(parser);
+		node = parse_comparison(parser, false);
 	}
 	parser->nesting--;
 	return node;

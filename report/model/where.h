@@ -31,6 +31,8 @@ struct where_node {
 	const char *text;     /* the value, without its quotes */
 	bool is_number;
 	bool is_negative;
+	bool is_size; /* the number has a unit of size */
+	bool is_int;  /* the field is cast: its lower 32 bits count, with their sign */
 	bool is_null; /* it asks whether the field has a value */
 	uint64_t number;
 };

@@ -53,6 +53,11 @@ static struct error *check_node(const struct where_node *node, const struct prof
 		field ? field_storage_of(field) != STORED_NUMBER : common >= COMMON_COMM;
 	if (is_text && node->kind >= WHERE_LESS)
 		return error_format("%s is not a number; compare it with ==, != or ~", node->name);
+	if (node->is_int && (!field || is_text || !node->is_number))
+		return error_format("(int) is for a numeric field that is compared with a number");
+	if (field && field->type == FIELD_DURATION && node->is_number && node->is_size)
+		return error_format("%s is a time, and %s a size; use ns, us, ms or s", node->name,
+				    node->text);
 	if (!field && !is_text && !node->is_number && node->kind <= WHERE_UNEQUAL && !node->is_null)
 		return error_format("%s is a number, and '%s' is not", node->name, node->text);
 	return NULL;
@@ -115,9 +120,12 @@ static bool holds_for_text(const struct where_node *node, const char *text)
 static bool holds_for_cell(struct matcher *matcher, uint32_t index, struct field_cell cell)
 {
 	const struct where_node *node = &matcher->where->nodes.data[index];
-	if (node->is_number && field_storage_of(field_cell_field(cell)) == STORED_NUMBER)
-		return holds_for_number(node, field_cell_number(cell),
-					field_cell_is_negative(cell));
+	if (node->is_number && field_storage_of(field_cell_field(cell)) == STORED_NUMBER) {
+		const uint64_t number = field_cell_number(cell);
+		return node->is_int ? holds_for_number(node, (uint64_t)(int32_t)number,
+						       (int32_t)number < 0)
+				    : holds_for_number(node, number, field_cell_is_negative(cell));
+	}
 	struct hashmap *verdicts = &matcher->bound[index].verdict_by_key;
 	uint32_t verdict = hashmap_get(verdicts, field_cell_key(cell));
 	if (verdict == NO_ID) {
@@ -129,12 +137,28 @@ static bool holds_for_cell(struct matcher *matcher, uint32_t index, struct field
 	return verdict;
 }
 
-char *where_explain_unseen(const struct where_node *node, const struct profile *profile)
+/* A register does not tell how wide its value is, and a negative int fills only half of it. */
+static char *explain_int(const struct where_node *node, const struct field_ref *ref)
 {
-	if (!node->name || node->kind > WHERE_UNEQUAL || node->is_number || node->is_null)
-		return NULL;
-	CLEANUP(field_ref_deinit) struct field_ref ref;
-	field_ref_init(&ref, profile, node->name);
+	for (size_t sample = 0; sample < ref->profile->samples.len; sample++) {
+		struct field_cell cell;
+		if (!field_ref_find(ref, sample, &cell) ||
+		    field_cell_field(cell)->type != FIELD_WORD)
+			continue;
+		const uint64_t number = field_cell_number(cell);
+		if (number >> 24 == 0xff &&
+		    holds_for_number(node, number, false) !=
+			    holds_for_number(node, (uint64_t)(int32_t)number, true))
+			return xasprintf("%s holds %" PRIu64 ", which as an int is %" PRId32
+					 "; to compare that, write (int)%s",
+					 node->name, number, (int32_t)number, node->name);
+	}
+	return NULL;
+}
+
+static char *explain_unseen(const struct where_node *node, const struct field_ref *ref)
+{
+	const struct profile *profile = ref->profile;
 	CLEANUP(hashmap_deinit) struct hashmap seen = { 0 };
 	AUTO_BUFFER struct buffer text = { 0 };
 	AUTO_FREE char *example = NULL;
@@ -142,7 +166,7 @@ char *where_explain_unseen(const struct where_node *node, const struct profile *
 	for (size_t sample = 0; sample < profile->samples.len; sample++) {
 		struct field_cell cell;
 		const uint32_t count = (uint32_t)seen.len;
-		if (!field_ref_find(&ref, sample, &cell) ||
+		if (!field_ref_find(ref, sample, &cell) ||
 		    hashmap_intern(&seen, field_cell_key(cell), count) != count)
 			continue;
 		text.len = 0;
@@ -161,6 +185,17 @@ char *where_explain_unseen(const struct where_node *node, const struct profile *
 			: xasprintf(nearest.best ? "%s is never '%s'; did you mean '%s'?"
 						 : "%s is never '%s'; its values read like '%s'",
 				    node->name, node->text, example);
+}
+
+char *where_explain_doubt(const struct where_node *node, const struct profile *profile)
+{
+	if (!node->name || node->is_null || node->is_int)
+		return NULL;
+	CLEANUP(field_ref_deinit) struct field_ref ref;
+	field_ref_init(&ref, profile, node->name);
+	if (node->is_number)
+		return node->is_negative || !node->number ? explain_int(node, &ref) : NULL;
+	return node->kind <= WHERE_UNEQUAL ? explain_unseen(node, &ref) : NULL;
 }
 
 static const char *common_text(const struct profile *profile, enum common common, size_t sample)

@@ -12,9 +12,9 @@ MUST_USE struct error *where_check(const struct where *where, const struct profi
 /* Whether the name stands for something of every sample. */
 bool where_name_is_common(const char *name);
 /*
- * Says so if the comparison is with a text that its field never has, which may be a slip. Else
- * NULL. The caller frees it.
+ * Why a comparison may not do what was meant, as with a text that its field never has; or NULL. The
+ * caller frees it.
  */
-char *where_explain_unseen(const struct where_node *node, const struct profile *profile);
+char *where_explain_doubt(const struct where_node *node, const struct profile *profile);
 /* Clears the bit of each sample for which the expression is false. */
 void where_narrow(const struct where *where, const struct profile *profile, uint64_t *sample_bits);

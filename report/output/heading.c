@@ -5,6 +5,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/output/json.h"
+#include "report/model/field.h"
 
 #include <inttypes.h>
 
@@ -98,6 +99,10 @@ static void put_samples(struct buffer *out, const struct selection *selection)
 	if (filter->weight == WEIGHT_FIELD) {
 		buffer_printf(out, ", whose %s adds up to %s", filter->weight_field,
 			      output_weight(selection, selection->whole.weight).text);
+		if (selection->negative_weights)
+			buffer_printf(out, " with %" PRIu64 " negative value%s as 0",
+				      selection->negative_weights,
+				      text_plural(selection->negative_weights));
 		if (selection->without_weight)
 			buffer_printf(out, "; %" PRIu64 " more have none",
 				      selection->without_weight);
@@ -123,6 +128,8 @@ static void put_fields(struct buffer *out, const struct selection *selection)
 				break;
 			}
 			buffer_put_text(out, field->name);
+			if (field->type == FIELD_SYSCALL)
+				buffer_put_text(out, " (or " FIELD_SYSCALL_ALIAS ")");
 			if (field_storage_of(field) == STORED_BRANCHES)
 				buffer_put_text(out, " (-b lists them)");
 		}

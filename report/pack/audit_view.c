@@ -63,6 +63,8 @@ static void put_fields(struct buffer *out, const struct finding *finding)
 	}
 	if (finding->count > MAX_FIELDS_LISTED)
 		buffer_put_text(out, "\n      and more, which --json lists");
+	buffer_put_text(out,
+			"\n      A pointer among them defeats its process's ASLR while that runs.");
 }
 
 static void put_finding(struct buffer *out, const struct wording *wording,
@@ -88,17 +90,18 @@ void audit_put_text(struct buffer *out, const char *name, const struct audit *au
 	text_put_safe(out, name);
 	buffer_printf(out, " (%s) discloses:\n", text_size(audit->file_size).text);
 	AUTO_BUFFER struct buffer absent = { 0 };
+	const bool has_fields = audit->findings[DISCLOSES_FIELDS].count;
 	for (enum disclosure kind = 0; kind < DISCLOSURE_COUNT; kind++) {
 		if (audit->findings[kind].count)
 			put_finding(out, &wordings[kind], &audit->findings[kind]);
-		else if (kind != DISCLOSES_UNREAD)
+		else if (kind != DISCLOSES_UNREAD && (kind != DISCLOSES_MAPPINGS || !has_fields))
 			buffer_printf(&absent, "%s%s", absent.len ? ", " : "",
 				      wordings[kind].title);
 	}
 	buffer_put_text(
 		out,
 		"  what any profile shows\n"
-		"      function and file names, build IDs, PIDs, times, the hardware,\n"
+		"      function, variable and file names, build IDs, PIDs, times, the hardware,\n"
 		"      the addresses of sampled code that is in no file, such as a JIT's,\n"
 		"      the OS, its CPU mitigations, and the kernel's release, modules and code\n");
 	if (absent.len)

@@ -220,13 +220,22 @@ const char *redact_note_text(const char *topic)
 	return "the text of this note was redacted";
 }
 
-/* The path in uprobe:PATH:FUNCTION or usdt:PATH:PROVIDER:NAME, which the caller frees; or NULL. */
+/* Where a probe's name has its binary, as in uprobe:PATH:FUNCTION or perf's probe_NAME:FUNCTION. */
+static const char *after_probe_kind(const char *name)
+{
+	static const char *const kinds[] = { "uprobe:", "uretprobe:", "usdt:", "probe_" };
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (text_starts_with(name, kinds[i]))
+			return name + strlen(kinds[i]);
+	return NULL;
+}
+
+/* That binary, which the caller frees; or NULL. */
 static char *probed_path(const char *name)
 {
-	if (!text_starts_with(name, "uprobe:") && !text_starts_with(name, "uretprobe:") &&
-	    !text_starts_with(name, "usdt:"))
+	const char *path = after_probe_kind(name), *slash = path;
+	if (!path)
 		return NULL;
-	const char *path = strchr(name, ':') + 1, *slash = path;
 	/* A folder can have a colon in its name, and terms can follow between slashes. */
 	for (const char *at = path; (at = strchr(at, '/')) && strchr(at, ':'); at++)
 		slash = at;
@@ -244,7 +253,7 @@ const char *redact_event_name(struct redactor *redactor, const char *name)
 	AUTO_FREE char *path = probed_path(name);
 	if (!path || !(redactor->redactions & (REDACT_PATHS | REDACT_COMMS)))
 		return redact_name(redactor, name);
-	const char *shown = text_basename(path), *rest = strchr(name, ':') + 1;
+	const char *shown = text_basename(path), *rest = after_probe_kind(name);
 	if (redactor->redactions & REDACT_COMMS && !is_library(shown))
 		shown = redact_numbered(redactor, "probed-", &redactor->probed_numbers,
 					strpool_add(&redactor->texts, path));

@@ -185,6 +185,13 @@ static uint32_t add_field(struct profile_schema *schema, struct field field)
 	return (uint32_t)schema->fields.len - 1;
 }
 
+/* Whether a filter on one end alone can only drop pairs, and not make wrong ones. */
+static bool survives_filter(const struct pair_rule *rule, bool on_entry, bool on_exit)
+{
+	return on_entry != on_exit &&
+	       (rule->repetition == REPLACES || (rule->repetition == CONTINUES && on_entry));
+}
+
 static bool may_link(struct builder *builder, struct pair_end *entry, struct pair_end *exit)
 {
 	const str_id entry_filter = schema_of(builder, entry)->filter;
@@ -196,9 +203,12 @@ static bool may_link(struct builder *builder, struct pair_end *entry, struct pai
 	if (!takes_all) {
 		why = "not every one is sampled";
 		remedy = "record without -c and -F";
-	} else if (entry_filter && exit_filter && entry_filter != exit_filter) {
+	} else if (entry_filter != exit_filter &&
+		   !survives_filter(entry->rule, entry_filter, exit_filter)) {
 		why = "their filters differ";
-		remedy = "filter only one of them";
+		remedy = entry->rule->repetition == NESTS
+				 ? "record without --filter, and use --where"
+				 : "filter only the entry";
 	} else if (!builder->pairing.is_hopeless) {
 		return true;
 	}

@@ -2,7 +2,7 @@
  * Matches the samples of an entry event with those of its exit, such as a system call's, and gives
  * both the field `duration`. The entry, which has the arguments, also gets the exit's result. No
  * pair is made where the two might not belong together: across lost samples, between events that
- * are not sampled every time, or between events with different filters.
+ * are not sampled every time, or between events whose filters could let halves of two through.
  */
 #pragma once
 

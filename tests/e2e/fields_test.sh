@@ -50,6 +50,23 @@ test_a_value_that_never_occurs_is_pointed_out() {
   assert_lacks err EBADF
 }
 
+test_what_is_easy_to_get_wrong_is_pointed_out() {
+  local file=$SHARED/writes.krec
+  assert_status 2 krep --stdio -s sycall "$file"
+  assert_has err 'did you mean syscall'
+  assert_status 2 krep --stdio --where 'duration > 1m' "$file"
+  assert_has err 'duration is a time, and 1m a size'
+  krep --stdio --weight ret "$file" >table
+  assert_has table 'adds up to 236,520 with 7 negative values as 0'
+  krec -q -e raw_syscalls:sys_enter,raw_syscalls:sys_exit -o open.krec cat /dev/null
+  krep --stdio --where 'syscall == openat && args[0] == -100' open.krec >table 2>err
+  # Whether the upper half is filled depends on the C library's code.
+  grep -q 'keeps [1-9]' table || assert_has err 'write \(int\)args\[0\]'
+  assert_eq "$(rows .syscall -s syscall --where '(int)args[0] == -100' open.krec | tr ' ' '\n' | count_lines '^openat$')" 1
+  rows .ret -s ret --where 'syscall == mmap' open.krec >results
+  assert_has results '^0x[0-9a-f]+( 0x[0-9a-f]+)*$'
+}
+
 test_script_prints_a_duration_that_an_option_names() {
   local option
   for option in -s --stats --weight; do
@@ -212,6 +229,7 @@ test_redaction_removes_what_the_audit_lists() {
   assert_has audit 'sched_process_exec.filename \(path\)'
   assert_has audit 'kmalloc.ptr \(address\)'
   assert_has audit 'take.arg1 \(argument\)'
+  assert_lacks audit 'Not in it:.*process address layout'
   zstd -dc profile.krec >plain
   assert_has plain hushhush
 

@@ -47,6 +47,13 @@ test_made_up_branches_loads_and_waits_are_read_as_perf_reads_them() {
   assert_has out '^6 files: 0 differences in 60 branches, 323 memory values, 65 samples, 3 tracepoint'
 }
 
+test_branches_are_not_taken_for_call_graphs() {
+  assert_eq "$(krep -q --script "$SHARED/made/branches.data" | wc -l)" \
+    "$("$PERF" script -i "$SHARED/made/branches.data" | wc -l)"
+  krep -q --stdio "$SHARED/made/branches.data" >out
+  assert_has out 'no call graphs'
+}
+
 test_the_comparison_fails_on_any_one_changed_value() {
   local row rows=('tracepoint-samples perf 4 samples' 'tracepoint-period period:'
     'tracepoint-field trace:' 'loads-address addr:' 'loads-weight weight:' 'loads-level mem:'

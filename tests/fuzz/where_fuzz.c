@@ -42,7 +42,7 @@ static bool parses(const char *text)
 	if (error_discard(where_parse(text, &where)))
 		return false;
 	vec_for_each(node, &where.nodes)
-		free(where_explain_unseen(node, get_profile()));
+		free(where_explain_doubt(node, get_profile()));
 	return true;
 }
 

@@ -21,7 +21,11 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
 #define KEEP __attribute__((noipa))
+#endif
 #define NO_TAIL_CALL __asm__ volatile("")
 #define PAGE 4096
 

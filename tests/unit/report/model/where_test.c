@@ -18,7 +18,7 @@ static const struct profile *make_profile(void)
 		{ 1, 0, 0, { -5, -2, -1, on_x86 + 1 } },
 		{ 2, 0, 1, { 0, 0xffff888000000000, 8, on_arm + 64 } },
 		{ 3, 0, 2, { 4096, 7, 2000000, on_arm + 63 }, 0x20 },
-		{ 4, 0, 0, { FIELDED_ABSENT, 0, 0, on_x86 + 9999 } },
+		{ 4, 0, 0, { FIELDED_ABSENT, 0xfffffff9, 0, on_x86 + 9999 } },
 		{ 5, 1, 1 },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(samples); i++)
@@ -46,6 +46,9 @@ TEST(an_expression_keeps_the_samples_for_which_it_holds)
 		{ "u == 2ms", "3" },
 		{ "u >= 1.5us && u < 1s", "3" },
 		{ "w == -2", "1" },
+		{ "w < 0", "12" },
+		{ "(int)w < 0", "14" },
+		{ "((int) w == -7)", "4" },
 		{ "w >= 0xffff800000000000", "12" },
 		{ "w ~ \"0xffff*\"", "2" },
 		{ "pid == write", "12" },

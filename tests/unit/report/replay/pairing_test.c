@@ -110,21 +110,30 @@ TEST(no_pair_reaches_across_lost_samples)
 
 TEST(events_that_skip_samples_in_different_ways_do_not_pair_and_say_so)
 {
+	static const char *const calls[] = { "syscalls:sys_enter_read", "syscalls:sys_exit_read" };
+	static const char *const probes[] = { "probe_p:f", "probe_p:f__return" };
+	static const char *const locks[] = { "lock:contention_begin", "lock:contention_end" };
 	static const struct {
 		uint64_t period;
 		const char *filters[2], *durations, *note;
+		const char *const *names;
 	} cases[] = { { 10, { 0 }, "- -", "not every one is sampled" },
 		      { 1, { "fd == 3", "ret < 0" }, "- -", "their filters differ" },
 		      { 1, { "fd == 3", NULL }, "1 1" },
+		      { 1, { NULL, "ret < 0" }, "1 1" },
+		      { 1, { "n == 3", NULL }, "- -", "their filters differ", probes },
+		      { 1, { NULL, "n == 3" }, "- -", "their filters differ", probes },
+		      { 1, { NULL, "ret < 0" }, "- -", "their filters differ", locks },
+		      { 1, { "flags & 1", NULL }, "1 1", NULL, locks },
 		      { 1, { "CPU == 0", "CPU == 0" }, "1 1" } };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct made_up recording = fielded_start();
 		for (uint32_t end = IN; end <= OUT; end++) {
-			writer_put_event(recording.writer,
-					 &(struct record_event){ end ? "syscalls:sys_exit_read"
-								     : "syscalls:sys_enter_read",
-								 .period = cases[i].period,
-								 .filter = cases[i].filters[end] });
+			struct record_event event =
+				fielded_event((cases[i].names ?: calls)[end], "lock_addr");
+			event.period = cases[i].period;
+			event.filter = cases[i].filters[end];
+			writer_put_event(recording.writer, &event);
 			PUT(1 + end, end);
 		}
 		const struct profile *profile = load(&recording);
