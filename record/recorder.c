@@ -82,6 +82,12 @@ static void mark_target(struct recorder *recorder)
 	const struct target *target = recorder->input.table->target;
 	struct tasks *tasks = &recorder->tracker.tasks;
 	if (target->command_pid) {
+		/* Its exec can be sampled before its name is announced, and /proc may have a later
+		 * one. */
+		tasks_comm(tasks,
+			   &(struct perf_comm){ target->command_pid, target->command_pid, false,
+						"krec" },
+			   0);
 		/* Events on whole CPUs are on while it is still a copy of krec. */
 		tasks_get(tasks, target->command_pid, target->command_pid)->process->selected =
 			!target->filtered;
@@ -193,7 +199,7 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	const bool is_targets = is_wanted(recorder, &sample.origin);
 	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
 	    (stream->role == STREAM_SLEEPS && !sample.origin.tid)) {
-		tally_sample(recorder, stream, period, is_targets);
+		tally_sample(recorder, stream, counted, is_targets);
 		return;
 	}
 	sample.origin.cpu = entry->cpu;
@@ -204,7 +210,7 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	observation.period = counted;
 	observation.fields =
 		event_fields_read(&recorder->fields, stream, &recorder->observer.resolver, &sample);
-	tally_sample(recorder, stream, period, observation.thread.kind != THREAD_IDLE);
+	tally_sample(recorder, stream, counted, observation.thread.kind != THREAD_IDLE);
 	if (stream->role == STREAM_SLEEPS)
 		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
 	else
@@ -417,8 +423,11 @@ static void add_remainders(struct recorder *recorder, uint64_t end_ns)
 	const struct perf_origin nobody = {
 		.time_ns = end_ns, .pid = NO_ID, .tid = NO_ID, .cpu = NO_ID
 	};
-	for (uint32_t event = 0; event < input->specs->len && !input->table->target->filtered;
-	     event++) {
+	for (uint32_t event = 0; event < input->specs->len; event++) {
+		if (input->table->target->filtered) {
+			event_fields_note_strangers(&recorder->fields, input->specs, event);
+			continue;
+		}
 		uint64_t period;
 		const struct field_values *counts = event_fields_take_remainder(
 			&recorder->fields, input->specs, event, &period);

@@ -8,8 +8,9 @@
 #define FACT_KERNEL_BUILD_ID "kernel_build_id"
 #define FACT_OS "os"
 #define FACT_CPU_MODEL "cpu_model"
-#define FACT_CPUS "cpus"     /* online at the start */
-#define FACT_MEMORY "memory" /* bytes */
+#define FACT_CPUS "cpus"		   /* online at the start */
+#define FACT_RECORDED_CPUS "recorded_cpus" /* how many -C named; absent without it */
+#define FACT_MEMORY "memory"		   /* bytes */
 /* Followed by a name from /sys/devices/system/cpu/vulnerabilities. */
 #define FACT_MITIGATION_PREFIX "mitigation."
 #define FACT_RECORDER "recorder" /* program and version */
@@ -45,6 +46,7 @@
 #define NOTE_MODULES "modules"
 #define NOTE_BINARY "binary"
 #define NOTE_JIT "jit"
+#define NOTE_NO_DURATIONS " no durations, since " /* within the cause of a NOTE_OMITTED */
 #define NOTE_TARGET "target"
 #define NOTE_SETID "setid" /* it names a process */
 #define NOTE_BUDGET "budget"

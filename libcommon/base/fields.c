@@ -54,5 +54,6 @@ void field_values_deinit(struct field_values *values)
 
 bool field_is_hidden(const struct field *field)
 {
-	return field->type == FIELD_ADDRESS_NAME || strcmp(field->name, FIELD_SIGN_EXTENDED) == 0;
+	return field->type == FIELD_ADDRESS_NAME || strcmp(field->name, FIELD_SIGN_EXTENDED) == 0 ||
+	       strcmp(field->name, FIELD_FRAME) == 0;
 }

@@ -67,6 +67,9 @@ const char *field_class_name(enum field_class disclosure);
 /* Which of a system call's narrow arguments came with their sign extended, for printing them so. */
 #define FIELD_SIGN_EXTENDED "__sign_extended"
 
+/* Which call a uprobe or its return belongs to: the stack pointer once that call has returned. */
+#define FIELD_FRAME "__frame"
+
 struct field {
 	const char *name; /* an array's elements are fields of their own, such as "args[2]" */
 	enum field_type type;

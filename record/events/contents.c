@@ -35,7 +35,7 @@ void contents_add_arguments(const struct event_variant *variant, struct perf_eve
 {
 	const enum arch arch = arch_of_host();
 	vec_for_each(argument, &variant->arguments) {
-		if (argument->place != ARGUMENT_REGISTER && argument->place != ARGUMENT_STACK)
+		if (argument->place <= ARGUMENT_CONSTANT)
 			continue;
 		attr->sample_type |= PERF_SAMPLE_REGS_INTR;
 		attr->sample_regs_intr |= UINT64_C(1) << argument->reg;

@@ -24,6 +24,8 @@ bool probe_argument_read(const struct probe_argument *argument, const struct per
 		return false;
 	if (argument->place == ARGUMENT_REGISTER)
 		value = reg >> argument->value;
+	if (argument->place == ARGUMENT_SUM)
+		value += reg;
 	if (argument->place == ARGUMENT_STACK && !read_stack(argument, layout, sample, reg, &value))
 		return false;
 	const uint32_t unused_bits = 64 - 8U * argument->size;

@@ -14,10 +14,11 @@ enum argument_place {
 	ARGUMENT_CONSTANT, /* `value` itself */
 	ARGUMENT_REGISTER, /* `reg`, shifted right by `value` bits */
 	ARGUMENT_STACK,	   /* in memory at `reg` + `value`, if the copy of the stack holds that */
+	ARGUMENT_SUM,	   /* `reg` + `value` */
 };
 
 struct probe_argument {
-	char name[8]; /* arg1 and so on, or retval */
+	char name[8]; /* arg1 and so on, retval, or FIELD_FRAME */
 	enum field_type type;
 	enum argument_place place;
 	uint8_t size; /* 1, 2, 4 or 8 bytes */

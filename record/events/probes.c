@@ -152,6 +152,23 @@ static void name_arguments(struct event_spec *spec, bool is_return)
 		spec->arguments.data[i] = spec->variants.data[0].arguments.data[i];
 }
 
+/* The kernel skips some returns, as past a depth of 64, so their order does not tell the call. */
+static void add_frame(struct event_spec *spec, bool is_return)
+{
+	const enum arch arch = arch_of_host();
+	const struct probe_argument frame = {
+		.name = FIELD_FRAME,
+		.type = FIELD_ADDRESS,
+		.place = ARGUMENT_SUM,
+		.size = sizeof(uint64_t),
+		.reg = (uint8_t)perf_sp_register(arch),
+		.value = !is_return && arch == ARCH_X86_64 ? sizeof(uint64_t) : 0,
+	};
+	vec_push(&spec->arguments, frame);
+	vec_for_each(variant, &spec->variants)
+		vec_push(&variant->arguments, frame);
+}
+
 static struct error *find_sites(const struct event_dirs *dirs, const struct probe_kind *kind,
 				char **text, struct event_spec *spec, probe_site_vec *out)
 {
@@ -187,14 +204,26 @@ struct error *probes_parse(const struct event_dirs *dirs, char **text, struct ev
 		error = error ?: add_site(&on_pmu, site, spec);
 	free(on_pmu.pmu);
 	name_arguments(spec, kind->is_return);
+	/* Where the arguments are not known, neither is the calling convention. */
+	if (!kind->in_kernel && !kind->is_usdt && spec->arguments.len)
+		add_frame(spec, kind->is_return);
 	return error;
+}
+
+static void limit_arguments(probe_argument_vec *arguments, size_t count)
+{
+	const size_t named =
+		arguments->len -
+		(arguments->len && arguments->data[arguments->len - 1].place == ARGUMENT_SUM);
+	if (count < named)
+		vec_splice(arguments, count, named - count, 0);
 }
 
 void probes_limit_arguments(struct event_spec *spec, size_t count)
 {
-	spec->arguments.len = MIN(spec->arguments.len, count);
+	limit_arguments(&spec->arguments, count);
 	vec_for_each(variant, &spec->variants)
-		variant->arguments.len = spec->arguments.len;
+		limit_arguments(&variant->arguments, count);
 }
 
 static const char *explain_refusal(bool in_kernel, int errnum)

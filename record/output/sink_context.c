@@ -18,6 +18,8 @@ static void add_settings(fact_list *facts, const struct settings *settings, uint
 	put_command_line(&command_line, settings->argv);
 	fact_list_add(facts, FACT_COMMAND_LINE, "%s", buffer_text(&command_line));
 	fact_list_add(facts, FACT_TARGET, "%s", settings_target_name(&settings->target));
+	if (settings->target.cpus.len)
+		fact_list_add(facts, FACT_RECORDED_CPUS, "%zu", settings->target.cpus.len);
 	fact_list_add(facts, FACT_CALL_GRAPH, "%s",
 		      settings_call_graph_name(settings->sampling.call_graph));
 	if (stack_size)

@@ -142,3 +142,14 @@ const struct field_values *event_fields_take_remainder(struct event_fields *fiel
 	*ret_period = count - MIN(count, fields->events.data[leader].counted);
 	return any ? &fields->values : NULL;
 }
+
+void event_fields_note_strangers(const struct event_fields *fields, const event_spec_vec *specs,
+				 uint32_t leader)
+{
+	if (fields->events.data[leader].plan.counters.len)
+		notes_add(fields->notes, NOTE_OMITTED, NO_ID,
+			  "leave out :S, or record without --tree and probes",
+			  "the group of %s counts whole CPUs, so each sample has all that ran "
+			  "there since the one before, and its totals are not the target's",
+			  specs->data[leader].name);
+}

@@ -45,3 +45,6 @@ const struct field_values *event_fields_read(struct event_fields *fields,
 const struct field_values *event_fields_take_remainder(struct event_fields *fields,
 						       const event_spec_vec *specs, uint32_t leader,
 						       uint64_t *ret_period);
+/* For a target that is picked out of whole CPUs, whose groups have no remainder to take. */
+void event_fields_note_strangers(const struct event_fields *fields, const event_spec_vec *specs,
+				 uint32_t leader);

@@ -320,7 +320,9 @@ void tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid)
 	const bool is_stale = task->process->maps_read_ns < trusted_from(tracker);
 	if (UNLIKELY(is_stale))
 		read_process(tracker, task->process, false);
-	if (UNLIKELY(is_stale || (!task->comm[0] && task->tag == NO_ID))) {
+	/* A known name is that of its moment, unless records were lost since. */
+	if (UNLIKELY(task->comm[0] ? is_stale && tracker->gap_start_ns
+				   : is_stale || task->tag == NO_ID)) {
 		read_comm(tracker, pid, tid);
 		task->tag = 0; /* tried */
 	}

@@ -24,7 +24,7 @@ static struct event_name split_name(const char *text)
 		name.pmu_len = head;
 		name.word = text + head + 1;
 	}
-	name.word_len = strcspn(name.word, ":/,");
+	name.word_len = strcspn(name.word, ":/,#");
 	const char *rest = name.word + name.word_len;
 	const char *modifiers = strrchr(rest, ':') ?: strrchr(rest, '/') ?: rest;
 	name.counts_user = strchr(modifiers, 'u') || !strchr(modifiers, 'k');

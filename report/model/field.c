@@ -1,5 +1,6 @@
 #include "report/model/field.h"
 
+#include "libcommon/base/facts.h"
 #include "libcommon/base/nearest.h"
 #include "libcommon/base/text.h"
 #include "libcommon/trace/abi_names.h"
@@ -84,14 +85,29 @@ static const char *advice_for(const char *name)
 		{ " weight ", "; record with -W for that one" },
 		{ " symbol_from symbol_to dso_from dso_to mispredict ",
 		  "; record with -b for that one" },
-		{ " duration ", "; for that one, record an entry event and its exit, such as -e "
-				"syscalls:sys_enter_read,syscalls:sys_exit_read" },
+		{ " duration ",
+		  "; for that one, record an entry event and its exit, such as -e "
+		  "syscalls:sys_enter_read [--filter EXPR] -e syscalls:sys_exit_read" },
 	};
 	AUTO_FREE char *word = xasprintf(" %s ", name);
 	for (size_t i = 0; i < ARRAY_SIZE(advice); i++)
 		if (strstr(advice[i][0], word))
 			return advice[i][1];
 	return "";
+}
+
+/* The same, or what a note says of why a recorded pair has no durations. The caller frees it. */
+static char *advise(const struct profile *profile, const char *name)
+{
+	vec_for_each(input, &profile->inputs) {
+		vec_for_each(note, &input->notes) {
+			const char *cause = profile_text(profile, note->cause);
+			if (strcmp(name, "duration") == 0 && strstr(cause, NOTE_NO_DURATIONS))
+				return xasprintf("; %s; %s", cause,
+						 profile_text(profile, note->remedy));
+		}
+	}
+	return xstrdup(advice_for(name));
 }
 
 struct error *field_unknown(const struct profile *profile, uint32_t event, const char *what,
@@ -104,7 +120,7 @@ struct error *field_unknown(const struct profile *profile, uint32_t event, const
 		nearest_offer(&nearest, *others);
 		buffer_printf(&choices, "%s%s", choices.len ? ", " : "", *others);
 	}
-	const char *advice = advice_for(name);
+	AUTO_FREE char *advice = advise(profile, name);
 	buffer_printf(&text, "unknown %s '%s'%s", what, name, advice);
 	if (nearest.best && !*advice)
 		buffer_printf(&text, "; did you mean %s?", nearest.best);
@@ -151,10 +167,35 @@ void field_ref_deinit(struct field_ref *ref)
 	free(TAKE(ref->index_by_schema));
 }
 
+size_t field_owner(const struct profile *profile, size_t sample)
+{
+	const struct profile_samples *samples = &profile->samples;
+	const uint32_t leader = profile->events.data[samples->event[sample]].leader;
+	if (leader == NO_ID || leader == samples->event[sample])
+		return sample;
+	/* The members' samples follow the leader's, and have its time. */
+	for (size_t at = sample;
+	     at-- && sample - at <= FIELDS_MAX && samples->time_ns[at] == samples->time_ns[sample];)
+		if (samples->event[at] == leader && samples->thread[at] == samples->thread[sample])
+			return at;
+	return sample;
+}
+
+uint32_t field_owning_event(const struct profile *profile, uint32_t event)
+{
+	const uint32_t leader =
+		event < profile->events.len ? profile->events.data[event].leader : NO_ID;
+	vec_for_each(schema, &profile->schemas)
+		for (size_t i = 0; schema->event == leader && i < schema->fields.len; i++)
+			if (schema->fields.data[i].type == FIELD_COUNTER)
+				return leader;
+	return event;
+}
+
 bool field_find(const struct profile *profile, const char *name, size_t sample,
 		struct field_cell *ret)
 {
-	*ret = field_cell_at(profile, sample, 0);
+	*ret = field_cell_at(profile, field_owner(profile, sample), 0);
 	if (ret->schema)
 		ret->index = field_index(profile, ret->schema, name);
 	return field_cell_is_present(*ret);

@@ -69,6 +69,13 @@ static inline bool field_ref_find(const struct field_ref *ref, size_t sample,
 	return field_cell_is_present(*ret);
 }
 
+/*
+ * A count that a group's leader read is sorted and filtered by the leader's fields. These give the
+ * sample or the event that has them, which for any other is itself. field_find() goes by the first.
+ */
+size_t field_owner(const struct profile *profile, size_t sample);
+uint32_t field_owning_event(const struct profile *profile, uint32_t event);
+
 bool field_find(const struct profile *profile, const char *name, size_t sample,
 		struct field_cell *ret);
 

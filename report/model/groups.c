@@ -35,7 +35,8 @@ static void split_by_field(uint32_t *classes, const struct profile *profile, con
 		if (wanted && !selection_whole_has(wanted, sample))
 			continue;
 		struct field_cell cell;
-		const bool is_present = field_ref_find(&ref, sample, &cell);
+		const bool is_present =
+			field_ref_find(&ref, field_owner(ref.profile, sample), &cell);
 		str_id id = is_present ? hashmap_get(&text_by_key, field_cell_key(cell)) : NO_ID;
 		if (is_present && id == NO_ID) {
 			text.len = 0;

@@ -152,3 +152,10 @@ void profile_add_note(struct profile *profile, uint32_t input, const char *topic
 			return;
 	vec_push(&profile->inputs.data[input].notes, fresh);
 }
+
+size_t profile_event_name_length(const char *name)
+{
+	const char *mark = strrchr(name, '#');
+	return mark && mark[1] && !mark[1 + strspn(mark + 1, "0123456789")] ? (size_t)(mark - name)
+									    : strlen(name);
+}

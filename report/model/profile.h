@@ -206,6 +206,9 @@ struct profile {
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
+/* An input's second event of one name is NAME#2. This is the length without that number. */
+size_t profile_event_name_length(const char *name);
+
 /* Sets the function's `row`, and returns its index. */
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 /* The node for `frame` called from `parent`, whose depth must be below STACK_MAX_DEPTH. */

@@ -216,6 +216,7 @@ struct error *sort_keys_check(const struct sort_keys *keys, const struct profile
 	const char *names[ARRAY_SIZE(sort_key_table)];
 	for (size_t i = 0; i < ARRAY_SIZE(sort_key_table); i++)
 		names[i] = sort_key_table[i].name;
+	event = field_owning_event(profile, event);
 	for (size_t i = 0; i < keys->len; i++) {
 		const struct sort_key *key = keys->keys[i];
 		if (key->scope == SCOPE_SAMPLE && !field_of_event(profile, event, key->name))

@@ -68,7 +68,7 @@ struct error *where_check(const struct where *where, const struct profile *profi
 	struct error *error = NULL;
 	vec_for_each(node, &where->nodes)
 		if (node->name && !error)
-			error = check_node(node, profile, event);
+			error = check_node(node, profile, field_owning_event(profile, event));
 	return error;
 }
 
@@ -187,12 +187,29 @@ static char *explain_unseen(const struct where_node *node, const struct field_re
 				    node->name, node->text, example);
 }
 
+static char *explain_unpaired(const struct where_node *node, const struct field_ref *ref)
+{
+	uint64_t count = 0;
+	for (size_t sample = 0; sample < ref->profile->samples.len; sample++) {
+		struct field_cell cell;
+		count += !field_ref_find(ref, sample, &cell) && cell.schema &&
+			 cell.index < cell.schema->fields.len;
+	}
+	return count ? xasprintf("%s is missing from %" PRIu64 " sample%s, whose other end was not "
+				 "recorded; '%s == null' finds those",
+				 node->name, count, text_plural(count), node->name)
+		     : NULL;
+}
+
 char *where_explain_doubt(const struct where_node *node, const struct profile *profile)
 {
 	if (!node->name || node->is_null || node->is_int)
 		return NULL;
 	CLEANUP(field_ref_deinit) struct field_ref ref;
 	field_ref_init(&ref, profile, node->name);
+	const struct field *field = field_of_event(profile, NO_ID, node->name);
+	if (node->is_number && field && field->type == FIELD_DURATION)
+		return explain_unpaired(node, &ref);
 	if (node->is_number)
 		return node->is_negative || !node->number ? explain_int(node, &ref) : NULL;
 	return node->kind <= WHERE_UNEQUAL ? explain_unseen(node, &ref) : NULL;
@@ -245,7 +262,8 @@ static bool holds(struct matcher *matcher, uint32_t index, size_t sample)
 		return holds(matcher, node->left, sample) || holds(matcher, node->right, sample);
 	const struct bound_node *bound = &matcher->bound[index];
 	struct field_cell cell;
-	const bool is_field = field_ref_find(&bound->ref, sample, &cell);
+	const bool is_field =
+		field_ref_find(&bound->ref, field_owner(matcher->profile, sample), &cell);
 	const bool is_common = (!cell.schema || cell.index == FIELDS_MAX) &&
 			       bound->common != COMMON_NONE &&
 			       (bound->common != COMMON_CPU ||

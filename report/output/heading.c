@@ -4,8 +4,8 @@
 #include "libcommon/base/facts.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
-#include "report/output/json.h"
 #include "report/model/field.h"
+#include "report/output/json.h"
 
 #include <inttypes.h>
 
@@ -99,6 +99,11 @@ static void put_samples(struct buffer *out, const struct selection *selection)
 	if (filter->weight == WEIGHT_FIELD) {
 		buffer_printf(out, ", whose %s adds up to %s", filter->weight_field,
 			      output_weight(selection, selection->whole.weight).text);
+		const struct field *field =
+			field_of_event(selection->profile, filter->event, filter->weight_field);
+		if (field && field->type != FIELD_COUNTER &&
+		    selection->profile->events.data[filter->event].period != 1)
+			buffer_put_text(out, " in these samples alone (-c 1 records every event)");
 		if (selection->negative_weights)
 			buffer_printf(out, " with %" PRIu64 " negative value%s as 0",
 				      selection->negative_weights,

@@ -273,23 +273,12 @@ static bool is_one_of(const char *key, const char *const *keys)
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value)
 {
 	static const char *const harmless[] = {
-		FACT_ARCH,
-		FACT_KERNEL_BUILD_ID,
-		FACT_CPU_MODEL,
-		FACT_CPUS,
-		FACT_MEMORY,
-		FACT_RECORDER,
-		FACT_TARGET,
-		FACT_CALL_GRAPH,
-		FACT_STACK_SIZE,
-		FACT_KCORE,
-		FACT_EMBED,
-		FACT_START_NS,
-		FACT_END_NS,
-		FACT_PACKED,
-		FACT_START_UNIX_NS,
-		FACT_FILTERED_OUT,
-		NULL,
+		FACT_ARCH,	    FACT_KERNEL_BUILD_ID, FACT_CPU_MODEL,
+		FACT_CPUS,	    FACT_RECORDED_CPUS,	  FACT_MEMORY,
+		FACT_RECORDER,	    FACT_TARGET,	  FACT_CALL_GRAPH,
+		FACT_STACK_SIZE,    FACT_KCORE,		  FACT_EMBED,
+		FACT_START_NS,	    FACT_END_NS,	  FACT_PACKED,
+		FACT_START_UNIX_NS, FACT_FILTERED_OUT,	  NULL,
 	};
 	/* A kernel or a system that was built in place can be called after its host. */
 	static const char *const may_name_host[] = { FACT_HOST, FACT_KERNEL, FACT_KERNEL_VERSION,

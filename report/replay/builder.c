@@ -108,6 +108,7 @@ void builder_deinit(struct builder *builder)
 	vec_deinit(&builder->frames);
 	vec_deinit(&builder->schemas);
 	hashmap_deinit(&builder->shown_by_symbol);
+	hashmap_deinit(&builder->copies_by_event);
 	vec_deinit(&builder->counted_ppm);
 	pairing_deinit(&builder->pairing);
 	hashmap_deinit(&builder->frame_by_hash);
@@ -149,10 +150,26 @@ void builder_add_damage(struct builder *builder, const char *what, bool is_cut, 
 			 buffer_text(&builder->text), remedy);
 }
 
+/* Two of one name each count everything. Only --pack declares one event twice, for its fields. */
+static str_id name_event(struct builder *builder, const struct record_event *event)
+{
+	struct strpool *strings = &builder->profile->strings;
+	const str_id name = strpool_add(strings, event->name);
+	const uint64_t key = hashmap_pair(name, event->unit);
+	const uint32_t before = hashmap_get(&builder->copies_by_event, key);
+	if (before == NO_ID || profile_fact(builder->profile, builder->input, FACT_PACKED)) {
+		hashmap_put(&builder->copies_by_event, key, 1);
+		return name;
+	}
+	hashmap_put(&builder->copies_by_event, key, before + 1);
+	AUTO_FREE char *numbered = xasprintf("%s#%u", event->name, before + 1);
+	return strpool_add(strings, numbered);
+}
+
 uint32_t builder_add_event(struct builder *builder, const struct record_event *event)
 {
 	struct profile *profile = builder->profile;
-	const str_id name = strpool_add(&profile->strings, event->name);
+	const str_id name = name_event(builder, event);
 	for (uint32_t i = 0; i < profile->events.len; i++)
 		if (profile->events.data[i].name == name &&
 		    profile->events.data[i].unit == event->unit)

@@ -77,6 +77,7 @@ struct builder {
 	struct hashmap frame_by_stand_in_and_function;
 	bool has_stand_ins;
 	VEC(struct built_schema) schemas;
+	struct hashmap copies_by_event;
 	struct hashmap shown_by_symbol;
 	u32_vec counted_ppm; /* by event; 0 for one that needs no scaling */
 	struct pairing pairing;

@@ -1,11 +1,16 @@
 #include "report/replay/pairing.h"
 
 #include "libcommon/base/facts.h"
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/field.h"
 #include "report/replay/builder.h"
 
 #define DURATION "duration"
+
+enum {
+	UNPAIRED_PERCENT = 5
+};
 
 /* Beside the key fields, what the two ends share. */
 enum pair_scope {
@@ -26,13 +31,25 @@ struct pair_rule {
 	enum pair_scope scope;
 	enum repetition repetition;
 	const char *keys[3];
-	const char *result; /* or NULL */
+	const char *result;		 /* or NULL */
+	const struct shortage *shortage; /* or NULL */
 };
 
-#define REQUEST_KEYS                         \
-	{                                    \
-		"dev", "sector", "nr_sector" \
-	}
+/* Why many entries of some kind may lack an exit. */
+struct shortage {
+	const char *why, *remedy;
+};
+
+static const struct shortage requests = {
+	"a request completes in whichever task is running, on any CPU", "record with -a"
+};
+static const struct shortage kernel_returns = {
+	"the kernel skips returns while many threads are in the function",
+	"use a pair of tracepoints, if there is one"
+};
+static const struct shortage user_returns = {
+	"the kernel skips returns past a depth of 64, and a longjmp has none", ""
+};
 
 static const struct pair_rule rules[] = {
 	{ "raw_syscalls:sys_enter",
@@ -40,53 +57,51 @@ static const struct pair_rule rules[] = {
 	  SAME_THREAD,
 	  REPLACES,
 	  { "id" },
-	  "ret" },
-	{ "syscalls:sys_enter_*", "syscalls:sys_exit_*", SAME_THREAD, REPLACES, { 0 }, "ret" },
-	{ "block:block_rq_issue", "block:block_rq_complete", ANYWHERE, REPLACES, REQUEST_KEYS,
-	  "error" },
+	  .result = "ret" },
+	{ "syscalls:sys_enter_*", "syscalls:sys_exit_*", SAME_THREAD, REPLACES, .result = "ret" },
+	{ "block:block_rq_issue",
+	  "block:block_rq_complete",
+	  ANYWHERE,
+	  REPLACES,
+	  { "dev", "sector", "nr_sector" },
+	  "error",
+	  &requests },
 	{ "block:block_io_start",
 	  "block:block_io_done",
 	  ANYWHERE,
 	  REPLACES,
 	  { "dev", "sector" },
-	  NULL },
+	  .shortage = &requests },
 	/* A mutex begins once as it spins, and again as it sleeps. */
 	{ "lock:contention_begin",
 	  "lock:contention_end",
 	  SAME_THREAD,
 	  CONTINUES,
 	  { "lock_addr" },
-	  "ret" },
-	{ "irq:irq_handler_entry", "irq:irq_handler_exit", SAME_CPU, REPLACES, { "irq" }, "ret" },
-	{ "irq:softirq_entry", "irq:softirq_exit", SAME_CPU, REPLACES, { "vec" }, NULL },
-	{ "timer:hrtimer_expire_entry",
-	  "timer:hrtimer_expire_exit",
+	  .result = "ret" },
+	{ "irq:irq_handler_entry",
+	  "irq:irq_handler_exit",
 	  SAME_CPU,
 	  REPLACES,
-	  { "hrtimer" },
-	  NULL },
-	{ "workqueue:workqueue_execute_start",
-	  "workqueue:workqueue_execute_end",
-	  SAME_THREAD,
-	  REPLACES,
-	  { "work" },
-	  NULL },
-	{ "vmscan:mm_vmscan_*_reclaim_begin",
-	  "vmscan:mm_vmscan_*_reclaim_end",
-	  SAME_THREAD,
-	  REPLACES,
-	  { 0 },
-	  "nr_reclaimed" },
-	{ "kprobe:*", "kretprobe:*", SAME_THREAD, NESTS, { 0 }, "retval" },
-	{ "uprobe:*", "uretprobe:*", SAME_THREAD, NESTS, { 0 }, "retval" },
+	  { "irq" },
+	  .result = "ret" },
+	{ "irq:softirq_entry", "irq:softirq_exit", SAME_CPU, REPLACES, .keys = { "vec" } },
+	{ "timer:hrtimer_expire_entry", "timer:hrtimer_expire_exit", SAME_CPU, REPLACES,
+	  .keys = { "hrtimer" } },
+	{ "workqueue:workqueue_execute_start", "workqueue:workqueue_execute_end", SAME_THREAD,
+	  REPLACES, .keys = { "work" } },
+	{ "vmscan:mm_vmscan_*_reclaim_begin", "vmscan:mm_vmscan_*_reclaim_end", SAME_THREAD,
+	  REPLACES, .result = "nr_reclaimed" },
+	{ "kprobe:*", "kretprobe:*", SAME_THREAD, NESTS, .result = "retval", &kernel_returns },
+	{ "uprobe:*", "uretprobe:*", SAME_THREAD, NESTS, .result = "retval", &user_returns },
 	/* Those of perf probe. */
-	{ "probe*", "probe*__return", SAME_THREAD, NESTS, { 0 }, NULL },
+	{ "probe*", "probe*__return", SAME_THREAD, .repetition = NESTS },
 };
 
-/* Without what a user may add: terms between slashes, or the modifiers of a tracepoint. */
+/* Without the number of a copy, terms between slashes, or the modifiers of a tracepoint. */
 static size_t plain_length(const char *name)
 {
-	size_t len = strlen(name);
+	size_t len = profile_event_name_length(name);
 	const char *terms = len > 2 && name[len - 1] == '/' ? memrchr(name, '/', len - 1) : NULL;
 	if (terms && strchr(terms, '='))
 		len = (size_t)(terms - name);
@@ -192,6 +207,16 @@ static bool survives_filter(const struct pair_rule *rule, bool on_entry, bool on
 	       (rule->repetition == REPLACES || (rule->repetition == CONTINUES && on_entry));
 }
 
+static bool has_only_some_cpus(const struct builder *builder)
+{
+	uint64_t recorded, online;
+	return parse_u64(profile_fact(builder->profile, builder->input, FACT_RECORDED_CPUS) ?: "",
+			 &recorded) &&
+	       !(parse_u64(profile_fact(builder->profile, builder->input, FACT_CPUS) ?: "",
+			   &online) &&
+		 recorded >= online);
+}
+
 static bool may_link(struct builder *builder, struct pair_end *entry, struct pair_end *exit)
 {
 	const str_id entry_filter = schema_of(builder, entry)->filter;
@@ -203,6 +228,10 @@ static bool may_link(struct builder *builder, struct pair_end *entry, struct pai
 	if (!takes_all) {
 		why = "not every one is sampled";
 		remedy = "record without -c and -F";
+	} else if (entry->rule->scope == SAME_THREAD && has_only_some_cpus(builder)) {
+		why = "a thread may have ended one call, and begun another, on a CPU that was not "
+		      "recorded";
+		remedy = "record without -C; -p or -t picks the threads";
 	} else if (entry_filter != exit_filter &&
 		   !survives_filter(entry->rule, entry_filter, exit_filter)) {
 		why = "their filters differ";
@@ -212,7 +241,7 @@ static bool may_link(struct builder *builder, struct pair_end *entry, struct pai
 	} else if (!builder->pairing.is_hopeless) {
 		return true;
 	}
-	AUTO_FREE char *cause = xasprintf("%s and %s give no durations, since %s",
+	AUTO_FREE char *cause = xasprintf("%s and %s give" NOTE_NO_DURATIONS "%s",
 					  name_of(builder, entry), name_of(builder, exit), why);
 	builder_add_note(builder, NOTE_OMITTED, NO_ID, cause, remedy);
 	return false;
@@ -226,6 +255,12 @@ static void link_ends(struct builder *builder, uint32_t entry_index, uint32_t ex
 	if (!may_link(builder, entry, exit))
 		return;
 	struct profile_schema *first = schema_of(builder, entry), *last = schema_of(builder, exit);
+	const uint32_t frames[] = { field_index(builder->profile, first, FIELD_FRAME),
+				    field_index(builder->profile, last, FIELD_FRAME) };
+	if (!entry->rule->keys[0] && frames[0] != NO_ID && frames[1] != NO_ID) {
+		entry->keys[0] = frames[0];
+		exit->keys[0] = frames[1];
+	}
 	const struct field duration = { DURATION, FIELD_DURATION, HOLDS_MEASURE, NO_ID };
 	const char *result = entry->rule->result;
 	exit->result = result && field_index(builder->profile, first, result) == NO_ID
@@ -255,11 +290,12 @@ static void link_new_ends(struct builder *builder)
 		const uint32_t index = (uint32_t)pairing->linked_count;
 		const struct pair_end *end = &pairing->ends.data[index];
 		budget_charge(&builder->budget, COST_STEP, index);
-		for (uint32_t i = 0;
-		     i < index && end->partner == NO_ID && builder_has_room(builder); i++) {
+		for (uint32_t i = 0; i < index && builder_has_room(builder); i++) {
 			const struct pair_end *other = &pairing->ends.data[i];
-			if (other->rule == end->rule && other->is_exit != end->is_exit &&
-			    other->partner == NO_ID && strcmp(other->subject, end->subject) == 0) {
+			if (other->rule != end->rule || other->is_exit == end->is_exit ||
+			    strcmp(other->subject, end->subject) != 0)
+				continue;
+			if (other->partner == NO_ID) {
 				link_ends(builder, end->is_exit ? i : index,
 					  end->is_exit ? index : i);
 				break;
@@ -367,6 +403,25 @@ static bool leave(struct builder *builder, const struct pair_end *end, uint64_t 
 	return true;
 }
 
+static void note_unpaired(struct builder *builder, const struct pair_end *end)
+{
+	const struct pair_end *ends = builder->pairing.ends.data;
+	const char *name = name_of(builder, end);
+	const struct shortage *shortage = end->rule->shortage;
+	AUTO_FREE char *cause = NULL;
+	if (end->partner == NO_ID && name[profile_event_name_length(name)]) {
+		cause = xasprintf("%s gives" NOTE_NO_DURATIONS "it is a second copy", name);
+		builder_add_note(builder, NOTE_OMITTED, NO_ID, cause,
+				 "record it once, and join its filters with ||");
+	} else if (end->partner != NO_ID && !end->is_exit && shortage &&
+		   100 * ends[end->partner].seen < (100 - UNPAIRED_PERCENT) * end->seen) {
+		cause = xasprintf("more than %d%% of %s have no exit, and so no duration: they had "
+				  "not ended, or %s",
+				  UNPAIRED_PERCENT, name, shortage->why);
+		builder_add_note(builder, NOTE_OMITTED, NO_ID, cause, shortage->remedy);
+	}
+}
+
 void pairing_run(struct builder *builder, size_t first_sample)
 {
 	struct pairing *pairing = &builder->pairing;
@@ -386,7 +441,10 @@ void pairing_run(struct builder *builder, size_t first_sample)
 			all_held &= leave(builder, end, key, sample);
 		else
 			enter(builder, end, key, sample);
+		pairing->ends.data[index].seen++;
 	}
+	vec_for_each(end, &pairing->ends)
+		note_unpaired(builder, end);
 	if (!all_held)
 		builder_add_note(
 			builder, NOTE_OMITTED, NO_ID,

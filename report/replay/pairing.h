@@ -2,7 +2,8 @@
  * Matches the samples of an entry event with those of its exit, such as a system call's, and gives
  * both the field `duration`. The entry, which has the arguments, also gets the exit's result. No
  * pair is made where the two might not belong together: across lost samples, between events that
- * are not sampled every time, or between events whose filters could let halves of two through.
+ * are not sampled every time or on every CPU, or between events whose filters could let halves of
+ * two through.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ struct pairing {
 		uint32_t keys[3]; /* its fields that the two have alike; NO_ID past the last */
 		uint32_t duration;
 		uint32_t result;
+		uint64_t seen; /* samples */
 	}) ends;
 	size_t linked_count;
 	struct hashmap end_by_schema;

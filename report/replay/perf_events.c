@@ -135,6 +135,7 @@ static void add_facts(struct builder *builder, const struct perf_header *header)
 	add_text(builder, FACT_CPU_MODEL, perf_header_text(header, header->cpu_model));
 	add_text(builder, FACT_COMMAND_LINE, perf_header_text(header, header->command_line));
 	add_number(builder, FACT_CPUS, header->cpus);
+	add_number(builder, FACT_RECORDED_CPUS, perf_filters_count_cpus(header));
 	add_number(builder, FACT_MEMORY, header->memory_bytes);
 	add_number(builder, FACT_START_NS, header->clock_ns);
 	add_number(builder, FACT_START_UNIX_NS, header->clock_unix_ns);

@@ -1,5 +1,6 @@
 #include "report/replay/perf_filters.h"
 
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 
 #include <fnmatch.h>
@@ -41,15 +42,16 @@ static const char *long_value(const struct perf_header *header, size_t *index, c
 	return *rest == '=' ? rest + 1 : *rest ? NULL : argument_at(header, ++*index);
 }
 
-static const char *events_value(const struct perf_header *header, size_t *index)
+static const char *option_value(const struct perf_header *header, size_t *index, char short_name,
+				const char *long_name)
 {
 	const char *argument = argument_at(header, *index);
 	if (*argument != '-')
 		return NULL;
 	/* Options without a value may come first, as in -age. */
 	const char *letter = argument + 1 + strspn(argument + 1, "abBdgiNnPqRsTvW");
-	if (*letter != 'e')
-		return long_value(header, index, "--event");
+	if (*letter != short_name)
+		return long_value(header, index, long_name);
 	return letter[1] ? letter + 1 : argument_at(header, ++*index);
 }
 
@@ -65,7 +67,7 @@ void perf_filters_put(struct buffer *out, const struct perf_header *header, cons
 		/* The rest is the recorded command. */
 		if (strcmp(argument, "--") == 0 || (events && *argument != '-' && !may_be_value))
 			return;
-		const char *listed = events_value(header, &i);
+		const char *listed = option_value(header, &i, 'e', "--event");
 		const char *filter = listed ? NULL
 					    : long_value(header, &i, "--filter")
 						      ?: long_value(header, &i, "--tp-filter");
@@ -74,4 +76,24 @@ void perf_filters_put(struct buffer *out, const struct perf_header *header, cons
 		if (filter && events && lists(events, tracepoint, budget))
 			buffer_printf(out, "%s%s", out->len ? " && " : "", filter);
 	}
+}
+
+size_t perf_filters_count_cpus(const struct perf_header *header)
+{
+	bool has_options = false, may_be_value = false;
+	for (size_t i = 0; i < header->arguments.len; i++) {
+		const char *argument = argument_at(header, i);
+		if (strcmp(argument, "--") == 0 ||
+		    (has_options && *argument != '-' && !may_be_value))
+			break;
+		const char *list = option_value(header, &i, 'C', "--cpu");
+		AUTO_VEC u32_vec cpus = { 0 };
+		if (list)
+			return strlen(list) < MAX_PATTERN && parse_ranges(list, UINT16_MAX, &cpus)
+				       ? cpus.len
+				       : 0;
+		may_be_value = *argument == '-';
+		has_options |= may_be_value;
+	}
+	return 0;
 }

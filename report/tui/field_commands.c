@@ -36,7 +36,10 @@ static struct sort_keys suitable_keys(const struct browser *browser, struct buff
 	for (size_t i = 0; i < browser->chosen_keys.len; i++) {
 		const struct sort_key *key = browser->chosen_keys.keys[i];
 		if (key->scope != SCOPE_SAMPLE ||
-		    field_of_event(browser->profile, browser->zooms.filter.event, key->name))
+		    field_of_event(
+			    browser->profile,
+			    field_owning_event(browser->profile, browser->zooms.filter.event),
+			    key->name))
 			keys.keys[keys.len++] = key;
 		else
 			set_aside(aside, "key", key->name);

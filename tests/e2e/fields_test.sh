@@ -183,6 +183,52 @@ test_a_groups_total_is_what_rusage_and_an_exact_count_say() {
   assert_eq "$(krep -q --group --json | jq '[.tables[0].rows[].group[1].self] | add')" "$each"
 }
 
+test_an_event_that_is_named_twice_is_not_counted_twice() {
+  krec -q -m 32M -e "$WRITES" -e syscalls:sys_enter_write "$SHARED/private/counter" writes
+  krep -q --pack -o packed.krec
+  local file
+  for file in profile.krec packed.krec; do
+    assert_eq "$(krep --info --json $file | jq -r '[.events[] | "\(.name[9:]) \(.samples)"] | join(" ")')" \
+      'sys_enter_write 1327 sys_exit_write 1327 sys_enter_write#2 1327'
+  done
+  assert_status 2 krep --stdio -e 'syscalls:sys_enter_write#2' --stats duration
+  assert_has err 'it is a second copy; record it once'
+}
+
+test_a_groups_members_go_by_their_leaders_fields() {
+  krec -q -m 32M -e '{syscalls:sys_enter_write,syscalls:sys_exit_write}:S' "$SHARED/private/counter" writes
+  krep -q --pack -o packed.krec
+  local file
+  for file in profile.krec packed.krec; do
+    # Each entry counts the exit before it, and the last exit is left over.
+    assert_eq "$(rows '"\(.count):\(.group[1].self)"' --group -s count $file)" \
+      '1:999 512:300 4096:20 3:7 null:1'
+    assert_eq "$(rows '.group[1].self' --group -s comm --where 'count == 512' $file)" 300
+  done
+  krec --tree -e '{cpu-clock,page-faults}:S' true 2>err
+  assert_has err "its totals are not the target's"
+}
+
+test_returns_that_the_kernel_skips_leave_the_other_pairs_right() {
+  local counter=$SHARED/private/counter
+  krec -q -m 32M -e "uprobe:$counter:descend/args=1/,uretprobe:$counter:descend" "$counter" descend
+  assert_eq "$(rows 'select(.arg1 == .retval) | .arg1' -s arg1,retval)" "$(seq -s ' ' 36 99)"
+  krep --stdio --where 'duration > 0' >/dev/null 2>err
+  assert_has err 'duration is missing from 36 samples'
+  assert_has err 'skips returns past a depth of 64'
+}
+
+test_a_commands_exec_is_not_given_a_later_name() {
+  krec -q -e task:task_rename sh -c 'printf later >/proc/self/comm; sleep 0.3'
+  assert_eq "$(krep -q --script --json | jq -r '.comm + ">" + .fields.newcomm' | head -n 2 | xargs)" 'krec>sh sh>later'
+}
+
+test_a_sum_of_only_some_events_says_so() {
+  krec -q -c 10 -e syscalls:sys_enter_write "$SHARED/private/counter" writes
+  krep --stdio --weight count >table
+  assert_has table 'adds up to .* in these samples alone'
+}
+
 test_a_flight_recording_and_raw_stacks_have_fields() {
   local option
   for option in --last=60 --call-graph=dwarf,4096; do

@@ -102,6 +102,18 @@ test_different_filters_on_an_entry_and_its_exit_give_no_durations() {
     diff - <(printf '10 syscalls:sys_%s_write\n' enter exit)
 }
 
+test_calls_on_only_some_cpus_give_no_durations() {
+  need_tracepoints
+  [ "$(nproc)" -gt 1 ] || skip 'there is only one CPU'
+  local calls=(-C 0 -e syscalls:sys_enter_vhangup -e syscalls:sys_exit_vhangup) file
+  "$PERF" record -q -N "${calls[@]}" -o perf.data true
+  krec -q "${calls[@]}" true
+  for file in perf.data profile.krec; do
+    assert_status 2 krep --stdio --stats duration $file
+    assert_has err 'on a CPU that was not recorded; record without -C'
+  done
+}
+
 test_the_members_of_a_group_have_samples_in_every_layout() {
   local group=(-e '{cpu-clock:u,task-clock:u}:S' -F 999)
   record "${group[@]}" -o file.data "$SHARED/spin" 0.05

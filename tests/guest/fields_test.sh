@@ -10,11 +10,13 @@ setup() {
   cat >script <<'SCRIPT'
 set -e
 krec -q -a -e block:block_rq_issue,block:block_rq_complete -o disk.krec known_counts disk /dev/vda
+krec -q -e uprobe:known_counts:descend,uretprobe:known_counts:descend -o descend.krec known_counts descend
 cat /sys/block/vda/dev >disk.dev
 krec -q -g -e kprobe:vfs_write,kretprobe:vfs_write -o kprobe.krec known_counts writes
 krec -q -a -e 'raw_syscalls:*' -o idle.krec sleep 1
 krec -q -d -e "mem:tasklist_lock/4:w" -o lock.krec in_kernel fork 20
 krec -q -e '{page-faults,minor-faults}:S' -c 1 -o group.krec known_counts faults
+krec -q -F 9999 -e '{cpu-clock,page-faults}:S' -o clock.krec known_counts ipc
 wc -c </sys/kernel/tracing/kprobe_events >left
 SCRIPT
   in_guest "$HOST_ARCH" --with ./known_counts --with ./in_kernel --out . script
@@ -35,6 +37,10 @@ test_a_kprobe_has_arguments_a_result_and_a_duration() {
   assert_eq "$(cat "$SHARED/left")" 0 'bytes in kprobe_events'
 }
 
+test_a_uprobe_pairs_by_its_frame_on_an_older_kernel() {
+  assert_eq "$(rows 'select(.arg1 == .retval) | .arg1' -s arg1,retval "$SHARED/descend.krec")" "$(seq -s ' ' 36 99)"
+}
+
 test_krec_does_not_record_its_own_system_calls() {
   rows .comm -s comm "$SHARED/idle.krec" >comms
   assert_has comms sleep
@@ -52,6 +58,12 @@ test_a_leaders_samples_carry_its_group_on_an_older_kernel() {
     "$SHARED/group.krec")" '246 246'
 }
 
+test_time_that_a_late_timer_counted_is_not_called_missing() {
+  krep -q --stdio "$SHARED/clock.krec" >table
+  assert_has table ' busy$'
+  assert_lacks table 'CPU time is missing'
+}
+
 test_instructions_per_cycle_are_those_of_the_emulated_cpu() {
   guest_cc arm64 known_counts
   cat >script <<'SCRIPT'
@@ -60,7 +72,9 @@ krec -q -c 1000000 -e '{cycles,instructions}:S' -o read.krec known_counts ipc
 krec -q -c 1000000 -e '{cycles,instructions}' -o each.krec known_counts ipc
 krec -q -c 1000000 -e '{cycles,instructions}:S' -e '{r11,r11,r11,r11,r11,r11}:S' -o shared.krec known_counts ipc
 SCRIPT
+  echo 'krec -q -e uprobe:known_counts:descend,uretprobe:known_counts:descend known_counts descend' >>script
   in_guest arm64 --icount --cpus 1 --with ./known_counts --out . script
+  assert_eq "$(rows 'select(.arg1 == .retval) | .arg1' -s arg1,retval)" "$(seq -s ' ' 36 99)" 'paired probes'
   local file ipc counted instructions
   # Those of the loop in busy(), by the disassembly.
   instructions=$(aarch64-linux-gnu-objdump -d --disassemble=busy known_counts | awk '$3 == "ldr" { from = NR }

@@ -1,13 +1,14 @@
 /*
- * Does things a known number of times.
- *   known_counts writes   1,000 writes of 1 byte from tiny(), 300 of 512 and 20 of 4,096 from
- * bulk(), and 7 that fail with EBADF known_counts faults   first touches of 64 pages of `table`, 32
- * of `zeros`, 100 of the file mapped.bin, and 50 of anonymous memory; with a FIFO after it, once
- * that opens known_counts allocs   take(): 100 x 24 bytes from small(), and 10 x 5,000 from large()
- *   known_counts reads    50 reads that return at once from quick(), and 3 that wait 50 ms from
- * slow() known_counts rusage   4 threads touch 500 pages each; prints the process's page faults
- *   known_counts disk DEV direct reads: 40 of 4 KB and 10 of 64 KB
- *   known_counts ipc      spins in busy()
+ * Does things a known number of times. By its first argument:
+ * - writes: 1,000 of 1 byte from tiny(), 300 of 512 and 20 of 4,096 from bulk(), and 7 that fail.
+ * - faults [FIFO]: first touches of 64 pages of `table`, 32 of `zeros`, 100 of the file mapped.bin
+ *   and 50 of anonymous memory. With a FIFO, once that opens.
+ * - allocs: take() gives 100 x 24 bytes to small(), and 10 x 5,000 to large().
+ * - reads: 50 that return at once from quick(), and 3 that wait 50 ms from slow().
+ * - rusage: 4 threads touch 500 pages each; prints the process's page faults.
+ * - descend: calls descend(99), which goes down to 0 and returns its argument.
+ * - disk DEVICE: direct reads, 40 of 4 KB and 10 of 64 KB.
+ * - ipc: spins in busy().
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -109,6 +110,13 @@ static void print_faults(void)
 	printf("%ld\n", usage.ru_minflt + usage.ru_majflt);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
+KEEP long descend(long depth)
+{
+	sink = depth ? descend(depth - 1) : 0;
+	return depth;
+}
+
 KEEP void busy(void)
 {
 	for (long i = 0; i < 30000000; i++)
@@ -148,6 +156,8 @@ int main(int argc, char **argv)
 		for (int i = 0; i < 50; i++)
 			if (pread(fd, buffer, i < 40 ? 4096 : 65536, i * 65536) < 0)
 				return 1;
+	} else if (!strcmp(mode, "descend")) {
+		descend(99);
 	} else if (!strcmp(mode, "ipc")) {
 		busy();
 	} else {

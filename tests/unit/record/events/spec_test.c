@@ -220,7 +220,8 @@ TEST(a_probes_terms_are_told_from_the_slashes_of_its_path_and_left_out_of_its_na
 	ck_assert_str_eq(spec[1].name, "uprobe:/bin/sh:net/http.Get+4");
 	ck_assert_str_eq(last_query.name, "net/http.Get");
 	ck_assert(last_query.offset == 4 && spec[1].period == 3);
-	ck_assert(spec[1].arguments.len == 2 && spec[1].variants.data[0].arguments.len == 2);
+	ck_assert(spec[1].arguments.len == 3 && spec[1].variants.data[0].arguments.len == 3);
+	ck_assert_str_eq(spec[1].arguments.data[2].name, FIELD_FRAME);
 	ck_assert_uint_eq(parse("uprobe:sh:0x40")->variants.len, 1);
 	ck_assert(!*last_query.name && last_query.offset == 0x40);
 	remove_machine();

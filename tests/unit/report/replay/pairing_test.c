@@ -142,3 +142,17 @@ TEST(events_that_skip_samples_in_different_ways_do_not_pair_and_say_so)
 			  (cases[i].note != NULL));
 	}
 }
+
+TEST(requests_that_mostly_lack_their_completion_get_a_note)
+{
+	for (int64_t completed = 1; completed <= 10; completed += 9) {
+		struct made_up recording = start("block:block_io_start", "dev sector",
+						 "block:block_io_done", "dev sector");
+		for (int64_t sector = 0; sector < 10; sector++) {
+			PUT(1 + 2 * sector, IN, 0, { 1, sector });
+			if (sector < completed)
+				PUT(2 + 2 * sector, OUT, 0, { 1, sector });
+		}
+		ck_assert(has_note(load(&recording), "have no exit") == (completed == 1));
+	}
+}
