@@ -104,7 +104,7 @@ static struct error *set_up(struct session *session)
 static _Noreturn void become_worker(struct session *session, int socket, int log_fd,
 				    int (*work)(const struct worker_input *input))
 {
-	prctl(PR_SET_NAME, "krec-worker");
+	prctl(PR_SET_NAME, THREAD_WORKER);
 	/* The broker has the only say in this. `pkill -USR2 krec` reaches both. */
 	signal(SIGUSR2, SIG_IGN);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)

@@ -124,7 +124,7 @@ struct error *mapped_files_create(struct mapped_files **ret)
 	struct rlimit limit = { 0 };
 	getrlimit(RLIMIT_NOFILE, &limit);
 	files->max_pins = MIN(limit.rlim_cur / 8, (rlim_t)MAX_PINS);
-	return thread_start(&files->thread, "krec-pins", pin_all, files);
+	return thread_start(&files->thread, THREAD_PINS, pin_all, files);
 }
 
 void mapped_files_destroy(struct mapped_files *files)

@@ -89,7 +89,7 @@ int side_channels_open(struct side_channels *channels, struct message *reply)
 	channel->grants = channels->grants;
 	channel->socket = sockets[0];
 	channel->is_over = false;
-	struct error *error = thread_start(&channel->thread, "krec-files", serve, channel);
+	struct error *error = thread_start(&channel->thread, THREAD_FILES, serve, channel);
 	if (error) {
 		file_close(&sockets[0]);
 		file_close(&sockets[1]);

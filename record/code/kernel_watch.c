@@ -301,7 +301,7 @@ struct error *kernel_watch_create(const struct kernel_watch_options *options,
 		return error_errno(errno,
 				   "cannot start; raise the limit on open files (ulimit -n)");
 	return client_open_channel(&watch->channel)
-		       ?: thread_start(&watch->thread, "krec-kernel", run, watch);
+		       ?: thread_start(&watch->thread, THREAD_KERNEL, run, watch);
 }
 
 void kernel_watch_sync(struct kernel_watch *watch)

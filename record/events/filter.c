@@ -4,6 +4,7 @@
 #include "libcommon/base/text.h"
 #include "record/host/folder.h"
 #include "record/host/machine.h"
+#include "record/host/thread.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
@@ -42,6 +43,16 @@ static void put_broker_test(struct buffer *out)
 		buffer_printf(out, "common_pid != %u", machine_self()->pid);
 }
 
+/* The pattern comes first so that other tasks cost the kernel one comparison. */
+static void put_threads_test(struct buffer *out)
+{
+	static const char *const names[] = { THREAD_NAMES };
+	buffer_put_text(out, "!(COMM ~ \"krec-*\" && (");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		buffer_printf(out, "%sCOMM == \"%s\"", i ? " || " : "", names[i]);
+	buffer_put_text(out, "))");
+}
+
 char *filter_without_krec(const struct event_spec *spec)
 {
 	if (!event_spec_is_traced(spec) || is_about_other_tasks(spec))
@@ -53,7 +64,9 @@ char *filter_without_krec(const struct event_spec *spec)
 	buffer_put_text(&text, spec->probe ? "(((" IN_INTERRUPT ") && !(" IN_NMI ")) || ("
 					   : "((" IN_INTERRUPT ") || (" IN_NMI ") || (");
 	put_broker_test(&text);
-	buffer_put_text(&text, " && !(COMM ~ \"krec-*\")))");
+	buffer_put_text(&text, " && ");
+	put_threads_test(&text);
+	buffer_put_text(&text, "))");
 	return xstrdup(buffer_text(&text));
 }
 

@@ -5,6 +5,16 @@
 
 #include <pthread.h>
 
+/* The names of all that run beside the broker's main thread while events are on. */
+#define THREAD_SIDEBAND "krec-sideband"
+#define THREAD_PINS "krec-pins"
+#define THREAD_FILES "krec-files"
+#define THREAD_WORKER "krec-worker"
+#define THREAD_DRAIN "krec-drain"
+#define THREAD_KERNEL "krec-kernel"
+#define THREAD_NAMES \
+	THREAD_SIDEBAND, THREAD_PINS, THREAD_FILES, THREAD_WORKER, THREAD_DRAIN, THREAD_KERNEL
+
 /* All zeros is one that is not running. It must not move while it runs. */
 struct thread {
 	pthread_t handle;

@@ -153,7 +153,7 @@ struct error *drain_create(const struct drain_options *options, struct drain **r
 							     (size_t)DRAIN_CPUS_PER_THREAD) });
 	struct error *error = NULL;
 	vec_for_each(drainer, &drain->drainers)
-		error = error ?: thread_start(&drainer->thread, "krec-drain", run_drainer, drainer);
+		error = error ?: thread_start(&drainer->thread, THREAD_DRAIN, run_drainer, drainer);
 	return error;
 }
 

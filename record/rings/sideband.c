@@ -151,7 +151,7 @@ struct error *sideband_create(const struct sideband_options *options, struct sid
 	if (sideband->stop_fd < 0)
 		return error_errno(errno,
 				   "cannot start; raise the limit on open files (ulimit -n)");
-	return thread_start(&sideband->thread, "krec-sideband", run, sideband);
+	return thread_start(&sideband->thread, THREAD_SIDEBAND, run, sideband);
 }
 
 void sideband_destroy(struct sideband *sideband)

@@ -44,7 +44,7 @@ static struct guard_runner *start_runner(void)
 	struct guard_runner *runner = xcalloc(1, sizeof(*runner));
 	sem_init(&runner->start, 0, 0);
 	sem_init(&runner->done, 0, 0);
-	if (error_discard(thread_start(&runner->thread, "krec-files", serve, runner)))
+	if (error_discard(thread_start(&runner->thread, THREAD_FILES, serve, runner)))
 		free(TAKE(runner));
 	return runner;
 }

@@ -118,6 +118,16 @@ test_a_leader_samples_new_threads_and_children_without_a_false_alarm() {
   assert_near "$(info run.krec '.events[0].samples')" 600 25 samples
 }
 
+test_a_program_whose_name_starts_like_krecs_threads_is_probed() {
+  need_event uprobe
+  local name
+  for name in krec-w krec-worker2; do
+    cp "$SHARED/probed" $name
+    assert_status 0 krec --kcore none -o run.krec -e uprobe:./$name:weigh ./$name calls 10
+    assert_eq "$(counts)" 30 $name
+  done
+}
+
 test_addresses_without_an_event_that_has_them_get_a_remedy() {
   assert_status 0 krec -d -o run.krec true
   assert_has err '-d records nothing of use.*-e page-faults'

@@ -504,7 +504,7 @@ TEST(on_whole_cpus_krecs_own_work_is_filtered_out_of_all_but_the_schedulers_stor
 	assert_ok(run.error);
 	const char *filter = sampling_event(0)->filter;
 	ck_assert_ptr_eq(strstr(filter, "((fd>1) && (fd<9)) && "), filter);
-	ck_assert_ptr_nonnull(strstr(filter, "!(COMM ~ \"krec-*\")"));
+	ck_assert_ptr_nonnull(strstr(filter, "COMM == \"krec-worker\""));
 	ck_assert(!*sampling_event(1)->filter && !*sampling_event(2)->filter);
 }
 
