@@ -396,10 +396,10 @@ static struct error *add_default_event(const struct choice_input *input, event_s
 static struct error *check_contents(const struct choice_input *input, const event_spec_vec *specs)
 {
 	const struct sampling_settings *sampling = &input->settings->sampling;
-	bool has_hardware = false, only_clocks = true;
+	bool has_hardware = false, has_addresses = false;
 	vec_for_each(spec, specs) {
 		has_hardware |= !spec->is_read && event_spec_is_hardware(spec);
-		only_clocks &= spec->is_read || spec->unit == UNIT_CPU_NS;
+		has_addresses |= contents_has_addresses(sampling, spec);
 		vec_for_each(variant, &spec->variants)
 			vec_for_each(argument, &variant->arguments)
 				if (argument->place == ARGUMENT_UNAVAILABLE)
@@ -413,11 +413,12 @@ static struct error *check_contents(const struct choice_input *input, const even
 	if (contents_branches(sampling) && !has_hardware)
 		return lacks_branches(sampling,
 				      "only hardware events such as cycles have branches");
-	if (sampling->data_addresses && (only_clocks || !sampling->events.len))
+	if (sampling->data_addresses && !has_addresses)
 		notes_add(input->notes, NOTE_OMITTED, NO_ID,
 			  "use -e page-faults, or a precise event of loads or stores (see krec "
 			  "--list)",
-			  "-d records nothing of use: %s has no data address", specs->data[0].name);
+			  "-d records nothing of use: %s has no data address%s",
+			  specs->data[0].name, specs->len > 1 ? ", nor have the other events" : "");
 	if (sampling->weights && !has_hardware)
 		notes_add(input->notes, NOTE_OMITTED, NO_ID,
 			  "use a precise event of loads or stores (see krec --list)",

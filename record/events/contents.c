@@ -9,6 +9,25 @@ uint64_t contents_branches(const struct sampling_settings *sampling)
 		       : sampling->branch_filter;
 }
 
+static bool is_fault(uint64_t software_event)
+{
+	return software_event == PERF_COUNT_SW_PAGE_FAULTS ||
+	       software_event == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+	       software_event == PERF_COUNT_SW_PAGE_FAULTS_MAJ ||
+	       software_event == PERF_COUNT_SW_ALIGNMENT_FAULTS ||
+	       software_event == PERF_COUNT_SW_EMULATION_FAULTS;
+}
+
+bool contents_has_addresses(const struct sampling_settings *sampling, const struct event_spec *spec)
+{
+	/* The default event is cycles or a clock. */
+	if (!sampling->data_addresses || !sampling->events.len || spec->is_read ||
+	    event_spec_is_traced(spec))
+		return false;
+	return event_spec_type(spec) != PERF_TYPE_SOFTWARE ||
+	       is_fault(spec->variants.data[0].attr.config);
+}
+
 void contents_add(const struct sampling_settings *sampling, const struct perf_features *features,
 		  const struct event_spec *spec, struct perf_event_attr *attr)
 {

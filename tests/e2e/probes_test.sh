@@ -135,4 +135,13 @@ test_addresses_without_an_event_that_has_them_get_a_remedy() {
   assert_lacks err 'nothing of use'
 }
 
+test_addresses_and_weights_of_tracepoints_get_a_remedy() {
+  need_event syscalls:sys_enter_write
+  record -d -W -e syscalls:sys_enter_write,context-switches
+  assert_has err '-d records nothing of use.*-e page-faults'
+  assert_has err '-W records nothing of use.*precise event'
+  record -d -e syscalls:sys_enter_write,minor-faults
+  assert_lacks err 'nothing of use'
+}
+
 run_tests
