@@ -180,6 +180,20 @@ static void tally_sample(struct recorder *recorder, const struct stream *stream,
 	account->tally.periods += is_targets ? period : 0;
 }
 
+/* For a sample with a data address, once it is resolved. */
+static void check_remaps_are_followed(struct recorder *recorder, const struct perf_sample *sample)
+{
+	const bool is_traced = recorder->input.table->remaps.enter_id != NO_ID;
+	if (recorder->misses_remaps ||
+	    (is_traced &&
+	     (sample->in_kernel || !tasks_is_32_bit(recorder->observer.resolver.query.process))))
+		return;
+	recorder->misses_remaps = true;
+	notes_add(recorder->input.notes, NOTE_OMITTED, NO_ID,
+		  is_traced ? "" : "record as root, on a kernel with syscalls:sys_enter_mremap",
+		  "%s" NOTE_REMAP_CAUSE, is_traced ? "in 32-bit processes, " : "");
+}
+
 static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
 {
 	const struct perf_event_header *record = &entry->record;
@@ -206,6 +220,8 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	sample.is_shed = entry->kind == ENTRY_SHED_SAMPLE;
 	struct observation observation;
 	observer_observe(&recorder->observer, &sample, stream->method, &observation);
+	if (UNLIKELY(sample.data_addr))
+		check_remaps_are_followed(recorder, &sample);
 	observation.event = stream->event;
 	observation.period = counted;
 	observation.fields =
@@ -249,9 +265,23 @@ static void process_change(struct recorder *recorder, const struct perf_sideband
 	lineage_follow(&recorder->lineage, record);
 }
 
+static void process_remap(struct recorder *recorder, const struct perf_event_header *record)
+{
+	const struct stream_table *table = recorder->input.table;
+	struct perf_sample sample;
+	if (table->remaps.enter_id != NO_ID &&
+	    perf_decode_sample(&table->remap_layout, record, record->size, &sample))
+		remaps_apply(&recorder->tracker.remaps, &table->remaps, &recorder->tracker.tasks,
+			     &sample);
+}
+
 static void process_sideband(struct recorder *recorder, const struct queue_entry *entry)
 {
 	const struct perf_event_header *header = &entry->record;
+	if (header->type == PERF_RECORD_SAMPLE) {
+		process_remap(recorder, header);
+		return;
+	}
 	struct perf_sideband record;
 	if (!perf_decode_sideband(&recorder->input.table->sideband_layout, header, header->size,
 				  &record))

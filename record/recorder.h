@@ -34,6 +34,7 @@ struct recorder {
 	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
 	uint64_t sleep_period;	 /* as last asked of the broker */
 	uint64_t end_ns;	 /* later samples are not wanted */
+	bool misses_remaps;	 /* and has said so */
 };
 
 void recorder_init(struct recorder *recorder, const struct recorder_input *input);

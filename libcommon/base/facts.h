@@ -61,3 +61,8 @@
 	"%s is a precise event, whose address is of an earlier instant than the registers and " \
 	"stack, so many user stacks may be wrong"
 #define NOTE_PRECISION_REMEDY "record with -e cycles, without :p or :P, or with --call-graph fp"
+
+/* For data addresses that were recorded without the calls of mremap. */
+#define NOTE_REMAP_CAUSE                                                                     \
+	"memory that mremap or realloc moved or grew is not followed: its dso_daddr may be " \
+	"[unknown], or name what was mapped there before"

@@ -219,6 +219,15 @@ void tasks_map_data(struct tasks *tasks, struct process *process, const struct p
 		map_within_limit(&own_maps(process)->data, mapping);
 }
 
+void tasks_unmap_data(struct process *process, uint64_t start, uint64_t end)
+{
+	struct address_space *data = &own_maps(process)->data;
+	if (data->mappings.len < TASKS_MAX_MAPPINGS)
+		address_space_unmap(data, start, end);
+	else
+		leave_out(data, (struct mapping){ .start = start, .end = end });
+}
+
 void tasks_map(struct process *process, struct mapping mapping)
 {
 	if (mapping.object != MAPPING_ANONYMOUS) {
@@ -234,6 +243,13 @@ void tasks_map(struct process *process, struct mapping mapping)
 	map_range(process, (struct mapping){ mapping.start, MIN(mapping.end, program.start),
 					     mapping.start, MAPPING_ANONYMOUS });
 	map_range(process, (struct mapping){ above, mapping.end, above, MAPPING_ANONYMOUS });
+}
+
+bool tasks_is_32_bit(const struct process *process)
+{
+	const struct address_space *space = &process->maps->space;
+	return space->mappings.len &&
+	       space->mappings.data[space->mappings.len - 1].end <= UINT32_MAX;
 }
 
 static bool is_named(const char *path, size_t length, const char *name)

@@ -23,6 +23,7 @@ struct process_maps {
 	struct address_space space;
 	struct address_space data; /* of tasks_map_data(); an object is an ID in data_paths */
 	struct mapping program;	   /* the main executable's text, or empty */
+	uint64_t data_read_ns;	   /* for the caller */
 	uint32_t references;
 	bool is_overfull; /* some were left out */
 	bool is_crowded;  /* for the caller */
@@ -90,7 +91,11 @@ void tasks_comm(struct tasks *tasks, const struct perf_comm *record, uint64_t ti
 void tasks_map(struct process *process, struct mapping mapping);
 /* Notes any mapping, executable or not, for naming data addresses. */
 void tasks_map_data(struct tasks *tasks, struct process *process, const struct perf_mmap *mmap);
+/* Takes the names from a range of data addresses. */
+void tasks_unmap_data(struct process *process, uint64_t start, uint64_t end);
 void tasks_clear_maps(struct process *process);
+/* Whether all its code lies below 4 GiB. Once exec is done, a 64-bit process's vDSO does not. */
+bool tasks_is_32_bit(const struct process *process);
 /* Whether the kernel's name for a mapping stands for memory without a file. */
 bool tasks_path_is_anonymous(const char *path);
 /* Whether text may be moved to such a mapping: those, a memfd, or a file on hugetlbfs. */

@@ -128,8 +128,7 @@ static void end_text(struct field_values *values)
 /* A 32-bit process on a 64-bit kernel numbers its system calls as its own architecture does. */
 static enum arch arch_of_syscalls(enum arch kernel, const struct process *process)
 {
-	const struct address_space *space = &process->maps->space;
-	if (!space->mappings.len || space->mappings.data[space->mappings.len - 1].end > UINT32_MAX)
+	if (!tasks_is_32_bit(process))
 		return kernel;
 	return kernel == ARCH_ARM64 ? ARCH_UNKNOWN : ARCH_I386;
 }

@@ -190,6 +190,21 @@ static bool is_out_of_reach(const struct sampler_cpu *cpu, int errnum)
 	return errnum == ESRCH || (errnum != EMFILE && !cpu->generation);
 }
 
+/* Whether the recording can do without the stream that failed. If so, the table now says it must.
+ */
+static bool do_without(struct sampler *sampler, const struct stream *stream)
+{
+	if (stream->spec || stream->attr.type != PERF_TYPE_TRACEPOINT)
+		return false;
+	if (stream->role == STREAM_KERNEL)
+		sampler->table.modules.load_id = NO_ID;
+	else if (!sampler->is_connected)
+		sampler->table.remaps.enter_id = NO_ID;
+	else
+		return false; /* the worker has its own copy of the table, and relies on it */
+	return true;
+}
+
 static struct error *open_on_cpu(struct sampler *sampler, size_t index, const struct stream *first)
 {
 	const struct target *target = sampler->table.target;
@@ -198,11 +213,15 @@ static struct error *open_on_cpu(struct sampler *sampler, size_t index, const st
 	if (!is_cpu_wide(sampler, first)) {
 		vec_for_each(tid, is_ours ? &target->sideband_tids : &target->sampled_tids) {
 			const int errnum = open_bundle(sampler, &bundle, (int)*tid);
-			if (errnum == EACCES || errnum == EPERM)
+			const bool is_refused = errnum == EACCES || errnum == EPERM;
+			if (!is_refused && (!errnum || is_out_of_reach(bundle.cpu, errnum)))
+				continue;
+			if (do_without(sampler, first))
+				return NULL;
+			if (is_refused)
 				return error_format("thread %u is not yours to sample; %s", *tid,
 						    remedy_for_refusal(CAP_SYS_PTRACE));
-			if (errnum && !is_out_of_reach(bundle.cpu, errnum))
-				return explain(sampler, bundle.failed, errnum);
+			return explain(sampler, bundle.failed, errnum);
 		}
 		return NULL;
 	}
@@ -216,11 +235,8 @@ static struct error *open_on_cpu(struct sampler *sampler, size_t index, const st
 		return error_format("-G: the perf_event controller does not serve that cgroup; on "
 				    "cgroup v2, enable any controller in the root's "
 				    "cgroup.subtree_control");
-	if (errnum && first->role == STREAM_KERNEL && first->attr.type == PERF_TYPE_TRACEPOINT) {
-		sampler->table.modules.load_id = NO_ID;
-		return NULL;
-	}
-	return errnum ? explain(sampler, bundle.failed, errnum) : NULL;
+	return errnum && !do_without(sampler, first) ? explain(sampler, bundle.failed, errnum)
+						     : NULL;
 }
 
 static struct error *open_events(struct sampler *sampler)
@@ -320,9 +336,15 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 		return error;
 	sampler->table.modules =
 		streams_find_module_tracepoints(input->tracefs_dir, input->features);
-	const struct streams_input streams = { &input->settings->sampling, input->specs,
-					       input->features, &sampler->table.sizing,
-					       &sampler->table.modules };
+	sampler->table.remaps = streams_find_remap_tracepoints(
+		input->tracefs_dir, &input->settings->sampling, input->specs);
+	sampler->table.remap_layout = streams_remap_layout();
+	const struct streams_input streams = { &input->settings->sampling,
+					       input->specs,
+					       input->features,
+					       &sampler->table.sizing,
+					       &sampler->table.modules,
+					       &sampler->table.remaps };
 	streams_make(&streams, &sampler->table.streams);
 	sampler->table.sideband_layout = streams_sideband_layout(input->features);
 	error = settings_attaches(&input->settings->target) && !input->target->cpu_wide

@@ -20,7 +20,9 @@ struct stream_table {
 	uint64_t ring_memory;
 	size_t event_count; /* on all CPUs and threads, at the start */
 	struct module_tracepoints modules;
+	struct remap_tracepoints remaps;
 	struct perf_layout sideband_layout;
+	struct perf_layout remap_layout;
 	stream_vec streams;
 	struct hashmap stream_by_id;
 };

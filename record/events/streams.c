@@ -27,6 +27,28 @@ struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_di
 	return (struct module_tracepoints){ NO_ID, NO_ID, NO_ID, NO_ID };
 }
 
+struct remap_tracepoints streams_find_remap_tracepoints(const char *tracefs_dir,
+							const struct sampling_settings *sampling,
+							const event_spec_vec *specs)
+{
+	const struct remap_tracepoints none = { NO_ID, NO_ID, NO_ID, NO_ID };
+	bool has_addresses = false;
+	vec_for_each(spec, specs)
+		has_addresses |= contents_has_addresses(sampling, spec);
+	if (!has_addresses)
+		return none;
+	const struct remap_tracepoints found = {
+		tracefs_find_id(tracefs_dir, "syscalls", "sys_enter_mremap"),
+		tracefs_find_id(tracefs_dir, "syscalls", "sys_exit_mremap"),
+		tracefs_find_field(tracefs_dir, "syscalls", "sys_enter_mremap", "addr"),
+		tracefs_find_field(tracefs_dir, "syscalls", "sys_exit_mremap", "ret"),
+	};
+	return found.exit_id != NO_ID && found.arguments_offset != NO_ID &&
+			       found.result_offset != NO_ID
+		       ? found
+		       : none;
+}
+
 uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec)
 {
 	if (spec->is_read)
@@ -197,6 +219,28 @@ static void add_off_cpu_streams(const struct streams_input *input, stream_vec *o
 	vec_push(out, switches);
 }
 
+/* Each hit, with its fields and no stack. */
+static struct perf_event_attr tracepoint_attr(uint32_t id)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
+					.config = id,
+					.sample_period = 1,
+					.sample_type = PERF_SAMPLE_RAW };
+	features_complete_attr(&attr);
+	return attr;
+}
+
+static void add_remap_streams(const struct streams_input *input, stream_vec *out)
+{
+	struct stream stream = { .role = STREAM_SIDEBAND,
+				 .attr = tracepoint_attr(input->remaps->enter_id),
+				 .name = "mremap" };
+	stream.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
+	vec_push(out, stream);
+	stream.attr.config = input->remaps->exit_id;
+	vec_push(out, stream);
+}
+
 static void add_kernel_streams(const struct streams_input *input, stream_vec *out)
 {
 	struct stream stream = { .role = STREAM_KERNEL,
@@ -207,11 +251,7 @@ static void add_kernel_streams(const struct streams_input *input, stream_vec *ou
 	vec_push(out, stream);
 	if (input->modules->load_id == NO_ID)
 		return;
-	stream.attr = (struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
-						.config = input->modules->load_id,
-						.sample_period = 1,
-						.sample_type = PERF_SAMPLE_RAW };
-	features_complete_attr(&stream.attr);
+	stream.attr = tracepoint_attr(input->modules->load_id);
 	vec_push(out, stream);
 	stream.attr.config = input->modules->free_id;
 	vec_push(out, stream);
@@ -230,11 +270,19 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 	sideband.attr.cgroup = input->features->cgroup;
 	sideband.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
 	vec_push(out, sideband);
+	if (input->remaps && input->remaps->enter_id != NO_ID)
+		add_remap_streams(input, out);
 	if (input->features->cpu_wide && input->features->kernel_samples)
 		add_kernel_streams(input, out);
 	add_user_events(input, out);
 	if (input->sampling->off_cpu)
 		add_off_cpu_streams(input, out);
+}
+
+struct perf_layout streams_remap_layout(void)
+{
+	const struct perf_event_attr attr = tracepoint_attr(0);
+	return perf_layout_of(&attr, arch_of_host());
 }
 
 struct perf_layout streams_sideband_layout(const struct perf_features *features)

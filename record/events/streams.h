@@ -19,7 +19,7 @@ enum stream_role {
 	STREAM_SAMPLES,
 	STREAM_SLEEPS,	 /* the stack at one context switch in `period` */
 	STREAM_SWITCHES, /* the time of every context switch */
-	STREAM_SIDEBAND, /* mappings and tasks */
+	STREAM_SIDEBAND, /* mappings and tasks, and the calls of mremap */
 	STREAM_KERNEL,	 /* changes to the kernel's code, on every CPU */
 };
 
@@ -60,6 +60,14 @@ struct module_tracepoints {
 	uint32_t free_name_offset;
 };
 
+/* The tracepoints of mremap. enter_id is NO_ID where krec cannot use them, or has no need to. */
+struct remap_tracepoints {
+	uint32_t enter_id;
+	uint32_t exit_id;
+	uint32_t arguments_offset; /* 8 bytes each */
+	uint32_t result_offset;
+};
+
 /* Borrowed by the streams. */
 struct streams_input {
 	const struct sampling_settings *sampling;
@@ -67,10 +75,14 @@ struct streams_input {
 	const struct perf_features *features;
 	const struct sizing *sizing;
 	const struct module_tracepoints *modules;
+	const struct remap_tracepoints *remaps; /* or NULL */
 };
 
 struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
 							  const struct perf_features *features);
+struct remap_tracepoints streams_find_remap_tracepoints(const char *tracefs_dir,
+							const struct sampling_settings *sampling,
+							const event_spec_vec *specs);
 /* The event's fixed period as the user gave it, or 0 if it is sampled at a rate or not at all. */
 uint64_t streams_period_of(const struct sampling_settings *sampling, const struct event_spec *spec);
 /* Sets event_count, fixed_rate_hz and has_bursts, guessing the rate of events that have a period.
@@ -79,5 +91,7 @@ void streams_estimate_rates(const struct sampling_settings *sampling, const even
 			    struct sizing_input *input);
 /* The off-CPU event's number is that after the specs'. Its streams come by rising period. */
 void streams_make(const struct streams_input *input, stream_vec *out);
+/* The layout of the samples that are among the mapping records: those of mremap. */
+struct perf_layout streams_remap_layout(void);
 /* Records other than samples end with the same fields in every stream. This layout reads them. */
 struct perf_layout streams_sideband_layout(const struct perf_features *features);

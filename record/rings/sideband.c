@@ -18,6 +18,8 @@
 enum {
 	/* A mapping record with the longest path. */
 	MAX_RECORD_SIZE = 4096 + 128,
+	/* A sample here starts with its ID, its task and its time. */
+	SAMPLE_TIME_OFFSET = 24,
 	/* The rings wake the thread for each record; this pause gathers those of a fork storm. */
 	PAUSE_US = 1000,
 	/* After so many passes in a row with nothing urgent, the storm is one of known programs. */
@@ -68,7 +70,9 @@ static void copy_ring(struct sideband *sideband, struct ring *ring)
 	struct item item = { sideband->pass_ns, ring->cpu, 0 };
 	for (struct perf_event_header header; ring_peek(ring, &header);
 	     ring_skip(ring, header.size)) {
-		item.time_ns = ring_trailer_time(ring, header.size);
+		item.time_ns = header.type == PERF_RECORD_SAMPLE
+				       ? ring_word(ring, SAMPLE_TIME_OFFSET)
+				       : ring_trailer_time(ring, header.size);
 		item.size = header.size;
 		ring_copy(ring, 0, add_item(&sideband->gathered, item), header.size);
 	}
@@ -78,12 +82,13 @@ static void copy_ring(struct sideband *sideband, struct ring *ring)
 		add_item(&sideband->gathered, item);
 }
 
-/* Nothing is granted for a mapping of data, and -d brings many. */
+/* Nothing is granted for a mapping of data, and -d brings many. A sample is of mremap. */
 static bool maps_data(const uint8_t *record)
 {
 	struct perf_event_header header;
 	memcpy(&header, record, sizeof(header));
-	return header.type == PERF_RECORD_MMAP2 && header.misc & PERF_RECORD_MISC_MMAP_DATA;
+	return header.type == PERF_RECORD_SAMPLE ||
+	       (header.type == PERF_RECORD_MMAP2 && header.misc & PERF_RECORD_MISC_MMAP_DATA);
 }
 
 static void announce(struct sideband *sideband, size_t from)

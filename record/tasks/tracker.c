@@ -167,10 +167,13 @@ static void apply_mmap(struct tracker *tracker, struct process *process,
 static void install_data_maps(struct tracker *tracker, struct process *process,
 			      const struct maps_job *job)
 {
+	if (!tracker->follows_data)
+		return;
 	AUTO_BUFFER struct buffer path = { 0 };
-	struct cursor in = cursor_make(job->text.data, tracker->follows_data ? job->text.len : 0);
+	struct cursor in = cursor_make(job->text.data, job->text.len);
 	for (struct perf_mmap mmap; proc_text_next_mapping(&in, &path, &mmap);)
 		tasks_map_data(&tracker->tasks, process, &mmap);
+	process->maps->data_read_ns = machine_now_ns();
 }
 
 static void install_maps(struct tracker *tracker, struct process *process,
@@ -312,6 +315,7 @@ void tracker_note_gap(struct tracker *tracker, uint64_t time_ns)
 {
 	tracker->gap_start_ns = MAX(time_ns, tracker->gap_start_ns + 2);
 	tracker->gap_end_ns = machine_now_ns();
+	remaps_deinit(&tracker->remaps);
 }
 
 void tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid)
@@ -395,6 +399,7 @@ void tracker_deinit(struct tracker *tracker)
 {
 	binary_cache_deinit(&tracker->binaries);
 	tasks_deinit(&tracker->tasks);
+	remaps_deinit(&tracker->remaps);
 	cgroup_paths_deinit(&tracker->cgroups);
 	jit_tables_deinit(&tracker->jits.tables);
 }

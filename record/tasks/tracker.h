@@ -8,6 +8,7 @@
 #include "record/code/binary_cache.h"
 #include "record/code/jit.h"
 #include "record/tasks/cgroup_paths.h"
+#include "record/tasks/remaps.h"
 
 /* Set `binaries` as its header says, `jits` and `follows_data`; the rest start as zeros. For the
  * main thread. */
@@ -16,6 +17,7 @@ struct tracker {
 	struct jit_context jits;
 	bool follows_data; /* all mappings, for data addresses */
 	struct tasks tasks;
+	struct remaps remaps;
 	struct cgroup_paths cgroups;
 	/* Records may be missing between these times. Both are 0 until some are. */
 	uint64_t gap_start_ns;

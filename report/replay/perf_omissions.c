@@ -46,6 +46,8 @@ void perf_omissions_add_sample(struct perf_omissions *omissions,
 	const struct perf_event_attr *attr = &entry->attr;
 	/* With nothing to hold, it has four bytes of padding. */
 	omissions->has_unread_data |= sample->raw_size > 4 && !known->format;
+	omissions->has_data_addresses |=
+		(int64_t)sample->data_addr > 0 && perf_events_has_addresses(attr);
 	if (sample->user.regs && !known->method.copies_stack)
 		omissions->has_user_registers |=
 			__builtin_popcountll(attr->sample_regs_user) > MAX_HELPING_REGISTERS;
@@ -114,6 +116,9 @@ void perf_omissions_note(const struct perf_omissions *omissions, struct builder 
 		{ result->skipped, "records of unknown types" },
 	};
 	note_multiplexing(omissions, builder);
+	if (omissions->has_data_addresses)
+		builder_add_note(builder, NOTE_OMITTED, NO_ID, NOTE_REMAP_CAUSE,
+				 "krec -d follows it");
 	AUTO_BUFFER struct buffer list = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (kinds[i].is_held)

@@ -12,6 +12,7 @@ struct perf_omissions {
 	bool has_branch_details;
 	bool has_long_branch_stacks;
 	bool has_large_groups;
+	bool has_data_addresses; /* in user space */
 	/* For how long each event was enabled, and how much of that it had a counter. */
 	VEC(struct counter_times {
 		uint64_t enabled_ns;
@@ -25,8 +26,9 @@ struct perf_omissions {
 };
 
 /* The parts of a sample of which something may be omitted. Other samples need not be added. */
-#define PERF_OMISSIONS_PARTS \
-	(PERF_SAMPLE_RAW | PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER)
+#define PERF_OMISSIONS_PARTS                                                                     \
+	(PERF_SAMPLE_RAW | PERF_SAMPLE_READ | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | \
+	 PERF_SAMPLE_ADDR)
 
 void perf_omissions_add_sample(struct perf_omissions *omissions,
 			       const struct perf_event_entry *entry,
