@@ -8,7 +8,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,8 +36,10 @@ static char *checked(void *start)
 
 static char *map_anonymous(void *at, long pages)
 {
-	return checked(mmap(at, pages * page, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0));
+	char *start = checked(mmap(at, pages * page, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0));
+	madvise(start, pages * page, MADV_NOHUGEPAGE);
+	return start;
 }
 
 static char *map_file(const char *path, long pages)
@@ -73,7 +74,6 @@ int main(int argc, char **argv)
 {
 	(void)argv;
 	page = getpagesize();
-	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	char *block = map_anonymous(NULL, 100), *file = map_file("moved.bin", 10);
 	if (argc > 1) {
 		close(creat("ready", 0600));
