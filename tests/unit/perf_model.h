@@ -74,7 +74,7 @@ struct model_event {
 	uint32_t members;      /* of the group that it leads, without itself */
 	uint32_t counters;     /* that its group takes */
 	const char *group_pmu; /* whose those are */
-	char filter[200];
+	char filter[512];
 };
 
 typedef VEC(struct model_event) model_event_vec;
