@@ -67,8 +67,9 @@ static void classifier_init(struct classifier *classifier, const struct profile 
 	if (sort_keys_have_scope(keys, SCOPE_CPU))
 		classifier->cpu_class =
 			sort_keys_classify(keys, SCOPE_CPU, profile, UINT16_MAX + 1, &count);
-	if (sort_keys_have_scope(keys, SCOPE_SAMPLE))
-		classifier->sample_class = classify_all(classifier);
+	if (!sort_keys_have_scope(keys, SCOPE_SAMPLE))
+		return;
+	classifier->sample_class = classify_all(classifier);
 	for (size_t i = 0; i < keys->len; i++)
 		if (keys->keys[i]->scope == SCOPE_SAMPLE)
 			split_by_field(classifier->sample_class, profile, keys->keys[i]->name,

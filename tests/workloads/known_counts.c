@@ -10,7 +10,9 @@
  * - disk DEVICE: direct reads, 40 of 4 KB and 10 of 64 KB.
  * - ipc: spins in busy().
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -3,7 +3,9 @@
  * function of its own, in which nothing else faults. With an argument, it makes the file `ready`
  * once the memory is mapped, and waits for the file `go`.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,11 +13,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TOUCHER(name)                                                      \
-	__attribute__((noipa)) void name(volatile char *start, long pages) \
-	{                                                                  \
-		for (long i = 0; i < pages; i++)                           \
-			start[i * page] = 1;                               \
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
+#define KEEP __attribute__((noipa))
+#endif
+
+#define TOUCHER(name)                                    \
+	KEEP void name(volatile char *start, long pages) \
+	{                                                \
+		for (long i = 0; i < pages; i++)         \
+			start[i * page] = 1;             \
 	}
 
 static long page;

@@ -52,6 +52,7 @@ TEST(conversions_take_flags_widths_and_precisions)
 {
 	EXPECT_AS_C("[%5d|%-5d|%05d|%+d|% d|%.3d]", REC->n, REC->n, REC->n, 3, 3, REC->n);
 	EXPECT_AS_C("[%#x|%#06x|%#X|%#o|%#x|%#o]", REC->u, REC->u, 0xabU, 8U, 0U, 0U);
+	// NOLINTNEXTLINE(clang-diagnostic-format): the conversions are meant to narrow
 	EXPECT_AS_C("[%hhu|%hd|%*d|%*d]", REC->n, 0xffff, 4, 1, REC->n, 1);
 	EXPECT_AS_C("[%5s|%-4s|%.2s|%.*s|%c|%%]", "a", "b", "cde", 1, "fg", 'h');
 	EXPECT_AS_C("a\t\"\\\101"

@@ -86,7 +86,8 @@ TEST(a_leaders_counters_become_samples_and_are_scaled_once)
 	PUT(3, .values = { 25 }, 0x20, 100);
 	PUT(4, 2);
 	const struct profile *profile = replay_profile(fielded_load(&recording));
-	ck_assert_str_eq(fielded_column(profile, "instructions"), "1200 - 0 100 - -");
+	/* A member's sample reads as its leader's. */
+	ck_assert_str_eq(fielded_column(profile, "instructions"), "1200 1200 0 100 100 -");
 	assert_table(profile, "sym", (struct filter){ 0 },
 		     (struct measure_options){ .group = true }, COST_SELF,
 		     "[.] a = 800 92.31% 1.50; [.] b = 400 7.69% 0.25; ");

@@ -34,7 +34,7 @@ TEST(the_table_and_the_listings_have_the_group_and_the_branches)
 TEST(a_summary_has_units_to_read_and_plain_numbers_to_sort_by)
 {
 	AUTO_FREE char *text = page("--weight duration -s name");
-	assert_holds(text, "In all: duration: Count 10, Mean 10.0 us, Median 1.00 us");
+	assert_holds(text, "In all: duration: count 10, sum 100 us, mean 10.0 us, median 1.00 us");
 	assert_holds(text, "data-value=\"64000\">64.0 us");
 	ck_assert_ptr_null(strstr(text, SMALL_FIELDS_NAME));
 	assert_holds(text, "&lt;b&gt;");

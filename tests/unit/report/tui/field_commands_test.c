@@ -89,8 +89,8 @@ TEST(a_chosen_weight_brings_its_summary_and_its_histogram_at_80_columns)
 	AUTO_SCREEN struct screen screen;
 	open_fields(&screen, "-s size");
 	press(&screen, "WG\n");
-	assert_shows(&screen, "Count Mean Median P99 Max size\n"
-			      "=> 94.00% 94.00% 4 23.5 us 10.0 us 64.0 us 64.0 us ▸ 4096$");
+	assert_shows(&screen, "Count Sum Mean Median P99 Max size\n"
+			      "=> 94.00% 4 94.0 us 23.5 us 10.0 us 64.0 us 64.0 us ▸ 4096$");
 	press(&screen, "D");
 	assert_shows(&screen, "Mean 23.5 us 10.0 us");
 	assert_shows(&screen, "8.19 us - 16.4 us 3 ▇+ │\n.*32.8 us 0 │\n.*32.8 us - 65.5 us 1 ▇");
@@ -98,7 +98,7 @@ TEST(a_chosen_weight_brings_its_summary_and_its_histogram_at_80_columns)
 	press(&screen, ESC ESC);
 	assert_hides(&screen, "weight|Median");
 	press(&screen, "S\n");
-	assert_shows(&screen, "60.00% 6 512 512 512 512 ▸ 512$");
+	assert_shows(&screen, "60.00% 6 3,072 512 512 512 512 ▸ 512$");
 	press(&screen, "Sn");
 	assert_hides(&screen, "Median");
 }
@@ -109,9 +109,9 @@ TEST(on_a_narrow_screen_the_names_stay_and_the_last_measures_move_to_a_window)
 	open_fields(&screen, "--weight duration");
 	screen.canvas.width = 58;
 	draw(&screen);
-	assert_shows(&screen, "^=> 100.00% 10 10.0 us 1.00 us ▸ ... main$");
-	assert_shows(&screen, "Self Count Mean Median Symbol");
-	assert_shows(&screen, "D: 2 more");
+	assert_shows(&screen, "^=> 100.00% 10 100 us 10.0 us ▸ ... main$");
+	assert_shows(&screen, "Self Count Sum Mean Symbol");
+	assert_shows(&screen, "D: 3 more");
 }
 
 TEST(what_another_event_lacks_is_set_aside_with_a_word_and_comes_back)
