@@ -8,7 +8,7 @@ GUEST_TESTS := $(sort $(wildcard tests/guest/*_test.sh))
 FULL_TESTS := $(sort $(wildcard tests/full/*_test.sh))
 LIBRARIES := $(BUILD)/libreport.a $(BUILD)/librecord.a $(BUILD)/libcommon.a
 TEST_LIBS = $(KREP_LIBS) $(KREC_LIBS)
-SANITIZE := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
+SANITIZE := -O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 RUN_TESTS = @BUILD=$(abspath $(BUILD)) tests/run
 
@@ -73,12 +73,22 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_LIMIT) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
 
-lint: $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
-	@clang-format --dry-run --Werror $(C_FILES)
+# Targets of their own, so that they run side by side.
+LINTS := lint-shell lint-gcc lint-clang lint-layout
+.PHONY: $(LINTS)
+$(LINTS): | $(AFTER_SETUP)
+
+lint: $(LINTS) $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
+
+lint-shell:
 	@shellcheck -x $(SHELL_FILES)
+
+lint-gcc lint-clang: lint-%:
+	@$* $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
+
+lint-layout:
+	@clang-format --dry-run --Werror $(C_FILES)
 	@tests/check-layers
-	@gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
-	@clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)
 
 format: ## rewrite the C files as clang-format wants them
 	@clang-format -i $(C_FILES)
