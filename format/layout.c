@@ -27,6 +27,8 @@ static const struct chunk_kind kinds[CHUNK_TYPE_COUNT] = {
 	[CHUNK_SAMPLES] = { "samples", false, 32 },
 	[CHUNK_RAW_SAMPLES] = { "raw_samples", false, 128 },
 	[CHUNK_END] = { "end", false, 0 },
+	[CHUNK_LIVES] = { "lives", true, 32 },
+	[CHUNK_COMMAND_LINES] = { "command_lines", true, 64 },
 };
 
 const struct chunk_kind *chunk_kind_of(enum chunk_type type)

@@ -27,7 +27,9 @@ enum chunk_type {
 	CHUNK_STACKS = 16,
 	CHUNK_SAMPLES = 17,
 	CHUNK_RAW_SAMPLES = 18,
-	CHUNK_END = 19,
+	CHUNK_END = 19, /* but this one is always the last */
+	CHUNK_LIVES = 20,
+	CHUNK_COMMAND_LINES = 21,
 	CHUNK_TYPE_COUNT,
 };
 

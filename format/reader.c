@@ -28,6 +28,8 @@ static record_decoder *const decoders[CHUNK_TYPE_COUNT] = {
 	[CHUNK_STACKS] = reader_decode_stacks,
 	[CHUNK_SAMPLES] = reader_decode_sample,
 	[CHUNK_RAW_SAMPLES] = reader_decode_raw_sample,
+	[CHUNK_LIVES] = reader_decode_life,
+	[CHUNK_COMMAND_LINES] = reader_decode_command_line,
 };
 
 struct error *reader_open(const struct byte_store *store, struct reader **ret)

@@ -45,6 +45,8 @@ struct reader_visitor {
 	/* Returning false stops the reading. */
 	bool (*sample)(void *context, const struct record_sample *sample);
 	bool (*raw_sample)(void *context, const struct record_raw_sample *raw);
+	void (*life)(void *context, const struct record_life *life);
+	void (*command_line)(void *context, uint32_t process, const char *text);
 	/* Code chunks, most of a file, then only have their checksums checked; unless it is raw. */
 	bool skips_code;
 };

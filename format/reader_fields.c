@@ -20,7 +20,8 @@ static const char *get_text(struct reader *reader, struct cursor *in, size_t lim
 static struct field get_field(struct reader *reader, struct cursor *in)
 {
 	static const enum field_type plainest[FIELD_STORAGE_COUNT] = { FIELD_UNSIGNED, FIELD_TEXT,
-								       FIELD_BRANCHES };
+								       FIELD_BRANCHES,
+								       FIELD_STACK };
 	struct field field = { .name = get_text(reader, in, LIMIT_FIELD_NAME) };
 	const uint64_t storage = cursor_varint(in), type = cursor_varint(in);
 	const uint64_t disclosure = cursor_varint(in);
@@ -199,6 +200,8 @@ const struct field_values *reader_get_fields(struct reader *reader, uint32_t eve
 					      FIELD_MAX_TEXT);
 		else if (shape->storage[i] == STORED_BRANCHES && field_values_has(values, i))
 			get_branches(reader, tags);
+		else if (shape->storage[i] == STORED_STACK && field_values_has(values, i))
+			values->values[i] = reader_resolve_stack(reader, row[1 + i]);
 	}
 	return reader_charge(reader, field_values_weight(values, shape->count)) ? values : NULL;
 }

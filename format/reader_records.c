@@ -200,6 +200,26 @@ uint32_t reader_decode_thread(struct reader *reader)
 	return 1;
 }
 
+uint32_t reader_decode_life(struct reader *reader)
+{
+	struct record_life life = { .thread = get_reference(reader, CHUNK_THREADS) };
+	life.end_ns = get_following(reader);
+	const uint64_t length_ns = get_number(reader);
+	life.start_ns = life.end_ns - MIN(length_ns, life.end_ns);
+	if (life.thread != NO_ID)
+		VISIT(reader, life, &life);
+	return 1;
+}
+
+uint32_t reader_decode_command_line(struct reader *reader)
+{
+	const uint32_t process = get_reference(reader, CHUNK_PROCESSES);
+	const char *text = get_text(reader);
+	if (process != NO_ID)
+		VISIT(reader, command_line, process, text);
+	return 1;
+}
+
 uint32_t reader_decode_maps(struct reader *reader)
 {
 	struct record_maps maps = { .process = get_reference(reader, CHUNK_PROCESSES) };

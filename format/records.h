@@ -50,6 +50,13 @@ struct record_thread {
 	const char *cgroup;
 };
 
+/* The time for which a thread's waits were followed. It ran for what they leave of that. */
+struct record_life {
+	uint32_t thread; /* under its last name */
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 /*
  * The executable mappings of a process that a raw sample needs; time_ns is that of the first such
  * sample. Each set stands alone, rather than being a change to the last, so that a lost chunk

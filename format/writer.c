@@ -237,8 +237,10 @@ struct error *writer_flush(struct writer *writer)
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
 		if (writer->streams[type].count)
 			close_chunk(writer, type);
-		write_stream(writer, &writer->streams[type]);
+		if (type != CHUNK_END)
+			write_stream(writer, &writer->streams[type]);
 	}
+	write_stream(writer, &writer->streams[CHUNK_END]);
 	write_scratch(writer);
 	if (!writer->failure)
 		return NULL;

@@ -56,6 +56,9 @@ void writer_put_source(struct writer *writer, const char *file, uint32_t line, c
 uint32_t writer_put_process(struct writer *writer, const struct record_process *process);
 void writer_put_exit(struct writer *writer, uint32_t process, uint64_t time_ns);
 uint32_t writer_put_thread(struct writer *writer, const struct record_thread *thread);
+void writer_put_life(struct writer *writer, const struct record_life *life);
+/* A later one for a process replaces an earlier one. */
+void writer_put_command_line(struct writer *writer, uint32_t process, const char *text);
 uint32_t writer_put_maps(struct writer *writer, const struct record_maps *maps);
 
 /*

@@ -169,7 +169,7 @@ uint32_t writer_put_fields(struct writer *writer, enum chunk_type type,
 	for (size_t i = 0; i < shape->count; i++) {
 		if (!field_values_has(values, i))
 			continue;
-		if (shape->storage[i] == STORED_NUMBER)
+		if (shape->storage[i] == STORED_NUMBER || shape->storage[i] == STORED_STACK)
 			row[1 + i] = values->values[i];
 		else if (shape->storage[i] == STORED_TEXT)
 			row[1 + i] = strpool_add(&fields->texts, field_values_text(values, i)) +

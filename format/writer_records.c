@@ -313,6 +313,21 @@ uint32_t writer_put_thread(struct writer *writer, const struct record_thread *th
 	return writer_end_records(writer, CHUNK_THREADS, 1);
 }
 
+void writer_put_life(struct writer *writer, const struct record_life *life)
+{
+	buffer_put_varint(rows_of(writer, CHUNK_LIVES), life->thread);
+	put_following(writer, CHUNK_LIVES, life->end_ns);
+	buffer_put_varint(rows_of(writer, CHUNK_LIVES), life->end_ns - life->start_ns);
+	writer_end_records(writer, CHUNK_LIVES, 1);
+}
+
+void writer_put_command_line(struct writer *writer, uint32_t process, const char *text)
+{
+	buffer_put_varint(rows_of(writer, CHUNK_COMMAND_LINES), process);
+	put_text(rows_of(writer, CHUNK_COMMAND_LINES), text);
+	writer_end_records(writer, CHUNK_COMMAND_LINES, 1);
+}
+
 uint32_t writer_put_maps(struct writer *writer, const struct record_maps *maps)
 {
 	struct buffer *rows = rows_of(writer, CHUNK_MAPS);

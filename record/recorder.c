@@ -31,6 +31,20 @@ static void forward_sample(void *context, const struct observation *observation)
 	destination_add_sample(context, observation);
 }
 
+static void forward_life(void *context, const struct observed_thread *thread, uint64_t start_ns,
+			 uint64_t end_ns)
+{
+	struct sink *sink = ((struct destination *)context)->sink;
+	sink->add_life(sink, thread, start_ns, end_ns);
+}
+
+static void forward_command_line(void *context, const struct observed_thread *thread,
+				 const char *text, uint64_t time_ns)
+{
+	struct sink *sink = ((struct destination *)context)->sink;
+	sink->add_command_line(sink, thread, text, time_ns);
+}
+
 void recorder_init(struct recorder *recorder, const struct recorder_input *input)
 {
 	const struct settings *settings = input->settings;
@@ -60,6 +74,9 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 	recorder->tracker.follows_data = settings->sampling.data_addresses;
 	event_fields_init(&recorder->fields, input->specs, input->table, input->notes);
 	recorder->lineage.tracker = &recorder->tracker;
+	recorder->command_lines =
+		(struct command_lines){ &recorder->observer, input->notes, forward_command_line,
+					input->destination, .repeats = settings->last_ns > 0 };
 	observer_init(&recorder->observer, &recorder->tracker, &recorder->kernel.space,
 		      embeds_code);
 }
@@ -68,6 +85,7 @@ void recorder_deinit(struct recorder *recorder)
 {
 	off_cpu_destroy(TAKE(recorder->off_cpu));
 	observer_deinit(&recorder->observer);
+	command_lines_deinit(&recorder->command_lines);
 	event_fields_deinit(&recorder->fields);
 	account_deinit(&recorder->account);
 	lineage_deinit(&recorder->lineage);
@@ -145,29 +163,48 @@ static bool is_covered(struct recorder *recorder, const struct task *task)
 		return cgroups_holds(recorder->input.table->target->cgroup_id,
 				     cgroup_paths_find(&recorder->tracker.cgroups, 0,
 						       task->process->serial, task->tid));
-	return target->all_cpus && !target->cpus.len;
+	return !settings_samples_command(target);
+}
+
+/* For the records of tasks, which with -G come from the whole machine. */
+static bool is_sampled(struct recorder *recorder, const struct perf_origin *origin)
+{
+	const struct task *task = tasks_find(&recorder->tracker.tasks, origin->tid);
+	return recorder->input.settings->target.cgroup ? task && is_covered(recorder, task)
+						       : is_wanted(recorder, origin);
 }
 
 void recorder_start(struct recorder *recorder, uint64_t start_ns)
 {
-	const struct stream_table *table = recorder->input.table;
-	if (!table->target->command_pid)
+	const struct recorder_input *input = &recorder->input;
+	const bool stores_argv = input->settings->capture.command_lines;
+	if (!input->table->target->command_pid)
 		account_read(&recorder->account);
-	if (!recorder->input.settings->sampling.off_cpu)
-		return;
-	recorder->off_cpu = off_cpu_create(&(struct off_cpu_options){
-		.observer = &recorder->observer,
-		.method = stream_table_first(table, STREAM_SLEEPS)->method,
-		.tracker = &recorder->tracker,
-		.kernel = &recorder->kernel,
-		.event = (uint32_t)recorder->input.destination->context->events.len - 1,
-		.stack_size = table->sizing.stack_size,
-		.emit = forward_sample,
-		.context = recorder->input.destination });
+	if (input->settings->sampling.off_cpu)
+		recorder->off_cpu = off_cpu_create(&(struct off_cpu_options){
+			.settings = input->settings,
+			.table = input->table,
+			.observer = &recorder->observer,
+			.lineage = &recorder->lineage,
+			.kernel = &recorder->kernel,
+			.notes = input->notes,
+			.event = (uint32_t)input->destination->context->events.len - 1,
+			.start_ns = start_ns,
+			.emit = forward_sample,
+			.emit_life = forward_life,
+			.context = input->destination });
 	const struct tasks *tasks = &recorder->tracker.tasks;
-	for (size_t i = 0, count = tasks->tasks.len; i < count; i++)
-		if (is_covered(recorder, tasks->tasks.data[i]))
-			off_cpu_add_blocked(recorder->off_cpu, tasks->tasks.data[i], start_ns);
+	for (size_t i = 0, count = recorder->off_cpu || stores_argv ? tasks->tasks.len : 0;
+	     i < count; i++) {
+		const struct task *task = tasks->tasks.data[i];
+		if (!is_covered(recorder, task))
+			continue;
+		if (recorder->off_cpu)
+			off_cpu_add_existing(recorder->off_cpu, task);
+		if (stores_argv && task->process->maps->space.mappings.len)
+			command_lines_read_proc(&recorder->command_lines, task->process->pid,
+						start_ns);
+	}
 }
 
 static void tally_sample(struct recorder *recorder, const struct stream *stream, uint64_t period,
@@ -194,6 +231,18 @@ static void check_remaps_are_followed(struct recorder *recorder, const struct pe
 		  "%s" NOTE_REMAP_CAUSE, is_traced ? "in 32-bit processes, " : "");
 }
 
+/* One that krec has asked for itself, and that is no sample of the recording. */
+static void process_own_sample(struct recorder *recorder, const struct stream *stream,
+			       const struct perf_sample *sample)
+{
+	if (sample->origin.time_ns > recorder->end_ns)
+		return;
+	if (stream->role == STREAM_EXECS && is_wanted(recorder, &sample->origin))
+		command_lines_add_exec(&recorder->command_lines, sample);
+	else if (recorder->off_cpu)
+		off_cpu_add_sample(recorder->off_cpu, stream, sample);
+}
+
 static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
 {
 	const struct perf_event_header *record = &entry->record;
@@ -204,6 +253,13 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	struct perf_sample sample;
 	if (!stream || !perf_decode_sample(&stream->layout, record, record->size, &sample))
 		return;
+	sample.origin.cpu = entry->cpu;
+	if (recorder->off_cpu && !stream->ration)
+		off_cpu_see_ring(recorder->off_cpu, entry->cpu, sample.origin.time_ns);
+	if (stream->role != STREAM_SAMPLES) {
+		process_own_sample(recorder, stream, &sample);
+		return;
+	}
 	const uint64_t period = stream->period ?: sample.period;
 	if (UNLIKELY(stream->timer_ns && period > stream->timer_ns))
 		recorder->merged_periods += period / stream->timer_ns - 1;
@@ -211,12 +267,10 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 					 ? event_fields_count(&recorder->fields, stream, &sample)
 					 : period;
 	const bool is_targets = is_wanted(recorder, &sample.origin);
-	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
-	    (stream->role == STREAM_SLEEPS && !sample.origin.tid)) {
+	if (!is_targets || sample.origin.time_ns > recorder->end_ns) {
 		tally_sample(recorder, stream, counted, is_targets);
 		return;
 	}
-	sample.origin.cpu = entry->cpu;
 	sample.is_shed = entry->kind == ENTRY_SHED_SAMPLE;
 	struct observation observation;
 	observer_observe(&recorder->observer, &sample, stream->method, &observation);
@@ -227,10 +281,7 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	observation.fields =
 		event_fields_read(&recorder->fields, stream, &recorder->observer.resolver, &sample);
 	tally_sample(recorder, stream, counted, observation.thread.kind != THREAD_IDLE);
-	if (stream->role == STREAM_SLEEPS)
-		off_cpu_add_stack(recorder->off_cpu, &observation, observation.period);
-	else
-		destination_add_sample(recorder->input.destination, &observation);
+	destination_add_sample(recorder->input.destination, &observation);
 }
 
 static void process_loss(struct recorder *recorder, const struct queue_entry *entry,
@@ -247,8 +298,9 @@ static void process_loss(struct recorder *recorder, const struct queue_entry *en
 	if (is_sideband || record->type != PERF_RECORD_LOST)
 		return;
 	recorder->reported.samples += record->lost;
-	if (recorder->off_cpu)
-		off_cpu_note_loss(recorder->off_cpu, entry->cpu, record->lost);
+	if (recorder->off_cpu && record->origin.time_ns <= recorder->end_ns)
+		off_cpu_note_loss(recorder->off_cpu, entry->cpu, record->origin.time_ns,
+				  record->lost);
 }
 
 static void process_change(struct recorder *recorder, const struct perf_sideband *record)
@@ -261,8 +313,15 @@ static void process_change(struct recorder *recorder, const struct perf_sideband
 				  tasks_find(&recorder->tracker.tasks, record->task.tid));
 	}
 	recorder->account.tally.births += record->type == PERF_RECORD_FORK;
+	const bool is_in_time = record->origin.time_ns <= recorder->end_ns;
+	if (recorder->off_cpu && is_in_time)
+		off_cpu_follow(recorder->off_cpu, record);
 	tracker_apply(&recorder->tracker, record);
 	lineage_follow(&recorder->lineage, record);
+	if (recorder->input.settings->capture.command_lines && is_in_time &&
+	    is_sampled(recorder, &record->origin))
+		command_lines_follow(&recorder->command_lines, record,
+				     recorder->input.table->sched.execs.id != NO_ID);
 }
 
 static void process_remap(struct recorder *recorder, const struct perf_event_header *record)
@@ -290,8 +349,7 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 	switch (record.type) {
 	case PERF_RECORD_SWITCH:
 		if (recorder->off_cpu && record.origin.time_ns <= recorder->end_ns)
-			off_cpu_switch(recorder->off_cpu, &record,
-				       is_wanted(recorder, &record.origin));
+			off_cpu_switch(recorder->off_cpu, &record);
 		break;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
@@ -309,7 +367,10 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 		kernel_apply_poke(&recorder->kernel, &record.poke, record.origin.time_ns);
 		break;
 	default:
-		process_change(recorder, &record);
+		if (entry->kind == ENTRY_NOTICE && recorder->off_cpu)
+			off_cpu_follow_stranger(recorder->off_cpu, &record);
+		else
+			process_change(recorder, &record);
 	}
 }
 
@@ -359,20 +420,15 @@ static void process_entry(struct recorder *recorder, const struct order_item *it
 		break;
 	case ENTRY_DROPPED:
 		recorder_note_dropped(recorder, item->time_ns, entry->dropped);
+		if (recorder->off_cpu && item->time_ns <= recorder->end_ns)
+			off_cpu_note_loss(recorder->off_cpu, entry->cpu, item->time_ns,
+					  entry->dropped);
 		break;
 	case ENTRY_KERNEL_CHANGE:
 		kernel_apply_change(&recorder->kernel, entry->change);
 		kernel_change_destroy(entry->change);
 		break;
 	}
-}
-
-static void ration_sleeps(struct recorder *recorder, uint64_t complete_ns)
-{
-	const uint64_t period = off_cpu_tick(recorder->off_cpu, complete_ns);
-	if (period != recorder->sleep_period)
-		request_sleep_period(period);
-	recorder->sleep_period = period;
 }
 
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
@@ -392,7 +448,7 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 	if (batch->complete_ns != UINT64_MAX)
 		account_advance(&recorder->account, batch->complete_ns);
 	if (recorder->off_cpu && batch->complete_ns < recorder->end_ns)
-		ration_sleeps(recorder, batch->complete_ns);
+		off_cpu_tick(recorder->off_cpu, batch->complete_ns);
 }
 
 static void forward_exit(void *context, const struct process *process)
@@ -464,7 +520,7 @@ static void add_remainders(struct recorder *recorder, uint64_t end_ns)
 		if (!counts)
 			continue;
 		struct observation observation;
-		observer_observe_thread(&recorder->observer, &nobody, END_NO_USER, &observation);
+		observer_observe_thread(&recorder->observer, &nobody, 0, END_NO_USER, &observation);
 		observation.event = event;
 		observation.period = period;
 		observation.fields = counts;
@@ -476,6 +532,7 @@ static void write_what_is_open(struct recorder *recorder, uint64_t end_ns)
 {
 	if (recorder->off_cpu)
 		off_cpu_settle(recorder->off_cpu, end_ns);
+	command_lines_repeat(&recorder->command_lines, end_ns);
 	kernel_find_unreported_pokes(&recorder->kernel);
 	account_find_multiplexing(&recorder->account, &recorder->fields);
 }

@@ -4,6 +4,7 @@
 #include "record/coverage/account.h"
 #include "record/output/destination.h"
 #include "record/sched/off_cpu.h"
+#include "record/tasks/command_lines.h"
 #include "record/tasks/event_fields.h"
 #include "record/tasks/lineage.h"
 
@@ -28,11 +29,11 @@ struct recorder {
 	struct account account;
 	struct observer observer;
 	struct event_fields fields;
+	struct command_lines command_lines;
 	struct off_cpu *off_cpu; /* or NULL */
 	struct losses reported;	 /* by records in the rings */
 	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */
 	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
-	uint64_t sleep_period;	 /* as last asked of the broker */
 	uint64_t end_ns;	 /* later samples are not wanted */
 	bool misses_remaps;	 /* and has said so */
 };

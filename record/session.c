@@ -176,7 +176,7 @@ static void close_events(struct session *session)
 	AUTO_VEC u32_vec slow = { 0 };
 	vec_for_each(fd, &session->tracepoint_fds)
 		vec_push(&slow, *fd);
-	sampler_list_probes(&session->sampler, &slow);
+	sampler_list_slow(&session->sampler, &slow);
 	closer_start(&slow);
 	sampler_deinit(&session->sampler);
 	vec_for_each(fd, &session->tracepoint_fds)

@@ -33,6 +33,7 @@ enum option_id {
 	OPT_LAST,
 	OPT_KCORE,
 	OPT_EMBED,
+	OPT_ARGV,
 	OPT_LIST,
 	OPT_QUIET,
 	OPT_VERBOSE,
@@ -66,7 +67,7 @@ static const struct option_spec specs[] = {
 	  "live[,SIZE] unwinds now and stores no stack memory; dwarf[,SIZE] stores raw stacks for "
 	  "krep to unwind; fp follows frame pointers; lbr takes the CPU's own record of calls" },
 	{ OPT_OFF_CPU, 0, "off-cpu", NULL,
-	  "also record where threads block, and for how long; implies -g" },
+	  "also record where threads wait, for how long, and who wakes them; implies -g" },
 	{ OPT_DATA, 'd', "data", NULL, "record the data address, and where the data came from" },
 	{ OPT_WEIGHT, 'W', "weight", NULL, "record the cost that the CPU gives each sample" },
 	{ OPT_BRANCH_ANY, 'b', "branch-any", NULL, "record the last taken branches: -j any" },
@@ -75,6 +76,7 @@ static const struct option_spec specs[] = {
 	{ .help = "What to write:" },
 	{ OPT_OUTPUT, 'o', "output", "FILE",
 	  "default profile.krec; - is standard output; an existing file is kept as FILE.old" },
+	{ OPT_ARGV, 0, "argv", NULL, "store the command line of every sampled process" },
 	{ OPT_DURATION, 0, "duration", "SECONDS", "stop after this long" },
 	{ OPT_MAX_SIZE, 0, "max-size", "SIZE",
 	  "stop before the file passes this size, such as 10M" },
@@ -342,6 +344,7 @@ static struct error *apply(void *context, int id, const char *value)
 	settings->target.all_cpus |= id == OPT_ALL_CPUS;
 	settings->target.tree |= id == OPT_TREE;
 	settings->sampling.off_cpu |= id == OPT_OFF_CPU;
+	settings->capture.command_lines |= id == OPT_ARGV;
 	settings->sampling.data_addresses |= id == OPT_DATA;
 	settings->sampling.weights |= id == OPT_WEIGHT;
 	if (id == OPT_BRANCH_ANY)

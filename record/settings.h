@@ -71,6 +71,7 @@ struct capture_settings {
 	enum embed_mode embed;
 	uint64_t code_budget; /* bytes of user code, before compression */
 	uint64_t max_size;    /* of the file, or 0 */
+	bool command_lines;
 };
 
 /* Strings are borrowed from argv. */

@@ -130,6 +130,10 @@ static void print_disclosure(const struct worker *worker, const struct sink_tota
 {
 	AUTO_BUFFER struct buffer line = { 0 };
 	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
+	if (worker->input.settings->capture.command_lines)
+		buffer_printf(&line, ", the COMMAND LINES of all sampled processes");
+	if (worker->input.settings->sampling.off_cpu)
+		buffer_printf(&line, ", the names of wakers and the addresses of locks");
 	if (stores_arguments(&worker->recorder.fields))
 		buffer_printf(&line, ", the arguments, addresses and data in its fields");
 	if (totals->user_code_size)

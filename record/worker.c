@@ -13,6 +13,8 @@ enum {
 	STEP_MS = 100,
 	/* The rate of context switches can jump a thousandfold, and the rings must hold out. */
 	OFF_CPU_STEP_MS = 20,
+	/* A long wait whose stack was not taken must be found in /proc before it ends. */
+	HURRIED_STEP_MS = 3,
 };
 
 static void keep_rings(const ring_vec *rings, u32_vec *fds)
@@ -120,9 +122,11 @@ static void process_queue(struct worker *worker)
 static void wait_for_work(const struct worker *worker)
 {
 	const uint64_t now_ns = machine_now_ns();
-	uint64_t wake_ns =
-		now_ns + (worker->recorder.off_cpu || worker->dump_ns ? OFF_CPU_STEP_MS : STEP_MS) *
-				 NS_PER_MS;
+	const struct off_cpu *off_cpu = worker->recorder.off_cpu;
+	const uint64_t step_ms = off_cpu && off_cpu_is_hurried(off_cpu) ? HURRIED_STEP_MS
+				 : off_cpu || worker->dump_ns		? OFF_CPU_STEP_MS
+									: STEP_MS;
+	uint64_t wake_ns = now_ns + step_ms * NS_PER_MS;
 	wake_ns =
 		MIN(wake_ns, MIN(worker->recorder.end_ns, worker->flushed_ns + FLUSH_INTERVAL_NS));
 	struct pollfd fds[] = { { signals_fd(), POLLIN, 0 },

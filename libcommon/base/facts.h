@@ -23,9 +23,10 @@
 /* One moment on both clocks: the samples' own, and nanoseconds since 1970. */
 #define FACT_START_NS "start_ns"
 #define FACT_START_UNIX_NS "start_unix_ns"
-#define FACT_END_NS "end_ns"	 /* absent from a recording that was cut */
-#define FACT_PACKED "packed"	 /* the krep that packed it */
-#define FACT_REDACTED "redacted" /* what --redact removed, with commas between */
+#define FACT_UTC_OFFSET "utc_offset" /* of the machine's time zone, such as +0100 */
+#define FACT_END_NS "end_ns"	     /* absent from a recording that was cut */
+#define FACT_PACKED "packed"	     /* the krep that packed it */
+#define FACT_REDACTED "redacted"     /* what --redact removed, with commas between */
 /* How many samples the filters of --pack left out. Losses are a share of those too. */
 #define FACT_FILTERED_OUT "filtered_out"
 /*

@@ -15,6 +15,9 @@ const struct field_traits field_traits[FIELD_TYPE_COUNT] = {
 	[FIELD_ADDRESS_NAME] = { "address_name", .storage = STORED_TEXT },
 	[FIELD_BRANCHES] = { "branches", .storage = STORED_BRANCHES },
 	[FIELD_ALL_BRANCHES] = { "branches", .storage = STORED_BRANCHES },
+	[FIELD_THREAD] = { .name = "thread" },
+	[FIELD_STACK] = { "stack", .storage = STORED_STACK },
+	[FIELD_LOCK] = { .name = "lock" },
 };
 
 const char *field_class_name(enum field_class disclosure)
@@ -40,6 +43,7 @@ void field_values_borrow(struct field_values *copy, const struct field_values *v
 	copy->present = values->present;
 	memcpy(copy->values, values->values, sizeof(copy->values));
 	copy->texts = values->texts;
+	copy->stack = values->stack;
 	copy->branches.len = 0;
 	vec_for_each(branch, &values->branches)
 		vec_push(&copy->branches, *branch);
@@ -55,5 +59,6 @@ void field_values_deinit(struct field_values *values)
 bool field_is_hidden(const struct field *field)
 {
 	return field->type == FIELD_ADDRESS_NAME || strcmp(field->name, FIELD_SIGN_EXTENDED) == 0 ||
-	       strcmp(field->name, FIELD_FRAME) == 0;
+	       strcmp(field->name, FIELD_FRAME) == 0 || strcmp(field->name, FIELD_CONTINUES) == 0 ||
+	       strcmp(field->name, FIELD_IN_INTERRUPT) == 0;
 }

@@ -32,6 +32,9 @@ enum field_type {
 	FIELD_BRANCHES = 11,	 /* the taken branches, newest first */
 	FIELD_ALL_BRANCHES = 12, /* likewise with none filtered out, so code ran straight between */
 	FIELD_RESULT = 13,	 /* signed; a negative one may be an errno */
+	FIELD_THREAD = 14,	 /* a TID */
+	FIELD_STACK = 15,
+	FIELD_LOCK = 16, /* an address that JSON too gives by its name, if it has one */
 	FIELD_TYPE_COUNT,
 };
 
@@ -39,6 +42,7 @@ enum field_storage {
 	STORED_NUMBER = 0,
 	STORED_TEXT = 1,
 	STORED_BRANCHES = 2, /* an event has at most one such field */
+	STORED_STACK = 3,    /* its ID, as a number */
 	FIELD_STORAGE_COUNT,
 };
 
@@ -70,6 +74,12 @@ const char *field_class_name(enum field_class disclosure);
 /* Which call a uprobe or its return belongs to: the stack pointer once that call has returned. */
 #define FIELD_FRAME "__frame"
 
+/* A wait that is written in parts has this in all but the first. */
+#define FIELD_CONTINUES "__continues"
+
+/* Of a waking: 1 if an interrupt did it, and the sample's thread only happened to run. */
+#define FIELD_IN_INTERRUPT "__in_interrupt"
+
 struct field {
 	const char *name; /* an array's elements are fields of their own, such as "args[2]" */
 	enum field_type type;
@@ -98,11 +108,19 @@ struct field_values {
 	uint64_t values[FIELDS_MAX]; /* a number, or where a text starts in `texts` */
 	struct buffer texts;
 	VEC(struct branch) branches;
+	/* One field's stack, until it is interned and the value is its ID. The frames are borrowed.
+	 */
+	struct field_stack {
+		const struct raw_frame *frames;
+		size_t count;
+		enum stack_end end;
+		uint32_t field;
+	} stack;
 };
 
 static inline void field_values_clear(struct field_values *values)
 {
-	values->present = values->texts.len = values->branches.len = 0;
+	values->present = values->texts.len = values->branches.len = values->stack.count = 0;
 }
 
 static inline bool field_values_has(const struct field_values *values, size_t field)

@@ -73,6 +73,27 @@ bool text_ends_with(const char *text, const char *suffix)
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
 
+bool text_starts_with_any(const char *text, const char *prefixes)
+{
+	for (size_t len; *prefixes; prefixes += len + (prefixes[len] == ' ')) {
+		len = strcspn(prefixes, " ");
+		if (strncmp(text, prefixes, len) == 0)
+			return true;
+	}
+	return false;
+}
+
+void text_put_shell_word(struct buffer *out, const char *word)
+{
+	const bool is_plain = *word && !strpbrk(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!");
+	buffer_printf(out, "%s%s", out->len ? " " : "", is_plain ? "" : "'");
+	for (; *word; word++) {
+		buffer_put_text(out, *word == '\'' ? "'\\'" : "");
+		buffer_put_u8(out, (uint8_t)*word);
+	}
+	buffer_put_text(out, is_plain ? "" : "'");
+}
+
 const char *text_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -108,5 +129,18 @@ struct short_text text_count(uint64_t count)
 			*out++ = ',';
 		*out++ = digits[i];
 	}
+	return result;
+}
+
+struct short_text text_duration(uint64_t ns)
+{
+	struct short_text result;
+	const double value = (double)ns;
+	if (ns < 999500)
+		snprintf(result.text, sizeof(result.text), "%.*f us", ns < 9950, value / 1e3);
+	else if (ns < 999950000)
+		snprintf(result.text, sizeof(result.text), "%.1f ms", value / 1e6);
+	else
+		snprintf(result.text, sizeof(result.text), "%.2f s", value / 1e9);
 	return result;
 }

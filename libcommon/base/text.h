@@ -9,6 +9,9 @@ size_t text_decode_utf8(const char *text, uint32_t *code_point);
 bool text_is_printable(uint32_t code_point);
 /* Appends the text, with \xNN for each byte that is not printable UTF-8. */
 void text_put_safe(struct buffer *out, const char *text);
+/* Appends a word of a command line as a shell would take it back, after a space unless it is first.
+ */
+void text_put_shell_word(struct buffer *out, const char *word);
 /* Whether TERM says that the terminal takes no escape sequences. */
 bool text_terminal_is_dumb(void);
 /* Prints "PROGRAM: message" and a newline to stderr, made safe. For the programs' top level. */
@@ -20,6 +23,8 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 }
 
 bool text_ends_with(const char *text, const char *suffix);
+/* `prefixes` has a space between each two. */
+bool text_starts_with_any(const char *text, const char *prefixes);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 
@@ -34,6 +39,8 @@ struct short_text {
 struct short_text text_size(uint64_t bytes);
 /* "1,234,567" */
 struct short_text text_count(uint64_t count);
+/* "12 us", "40.1 ms", "2.35 s" */
+struct short_text text_duration(uint64_t ns);
 
 /* A noun's ending after that count. */
 static inline const char *text_plural(uint64_t count)

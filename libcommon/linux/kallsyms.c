@@ -112,7 +112,7 @@ static void parse_line(struct parser *parser, struct cursor *line, bool skip_ker
 	    name.len >= MAX_NAME_SIZE || name.text[0] == '$' || span_starts_with(name, ".L"))
 		return;
 	const uint32_t unit = unit_for(parser, name, lines_word(line));
-	const bool is_mark = !unit && name.text[0] == '_' && name.len <= 10;
+	const bool is_mark = !unit && name.text[0] == '_' && name.len <= 18;
 	if (is_mark && span_equals(name, "_stext"))
 		parser->stext = addr;
 	if (is_mark && span_equals(name, "_etext"))
@@ -121,6 +121,10 @@ static void parse_line(struct parser *parser, struct cursor *line, bool skip_ker
 		parser->sinittext = addr;
 	if (is_mark && span_equals(name, "_einittext"))
 		parser->einittext = addr;
+	if (is_mark && span_equals(name, "__sched_text_start"))
+		parser->units.data[0]->sched_text.start = addr;
+	if (is_mark && span_equals(name, "__sched_text_end"))
+		parser->units.data[0]->sched_text.end = addr;
 	vec_push(&parser->entries,
 		 (struct entry){ addr, name.text, (uint16_t)name.len, type.text[0], unit });
 }

@@ -16,6 +16,8 @@ struct kernel_unit {
 	struct address_space text;
 	/* The kernel's boot code: still on the first CPU's idle stack, but its memory is freed. */
 	struct mapping boot_text;
+	/* The scheduler and the functions that only sleep, which /proc leaves out of stacks. */
+	struct mapping sched_text;
 };
 
 typedef VEC(struct kernel_unit *) kernel_unit_vec;

@@ -2,6 +2,7 @@
 
 #include "libcommon/resolve/data_place.h"
 #include "libcommon/resolve/data_source.h"
+#include "libcommon/sched/waits.h"
 
 #include <inttypes.h>
 
@@ -70,6 +71,13 @@ static void add_parts(struct field_plan *plan)
 		add(plan, "code_page_size", FIELD_UNSIGNED, HOLDS_MEASURE);
 }
 
+static bool is_waking(const struct trace_format *format)
+{
+	const field_vec *fields = trace_format_fields(format);
+	return fields->len && fields->len < FIELDS_MAX / 2 &&
+	       strcmp(fields->data[fields->len - 1].name, "target_cpu") == 0;
+}
+
 void field_plan_init(struct field_plan *plan, const struct perf_layout *layout,
 		     const struct trace_format *format)
 {
@@ -85,6 +93,8 @@ void field_plan_init(struct field_plan *plan, const struct perf_layout *layout,
 	/* A tracepoint makes no memory access, and may have fields of the same names. */
 	if (!format)
 		add_parts(plan);
+	if (format && is_waking(format) && begin_part(plan, PART_IN_INTERRUPT, PERF_SAMPLE_RAW))
+		add(plan, FIELD_IN_INTERRUPT, FIELD_UNSIGNED, HOLDS_MEASURE);
 	const uint64_t kinds = layout->branch_sample_type;
 	if (!(kinds & PERF_SAMPLE_BRANCH_CALL_STACK) &&
 	    begin_part(plan, PART_BRANCHES, PERF_SAMPLE_BRANCH_STACK))
@@ -230,6 +240,9 @@ void field_plan_read(const struct field_plan *plan, struct resolver *resolver,
 		read_access(plan, resolver, sample, values);
 		read_numbers(plan, sample, values);
 	}
+	if (has_part(plan, PART_IN_INTERRUPT) && sample->raw_size > WAITS_FLAGS_OFFSET)
+		field_values_set(values, plan->first_of_part[PART_IN_INTERRUPT],
+				 (sample->raw[WAITS_FLAGS_OFFSET] & WAITS_IN_INTERRUPT) != 0);
 	if (has_part(plan, PART_BRANCHES) && !sample->in_guest)
 		read_branches(plan, resolver, sample, values);
 	for (size_t i = 0; i < plan->counters.len; i++)

@@ -100,11 +100,12 @@ static int follow_cpus(struct broker *broker, const struct message *request, str
 	return 0;
 }
 
-static int set_sleep_period(struct broker *broker, const struct message *request,
-			    struct message *reply)
+static int set_ration(struct broker *broker, const struct message *request, struct message *reply)
 {
 	(void)reply;
-	sampler_set_sleep_period(broker->input.sampler, request->value);
+	if (request->id >= RATION_COUNT)
+		return EINVAL;
+	sampler_set_ration(broker->input.sampler, (enum ration)request->id, request->value);
 	return 0;
 }
 
@@ -155,7 +156,7 @@ static int answer(struct broker *broker, const struct message *request, struct m
 		[REQUEST_START] = { start, PHASE_CONNECTED },
 		[REQUEST_STEP] = { step, PHASE_SAMPLING },
 		[REQUEST_FOLLOW_CPUS] = { follow_cpus, PHASE_SAMPLING },
-		[REQUEST_SLEEP_PERIOD] = { set_sleep_period, PHASE_SAMPLING },
+		[REQUEST_RATION] = { set_ration, PHASE_SAMPLING },
 		[REQUEST_EVENT_TOTALS] = { read_event, ANY_PHASE },
 		[REQUEST_STOP] = { stop, PHASE_SAMPLING },
 		[REQUEST_LOSSES] = { count_lost, PHASE_STOPPED },

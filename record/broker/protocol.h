@@ -37,7 +37,7 @@ enum request {
 	REQUEST_STEP,	 /* payload: struct run_status -> id: enum step_flag; sideband records */
 	REQUEST_FOLLOW_CPUS,  /* -> id: whether any has come online; payload: struct stream_id each
 			       */
-	REQUEST_SLEEP_PERIOD, /* value: as for sampler_set_sleep_period() */
+	REQUEST_RATION,	      /* id: enum ration; value: its period */
 	REQUEST_EVENT_TOTALS, /* id: event -> payload: struct event_totals */
 	REQUEST_STOP,	      /* -> value: when sampling ended; the last sideband records */
 	REQUEST_LOSSES,	      /* -> payload: struct losses */

@@ -7,6 +7,7 @@
 #include "record/events/groups.h"
 #include "record/events/pmu.h"
 #include "record/events/probes.h"
+#include "record/events/wait_streams.h"
 #include "record/host/machine.h"
 #include "record/host/perf_api.h"
 #include "record/host/remedy.h"
@@ -40,20 +41,30 @@ static const struct ring *ring_for(const struct sampler *sampler, size_t index,
 	if (stream->role == STREAM_SIDEBAND)
 		return &sampler->sideband_rings.data[index];
 	const struct sampler_cpu *cpu = &sampler->cpus.data[index];
-	const bool served =
-		cpu->sampled && (!stream->variant || pmu_serves(stream->variant, cpu->number));
-	return served ? &sampler->sample_rings.data[index] : NULL;
+	const bool served = stream->variant
+				    ? cpu->sampled && pmu_serves(stream->variant, cpu->number)
+				    : cpu->sampled || sampler->table.sizing.wait_ring_size;
+	return served ? &sampler->sample_rings
+				 .data[index + (stream->ration ? sampler->cpus.len : 0)]
+		      : NULL;
 }
 
-/* Whether the stream comes on with the recording: all do but the sparser sleep samplers. */
+/* Whether it is one of the table's sched_tracepoints. */
+static bool is_of_scheduler(const struct stream *stream)
+{
+	return stream->role >= STREAM_WAKERS && stream->role <= STREAM_EXECS &&
+	       stream->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
+/* Whether the stream comes on with the recording: all do but the sparser of a ration. */
 static bool starts_enabled(const struct stream *stream)
 {
-	return stream->role != STREAM_SLEEPS || stream->attr.sample_period == 1;
+	return !stream->ration || stream->period == 1;
 }
 
 static bool is_cpu_wide(const struct sampler *sampler, const struct stream *stream)
 {
-	return sampler->table.target->cpu_wide || stream->role == STREAM_KERNEL;
+	return sampler->table.target->cpu_wide || stream->is_everywhere;
 }
 
 /* Whether new threads do not inherit the stream, and the sampler must open it on each. */
@@ -95,8 +106,8 @@ static int set_filter(struct sampler *sampler, const struct stream *stream, int 
 		return 0;
 	if (without_krec)
 		sampler->sees_krec = stream->name;
-	return stream->spec && stream->spec->filter ? perf_api_set_filter(fd, stream->spec->filter)
-						    : 0;
+	const char *filter = stream->spec ? stream->spec->filter : stream->filter;
+	return filter ? perf_api_set_filter(fd, filter) : 0;
 }
 
 /* What is opened as one on a CPU: a group, leader first, or a single stream. */
@@ -196,12 +207,18 @@ static bool do_without(struct sampler *sampler, const struct stream *stream)
 {
 	if (stream->spec || stream->attr.type != PERF_TYPE_TRACEPOINT)
 		return false;
-	if (stream->role == STREAM_KERNEL)
-		sampler->table.modules.load_id = NO_ID;
-	else if (!sampler->is_connected)
-		sampler->table.remaps.enter_id = NO_ID;
-	else
-		return false; /* the worker has its own copy of the table, and relies on it */
+	/* Later, the worker has its own copy of the table, and relies on it. */
+	if (sampler->is_connected && stream->role != STREAM_KERNEL)
+		return false;
+	struct stream_table *table = &sampler->table;
+	uint32_t *const ids[] = { [STREAM_WAKERS] = &table->sched.waking.id,
+				  [STREAM_STATES] = &table->sched.switches.id,
+				  [STREAM_WAKINGS] = &table->sched.waking.id,
+				  [STREAM_LOCKS] = &table->sched.locks.id,
+				  [STREAM_EXECS] = &table->sched.execs.id,
+				  [STREAM_SIDEBAND] = &table->remaps.enter_id,
+				  [STREAM_KERNEL] = &table->modules.load_id };
+	*ids[stream->role] = NO_ID;
 	return true;
 }
 
@@ -209,7 +226,7 @@ static struct error *open_on_cpu(struct sampler *sampler, size_t index, const st
 {
 	const struct target *target = sampler->table.target;
 	CLEANUP(bundle_deinit) struct bundle bundle = make_bundle(sampler, index, first);
-	const bool is_ours = first->role == STREAM_SIDEBAND || first->role == STREAM_KERNEL;
+	const bool is_ours = first->role == STREAM_SIDEBAND || first->is_everywhere;
 	if (!is_cpu_wide(sampler, first)) {
 		vec_for_each(tid, is_ours ? &target->sideband_tids : &target->sampled_tids) {
 			const int errnum = open_bundle(sampler, &bundle, (int)*tid);
@@ -259,7 +276,9 @@ static struct error *open_events(struct sampler *sampler)
 static bool threads_cost_too_much(const struct sampler *sampler)
 {
 	const size_t threads = sampler->table.target->sideband_tids.len;
-	const size_t descriptors = threads * sampler->cpus.len * sampler->table.streams.len;
+	size_t descriptors = 0;
+	vec_for_each(stream, &sampler->table.streams)
+		descriptors += (stream->is_everywhere ? 1 : threads) * sampler->cpus.len;
 	struct rlimit limit;
 	return (threads > MANY_THREADS && descriptors > MANY_DESCRIPTORS) ||
 	       (!getrlimit(RLIMIT_NOFILE, &limit) && descriptors > limit.rlim_cur / 2);
@@ -339,12 +358,16 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 	sampler->table.remaps = streams_find_remap_tracepoints(
 		input->tracefs_dir, &input->settings->sampling, input->specs);
 	sampler->table.remap_layout = streams_remap_layout();
+	sampler->table.sched =
+		wait_streams_find_tracepoints(input->tracefs_dir, input->settings, input->features);
 	const struct streams_input streams = { &input->settings->sampling,
 					       input->specs,
 					       input->features,
 					       &sampler->table.sizing,
 					       &sampler->table.modules,
-					       &sampler->table.remaps };
+					       &sampler->table.remaps,
+					       &sampler->table.sched,
+					       target_is_everyone(input->target) };
 	streams_make(&streams, &sampler->table.streams);
 	sampler->table.sideband_layout = streams_sideband_layout(input->features);
 	error = settings_attaches(&input->settings->target) && !input->target->cpu_wide
@@ -400,16 +423,14 @@ void sampler_stop(struct sampler *sampler)
 	}
 }
 
-void sampler_set_sleep_period(struct sampler *sampler, uint64_t period)
+void sampler_set_ration(struct sampler *sampler, enum ration ration, uint64_t period)
 {
-	struct stream *chosen = NULL;
-	vec_for_each(stream, &sampler->table.streams)
-		if (stream->role == STREAM_SLEEPS &&
-		    (!chosen || chosen->attr.sample_period < period))
-			chosen = stream;
-	vec_for_each(stream, &sampler->table.streams)
-		if (stream->role == STREAM_SLEEPS)
-			set_enabled(sampler, stream, stream == chosen);
+	/* The new ones first, so that no switch falls between the two. */
+	for (int pass = 0; pass < 2; pass++)
+		vec_for_each(stream, &sampler->table.streams)
+			if (ration && stream->ration == ration &&
+			    (stream->period == period) == !pass)
+				set_enabled(sampler, stream, !pass);
 }
 
 /* Closes the events on a thread that it does not pass on, or with 0 those on the whole CPU. */
@@ -501,13 +522,12 @@ void sampler_follow_threads(struct sampler *sampler, const thread_change_vec *ch
 			open_on_new_thread(sampler, born.data[i]);
 }
 
-void sampler_list_probes(const struct sampler *sampler, u32_vec *out)
+void sampler_list_slow(const struct sampler *sampler, u32_vec *out)
 {
 	vec_for_each(cpu, &sampler->cpus) {
 		vec_for_each(event, &cpu->events) {
-			const struct event_spec *spec =
-				sampler->table.streams.data[event->stream].spec;
-			if (spec && spec->probe)
+			const struct stream *stream = &sampler->table.streams.data[event->stream];
+			if ((stream->spec && stream->spec->probe) || is_of_scheduler(stream))
 				vec_push(out, (uint32_t)event->fd);
 		}
 	}

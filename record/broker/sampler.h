@@ -38,7 +38,8 @@ struct sampler {
 	VEC(struct sampler_cpu) cpus;
 	ring_vec sideband_rings;
 	/* These are the worker's to map. */
-	ring_vec sample_rings; /* all zeros for a CPU that is not sampled */
+	/* All zeros for a CPU that is not sampled. With --off-cpu, those for its stacks follow. */
+	ring_vec sample_rings;
 	ring_vec kernel_rings; /* empty without a STREAM_KERNEL */
 	bool is_connected;
 	stream_id_vec new_ids; /* for the caller to take */
@@ -73,8 +74,8 @@ MUST_USE struct error *sampler_connect(struct sampler *sampler);
 void sampler_start(struct sampler *sampler);
 /* Disables what sampler_start() enabled. */
 void sampler_stop(struct sampler *sampler);
-/* Switches to the first STREAM_SLEEPS with at least this period, or to the last. */
-void sampler_set_sleep_period(struct sampler *sampler, uint64_t period);
+/* Enables those of the ration's streams that have this period, in place of the others. */
+void sampler_set_ration(struct sampler *sampler, enum ration ration, uint64_t period);
 /* Opens the events again on each CPU that has come online. Returns whether any has. */
 bool sampler_follow_cpus(struct sampler *sampler);
 /*
@@ -84,8 +85,8 @@ bool sampler_follow_cpus(struct sampler *sampler);
  */
 bool sampler_follows_threads(const struct sampler *sampler);
 void sampler_follow_threads(struct sampler *sampler, const thread_change_vec *changes);
-/* Appends the descriptors of the probes' events, which stay the sampler's. */
-void sampler_list_probes(const struct sampler *sampler, u32_vec *out);
+/* Appends the descriptors that are slow to close, which stay the sampler's. */
+void sampler_list_slow(const struct sampler *sampler, u32_vec *out);
 
 /*
  * What was lost in all, also what no record has reported yet. 0 if the kernel cannot say. Call it

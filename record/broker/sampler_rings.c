@@ -8,9 +8,10 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static struct error *list_cpus(struct sampler *sampler, const u32_vec *wanted,
+static struct error *list_cpus(struct sampler *sampler, const struct settings *settings,
 			       uint32_t *ret_sampled)
 {
+	const u32_vec *wanted = &settings->target.cpus;
 	AUTO_VEC u32_vec present = { 0 };
 	machine_list_cpus("present", &present);
 	vec_for_each(number, &present)
@@ -23,7 +24,9 @@ static struct error *list_cpus(struct sampler *sampler, const u32_vec *wanted,
 					    *number, present.data[present.len - 1]);
 		sampler->cpus.data[after - 1].sampled = true;
 	}
-	*ret_sampled = (uint32_t)(wanted->len ?: present.len);
+	/* A wait that begins on a sampled CPU can end on any. */
+	*ret_sampled =
+		(uint32_t)(wanted->len && !settings->sampling.off_cpu ? wanted->len : present.len);
 	return NULL;
 }
 
@@ -67,10 +70,16 @@ static int open_rings(struct sampler *sampler)
 		if (!errnum && sampler->kernel_rings.len)
 			errnum = ring_open(&sampler->kernel_rings.data[i], cpu,
 					   sizing->kernel_ring_size, 1);
-		if (!errnum && sampler->cpus.data[i].sampled)
+		if (!errnum && (sampler->cpus.data[i].sampled || sizing->wait_ring_size))
 			errnum = ring_open(&sampler->sample_rings.data[i], cpu,
 					   sizing->sample_ring_size,
 					   (uint32_t)(sizing->sample_ring_size / 4));
+		if (!errnum && sizing->wait_ring_size) {
+			struct ring *ring = &sampler->sample_rings.data[sampler->cpus.len + i];
+			errnum = ring_open(ring, cpu, sizing->wait_ring_size,
+					   (uint32_t)(sizing->wait_ring_size / 8));
+			ring->is_rationed = true;
+		}
 	}
 	errnum = errnum ?: map_all(&sampler->sideband_rings);
 	return errnum || sizing_may_lock_all(sampler->table.features->paranoid)
@@ -135,13 +144,13 @@ struct error *sampler_open_rings(struct sampler *sampler, const struct sampler_i
 				     .max_rate_hz = input->features->max_rate_hz,
 				     .memory = sizing_lockable_memory(input->features->paranoid),
 				     .page_size = (uint64_t)getpagesize() };
-	struct error *error = list_cpus(sampler, &input->settings->target.cpus, &wish.sampled_cpus);
+	struct error *error = list_cpus(sampler, input->settings, &wish.sampled_cpus);
 	if (error)
 		return error;
 	wish.cpus = (uint32_t)sampler->cpus.len;
 	streams_estimate_rates(wish.sampling, input->specs, &wish);
 	vec_resize(&sampler->sideband_rings, wish.cpus);
-	vec_resize(&sampler->sample_rings, wish.cpus);
+	vec_resize(&sampler->sample_rings, (size_t)wish.cpus * (wish.sampling->off_cpu ? 2 : 1));
 	if (input->features->cpu_wide && input->features->kernel_samples)
 		vec_resize(&sampler->kernel_rings, wish.cpus);
 	for (;; wish.memory /= 2) {

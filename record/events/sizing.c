@@ -24,6 +24,10 @@ enum {
 	MIN_BURST_STACK_SIZE = 16384,
 };
 
+/* For --off-cpu: a fifth of a second of 200,000 switches and wakings, and a thousand stacks. */
+#define SWITCHES_RING_SIZE (8 * MIB)
+#define WAIT_RING_STACKS 1000
+
 static uint64_t power_at_most(uint64_t value)
 {
 	return value ? UINT64_C(1) << (63 - __builtin_clzll(value)) : 0;
@@ -111,9 +115,17 @@ struct sizing sizing_make(const struct sizing_input *input)
 		input->cpus * (sizing.sideband_ring_size + sizing.kernel_ring_size + 3 * page);
 	const uint64_t room = (input->memory - MIN(taken, input->memory)) / input->sampled_cpus;
 	const uint64_t steady = MAX(ring_for(&sizing, input, WANTED_RING_MS), 512 * KIB);
-	const uint64_t wanted = power_at_least(MAX(steady, ring_for_bursts(&sizing, input)));
-	sizing.sample_ring_size =
-		sampling->ring_size ?: MAX(MIN(wanted, power_at_most(room)), page);
+	const uint64_t wanted = power_at_least(MAX(MAX(steady, ring_for_bursts(&sizing, input)),
+						   sampling->off_cpu ? SWITCHES_RING_SIZE : 0));
+	const uint64_t most = MAX(power_at_most(sampling->off_cpu ? room / 2 : room), page);
+	sizing.sample_ring_size = sampling->ring_size ?: MIN(wanted, most);
+	if (sampling->off_cpu)
+		sizing.wait_ring_size =
+			sampling->ring_size
+				?: MIN(power_at_least(
+					       WAIT_RING_STACKS *
+					       (uint64_t)(sizing.stack_size + 4 * SAMPLE_OVERHEAD)),
+				       most);
 	fit_bursts(&sizing, input);
 	fit_into_ring(&sizing, input);
 	return sizing;
@@ -123,7 +135,8 @@ uint64_t sizing_memory(const struct sizing *sizing, const struct sizing_input *i
 {
 	return input->cpus * (sizing->sideband_ring_size + sizing->kernel_ring_size +
 			      2 * input->page_size) +
-	       input->sampled_cpus * (sizing->sample_ring_size + input->page_size);
+	       input->sampled_cpus * (sizing->sample_ring_size + sizing->wait_ring_size +
+				      (sizing->wait_ring_size ? 2 : 1) * input->page_size);
 }
 
 bool sizing_may_lock_all(int64_t paranoid)

@@ -8,8 +8,6 @@
 enum {
 	SIZING_DEFAULT_RATE_HZ = 999,
 	SIZING_MIN_RATE_HZ = 99,
-	/* What the off-CPU event is held to on each CPU. */
-	SIZING_OFF_CPU_RATE_HZ = 1000,
 };
 
 struct sizing_input {
@@ -29,6 +27,7 @@ struct sizing {
 	uint64_t rate_hz;
 	uint32_t stack_size;
 	uint64_t sample_ring_size;
+	uint64_t wait_ring_size; /* for the stacks of --off-cpu; else 0 */
 	uint64_t sideband_ring_size;
 	uint64_t kernel_ring_size;
 	bool rate_clamped; /* to the kernel's limit */

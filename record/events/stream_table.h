@@ -21,6 +21,7 @@ struct stream_table {
 	size_t event_count; /* on all CPUs and threads, at the start */
 	struct module_tracepoints modules;
 	struct remap_tracepoints remaps;
+	struct sched_tracepoints sched;
 	struct perf_layout sideband_layout;
 	struct perf_layout remap_layout;
 	stream_vec streams;

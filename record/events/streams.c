@@ -5,6 +5,7 @@
 #include "record/events/contents.h"
 #include "record/events/groups.h"
 #include "record/events/tracefs.h"
+#include "record/events/wait_streams.h"
 
 enum {
 	GUESSED_RATE_HZ = 4000,
@@ -64,7 +65,7 @@ void streams_estimate_rates(const struct sampling_settings *sampling, const even
 			    struct sizing_input *input)
 {
 	input->event_count = 0;
-	input->fixed_rate_hz = sampling->off_cpu ? 2 * SIZING_OFF_CPU_RATE_HZ : 0;
+	input->fixed_rate_hz = 0;
 	input->has_bursts = false;
 	vec_for_each(spec, specs) {
 		const uint64_t period = streams_period_of(sampling, spec);
@@ -132,16 +133,19 @@ static void leave_room_for_registers(const struct streams_input *input, struct s
 			(uint32_t)MIN(stream->attr.sample_stack_user, room);
 }
 
+void streams_add_stacks(const struct streams_input *input, struct stream *stream)
+{
+	complete_sampling_attr(input, stream->timer_ns, &stream->attr);
+	stream->method = stack_method_of(&stream->attr, arch_of_host(), input->features->max_chain);
+}
+
 static void add_sampling_stream(const struct streams_input *input, struct stream stream,
 				stream_vec *out)
 {
-	complete_sampling_attr(input, stream.timer_ns, &stream.attr);
-	stream.method = stack_method_of(&stream.attr, arch_of_host(), input->features->max_chain);
+	streams_add_stacks(input, &stream);
 	/* After the method: what is copied of the stack for arguments is not for unwinding. */
-	if (stream.variant) {
-		contents_add_arguments(stream.variant, &stream.attr);
-		leave_room_for_registers(input, &stream);
-	}
+	contents_add_arguments(stream.variant, &stream.attr);
+	leave_room_for_registers(input, &stream);
 	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
 	if (input->sampling->call_graph == CALL_GRAPH_DWARF)
 		stream.method.user_frames = USER_FRAMES_RAW;
@@ -196,31 +200,7 @@ static void add_user_events(const struct streams_input *input, stream_vec *out)
 	}
 }
 
-/*
- * One stream for each period, of which one is enabled at a time: a new period would not reach the
- * copies that children inherit. They are primes, so as not to beat with a cycle of threads.
- */
-static void add_off_cpu_streams(const struct streams_input *input, stream_vec *out)
-{
-	static const uint64_t periods[] = { 1, 7, 61, 509 };
-	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
-		const struct stream stream = { .role = STREAM_SLEEPS,
-					       .attr = { .type = PERF_TYPE_SOFTWARE,
-							 .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
-							 .sample_period = periods[i] },
-					       .name = "off-cpu",
-					       .event = (uint32_t)input->specs->len };
-		add_sampling_stream(input, stream, out);
-	}
-	struct stream switches = { .role = STREAM_SWITCHES,
-				   .attr = features_dummy_attr(0),
-				   .name = "off-cpu" };
-	switches.attr.context_switch = 1;
-	vec_push(out, switches);
-}
-
-/* Each hit, with its fields and no stack. */
-static struct perf_event_attr tracepoint_attr(uint32_t id)
+struct perf_event_attr streams_tracepoint_attr(uint32_t id)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.config = id,
@@ -233,7 +213,7 @@ static struct perf_event_attr tracepoint_attr(uint32_t id)
 static void add_remap_streams(const struct streams_input *input, stream_vec *out)
 {
 	struct stream stream = { .role = STREAM_SIDEBAND,
-				 .attr = tracepoint_attr(input->remaps->enter_id),
+				 .attr = streams_tracepoint_attr(input->remaps->enter_id),
 				 .name = "mremap" };
 	stream.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
 	vec_push(out, stream);
@@ -241,17 +221,33 @@ static void add_remap_streams(const struct streams_input *input, stream_vec *out
 	vec_push(out, stream);
 }
 
+/* By then the new program's stack pointer is at its arguments, however soon it exits. */
+static void add_exec_stream(const struct streams_input *input, stream_vec *out)
+{
+	struct stream stream = { .role = STREAM_EXECS,
+				 .attr = streams_tracepoint_attr(input->sched->execs.id),
+				 .name = "--argv" };
+	stream.attr.sample_type = PROBE_ORIGIN_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER |
+				  PERF_SAMPLE_STACK_USER;
+	stream.attr.sample_regs_user = unwind_leaf_regs_mask(arch_of_host());
+	stream.attr.sample_stack_user =
+		(uint32_t)MIN(input->sizing->sample_ring_size / 8, MAX_STACK_SIZE);
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
+	vec_push(out, stream);
+}
+
 static void add_kernel_streams(const struct streams_input *input, stream_vec *out)
 {
 	struct stream stream = { .role = STREAM_KERNEL,
 				 .attr = features_dummy_attr(0),
-				 .name = "kernel changes" };
+				 .name = "kernel changes",
+				 .is_everywhere = true };
 	stream.attr.ksymbol = input->features->ksymbol;
 	stream.attr.text_poke = input->features->text_poke;
 	vec_push(out, stream);
 	if (input->modules->load_id == NO_ID)
 		return;
-	stream.attr = tracepoint_attr(input->modules->load_id);
+	stream.attr = streams_tracepoint_attr(input->modules->load_id);
 	vec_push(out, stream);
 	stream.attr.config = input->modules->free_id;
 	vec_push(out, stream);
@@ -276,12 +272,14 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 		add_kernel_streams(input, out);
 	add_user_events(input, out);
 	if (input->sampling->off_cpu)
-		add_off_cpu_streams(input, out);
+		wait_streams_add(input, out);
+	if (input->sched && input->sched->execs.id != NO_ID)
+		add_exec_stream(input, out);
 }
 
 struct perf_layout streams_remap_layout(void)
 {
-	const struct perf_event_attr attr = tracepoint_attr(0);
+	const struct perf_event_attr attr = streams_tracepoint_attr(0);
 	return perf_layout_of(&attr, arch_of_host());
 }
 

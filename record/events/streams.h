@@ -17,10 +17,25 @@
 
 enum stream_role {
 	STREAM_SAMPLES,
+	/* These are for --off-cpu. See wait_streams.h. */
 	STREAM_SLEEPS,	 /* the stack at one context switch in `period` */
+	STREAM_WAKERS,	 /* the stack at one waking in `period` */
 	STREAM_SWITCHES, /* the time of every context switch */
+	STREAM_STATES,	 /* the state in which a thread leaves, unless that is a plain sleep */
+	STREAM_WAKINGS,	 /* the time of every waking, and who woke whom */
+	STREAM_LOCKS,	 /* the kernel lock that a thread is about to sleep on */
+	STREAM_EXECS,	 /* a new program's first stack, which holds its arguments */
 	STREAM_SIDEBAND, /* mappings and tasks, and the calls of mremap */
 	STREAM_KERNEL,	 /* changes to the kernel's code, on every CPU */
+};
+
+/* Streams of stacks that are thinned out together when their events come too fast. */
+enum ration {
+	RATION_NONE,
+	RATION_TARGET,
+	RATION_INTERRUPTS,
+	RATION_STRANGERS,
+	RATION_COUNT,
 };
 
 struct stream {
@@ -34,6 +49,9 @@ struct stream {
 	uint64_t timer_ns;		     /* a clock event's period; else 0 */
 	const struct event_variant *variant; /* of STREAM_SAMPLES, which has one for each PMU */
 	const struct event_spec *spec;	     /* likewise, and else NULL */
+	const char *filter;		     /* krec's own, for the kernel; or NULL */
+	enum ration ration;
+	bool is_everywhere; /* on every CPU for everyone, whatever the target */
 	bool enabled;
 };
 
@@ -68,6 +86,19 @@ struct remap_tracepoints {
 	uint32_t result_offset;
 };
 
+/* A tracepoint of the scheduler's, and where the fields that krec reads lie in its raw data. */
+struct sched_tracepoint {
+	uint32_t id; /* NO_ID where krec cannot use it, or has no need to */
+	uint32_t offsets[2];
+};
+
+struct sched_tracepoints {
+	struct sched_tracepoint waking;	  /* pid */
+	struct sched_tracepoint switches; /* prev_pid and prev_state */
+	struct sched_tracepoint locks;	  /* lock_addr */
+	struct sched_tracepoint execs;
+};
+
 /* Borrowed by the streams. */
 struct streams_input {
 	const struct sampling_settings *sampling;
@@ -76,6 +107,8 @@ struct streams_input {
 	const struct sizing *sizing;
 	const struct module_tracepoints *modules;
 	const struct remap_tracepoints *remaps; /* or NULL */
+	const struct sched_tracepoints *sched;	/* or NULL */
+	bool samples_everyone;
 };
 
 struct module_tracepoints streams_find_module_tracepoints(const char *tracefs_dir,
@@ -89,8 +122,12 @@ uint64_t streams_period_of(const struct sampling_settings *sampling, const struc
  */
 void streams_estimate_rates(const struct sampling_settings *sampling, const event_spec_vec *specs,
 			    struct sizing_input *input);
-/* The off-CPU event's number is that after the specs'. Its streams come by rising period. */
+/* The off-CPU event's number is that after the specs'. */
 void streams_make(const struct streams_input *input, stream_vec *out);
+/* Makes a stream whose attributes have their period take the stacks that the settings ask for. */
+void streams_add_stacks(const struct streams_input *input, struct stream *stream);
+/* Each hit, with its fields and no stack. */
+struct perf_event_attr streams_tracepoint_attr(uint32_t id);
 /* The layout of the samples that are among the mapping records: those of mremap. */
 struct perf_layout streams_remap_layout(void);
 /* Records other than samples end with the same fields in every stream. This layout reads them. */

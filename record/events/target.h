@@ -29,3 +29,8 @@ void target_deinit(struct target *target);
 bool target_refresh(struct target *target, const struct target_settings *settings);
 /* Whether anything that -p or -t named still runs. */
 bool target_is_alive(const struct target_settings *settings);
+
+static inline bool target_is_everyone(const struct target *target)
+{
+	return target->cpu_wide && !target->filtered && !target->cgroup_id;
+}

@@ -8,6 +8,7 @@
 
 #include <inttypes.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 void fact_list_add(fact_list *facts, const char *key, const char *format, ...)
@@ -67,5 +68,10 @@ void fact_list_add_machine(fact_list *facts)
 		fact_list_add(facts, FACT_OS, "%s", os);
 	fact_list_add(facts, FACT_MEMORY, "%" PRIu64,
 		      (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize());
+	struct tm local;
+	char offset[8];
+	if (localtime_r(&(time_t){ time(NULL) }, &local) &&
+	    strftime(offset, sizeof(offset), "%z", &local))
+		fact_list_add(facts, FACT_UTC_OFFSET, "%s", offset);
 	describe_cpu(facts);
 }

@@ -33,6 +33,7 @@ struct file_sink {
 	bool has_failed;
 	struct error *error;
 	size_t notes_written;
+	uint64_t start_ns;
 
 	VEC(struct sink_process) processes;
 	struct hashmap process_by_serial;
@@ -75,6 +76,7 @@ static void put_number(struct file_sink *sink, const char *key, uint64_t number)
 
 void file_sink_set_start(struct file_sink *sink, uint64_t time_ns)
 {
+	sink->start_ns = time_ns;
 	put_number(sink, FACT_START_NS, time_ns);
 	put_number(sink, FACT_START_UNIX_NS, machine_to_unix_ns(time_ns));
 }
@@ -155,6 +157,39 @@ static uint32_t get_thread(struct file_sink *sink, const struct observed_thread 
 	return id;
 }
 
+/* What --max-size leaves once all that has gathered is written. */
+static int64_t room_left(const struct file_sink *sink)
+{
+	const uint64_t limit = sink->context->settings->capture.max_size;
+	const uint64_t used = writer_bytes_written(sink->writer) +
+			      writer_bytes_pending(sink->writer) +
+			      embed_bytes_pending(sink->embed) + END_RESERVE +
+			      (is_raw(sink) ? MAX_STACK_SIZE : 0);
+	return limit ? (int64_t)(limit - used) : INT64_MAX;
+}
+
+static void add_life(struct sink *input, const struct observed_thread *thread, uint64_t start_ns,
+		     uint64_t end_ns)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+	if (!sink->is_full)
+		writer_put_life(sink->writer,
+				&(struct record_life){ get_thread(sink, thread),
+						       MIN(MAX(start_ns, sink->start_ns), end_ns),
+						       end_ns });
+}
+
+static void add_command_line(struct sink *input, const struct observed_thread *thread,
+			     const char *text, uint64_t time_ns)
+{
+	struct file_sink *sink = (struct file_sink *)input;
+	(void)time_ns;
+	if (room_left(sink) <= (int64_t)strlen(text))
+		return;
+	get_thread(sink, thread);
+	writer_put_command_line(sink->writer, get_process(sink, thread)->id, text);
+}
+
 static uint32_t get_maps(struct file_sink *sink, const struct observation *observation)
 {
 	uint64_t hash = observation->thread.process_serial;
@@ -194,12 +229,29 @@ static uint32_t intern_stack(struct file_sink *sink, enum stack_end end,
 	return stack;
 }
 
+/* Copies them to sink->frames, with the IDs that their objects have in the recording. */
+static void embed_frames(struct file_sink *sink, const struct raw_frame *frames, size_t count)
+{
+	for (uint32_t i = 0, serial = NO_ID, id = NO_ID; i < count; i++) {
+		sink->frames[i] = frames[i];
+		if (sink->frames[i].object != serial)
+			id = embed_object(sink->embed, serial = sink->frames[i].object);
+		sink->frames[i].object = id;
+	}
+}
+
 static const struct field_values *get_fields(struct file_sink *sink,
 					     const struct field_values *fields)
 {
-	if (!fields || !fields->branches.len)
+	if (!fields || (!fields->branches.len && !fields->stack.count))
 		return fields;
 	field_values_borrow(&sink->fields, fields);
+	const struct field_stack *stack = &fields->stack;
+	if (stack->count) {
+		embed_frames(sink, stack->frames, stack->count);
+		sink->fields.values[stack->field] =
+			intern_stack(sink, stack->end, sink->frames, stack->count);
+	}
 	vec_for_each(branch, &sink->fields.branches) {
 		for (size_t i = 0; i < ARRAY_SIZE(branch->ends); i++)
 			branch->ends[i].object = embed_object(sink->embed, branch->ends[i].object);
@@ -212,12 +264,7 @@ static const struct field_values *get_fields(struct file_sink *sink,
 static uint32_t get_stack(struct file_sink *sink, const struct observation *observation)
 {
 	const size_t count = observation->frame_count + observation->hint_count;
-	for (uint32_t i = 0, serial = NO_ID, id = NO_ID; i < count; i++) {
-		sink->frames[i] = observation->frames[i];
-		if (sink->frames[i].object != serial)
-			id = embed_object(sink->embed, serial = sink->frames[i].object);
-		sink->frames[i].object = id;
-	}
+	embed_frames(sink, observation->frames, count);
 	const uint32_t stack =
 		intern_stack(sink, observation->end, sink->frames, observation->frame_count);
 
@@ -236,17 +283,6 @@ static uint32_t get_stack(struct file_sink *sink, const struct observation *obse
 	return stack;
 }
 
-/* What --max-size leaves once all that has gathered is written. */
-static int64_t room_left(const struct file_sink *sink)
-{
-	const uint64_t limit = sink->context->settings->capture.max_size;
-	const uint64_t used = writer_bytes_written(sink->writer) +
-			      writer_bytes_pending(sink->writer) +
-			      embed_bytes_pending(sink->embed) + END_RESERVE +
-			      (is_raw(sink) ? MAX_STACK_SIZE : 0);
-	return limit ? (int64_t)(limit - used) : INT64_MAX;
-}
-
 static bool needs_flush(const struct file_sink *sink)
 {
 	if (!sink->context->settings->capture.max_size &&
@@ -259,8 +295,14 @@ static bool needs_flush(const struct file_sink *sink)
 
 static void put_sample(struct file_sink *sink, const struct observation *observation)
 {
+	/* A wait may have begun before a flight recorder's window. */
+	const bool is_wait = observation->event < sink->context->events.len &&
+			     sink->context->events.data[observation->event].unit == UNIT_OFF_CPU_NS;
+	const uint64_t most =
+		is_wait ? observation->time_ns - MIN(sink->start_ns, observation->time_ns)
+			: UINT64_MAX;
 	const struct record_sample sample = { .time_ns = observation->time_ns,
-					      .period = observation->period,
+					      .period = MIN(observation->period, most),
 					      .event = observation->event,
 					      .thread = get_thread(sink, &observation->thread),
 					      .cpu = observation->cpu,
@@ -343,7 +385,8 @@ struct file_sink *file_sink_create(const struct sink_context *context,
 				   void *target)
 {
 	struct file_sink *sink = xcalloc(1, sizeof(*sink));
-	sink->input = (struct sink){ add_sample, add_count, add_poke, add_exit, forget_object };
+	sink->input = (struct sink){ add_sample, add_count,	   add_poke,	 add_exit,
+				     add_life,	 add_command_line, forget_object };
 	sink->context = context;
 	sink->writer = writer_create_with(write, target, WRITER_FAST);
 	sink->embed = embed_create(&(struct embed_options){

@@ -8,15 +8,20 @@ enum entry_kind {
 	ENTRY_SAMPLE,
 	ENTRY_COUNT,
 	ENTRY_POKE,
-	ENTRY_EXIT
+	ENTRY_EXIT,
+	ENTRY_LIFE,
+	ENTRY_COMMAND_LINE,
 };
 
-/* A sample's is followed by its packed observation, a poke's by its old and new bytes. */
+/*
+ * A poke's is followed by its old and new bytes, and a command line's by its text. Then comes a
+ * packed observation for a sample, and one that has just the thread for a life or a command line.
+ */
 struct entry {
 	enum entry_kind kind;
 	uint32_t subject; /* a counter, an object or a process */
 	uint64_t time_ns;
-	uint64_t value; /* a count or an address */
+	uint64_t value; /* a count, an address, the start of a life, or the size of a text */
 	uint32_t poke_size;
 	uint32_t time_unknown;
 };
@@ -123,6 +128,27 @@ static void add_exit(struct sink *input, uint32_t process_serial, uint64_t time_
 					  .time_ns = time_ns });
 }
 
+static void add_life(struct sink *input, const struct observed_thread *thread, uint64_t start_ns,
+		     uint64_t end_ns)
+{
+	struct flight *flight = (struct flight *)input;
+	add_entry(flight,
+		  (struct entry){ .kind = ENTRY_LIFE, .time_ns = end_ns, .value = start_ns });
+	observation_pack(&(struct observation){ .thread = *thread }, &flight->open);
+}
+
+static void add_command_line(struct sink *input, const struct observed_thread *thread,
+			     const char *text, uint64_t time_ns)
+{
+	struct flight *flight = (struct flight *)input;
+	add_entry(flight, (struct entry){ .kind = ENTRY_COMMAND_LINE,
+					  .time_ns = time_ns,
+					  .value = strlen(text) + 1 });
+	buffer_put_string(&flight->open, text);
+	buffer_put_uint(&flight->open, 0, -flight->open.len % 8);
+	observation_pack(&(struct observation){ .thread = *thread }, &flight->open);
+}
+
 /* The recorder keeps objects for as long as the window lasts. */
 static void forget_object(struct sink *input, uint32_t serial)
 {
@@ -133,8 +159,8 @@ static void forget_object(struct sink *input, uint32_t serial)
 struct flight *flight_create(uint64_t window_ns, size_t budget)
 {
 	struct flight *flight = xmalloc(sizeof(*flight));
-	*flight = (struct flight){ .input = { add_sample, add_count, add_poke, add_exit,
-					      forget_object },
+	*flight = (struct flight){ .input = { add_sample, add_count, add_poke, add_exit, add_life,
+					      add_command_line, forget_object },
 				   .window_ns = window_ns,
 				   .budget = budget,
 				   .compressor = ZSTD_createCCtx() };
@@ -164,10 +190,13 @@ static void play_block(const struct buffer *block, uint64_t start_ns, struct sin
 					  NULL,		 entry.poke_size, entry.time_unknown };
 		poke.old_bytes = cursor_bytes(&in, poke.size);
 		poke.new_bytes = cursor_bytes(&in, poke.size);
+		const char *text = (const char *)cursor_bytes(
+			&in, entry.kind == ENTRY_COMMAND_LINE ? entry.value : 0);
 		cursor_bytes(&in, -in.pos % 8);
-		const struct observation observation = entry.kind == ENTRY_SAMPLE
-							       ? observation_unpack(&in, &fields)
-							       : (struct observation){ 0 };
+		const struct observation observation =
+			entry.kind == ENTRY_SAMPLE || entry.kind >= ENTRY_LIFE
+				? observation_unpack(&in, &fields)
+				: (struct observation){ 0 };
 		if (entry.time_ns < start_ns)
 			continue;
 		if (entry.kind == ENTRY_SAMPLE)
@@ -176,6 +205,10 @@ static void play_block(const struct buffer *block, uint64_t start_ns, struct sin
 			sink->add_count(sink, entry.subject, entry.time_ns, entry.value);
 		else if (entry.kind == ENTRY_POKE)
 			sink->add_poke(sink, entry.subject, &poke);
+		else if (entry.kind == ENTRY_LIFE)
+			sink->add_life(sink, &observation.thread, entry.value, entry.time_ns);
+		else if (entry.kind == ENTRY_COMMAND_LINE)
+			sink->add_command_line(sink, &observation.thread, text, entry.time_ns);
 		else
 			sink->add_exit(sink, entry.subject, entry.time_ns);
 	}

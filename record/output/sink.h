@@ -14,6 +14,11 @@ struct sink {
 	void (*add_poke)(struct sink *sink, uint32_t serial, const struct text_poke *poke);
 	/* No more of this process's samples will come. */
 	void (*add_exit)(struct sink *sink, uint32_t process_serial, uint64_t time_ns);
+	void (*add_life)(struct sink *sink, const struct observed_thread *thread, uint64_t start_ns,
+			 uint64_t end_ns);
+	/* Of the thread's process. */
+	void (*add_command_line)(struct sink *sink, const struct observed_thread *thread,
+				 const char *text, uint64_t time_ns);
 	/* The object is about to be collected. */
 	void (*forget_object)(struct sink *sink, uint32_t serial);
 };

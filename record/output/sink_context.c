@@ -1,21 +1,13 @@
 #include "record/output/sink_context.h"
 
-/* As a shell would take it back. */
-static void put_command_line(struct buffer *out, char **argv)
-{
-	for (char **word = argv; *word; word++) {
-		const bool is_plain = **word && !strpbrk(*word, " \t\n'\"\\$`&|;<>()*?[]{}#~!");
-		buffer_printf(out, "%s%s", word == argv ? "" : " ", is_plain ? "" : "'");
-		for (const char *at = *word; *at; at++)
-			buffer_printf(out, *at == '\'' ? "'\\'%c" : "%c", *at);
-		buffer_put_text(out, is_plain ? "" : "'");
-	}
-}
+#include "libcommon/base/text.h"
+#include "libcommon/sched/waits.h"
 
 static void add_settings(fact_list *facts, const struct settings *settings, uint32_t stack_size)
 {
 	AUTO_BUFFER struct buffer command_line = { 0 };
-	put_command_line(&command_line, settings->argv);
+	for (char **word = settings->argv; *word; word++)
+		text_put_shell_word(&command_line, *word);
 	fact_list_add(facts, FACT_COMMAND_LINE, "%s", buffer_text(&command_line));
 	fact_list_add(facts, FACT_TARGET, "%s", settings_target_name(&settings->target));
 	if (settings->target.cpus.len)
@@ -59,8 +51,9 @@ void sink_context_describe(struct sink_context *context, const fact_list *machin
 						&context->fields->events.data[stream->event]));
 		else if (stream->role == STREAM_SWITCHES)
 			vec_push(&context->events,
-				 (struct record_event){ stream->name, UNIT_OFF_CPU_NS,
-							.period = 1 });
+				 (struct record_event){ stream->name, UNIT_OFF_CPU_NS, .period = 1,
+							.fields = wait_fields,
+							.field_count = WAIT_FIELD_COUNT });
 	}
 }
 

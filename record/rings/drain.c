@@ -89,6 +89,8 @@ static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 		const enum queue_pressure pressure = queue_lane_pressure(drainer->lane);
 		const bool is_sample = header.type == PERF_RECORD_SAMPLE;
 		ring_prefetch(ring, header.size - 8, SAMPLE_START_SIZE);
+		if (ring->is_rationed && (!is_sample || pressure != PRESSURE_NONE))
+			continue;
 		if (is_sample && pressure < PRESSURE_DROP_SAMPLES)
 			copy_sample(drainer, ring, header.size, pressure == PRESSURE_SHED_STACKS);
 		else if (is_sample)
@@ -100,8 +102,11 @@ static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 				  header.size);
 		else if (header.type == PERF_RECORD_LOST)
 			drainer->drain->dropped += ring_word(ring, 16);
+		else if (header.type == PERF_RECORD_SWITCH ||
+			 header.type == PERF_RECORD_SWITCH_CPU_WIDE)
+			drainer->drain->dropped++;
 	}
-	if (ring_end_and_check(ring, start, UINT16_MAX))
+	if (ring_end_and_check(ring, start, UINT16_MAX) && !ring->is_rationed)
 		drainer->drain->was_full = true;
 	return held;
 }

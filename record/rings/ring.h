@@ -16,6 +16,7 @@
 struct ring {
 	int fd; /* events write here through PERF_EVENT_IOC_SET_OUTPUT */
 	uint32_t cpu;
+	bool is_rationed; /* it holds only stacks that krec can do without */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	uint64_t size; /* a power of two */

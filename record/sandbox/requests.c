@@ -201,10 +201,10 @@ uint64_t request_stop(struct queue_lane *lane)
 	return reply.value;
 }
 
-void request_sleep_period(uint64_t period)
+void request_ration(uint32_t ration, uint64_t period)
 {
 	AUTO_MESSAGE struct message reply = { 0 };
-	client_call(&(struct message){ REQUEST_SLEEP_PERIOD, .value = period }, &reply);
+	client_call(&(struct message){ REQUEST_RATION, .id = ration, .value = period }, &reply);
 }
 
 struct event_totals request_event_totals(uint32_t event)

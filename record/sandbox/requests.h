@@ -44,7 +44,7 @@ MUST_USE struct error *request_start(uint64_t *ret_start_ns);
 uint32_t request_step(const struct run_status *status, struct queue_lane *lane);
 /* Returns when sampling ended. */
 uint64_t request_stop(struct queue_lane *lane);
-void request_sleep_period(uint64_t period);
+void request_ration(uint32_t ration, uint64_t period);
 struct event_totals request_event_totals(uint32_t event);
 struct losses request_losses(void);
 

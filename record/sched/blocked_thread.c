@@ -9,22 +9,27 @@ struct thread_job {
 	uint32_t tid;
 	uint32_t stack_room;
 	bool is_blocked;
+	char state;
+	uint64_t argument;
 	struct buffer kernel_stack;
 	uint64_t regs[2]; /* the stack pointer and the IP; both 0 if unknown */
 	size_t stack_size;
 	uint8_t stack[MAX_STACK_SIZE];
 };
 
-/* The file ends with those two registers, unless it says "running". */
-static void read_registers(uint32_t tid, uint64_t regs[2])
+/* The system call's number and arguments, if there is one, and then those two. Or "running". */
+static void read_registers(uint32_t tid, uint64_t regs[2], uint64_t *ret_argument)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	regs[0] = regs[1] = 0;
+	regs[0] = regs[1] = *ret_argument = 0;
 	if (!system_file_read(SYSTEM_SYSCALL, tid, "", &text))
 		return;
-	for (char *rest = buffer_text(&text), *word; (word = strsep(&rest, " "));) {
+	size_t index = 0;
+	for (char *rest = buffer_text(&text), *word; (word = strsep(&rest, " ")); index++) {
 		regs[0] = regs[1];
 		regs[1] = strtoull(word, NULL, 16);
+		if (index == 1 && text.data[0] != '-')
+			*ret_argument = regs[1];
 	}
 }
 
@@ -32,20 +37,20 @@ static void read_thread(void *argument)
 {
 	struct thread_job *job = argument;
 	struct proc_status status;
-	/* A kernel thread that sleeps is only waiting for work, unless it is in state D. */
-	job->is_blocked =
-		proc_read_status(job->tid, &status) &&
-		(status.state == 'D' || (status.has_memory && strchr("STt", status.state)));
+	job->is_blocked = proc_read_status(job->tid, &status) && strchr("SDTtIP", status.state);
 	if (!job->is_blocked)
 		return;
-	read_registers(job->tid, job->regs);
+	job->state = status.state;
+	read_registers(job->tid, job->regs, &job->argument);
 	job->kernel_stack.len = 0;
 	if (!system_file_read(SYSTEM_KERNEL_STACK, job->tid, "", &job->kernel_stack))
 		job->kernel_stack.len = 0;
+	if (!job->regs[1])
+		return;
 	job->stack_size = request_memory(job->tid, job->regs[0], job->stack, job->stack_room);
 	/* If it moved meanwhile, the parts do not belong together. */
 	uint64_t again[2];
-	read_registers(job->tid, again);
+	read_registers(job->tid, again, &job->argument);
 	job->is_blocked = memcmp(again, job->regs, sizeof(again)) == 0;
 }
 
@@ -115,7 +120,7 @@ static void parse_kernel_stack(struct blocked_thread_reader *reader, struct perf
 }
 
 bool blocked_thread_read(struct blocked_thread_reader *reader, uint32_t pid, uint32_t tid,
-			 struct perf_sample *ret)
+			 struct blocked_thread *ret)
 {
 	struct thread_job *job = reader->job = reader->job ?: xcalloc(1, sizeof(*job));
 	job->tid = tid;
@@ -125,27 +130,29 @@ bool blocked_thread_read(struct blocked_thread_reader *reader, uint32_t pid, uin
 	if (!reader->job || !job->is_blocked)
 		return false;
 	const enum arch arch = arch_of_host();
-	*ret = (struct perf_sample){
+	struct perf_sample *sample = &ret->sample;
+	ret->state = job->state == 'D'			      ? WAIT_UNINTERRUPTIBLE
+		     : job->state == 'T' || job->state == 't' ? WAIT_STOPPED
+							      : WAIT_SLEEPING;
+	ret->argument = job->argument;
+	*sample = (struct perf_sample){
 		.origin = { .time_ns = machine_now_ns(), .pid = pid, .tid = tid },
 		.user = { .arch = arch }
 	};
-	parse_kernel_stack(reader, ret);
-	if (job->regs[1] && job->stack_room) {
-		ret->user_sp = job->regs[0];
-		ret->user_ip = job->regs[1];
-		ret->user.arch = arch == ARCH_X86_64 && job->regs[0] <= UINT32_MAX &&
-						 job->regs[1] <= UINT32_MAX
-					 ? ARCH_I386
-					 : arch;
-		ret->user.regs_mask = UINT64_C(1) << perf_sp_register(arch) |
-				      UINT64_C(1) << perf_ip_register(arch);
-		ret->user.regs = (const uint8_t *)job->regs;
-		ret->user.stack = job->stack;
-		ret->user.stack_size = job->stack_size;
-		ret->user.stack_filled = job->stack_size == job->stack_room;
-	} else if (job->regs[1]) {
-		ret->user.fp_chain = (const uint8_t *)&job->regs[1];
-		ret->user.fp_chain_len = 1;
+	parse_kernel_stack(reader, sample);
+	if (job->regs[1]) {
+		sample->user_sp = job->regs[0];
+		sample->user_ip = job->regs[1];
+		sample->user.arch = arch == ARCH_X86_64 && job->regs[0] <= UINT32_MAX &&
+						    job->regs[1] <= UINT32_MAX
+					    ? ARCH_I386
+					    : arch;
+		sample->user.regs_mask = UINT64_C(1) << perf_sp_register(arch) |
+					 UINT64_C(1) << perf_ip_register(arch);
+		sample->user.regs = (const uint8_t *)job->regs;
+		sample->user.stack = job->stack;
+		sample->user.stack_size = job->stack_size;
+		sample->user.stack_filled = job->stack_size == job->stack_room;
 	}
 	return true;
 }

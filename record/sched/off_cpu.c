@@ -1,278 +1,442 @@
-#include "record/sched/off_cpu.h"
+/* The threads that are followed, their switches, and the waits that are open. */
+#include "record/sched/off_cpu_state.h"
 
-#include "libcommon/base/clock.h"
-#include "record/events/sizing.h"
+#include "record/events/tracefs.h"
 #include "record/host/machine.h"
-#include "record/sched/short_waits.h"
+#include "record/host/remedy.h"
 
-#define LONG_WAIT_NS (20 * NS_PER_MS)
-/* Open waits are written this often, so that a cut file has them and --time can place them. */
+#include <linux/capability.h>
+#include <unistd.h>
+
+/* Open waits are written this often, so that a cut file has them. */
 #define SETTLE_INTERVAL_NS (2 * NS_PER_S)
-#define SCALE_INTERVAL_NS (400 * NS_PER_MS)
-#define RATE_WINDOW_NS (15 * NS_PER_MS)
-#define HELD_STACKS_BUDGET (64 * MIB)
+/* A wait without a stack is looked up from this age on; later, if the last one ended too soon. */
+#define LOOK_AGE_NS NS_PER_MS
+#define LATE_LOOK_AGE_NS (8 * NS_PER_MS)
+#define LOOKS_PER_TICK_NS (10 * NS_PER_MS)
 
-enum {
-	MAX_LOOKS_PER_TICK = 32
-};
-
-struct wait {
-	uint32_t pid;
-	uint32_t tid;
-	uint32_t cpu;
-	uint64_t since_ns; /* 0 between the stack and its switch */
-	uint64_t period;
-	/* If /proc was asked: when. Its answer holds only if the wait lasted beyond that. */
-	uint64_t looked_ns;
-	bool is_long;
-	bool in_doubt;	     /* its end may have been lost */
-	struct buffer stack; /* a packed observation, or empty */
-};
-
-struct off_cpu {
-	struct off_cpu_options options;
-	struct blocked_thread_reader reader;
-	VEC(struct wait) waits;
-	struct hashmap wait_by_tid;
-	size_t held_size;
-	uint64_t settled_ns;
-	struct short_waits short_waits;
-	uint64_t scaled_ns;
-
-	u64_vec switches; /* on each CPU, since counted_ns */
-	uint64_t counted_ns;
-	uint64_t period;
-};
+static void note_what_is_unseen(const struct off_cpu_options *options)
+{
+	const struct stream_table *table = options->table;
+	const char *remedy = machine_has_capability(CAP_PERFMON) ||
+					     machine_has_capability(CAP_SYS_ADMIN) ||
+					     table->features->paranoid < 0
+				     ? tracefs_remedy()
+				     : remedy_for_refusal(CAP_PERFMON);
+	if (table->sched.waking.id == NO_ID)
+		notes_add(options->notes, NOTE_OMITTED, NO_ID, remedy,
+			  "wakers cannot be seen, inside the target or outside it, so the time "
+			  "that a "
+			  "woken thread waits for a CPU counts as its sleep");
+	if (table->sched.switches.id == NO_ID)
+		notes_add(options->notes, NOTE_OMITTED, NO_ID, remedy,
+			  "the states of waits cannot be seen, so uninterruptible and stopped ones "
+			  "may count as sleeping");
+	if (options->settings->target.cpus.len)
+		notes_add(options->notes, NOTE_OMITTED, NO_ID, "",
+			  "-C does not apply to waits, since a thread may return on any CPU");
+}
 
 struct off_cpu *off_cpu_create(const struct off_cpu_options *options)
 {
-	struct off_cpu *off_cpu = xcalloc(1, sizeof(*off_cpu));
-	off_cpu->options = *options;
-	off_cpu->reader = (struct blocked_thread_reader){ .guard = options->tracker->binaries.guard,
-							  .kernel = options->kernel,
-							  .stack_size = options->stack_size };
-	off_cpu->settled_ns = off_cpu->counted_ns = machine_now_ns();
-	off_cpu->period = 1;
+	struct off_cpu *off_cpu = xmalloc(sizeof(*off_cpu));
+	*off_cpu = (struct off_cpu){
+		.options = *options,
+		.reader = { .guard = options->observer->tracker->binaries.guard,
+			    .kernel = options->kernel,
+			    .stack_size = options->table->sizing.stack_size ?: MAX_STACK_SIZE },
+		.stacks.observer = options->observer,
+		.writer = { &off_cpu->stacks, options->event, options->emit, options->context },
+		.settled_ns = options->start_ns,
+		.worker_pid = (uint32_t)getpid(),
+	};
+	note_what_is_unseen(options);
 	return off_cpu;
+}
+
+static void free_thread(struct followed_thread *thread)
+{
+	short_waits_deinit(&thread->short_waits);
+	held_stack_deinit(&thread->stack);
+	held_stack_deinit(&thread->waker_stack);
 }
 
 void off_cpu_destroy(struct off_cpu *off_cpu)
 {
 	if (!off_cpu)
 		return;
-	vec_for_each(wait, &off_cpu->waits)
-		buffer_deinit(&wait->stack);
-	vec_deinit(&off_cpu->waits);
-	hashmap_deinit(&off_cpu->wait_by_tid);
-	vec_deinit(&off_cpu->switches);
+	vec_for_each(thread, &off_cpu->threads)
+		free_thread(thread);
+	vec_deinit(&off_cpu->threads);
+	hashmap_deinit(&off_cpu->thread_by_tid);
+	hashmap_deinit(&off_cpu->tid_by_global_tid);
+	vec_deinit(&off_cpu->watched);
+	vec_deinit(&off_cpu->ring_ns);
 	blocked_thread_deinit(&off_cpu->reader);
-	short_waits_deinit(&off_cpu->short_waits);
+	wait_writer_deinit(&off_cpu->writer);
+	wait_stacks_deinit(&off_cpu->stacks);
+	rations_deinit(&off_cpu->rations);
+	strangers_deinit(&off_cpu->strangers);
 	free(off_cpu);
 }
 
-static struct wait *find_wait(const struct off_cpu *off_cpu, uint32_t tid)
+static const struct task *live_task(const struct off_cpu *off_cpu, uint32_t tid)
 {
-	const uint32_t index = hashmap_get(&off_cpu->wait_by_tid, tid);
-	return index == NO_ID ? NULL : &off_cpu->waits.data[index];
+	const struct task *task = tasks_find(&off_cpu->options.observer->tracker->tasks, tid);
+	return task && !task->exit_ns ? task : NULL;
 }
 
-/* The last wait moves into its place. */
-static void remove_wait(struct off_cpu *off_cpu, struct wait *wait)
+static bool is_krec(const struct off_cpu *off_cpu, uint32_t pid)
 {
-	if (!wait)
+	return pid == machine_self()->pid || pid == off_cpu->worker_pid;
+}
+
+static void flush(struct off_cpu *off_cpu, struct followed_thread *thread)
+{
+	short_waits_flush(&thread->short_waits, &off_cpu->writer, &thread->waiter);
+}
+
+static void put_life(struct off_cpu *off_cpu, const struct followed_thread *thread, uint64_t end_ns)
+{
+	const struct waiter *waiter = &thread->waiter;
+	struct observation observation;
+	observer_observe_thread(off_cpu->options.observer,
+				&(struct perf_origin){ .pid = waiter->pid, .tid = waiter->tid },
+				waiter->cgroup_id, END_NO_USER, &observation);
+	off_cpu->options.emit_life(off_cpu->options.context, &observation.thread,
+				   MIN(thread->born_ns, end_ns), end_ns);
+}
+
+/* The last thread moves into its place. */
+static void remove_thread(struct off_cpu *off_cpu, struct followed_thread *thread)
+{
+	const uint32_t tid = thread->waiter.tid;
+	hashmap_remove(&off_cpu->tid_by_global_tid, thread->global_tid);
+	free_thread(thread);
+	*thread = off_cpu->threads.data[--off_cpu->threads.len];
+	hashmap_put(&off_cpu->thread_by_tid, thread->waiter.tid,
+		    (uint32_t)(thread - off_cpu->threads.data));
+	hashmap_remove(&off_cpu->thread_by_tid, tid);
+}
+
+static struct followed_thread *add_thread(struct off_cpu *off_cpu, struct waiter waiter,
+					  uint64_t born_ns)
+{
+	if (off_cpu_find(off_cpu, waiter.tid))
+		remove_thread(off_cpu, off_cpu_find(off_cpu, waiter.tid));
+	hashmap_put(&off_cpu->thread_by_tid, waiter.tid, (uint32_t)off_cpu->threads.len);
+	vec_push(&off_cpu->threads,
+		 (struct followed_thread){ .waiter = waiter, .born_ns = born_ns });
+	return &off_cpu->threads.data[off_cpu->threads.len - 1];
+}
+
+struct followed_thread *off_cpu_get(struct off_cpu *off_cpu, const struct perf_origin *origin)
+{
+	struct followed_thread *thread = off_cpu_find(off_cpu, origin->tid);
+	if (LIKELY(thread && thread->waiter.pid == origin->pid))
+		return thread;
+	const struct task *task =
+		tasks_find(&off_cpu->options.observer->tracker->tasks, origin->tid);
+	if (!resolver_is_of_a_process(origin) || is_krec(off_cpu, origin->pid) ||
+	    (task && task->exit_ns) ||
+	    (off_cpu->options.table->target->filtered &&
+	     !lineage_holds(off_cpu->options.lineage, origin)))
+		return NULL;
+	tracker_refresh(off_cpu->options.observer->tracker, origin->pid, origin->tid);
+	return add_thread(off_cpu, (struct waiter){ origin->pid, origin->tid, origin->cpu, 0 },
+			  origin->time_ns);
+}
+
+static void watch(struct off_cpu *off_cpu, struct followed_thread *thread)
+{
+	if (!thread->is_watched)
+		vec_push(&off_cpu->watched, thread->waiter.tid);
+	thread->is_watched = true;
+}
+
+/* The thread was away until away's end, and is known to have stayed so until `until_ns`. */
+static void put_time_away(struct off_cpu *off_cpu, struct followed_thread *thread,
+			  struct time_away away, uint64_t until_ns)
+{
+	static const struct held_stack none;
+	if (!time_away_length(&away))
 		return;
-	off_cpu->held_size -= wait->stack.len;
-	buffer_deinit(&wait->stack);
-	const uint32_t tid = wait->tid;
-	*wait = off_cpu->waits.data[--off_cpu->waits.len];
-	hashmap_put(&off_cpu->wait_by_tid, wait->tid, (uint32_t)(wait - off_cpu->waits.data));
-	hashmap_remove(&off_cpu->wait_by_tid, tid);
+	const struct wait wait = {
+		.away = away,
+		.waker = thread->waker,
+		.stack = thread->looked_ns <= until_ns ? &thread->stack : &none,
+		.waker_stack = off_cpu_has_waker_stack(thread) ? &thread->waker_stack : &none,
+		.continues = thread->continues,
+	};
+	/* Only a whole wait may be merged, or its first part could come after its second. */
+	if (thread->clock.left_ns) {
+		flush(off_cpu, thread);
+		wait_writer_put(&off_cpu->writer, &thread->waiter, &wait);
+		return;
+	}
+	short_waits_add(&thread->short_waits, &off_cpu->writer, &thread->waiter, &wait,
+			rations_are_short(&off_cpu->rations, RATION_TARGET));
+	if (thread->short_waits.merged.len)
+		watch(off_cpu, thread);
 }
 
-static struct wait *add_wait(struct off_cpu *off_cpu, uint32_t pid, uint32_t tid)
+static void put_open_part(struct off_cpu *off_cpu, struct followed_thread *thread, uint64_t now_ns)
 {
-	remove_wait(off_cpu, find_wait(off_cpu, tid));
-	hashmap_put(&off_cpu->wait_by_tid, tid, (uint32_t)off_cpu->waits.len);
-	vec_push(&off_cpu->waits, (struct wait){ .pid = pid, .tid = tid, .period = 1 });
-	return &off_cpu->waits.data[off_cpu->waits.len - 1];
+	const struct time_away away = thread_clock_split(&thread->clock, now_ns);
+	put_time_away(off_cpu, thread, away, now_ns);
+	thread->continues |= time_away_length(&away) > 0;
 }
 
-static void hold_stack(struct off_cpu *off_cpu, struct wait *wait,
-		       const struct observation *observation)
+static void forget_wait(struct followed_thread *thread)
 {
-	off_cpu->held_size -= wait->stack.len;
-	wait->stack.len = 0;
-	if (off_cpu->held_size < HELD_STACKS_BUDGET)
-		observation_pack(observation, &wait->stack);
-	off_cpu->held_size += wait->stack.len;
+	held_stack_clear(&thread->stack);
+	held_stack_clear(&thread->waker_stack);
+	thread->blocked_state = WAIT_SLEEPING;
+	thread->waker = (struct waker){ 0 };
+	thread->waking = thread->stacked_waking = (struct waking_mark){ 0 };
+	thread->looked_ns = 0;
+	thread->is_in_doubt = thread->continues = false;
+}
+
+/* Until a record or /proc says otherwise, the thread is taken to wait from that time on. */
+static void doubt(struct off_cpu *off_cpu, struct followed_thread *thread, uint64_t since_ns)
+{
+	forget_wait(thread);
+	thread->clock = (struct thread_clock){ 0 };
+	thread_clock_leave(&thread->clock, since_ns, WAIT_SLEEPING);
+	thread->contended_addr = 0;
+	thread->is_in_doubt = true;
+	watch(off_cpu, thread);
 }
 
 /* Asks /proc where the thread sleeps. False if it does not. */
-static bool look(struct off_cpu *off_cpu, struct wait *wait)
+static bool look(struct off_cpu *off_cpu, struct followed_thread *thread)
 {
-	struct perf_sample sample;
-	const bool is_blocked =
-		blocked_thread_read(&off_cpu->reader, wait->pid, wait->tid, &sample);
-	wait->looked_ns = machine_now_ns();
-	if (is_blocked) {
-		struct observation observation;
-		observer_observe(off_cpu->options.observer, &sample, off_cpu->options.method,
-				 &observation);
-		hold_stack(off_cpu, wait, &observation);
-	}
-	return is_blocked;
+	struct blocked_thread found;
+	const bool is_blocked = blocked_thread_read(&off_cpu->reader, thread->waiter.pid,
+						    thread->waiter.tid, &found);
+	thread->looked_ns = machine_now_ns();
+	if (!is_blocked)
+		return false;
+	const struct stack_method method = { USER_FRAMES_UNWOUND, true, UINT32_MAX };
+	wait_stacks_take_wait(&off_cpu->stacks, &found.sample, method, found.argument,
+			      thread->contended_addr, &thread->stack);
+	thread->looked_state = found.state;
+	return true;
 }
 
-void off_cpu_add_blocked(struct off_cpu *off_cpu, struct task *task, uint64_t start_ns)
+void off_cpu_add_existing(struct off_cpu *off_cpu, const struct task *task)
 {
-	struct wait *wait = add_wait(off_cpu, task->process->pid, task->tid);
-	wait->since_ns = start_ns;
-	wait->is_long = true;
-	if (!look(off_cpu, wait))
-		remove_wait(off_cpu, wait);
-}
-
-void off_cpu_add_stack(struct off_cpu *off_cpu, const struct observation *observation,
-		       uint64_t period)
-{
-	if (!observation->thread.tid)
+	const uint32_t pid = task->process->pid;
+	if (is_krec(off_cpu, pid) || !pid || task->exit_ns)
 		return;
-	struct wait *wait = add_wait(off_cpu, observation->thread.pid, observation->thread.tid);
-	wait->period = period;
-	hold_stack(off_cpu, wait, observation);
+	/* Of the kernel's own threads, most only wait for work that never comes. */
+	const bool is_kernels = !task->process->maps->space.mappings.len;
+	struct followed_thread *thread = add_thread(
+		off_cpu, (struct waiter){ pid, task->tid, NO_ID, 0 }, off_cpu->options.start_ns);
+	doubt(off_cpu, thread, off_cpu->options.start_ns);
+	const bool is_blocked = look(off_cpu, thread);
+	if (is_kernels && (!is_blocked || thread->looked_state != WAIT_UNINTERRUPTIBLE))
+		remove_thread(off_cpu, thread);
 }
 
-/* `open_until_ns` is how long the wait is known to have lasted. */
-static void emit(struct off_cpu *off_cpu, struct wait *wait, uint64_t end_ns,
-		 uint64_t open_until_ns)
+/* /proc found it blocked at a time before which no record shows it to have run. */
+static void resolve_doubt(struct followed_thread *thread, uint64_t now_ns)
 {
-	if (end_ns <= wait->since_ns)
+	if (!thread->is_in_doubt || !thread->stack.frames.len || !thread->looked_ns ||
+	    thread->looked_ns > now_ns)
 		return;
-	const uint64_t duration_ns = end_ns - wait->since_ns;
-	wait->is_long |= duration_ns >= LONG_WAIT_NS;
-	struct observation observation;
-	if (wait->stack.len && wait->looked_ns <= open_until_ns) {
-		struct cursor in = cursor_make(wait->stack.data, wait->stack.len);
-		observation = observation_unpack(&in, NULL);
-	} else if (duration_ns >= LONG_WAIT_NS) {
-		/* The time is known, although the place is not. */
-		observer_observe_thread(off_cpu->options.observer,
-					&(struct perf_origin){ .pid = wait->pid, .tid = wait->tid },
-					END_UNSAMPLED_WAIT, &observation);
-	} else {
-		short_waits_add_time(&off_cpu->short_waits, wait->tid, duration_ns);
-		return;
-	}
-	observation.time_ns = wait->since_ns = end_ns;
-	observation.period = duration_ns;
-	observation.event = off_cpu->options.event;
-	observation.cpu = wait->cpu;
-	if (wait->is_long || wait->period == 1)
-		off_cpu->options.emit(off_cpu->options.context, &observation);
-	else
-		short_waits_add_sample(&off_cpu->short_waits, &observation, wait->period);
+	thread->is_in_doubt = false;
+	thread->clock.state = thread->looked_state;
 }
 
-static void release_short_waits(struct off_cpu *off_cpu, uint64_t now_ns)
+static void switch_in(struct off_cpu *off_cpu, struct followed_thread *thread,
+		      const struct perf_origin *origin)
 {
-	off_cpu->scaled_ns = now_ns;
-	short_waits_release(&off_cpu->short_waits, now_ns, off_cpu->options.emit,
-			    off_cpu->options.context);
+	resolve_doubt(thread, origin->time_ns);
+	/* With nobody to wake it, it cannot have been asleep. */
+	if (thread->is_in_doubt && !thread->clock.woken_ns &&
+	    off_cpu->options.table->sched.waking.id != NO_ID && !machine_self()->in_pid_namespace)
+		thread->clock.state = WAIT_PREEMPTED;
+	if (thread->looked_ns)
+		thread->last_look_was_late = thread->looked_ns > origin->time_ns;
+	const struct time_away away = thread_clock_return(&thread->clock, origin->time_ns);
+	rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
+		      !thread->continues && time_away_length(&away) < LONG_WAIT_NS);
+	put_time_away(off_cpu, thread, away, origin->time_ns);
+	forget_wait(thread);
 }
 
-static void count_switches(struct off_cpu *off_cpu, uint32_t cpu, uint64_t count)
+static void switch_out(struct off_cpu *off_cpu, struct followed_thread *thread,
+		       const struct perf_sideband *record)
 {
-	if (UNLIKELY(cpu >= off_cpu->switches.len))
-		vec_resize(&off_cpu->switches, cpu + 1U);
-	off_cpu->switches.data[cpu] += count;
+	if (thread->looked_ns)
+		held_stack_clear(&thread->stack);
+	thread->looked_ns = 0;
+	thread->is_in_doubt = thread->continues = false;
+	thread->waiter.cpu = record->origin.cpu;
+	thread_clock_leave(&thread->clock, record->origin.time_ns,
+			   record->context_switch.preempted ? WAIT_PREEMPTED
+							    : thread->blocked_state);
+	if (!thread->stack.frames.len)
+		watch(off_cpu, thread);
 }
 
-void off_cpu_switch(struct off_cpu *off_cpu, const struct perf_sideband *record, bool is_wanted)
+void off_cpu_see_ring(struct off_cpu *off_cpu, uint32_t cpu, uint64_t time_ns)
+{
+	if (UNLIKELY(cpu >= off_cpu->ring_ns.len))
+		vec_resize(&off_cpu->ring_ns, cpu + (size_t)1);
+	off_cpu->ring_ns.data[cpu] = time_ns;
+}
+
+void off_cpu_switch(struct off_cpu *off_cpu, const struct perf_sideband *record)
 {
 	const struct perf_origin *origin = &record->origin;
-	count_switches(off_cpu, origin->cpu, record->context_switch.out);
-	struct wait *wait = find_wait(off_cpu, origin->tid);
-	if (!record->context_switch.out) {
-		if (wait && wait->since_ns && !wait->in_doubt)
-			emit(off_cpu, wait, origin->time_ns, origin->time_ns);
-		remove_wait(off_cpu, wait);
-		return;
-	}
-	/*
-	 * A preempted thread is not blocked, one that has exited never comes back, and a kernel
-	 * thread is only waiting for work.
+	off_cpu_see_ring(off_cpu, origin->cpu, origin->time_ns);
+	struct followed_thread *thread = off_cpu_get(off_cpu, origin);
+	/* On whole CPUs, strangers use up stacks too. krec's own looks must not cause more looks.
 	 */
-	const struct task *task = tasks_find(&off_cpu->options.tracker->tasks, origin->tid);
-	if (record->context_switch.preempted || !is_wanted || !task || task->exit_ns ||
-	    !task->process->maps->space.mappings.len) {
-		remove_wait(off_cpu, wait);
+	if (!thread)
+		rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
+			      record->context_switch.out && origin->tid &&
+				      !is_krec(off_cpu, origin->pid));
+	else if (record->context_switch.out)
+		switch_out(off_cpu, thread, record);
+	else
+		switch_in(off_cpu, thread, origin);
+}
+
+static void follow_fork(struct off_cpu *off_cpu, const struct perf_sideband *record)
+{
+	const struct followed_thread *parent = off_cpu_find(off_cpu, record->task.parent_tid);
+	if (!parent || !record->task.tid)
 		return;
+	struct followed_thread *child =
+		add_thread(off_cpu,
+			   (struct waiter){ record->task.pid, record->task.tid, record->origin.cpu,
+					    parent->waiter.cgroup_id },
+			   record->origin.time_ns);
+	thread_clock_leave(&child->clock, record->origin.time_ns, WAIT_WOKEN);
+	wait_stacks_take_new_thread(&off_cpu->stacks, &child->stack);
+	child->waker.tid = record->task.parent_tid;
+	off_cpu_name_waker(off_cpu, &child->waker);
+}
+
+void off_cpu_follow(struct off_cpu *off_cpu, const struct perf_sideband *record)
+{
+	const uint64_t time_ns = record->origin.time_ns;
+	struct followed_thread *thread;
+	if (record->type == PERF_RECORD_FORK) {
+		follow_fork(off_cpu, record);
+	} else if (record->type == PERF_RECORD_EXIT &&
+		   (thread = off_cpu_find(off_cpu, record->task.tid))) {
+		flush(off_cpu, thread);
+		put_life(off_cpu, thread, time_ns);
+		remove_thread(off_cpu, thread);
+	} else if (record->type == PERF_RECORD_COMM &&
+		   (thread = off_cpu_find(off_cpu, record->comm.tid))) {
+		flush(off_cpu, thread);
+		if (record->comm.is_exec)
+			short_waits_deinit(&thread->short_waits);
+	} else if (record->type == PERF_RECORD_COMM && record->comm.is_exec && record->comm.pid &&
+		   record->comm.pid == off_cpu->options.table->target->command_pid) {
+		add_thread(off_cpu,
+			   (struct waiter){ record->comm.pid, record->comm.tid, record->origin.cpu,
+					    0 },
+			   time_ns);
 	}
-	if (!wait || wait->since_ns)
-		wait = add_wait(off_cpu, origin->pid, origin->tid);
-	wait->since_ns = origin->time_ns;
-	wait->cpu = origin->cpu;
 }
 
-void off_cpu_note_loss(struct off_cpu *off_cpu, uint32_t cpu, uint64_t count)
+void off_cpu_follow_stranger(struct off_cpu *off_cpu, const struct perf_sideband *record)
 {
-	count_switches(off_cpu, cpu, count / 2);
-	vec_for_each(wait, &off_cpu->waits)
-		wait->in_doubt = true;
+	strangers_follow(&off_cpu->strangers, record);
 }
 
-static void look_at_long_waits(struct off_cpu *off_cpu, uint64_t now_ns)
+void off_cpu_note_loss(struct off_cpu *off_cpu, uint32_t cpu, uint64_t time_ns, uint64_t count)
 {
-	int looks = 0;
-	for (size_t i = off_cpu->waits.len; i-- && looks < MAX_LOOKS_PER_TICK;) {
-		struct wait *wait = &off_cpu->waits.data[i];
-		const bool lacks_stack = !wait->stack.len && !wait->looked_ns;
-		if (!wait->since_ns || wait->since_ns + LONG_WAIT_NS > now_ns ||
-		    !(lacks_stack || wait->in_doubt))
+	const uint64_t sure_ns = cpu < off_cpu->ring_ns.len ? off_cpu->ring_ns.data[cpu] : 0;
+	rations_count(&off_cpu->rations, RATION_TARGET, cpu, count / 3);
+	vec_for_each(thread, &off_cpu->threads) {
+		resolve_doubt(thread, sure_ns);
+		if (!thread->is_in_doubt)
+			put_open_part(off_cpu, thread, sure_ns);
+		doubt(off_cpu, thread, time_ns);
+	}
+	off_cpu_see_ring(off_cpu, cpu, time_ns);
+}
+
+/* Returns whether the thread must be watched further. */
+static bool attend(struct off_cpu *off_cpu, struct followed_thread *thread, uint64_t now_ns,
+		   uint64_t deadline_ns)
+{
+	if (now_ns > thread->short_waits.first_ns + MERGE_SPAN_NS)
+		flush(off_cpu, thread);
+	const bool lacks_stack = thread_clock_is_blocked(&thread->clock) && !thread->looked_ns &&
+				 !thread->stack.frames.len;
+	const uint64_t age_ns = thread->last_look_was_late ? LATE_LOOK_AGE_NS : LOOK_AGE_NS;
+	if (lacks_stack && now_ns >= thread->clock.left_ns + age_ns &&
+	    machine_now_ns() < deadline_ns)
+		look(off_cpu, thread);
+	return (lacks_stack && !thread->looked_ns) || thread->short_waits.merged.len;
+}
+
+static void attend_to_watched(struct off_cpu *off_cpu, uint64_t now_ns)
+{
+	const uint64_t deadline_ns = machine_now_ns() + LOOKS_PER_TICK_NS;
+	size_t kept = 0;
+	vec_for_each(tid, &off_cpu->watched) {
+		struct followed_thread *thread = off_cpu_find(off_cpu, *tid);
+		if (!thread || !thread->is_watched || !live_task(off_cpu, *tid))
 			continue;
-		looks++;
-		if (!look(off_cpu, wait) && wait->in_doubt) {
-			remove_wait(off_cpu, wait);
-		} else if (wait->in_doubt) {
-			wait->in_doubt = false;
-			wait->since_ns = now_ns;
+		thread->is_watched = attend(off_cpu, thread, now_ns, deadline_ns);
+		if (thread->is_watched)
+			off_cpu->watched.data[kept++] = *tid;
+	}
+	off_cpu->watched.len = kept;
+}
+
+/* With is_last, nothing is left for later. */
+static void put_open_waits(struct off_cpu *off_cpu, uint64_t now_ns, bool is_last)
+{
+	off_cpu->settled_ns = now_ns;
+	for (size_t i = off_cpu->threads.len; i--;) {
+		struct followed_thread *thread = &off_cpu->threads.data[i];
+		/* Its exit record was lost, or it has called exec and taken its leader's ID. */
+		if (!live_task(off_cpu, thread->waiter.tid)) {
+			remove_thread(off_cpu, thread);
+			continue;
+		}
+		/* What /proc showed after the end is the best that can be had of one that never
+		 * ran. */
+		if (is_last && thread->is_in_doubt)
+			thread->looked_ns = MIN(thread->looked_ns, now_ns);
+		resolve_doubt(thread, now_ns);
+		const bool is_ripe = now_ns > thread->clock.left_ns + SETTLE_INTERVAL_NS / 4 &&
+				     thread->looked_ns <= now_ns &&
+				     (thread->stack.frames.len || !thread->is_watched);
+		if (!thread->is_in_doubt && (is_last || is_ripe))
+			put_open_part(off_cpu, thread, now_ns);
+		if (is_last) {
+			flush(off_cpu, thread);
+			put_life(off_cpu, thread, now_ns);
 		}
 	}
 }
 
 void off_cpu_settle(struct off_cpu *off_cpu, uint64_t now_ns)
 {
-	off_cpu->settled_ns = now_ns;
-	release_short_waits(off_cpu, now_ns);
-	for (size_t i = off_cpu->waits.len; i--;) {
-		struct wait *wait = &off_cpu->waits.data[i];
-		const struct task *task = tasks_find(&off_cpu->options.tracker->tasks, wait->tid);
-		if (!task || task->exit_ns)
-			remove_wait(off_cpu, wait);
-		else if (wait->since_ns && !wait->in_doubt && wait->looked_ns <= now_ns &&
-			 (wait->is_long || wait->since_ns + LONG_WAIT_NS <= now_ns))
-			emit(off_cpu, wait, now_ns, now_ns);
-	}
+	put_open_waits(off_cpu, now_ns, true);
 }
 
-uint64_t off_cpu_tick(struct off_cpu *off_cpu, uint64_t now_ns)
+void off_cpu_tick(struct off_cpu *off_cpu, uint64_t now_ns)
 {
-	look_at_long_waits(off_cpu, now_ns);
-	if (now_ns >= off_cpu->scaled_ns + SCALE_INTERVAL_NS ||
-	    off_cpu->short_waits.held.len > HELD_STACKS_BUDGET / 4)
-		release_short_waits(off_cpu, now_ns);
+	rations_adjust(&off_cpu->rations, now_ns);
+	attend_to_watched(off_cpu, now_ns);
 	if (now_ns >= off_cpu->settled_ns + SETTLE_INTERVAL_NS)
-		off_cpu_settle(off_cpu, now_ns);
-	if (now_ns < off_cpu->counted_ns + RATE_WINDOW_NS)
-		return off_cpu->period;
-	uint64_t most = 0;
-	vec_for_each(count, &off_cpu->switches) {
-		most = MAX(most, *count);
-		*count = 0;
-	}
-	const uint64_t rate_hz = most * NS_PER_S / (now_ns - off_cpu->counted_ns);
-	off_cpu->counted_ns = now_ns;
-	/* Up at once, and down by steps. */
-	off_cpu->period = MAX(rate_hz / SIZING_OFF_CPU_RATE_HZ + 1, off_cpu->period * 3 / 4);
-	return off_cpu->period;
+		put_open_waits(off_cpu, now_ns, false);
+}
+
+bool off_cpu_is_hurried(const struct off_cpu *off_cpu)
+{
+	return rations_are_short(&off_cpu->rations, RATION_TARGET) || off_cpu->watched.len;
 }

@@ -1,51 +1,146 @@
 #include "record/sched/short_waits.h"
 
-static struct thread_waits *get_thread(struct short_waits *waits, uint32_t tid)
+/* A longer wait keeps its own place in time, even if its stack is borrowed. */
+#define MAX_MERGED_NS NS_PER_MS
+
+enum {
+	MAX_MERGED_KINDS = 16,
+	LEAST_LENGTH_BITS = 14, /* waits of up to 16 µs are alike */
+};
+
+/* How long a thread waits for a CPU says nothing of where it blocked. Lengths go by fours. */
+static uint32_t kind_of(const struct time_away *away)
 {
-	const uint32_t index =
-		hashmap_intern(&waits->thread_by_tid, tid, (uint32_t)waits->threads.len);
-	if (index == waits->threads.len)
-		vec_resize(&waits->threads, index + 1U);
-	return &waits->threads.data[index];
+	const uint64_t length_ns = away->state == WAIT_PREEMPTED ? 0 : away->blocked_ns;
+	const int bits = 64 - __builtin_clzll(length_ns >> LEAST_LENGTH_BITS << 1 | 1);
+	return (uint32_t)bits / 2 * WAIT_STATE_COUNT + away->state;
 }
 
-void short_waits_add_time(struct short_waits *waits, uint32_t tid, uint64_t duration_ns)
+static struct wait_example *find_example(const struct short_waits *waits, uint32_t kind)
 {
-	get_thread(waits, tid)->true_ns += duration_ns;
+	vec_for_each(example, &waits->examples)
+		if (example->kind == kind)
+			return example;
+	return NULL;
 }
 
-void short_waits_add_sample(struct short_waits *waits, const struct observation *observation,
-			    uint64_t one_in)
+static bool is_same_waker(const struct waker *a, const struct waker *b)
 {
-	struct observation estimate = *observation;
-	estimate.period *= one_in;
-	observation_pack(&estimate, &waits->held);
-	struct thread_waits *thread = get_thread(waits, observation->thread.tid);
-	thread->true_ns += observation->period;
-	thread->estimated_ns += estimate.period;
-	thread->samples++;
+	return a->tid == b->tid && a->is_interrupt == b->is_interrupt;
 }
 
-void short_waits_release(struct short_waits *waits, uint64_t now_ns,
-			 void (*emit)(void *context, const struct observation *observation),
-			 void *context)
+static void learn(struct short_waits *waits, const struct wait *wait, uint32_t kind)
 {
-	for (struct cursor in = cursor_make(waits->held.data, waits->held.len); cursor_left(&in);) {
-		struct observation observation = observation_unpack(&in, NULL);
-		const struct thread_waits *thread = get_thread(waits, observation.thread.tid);
-		if (thread->samples >= SHORT_WAITS_MIN_SAMPLES)
-			observation.period = (uint64_t)((unsigned __int128)observation.period *
-							thread->true_ns / thread->estimated_ns);
-		observation.time_ns = now_ns;
-		emit(context, &observation);
+	const bool has_waker_stack = wait->away.has_waking && wait->waker_stack->frames.len;
+	if (!wait->stack->frames.len && !has_waker_stack)
+		return;
+	if (!find_example(waits, kind))
+		vec_push(&waits->examples, (struct wait_example){ .kind = kind });
+	struct wait_example *example = find_example(waits, kind);
+	if (wait->stack->frames.len)
+		held_stack_copy(&example->stack, wait->stack);
+	if (has_waker_stack) {
+		example->waker = wait->waker;
+		held_stack_copy(&example->waker_stack, wait->waker_stack);
 	}
-	waits->held.len = waits->threads.len = 0;
-	hashmap_clear(&waits->thread_by_tid);
+}
+
+static void borrow(const struct short_waits *waits, struct wait *wait, uint32_t kind)
+{
+	const struct wait_example *example = find_example(waits, kind);
+	wait->stack = example ? &example->stack : NULL;
+	wait->waker_stack = example && is_same_waker(&example->waker, &wait->waker)
+				    ? &example->waker_stack
+				    : NULL;
+}
+
+void short_waits_flush(struct short_waits *waits, struct wait_writer *writer,
+		       const struct waiter *waiter)
+{
+	if (!waits->merged.len)
+		return;
+	uint64_t running_ns = waits->last_ns - waits->first_ns;
+	vec_for_each(merged, &waits->merged)
+		running_ns -= time_away_length(&merged->sum.away);
+	uint64_t at_ns = waits->first_ns;
+	vec_for_each(merged, &waits->merged) {
+		merged->sum.away.start_ns = at_ns;
+		borrow(waits, &merged->sum, merged->kind);
+		wait_writer_put(writer, waiter, &merged->sum);
+		at_ns += time_away_length(&merged->sum.away) +
+			 running_ns / MAX(waits->merged.len - 1, (size_t)1);
+	}
+	waits->merged.len = 0;
+}
+
+static struct wait *find_sum(const struct short_waits *waits, const struct wait *wait,
+			     uint32_t kind)
+{
+	vec_for_each(merged, &waits->merged)
+		if (merged->kind == kind && merged->sum.away.has_waking == wait->away.has_waking &&
+		    (!wait->away.has_waking || is_same_waker(&merged->sum.waker, &wait->waker)))
+			return &merged->sum;
+	return NULL;
+}
+
+static void merge(struct short_waits *waits, struct wait_writer *writer,
+		  const struct waiter *waiter, const struct wait *wait, uint32_t kind)
+{
+	const struct time_away *away = &wait->away;
+	const uint64_t end_ns = away->start_ns + time_away_length(away);
+	struct wait *sum = find_sum(waits, wait, kind);
+	if (end_ns > waits->first_ns + MERGE_SPAN_NS || away->start_ns < waits->last_ns ||
+	    (!sum && waits->merged.len == MAX_MERGED_KINDS)) {
+		short_waits_flush(waits, writer, waiter);
+		sum = NULL;
+	}
+	if (!waits->merged.len)
+		waits->first_ns = away->start_ns;
+	waits->last_ns = end_ns;
+	if (!sum) {
+		vec_push(&waits->merged,
+			 (struct merged_waits){
+				 kind,
+				 { .away = { .state = away->state, .has_waking = away->has_waking },
+				   .waker = wait->waker } });
+		sum = &waits->merged.data[waits->merged.len - 1].sum;
+	}
+	sum->merged++;
+	sum->away.blocked_ns += away->blocked_ns;
+	sum->away.runnable_ns += away->runnable_ns;
+	sum->longest_blocked_ns = MAX(sum->longest_blocked_ns, away->blocked_ns);
+	sum->longest_runnable_ns = MAX(sum->longest_runnable_ns, away->runnable_ns);
+}
+
+void short_waits_add(struct short_waits *waits, struct wait_writer *writer,
+		     const struct waiter *waiter, const struct wait *wait, bool is_rationed)
+{
+	const struct time_away *away = &wait->away;
+	const uint32_t kind = kind_of(away);
+	const bool has_stack = wait->stack->frames.len;
+	const bool may_borrow = !wait->continues && away->state != WAIT_WOKEN &&
+				(away->blocked_ns ?: away->runnable_ns) < LONG_WAIT_NS;
+	if (may_borrow)
+		learn(waits, wait, kind);
+	if (may_borrow && time_away_length(away) < MAX_MERGED_NS && (is_rationed || !has_stack)) {
+		merge(waits, writer, waiter, wait, kind);
+		return;
+	}
+	short_waits_flush(waits, writer, waiter);
+	struct wait own = *wait;
+	if (may_borrow && !has_stack) {
+		borrow(waits, &own, kind);
+		own.merged = 1;
+	}
+	wait_writer_put(writer, waiter, &own);
 }
 
 void short_waits_deinit(struct short_waits *waits)
 {
-	vec_deinit(&waits->threads);
-	hashmap_deinit(&waits->thread_by_tid);
-	buffer_deinit(&waits->held);
+	vec_for_each(example, &waits->examples) {
+		held_stack_deinit(&example->stack);
+		held_stack_deinit(&example->waker_stack);
+	}
+	vec_deinit(&waits->examples);
+	vec_deinit(&waits->merged);
 }

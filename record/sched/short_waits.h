@@ -1,38 +1,41 @@
 /*
- * Weights for the short waits whose stacks were subsampled. One in N, counted N times, is right on
- * average, but a rare slow wait is either missed or counted N times over. Since every wait is
- * timed, a thread's samples are held for a while, and then scaled to add up to its true total.
+ * One thread's short waits, while they come too fast for each to get a stack. Every one is still
+ * timed. Those of at most MERGE_SPAN_NS are added up by kind and by waker, and written side by side
+ * within the span that they really took, so that no window of time gets more than it can hold.
+ *
+ * A wait without a stack borrows that of the thread's latest wait of the same kind: in the same
+ * state, and about as long. Over many waits that gives each place its share. A long wait never
+ * borrows.
  */
 #pragma once
 
-#include "record/tasks/observation.h"
+#include "libcommon/base/clock.h"
+#include "record/sched/wait_writer.h"
 
-/* A thread with fewer samples keeps the plain estimate: so few cannot share out its total fairly.
- */
-enum {
-	SHORT_WAITS_MIN_SAMPLES = 6
-};
-
-struct thread_waits {
-	uint64_t true_ns;
-	uint64_t estimated_ns;
-	uint32_t samples;
-};
+#define MERGE_SPAN_NS (10 * NS_PER_MS)
+#define LONG_WAIT_NS (10 * NS_PER_MS)
 
 /* All zeros is empty. */
 struct short_waits {
-	VEC(struct thread_waits) threads;
-	struct hashmap thread_by_tid;
-	struct buffer held; /* packed observations */
+	VEC(struct wait_example {
+		uint32_t kind;
+		struct held_stack stack;
+		struct waker waker;
+		struct held_stack waker_stack;
+	}) examples;
+	VEC(struct merged_waits {
+		uint32_t kind;
+		struct wait sum;
+	}) merged;
+	uint64_t first_ns; /* the span of those */
+	uint64_t last_ns;
 };
 
-/* A wait whose stack was not taken. */
-void short_waits_add_time(struct short_waits *waits, uint32_t tid, uint64_t duration_ns);
-/* A wait, with its length as the period, that stands for one in `one_in`. */
-void short_waits_add_sample(struct short_waits *waits, const struct observation *observation,
-			    uint64_t one_in);
-/* Emits the samples with their final weights, dated now_ns, and starts afresh. */
-void short_waits_release(struct short_waits *waits, uint64_t now_ns,
-			 void (*emit)(void *context, const struct observation *observation),
-			 void *context);
+/* Writes the wait, now or with others later. `is_rationed` says that few waits have stacks. */
+void short_waits_add(struct short_waits *waits, struct wait_writer *writer,
+		     const struct waiter *waiter, const struct wait *wait, bool is_rationed);
+/* Writes those that have been merged so far. */
+void short_waits_flush(struct short_waits *waits, struct wait_writer *writer,
+		       const struct waiter *waiter);
+/* It can be used again after this. */
 void short_waits_deinit(struct short_waits *waits);

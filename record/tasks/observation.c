@@ -27,11 +27,14 @@ static size_t values_size(uint64_t present)
 
 static void pack_fields(const struct field_values *fields, struct buffer *out)
 {
-	const uint64_t head[] = { fields->present, fields->texts.len, fields->branches.len };
+	const uint64_t head[] = { fields->present, fields->texts.len, fields->branches.len,
+				  fields->stack.count,
+				  hashmap_pair(fields->stack.end, fields->stack.field) };
 	put_padded(out, head, sizeof(head));
 	put_padded(out, fields->values, values_size(fields->present));
 	put_padded(out, fields->texts.data, fields->texts.len);
 	put_padded(out, fields->branches.data, fields->branches.len * sizeof(struct branch));
+	put_padded(out, fields->stack.frames, fields->stack.count * sizeof(struct raw_frame));
 }
 
 void observation_pack(const struct observation *observation, struct buffer *out)
@@ -59,11 +62,15 @@ static void unpack_fields(struct cursor *in, struct field_values *fields)
 	fields->present = cursor_u64(in);
 	fields->texts.len = cursor_u64(in);
 	fields->branches.len = cursor_u64(in);
+	fields->stack.count = cursor_u64(in);
+	fields->stack.field = cursor_u32(in);
+	fields->stack.end = cursor_u32(in);
 	for (size_t i = 0; i < values_size(fields->present) / sizeof(uint64_t); i++)
 		fields->values[i] = cursor_u64(in);
 	fields->texts.data = (void *)take_padded(in, fields->texts.len);
 	fields->branches.data =
 		(void *)take_padded(in, fields->branches.len * sizeof(struct branch));
+	fields->stack.frames = take_padded(in, fields->stack.count * sizeof(struct raw_frame));
 }
 
 struct observation observation_unpack(struct cursor *in, struct field_values *fields)

@@ -25,9 +25,9 @@ static void find_object(void *context, const struct resolver_query *query,
 		jit_find_table(object->jit, query->runtime_addr, query->time_ns, region);
 }
 
-static const struct symbol *find_symbol(void *context, struct raw_frame code, uint64_t distance)
+static const struct symbol *find_near(const struct observer *observer, struct raw_frame code,
+				      uint64_t distance, uint64_t *ret_offset)
 {
-	const struct observer *observer = context;
 	const struct binary_cache *binaries = &observer->tracker->binaries;
 	const struct object *object = objects_find(binaries->objects, code.object);
 	uint64_t elf_vaddr;
@@ -35,7 +35,36 @@ static const struct symbol *find_symbol(void *context, struct raw_frame code, ui
 	    !segments_to_mapped_vaddr(object->info.segments, object->info.segment_count,
 				      code.offset, &elf_vaddr))
 		return NULL;
-	return symtab_find(user_binary_symbols(object->binary), elf_vaddr + distance);
+	const struct symbol *symbol =
+		symtab_find(user_binary_symbols(object->binary), elf_vaddr + distance);
+	*ret_offset = symbol ? elf_vaddr + distance - symbol->start : 0;
+	return symbol;
+}
+
+static const struct symbol *find_symbol(void *context, struct raw_frame code, uint64_t distance)
+{
+	uint64_t offset;
+	return find_near(context, code, distance, &offset);
+}
+
+/* A binary's variables follow its code, and keep their distance from it. */
+const struct symbol *observer_find_variable(struct observer *observer, uint64_t runtime_addr,
+					    uint64_t *ret_offset)
+{
+	struct resolver *resolver = &observer->resolver;
+	const struct symbol *symbol = NULL;
+	if (runtime_addr >> 63) {
+		symbol = kernel_space_find_symbol(resolver->kernel, runtime_addr);
+		*ret_offset = symbol ? runtime_addr - symbol->start : 0;
+	} else {
+		const struct address_space *space = &resolver->query.process->maps->space;
+		const size_t after = vec_upper_bound(&space->mappings, start, runtime_addr);
+		const uint64_t start = after ? space->mappings.data[after - 1].start : 0;
+		if (after && space->mappings.data[after - 1].object != MAPPING_ANONYMOUS)
+			symbol = find_near(observer, resolver_frame_at(resolver, start),
+					   runtime_addr - start, ret_offset);
+	}
+	return symbol && symbol->kind == SYMBOL_DATA && *symbol->name ? symbol : NULL;
 }
 
 void observer_init(struct observer *observer, struct tracker *tracker, struct kernel_space *kernel,
@@ -135,10 +164,10 @@ void observer_observe(struct observer *observer, const struct perf_sample *sampl
 }
 
 void observer_observe_thread(struct observer *observer, const struct perf_origin *origin,
-			     enum stack_end end, struct observation *ret)
+			     uint64_t cgroup_id, enum stack_end end, struct observation *ret)
 {
 	struct resolved_sample resolved;
 	refresh_task(observer, origin);
 	resolver_resolve_thread(&observer->resolver, origin, end, &resolved);
-	describe(observer, &resolved, origin, 0, ret);
+	describe(observer, &resolved, origin, cgroup_id, ret);
 }

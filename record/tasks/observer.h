@@ -29,6 +29,9 @@ void observer_deinit(struct observer *observer);
  */
 void observer_observe(struct observer *observer, const struct perf_sample *sample,
 		      struct stack_method method, struct observation *ret);
-/* As resolver_resolve_thread(). */
+/* As resolver_resolve_thread(). `cgroup_id` is 0 if it is not known. */
 void observer_observe_thread(struct observer *observer, const struct perf_origin *origin,
-			     enum stack_end end, struct observation *ret);
+			     uint64_t cgroup_id, enum stack_end end, struct observation *ret);
+/* The static variable at an address of the kernel, or of the process just observed; or NULL. */
+const struct symbol *observer_find_variable(struct observer *observer, uint64_t runtime_addr,
+					    uint64_t *ret_offset);

@@ -3,6 +3,7 @@
 #include "libcommon/base/text.h"
 #include "report/cli/warnings.h"
 #include "report/model/summary.h"
+#include "report/model/time_range.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -36,7 +37,8 @@ static uint32_t default_event(const struct request *request, const struct profil
 static struct error *check_fields(const struct request *request, const struct profile *profile,
 				  const struct filter *filter)
 {
-	const bool is_chosen = request->event || profile->events.len == 1;
+	const bool is_chosen =
+		request->event || request->starts_at_waits || profile->events.len == 1;
 	struct error *error =
 		is_chosen ? NULL : output_check_fields(&request->view, filter, profile, NO_ID);
 	if (error || (filter->all_events && !is_chosen))
@@ -51,6 +53,13 @@ static struct error *choose_event(const struct invocation *invocation,
 				  const struct profile *profile, struct filter *filter)
 {
 	filter->event = default_event(invocation->request, profile);
+	if (invocation->request->starts_at_waits) {
+		filter->event = profile_find_event(profile, UNIT_OFF_CPU_NS);
+		return filter->event != NO_ID
+			       ? NULL
+			       : error_format("no waits were recorded; record with krec --off-cpu, "
+					      "or perf sched record");
+	}
 	if (invocation->request->event)
 		return filter_set_event(filter, profile, invocation->request->event);
 	const struct selection *other = invocation->main.selection;
@@ -122,6 +131,9 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	struct error *error = choose_event(invocation, profile, &filter);
 	if (error)
 		return error_prefix(error, "%s", name);
+	error = request->time ? time_range_apply(request->time, profile, &filter) : NULL;
+	if (error)
+		return error_prefix(error, "%s: --time", name);
 	error = check_fields(request, profile, &filter);
 	invocation->is_misused = error;
 	if (error)
@@ -165,7 +177,9 @@ static struct error *add_misuse(struct invocation *invocation, struct error *err
 	const struct request *request = invocation->request;
 	struct profile *empty = profile_create();
 	const struct view_options view = { .keys = request->view.keys };
-	const struct filter filter = { .weight = request->filter.weight,
+	const struct filter filter = { .weight = request->filter.weight == WEIGHT_FIELD
+							 ? WEIGHT_FIELD
+							 : WEIGHT_PERIOD,
 				       .weight_field = request->filter.weight_field };
 	struct error *misuse = output_check_fields(&view, &filter, empty, NO_ID);
 	profile_destroy(empty);

@@ -54,6 +54,17 @@ static struct error *run_script(struct invocation *invocation)
 			      chosen_view(request));
 }
 
+static struct error *run_waits(struct invocation *invocation)
+{
+	return load_and_write(invocation, LOAD_INLINES | LOAD_NO_CODE,
+			      chosen_view(invocation->request));
+}
+
+static struct error *run_processes(struct invocation *invocation)
+{
+	return load_and_write(invocation, LOAD_NO_CODE, chosen_view(invocation->request));
+}
+
 static struct error *run_info(struct invocation *invocation)
 {
 	return load_and_write(invocation, LOAD_ALL_EVENTS | LOAD_SILENTLY,
@@ -63,7 +74,9 @@ static struct error *run_info(struct invocation *invocation)
 static struct error *run_export(struct invocation *invocation)
 {
 	const struct exporter *exporter = invocation->request->exporter;
-	return load_and_write(invocation, exporter->needs_lines ? LOAD_LINES : LOAD_INLINES,
+	return load_and_write(invocation,
+			      (exporter->needs_lines ? LOAD_LINES : LOAD_INLINES) |
+				      (exporter->shows_threads ? LOAD_ALL_EVENTS : 0),
 			      exporter->write);
 }
 
@@ -94,6 +107,9 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 			{ diff_text_write, diff_json_write, diff_csv_write },
 			.can_browse = true },
 	[MODE_SCRIPT] = { run_script, .views = { script_text_write, script_json_write } },
+	[MODE_WAITS] = { run_waits, { waits_text_write, waits_json_write }, .can_browse = true },
+	[MODE_PROCESSES] = { run_processes,
+			     .views = { processes_text_write, processes_json_write } },
 	[MODE_INFO] = { run_info, .views = { info_text_write, info_json_write } },
 	[MODE_EXPORT] = { .run = run_export },
 	[MODE_VERIFY] = { .run = sharing_verify },

@@ -2,8 +2,10 @@
 
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
+#include "libcommon/sched/waits.h"
 #include "report/cli/modes.h"
 #include "report/cli/options.h"
+#include "report/model/time_range.h"
 #include "report/model/where.h"
 #include "report/replay/branch_rows.h"
 
@@ -77,22 +79,6 @@ static struct error *parse_percent(const char *text, double *ret)
 	*ret = strtod(text, &end);
 	if (end == text || (*end && strcmp(end, "%") != 0) || !(*ret >= 0 && *ret <= 100))
 		return error_format("'%s' is not a percentage from 0 to 100", text);
-	return NULL;
-}
-
-static struct error *parse_time(struct filter *filter, const char *text)
-{
-	AUTO_FREE char *from = xstrdup(text);
-	char *to = strchr(from, ',');
-	if (to)
-		*to++ = '\0';
-	filter->from_ns = filter->to_ns = 0;
-	if (!to || (*from && !parse_duration(from, &filter->from_ns)) ||
-	    (*to && !parse_duration(to, &filter->to_ns)))
-		return error_format("'%s' is not FROM,TO in seconds, such as 1.5,4 or 500ms, or ,2",
-				    text);
-	if (*to && filter->to_ns <= filter->from_ns)
-		return error_format("the range '%s' does not end after it starts", text);
 	return NULL;
 }
 
@@ -236,7 +222,8 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	case OPT_CPU:
 		return add_numbers(&filter->cpus, value, PROFILE_NO_CPU - 1);
 	case OPT_TIME:
-		return parse_time(filter, value);
+		request->time = value;
+		return time_range_check(value);
 	default:
 		apply_text(request, id, value);
 		return NULL;
@@ -265,7 +252,11 @@ static void apply_flags(const struct parse *parse)
 	struct request *request = parse->request;
 	const bool *seen = parse->seen;
 	request->format = seen[OPT_JSON] ? FORMAT_JSON : seen[OPT_CSV] ? FORMAT_CSV : FORMAT_TEXT;
-	request->weight_given = seen[OPT_WEIGHT];
+	request->weight_given = seen[OPT_WEIGHT] || seen[OPT_LATENCY] || seen[OPT_WALL];
+	if (seen[OPT_LATENCY] || seen[OPT_WALL])
+		request->filter.weight = seen[OPT_WALL] ? WEIGHT_WALL : WEIGHT_LATENCY;
+	request->view.show_seconds = seen[OPT_SECONDS] || seen[OPT_LATENCY] || seen[OPT_WALL];
+	request->starts_at_waits = seen[OPT_WAITS];
 	request->filter.no_idle = seen[OPT_NO_IDLE];
 	request->view.order = seen[OPT_CHILDREN] ? COST_TOTAL : COST_SELF;
 	request->view.show_samples = seen[OPT_SHOW_SAMPLES];
@@ -314,7 +305,8 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	} modes[] = { { OPT_EXPORT, MODE_EXPORT },     { OPT_DIFF, MODE_DIFF },
 		      { OPT_ANNOTATE, MODE_ANNOTATE }, { OPT_SCRIPT, MODE_SCRIPT },
 		      { OPT_INFO, MODE_INFO },	       { OPT_VERIFY, MODE_VERIFY },
-		      { OPT_AUDIT, MODE_AUDIT },       { OPT_PACK, MODE_PACK } };
+		      { OPT_AUDIT, MODE_AUDIT },       { OPT_PACK, MODE_PACK },
+		      { OPT_WAITS, MODE_WAITS },       { OPT_PROCESSES, MODE_PROCESSES } };
 	struct request *request = parse->request;
 	const bool *seen = parse->seen;
 	enum option_id chosen = OPT_STDIO;
@@ -339,7 +331,8 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	const bool can_browse = mode_table[request->mode].can_browse;
 	if (seen[OPT_TUI] && (!can_browse || text_wish != OPT_TUI))
 		return clash(OPT_TUI, can_browse ? text_wish : chosen);
-	if (seen[OPT_TUI] || (interactive && can_browse && text_wish == OPT_TUI))
+	if (seen[OPT_TUI] ||
+	    (interactive && can_browse && text_wish == OPT_TUI && request->mode != MODE_WAITS))
 		request->mode = MODE_TUI;
 	return NULL;
 }
@@ -359,6 +352,16 @@ static struct error *choose_branches(const struct parse *parse)
 		       : NULL;
 }
 
+/* Otherwise the scheduler's tracepoints are shown as they are, and no event is added to them. */
+static bool is_about_waits(const struct request *request)
+{
+	const char *event = request->event ?: "";
+	return request->mode == MODE_WAITS || request->mode == MODE_PROCESSES ||
+	       request->mode == MODE_TUI || request->filter.weight > WEIGHT_FIELD ||
+	       (request->exporter && request->exporter->shows_threads) ||
+	       strcmp(event, WAITS_EVENT) == 0 || strcmp(event, RUNS_EVENT) == 0;
+}
+
 static struct error *check(const struct parse *parse)
 {
 	const struct request *request = parse->request;
@@ -366,6 +369,16 @@ static struct error *check(const struct parse *parse)
 		return error_format(
 			"--%s needs --pack",
 			option_name(request->redactions ? OPT_REDACT : OPT_WITH_SOURCE));
+	static const enum option_id weighings[] = { OPT_WEIGHT, OPT_LATENCY, OPT_WALL, OPT_WAITS,
+						    OPT_PROCESSES };
+	for (size_t i = 0; i < ARRAY_SIZE(weighings); i++)
+		for (size_t j = 0; j < i; j++)
+			if (parse->seen[weighings[i]] && parse->seen[weighings[j]])
+				return clash(weighings[j], weighings[i]);
+	if (request->filter.weight > WEIGHT_FIELD &&
+	    (request->mode == MODE_PACK || request->view.measures.group))
+		return clash(parse->seen[OPT_WALL] ? OPT_WALL : OPT_LATENCY,
+			     request->mode == MODE_PACK ? OPT_PACK : OPT_GROUP);
 	if (request->view.measures.histograms && !request->view.measures.stats_field &&
 	    request->filter.weight != WEIGHT_FIELD)
 		return error_format(
@@ -410,6 +423,9 @@ struct error *request_parse(struct request *request, int argc, char **argv, bool
 	}
 	apply_flags(&parse);
 	error = choose_mode(&parse, interactive) ?: choose_branches(&parse);
+	request->filter.clips_all_waits = request->mode == MODE_PACK ||
+					  (request->exporter && request->exporter->shows_threads);
+	request->replay.derives_waits = is_about_waits(request);
 	/* A table by thread or by binary is an overview, which graphs would bury. */
 	const bool is_overview = request->mode == MODE_REPORT && !parse.seen[OPT_CALL_GRAPH] &&
 				 !sort_keys_have(&request->view.keys, "sym");

@@ -11,6 +11,8 @@ enum mode {
 	MODE_ANNOTATE,
 	MODE_DIFF,
 	MODE_SCRIPT,
+	MODE_WAITS,
+	MODE_PROCESSES,
 	MODE_INFO,
 	MODE_VERIFY,
 	MODE_AUDIT,
@@ -45,8 +47,10 @@ struct request {
 	const struct exporter *exporter;
 	const char *output_path; /* NULL for standard output */
 
-	struct filter filter; /* without its event */
+	struct filter filter; /* without its event and its time */
 	const char *event;
+	const char *time;
+	bool starts_at_waits; /* in the TUI */
 	bool weight_given;
 	bool lists_branches;
 	struct view_options view; /* without `color` and `utf8` */

@@ -60,7 +60,7 @@ static const char *why_empty(const struct request *request, const struct selecti
 	if (!selection_has_only_callers(selection))
 		return "no sample passes the filters";
 	if (request->mode == MODE_TUI || request->mode == MODE_ANNOTATE ||
-	    request->view.order == COST_TOTAL)
+	    request->mode == MODE_WAITS || request->view.order == COST_TOTAL)
 		return NULL;
 	return "the code that the filters keep has no self cost; --stdio --children shows its "
 	       "total";
@@ -135,8 +135,9 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
 	if (invocation->request->quiet)
 		return;
+	const enum mode mode = invocation->request->mode;
 	const bool shows_one_event =
-		!selection->filter.all_events && invocation->request->mode != MODE_REPORT;
+		!selection->filter.all_events && mode != MODE_REPORT && mode != MODE_PROCESSES;
 	const bool selection_is_all_shown =
 		shows_one_event || invocation->request->event || profile->events.len == 1;
 	const bool shows_group = invocation->request->view.measures.group &&
@@ -150,7 +151,7 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 	else if (empty)
 		text_diagnose("%s: %s", name, empty);
 	else if (shows_one_event && !invocation->request->event && profile->events.len > 1 &&
-		 !shows_group)
+		 !shows_group && mode != MODE_WAITS && selection->filter.weight <= WEIGHT_FIELD)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
 	explain_conditions(selection);

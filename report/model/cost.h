@@ -6,7 +6,9 @@
 enum weight_kind {
 	WEIGHT_PERIOD, /* a sample weighs its period */
 	WEIGHT_SAMPLES,
-	WEIGHT_FIELD, /* a sample weighs a field's value, or nothing if that is negative */
+	WEIGHT_FIELD,	/* a sample weighs a field's value, or nothing if that is negative */
+	WEIGHT_LATENCY, /* its CPU time, divided by the threads that were running */
+	WEIGHT_WALL,	/* its CPU time; and the waits are selected too, with theirs */
 };
 
 struct cost {

@@ -6,6 +6,7 @@
 #include "libcommon/trace/abi_names.h"
 #include "libcommon/trace/format.h"
 #include "libcommon/trace/syscalls.h"
+#include "report/model/places.h"
 
 #include <inttypes.h>
 
@@ -82,6 +83,8 @@ static const char *advice_for(const char *name)
 {
 	static const char *const advice[][2] = {
 		{ " addr symbol_daddr dso_daddr mem snoop tlb ", "; record with -d for that one" },
+		{ " state waker_tid waker_comm waker_stack interrupt lock ",
+		  "; record with --off-cpu for that one" },
 		{ " weight ", "; record with -W for that one" },
 		{ " symbol_from symbol_to dso_from dso_to mispredict ",
 		  "; record with -b for that one" },
@@ -258,7 +261,9 @@ bool field_cell_put(struct buffer *out, const struct profile *profile, struct fi
 		buffer_put_text(out, profile_text(profile, (str_id)number));
 	} else if (field_traits[type].storage == STORED_BRANCHES) {
 		buffer_printf(out, "%" PRIu64 " branches", number & UINT16_MAX);
-	} else if (type == FIELD_ADDRESS || looks_like_pointer) {
+	} else if (field_traits[type].storage == STORED_STACK) {
+		places_put_path(out, profile, (uint32_t)number, SIZE_MAX);
+	} else if (type == FIELD_ADDRESS || type == FIELD_LOCK || looks_like_pointer) {
 		buffer_printf(out, "0x%" PRIx64, number);
 	} else {
 		buffer_printf(out, field_traits[type].is_signed ? "%" PRId64 : "%" PRIu64, number);

@@ -59,6 +59,12 @@ static inline bool field_cell_is_present(struct field_cell cell)
 	return cell.schema && cell.index < cell.schema->fields.len && cell.row[0] >> cell.index & 1;
 }
 
+/* A bit for each field of the cell's sample that holds a stack. */
+static inline uint64_t field_cell_stacks(struct field_cell cell)
+{
+	return cell.schema ? cell.schema->stack_fields & cell.row[0] : 0;
+}
+
 /* Both are false if the sample has no such value. The second is slow. */
 static inline bool field_ref_find(const struct field_ref *ref, size_t sample,
 				  struct field_cell *ret)

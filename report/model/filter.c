@@ -4,6 +4,7 @@
 #include "libcommon/base/text.h"
 #include "report/model/field.h"
 #include "report/model/names.h"
+#include "report/model/wall_clock.h"
 #include "report/model/where_match.h"
 
 #define COPY_LIST(list)           \
@@ -66,6 +67,29 @@ struct error *filter_set_event(struct filter *filter, const struct profile *prof
 	return NULL;
 }
 
+const char *filter_weight_name(const struct filter *filter)
+{
+	static const char *const names[] = { [WEIGHT_PERIOD] = "period",
+					     [WEIGHT_SAMPLES] = "samples",
+					     [WEIGHT_LATENCY] = "latency",
+					     [WEIGHT_WALL] = "wall" };
+	return filter->weight == WEIGHT_FIELD ? filter->weight_field : names[filter->weight];
+}
+
+static struct error *check_wall_clock(const struct filter *filter, const struct profile *profile,
+				      uint32_t event)
+{
+	if (!wall_clock_is_cpu_time(profile,
+				    event == NO_ID ? wall_clock_cpu_event(profile) : event))
+		return error_format(
+			"it needs samples of CPU time: cpu-clock, task-clock, or cycles at a "
+			"rate (-F), as krec takes by default");
+	return filter->weight == WEIGHT_WALL &&
+			       profile_find_event(profile, UNIT_OFF_CPU_NS) == NO_ID
+		       ? error_format("no waits were recorded; record with --off-cpu")
+		       : NULL;
+}
+
 struct error *filter_check_fields(const struct filter *filter, const struct profile *profile,
 				  uint32_t event)
 {
@@ -76,6 +100,9 @@ struct error *filter_check_fields(const struct filter *filter, const struct prof
 			: NULL;
 	if (error)
 		return error_prefix(error, "--weight");
+	error = filter->weight > WEIGHT_FIELD ? check_wall_clock(filter, profile, event) : NULL;
+	if (error)
+		return error_prefix(error, "--%s", filter_weight_name(filter));
 	vec_for_each(text, &filter->wheres) {
 		AUTO_WHERE struct where where = { 0 };
 		error = where_parse(*text, &where) ?: where_check(&where, profile, event);
@@ -93,6 +120,14 @@ static uint64_t add_or_saturate(uint64_t a, uint64_t b)
 void filter_time_range(const struct filter *filter, const struct profile_input *input,
 		       uint64_t *ret_from_ns, uint64_t *ret_to_ns)
 {
+	if (filter->origin_unix_ns) {
+		const uint64_t late_ns = input->start_unix_ns - filter->origin_unix_ns;
+		*ret_from_ns = input->start_ns + (filter->from_ns - MIN(filter->from_ns, late_ns));
+		*ret_to_ns = filter->to_ns ? input->start_ns +
+						     (filter->to_ns - MIN(filter->to_ns, late_ns))
+					   : UINT64_MAX;
+		return;
+	}
 	const uint64_t first = filter->from_ns ?: filter->to_ns;
 	const bool is_absolute =
 		first > input->end_ns - input->start_ns && first <= input->end_ns &&

@@ -21,7 +21,8 @@ struct filter {
 	enum weight_kind weight;
 	const char *weight_field; /* samples without it are left out */
 	bool all_events;
-	bool wildcards; /* a '*' in a name stands for any text */
+	bool clips_all_waits; /* to the time range, even with all_events */
+	bool wildcards;	      /* a '*' in a name stands for any text */
 
 	/* Sample filters: percentages are of what these keep. */
 	bool no_idle;
@@ -37,6 +38,7 @@ struct filter {
 	 */
 	uint64_t from_ns;
 	uint64_t to_ns;
+	uint64_t origin_unix_ns; /* if not 0, they count from this moment in every input */
 
 	/* Code filters: they pick rows, and samples by their innermost frame. */
 	name_list dsos; /* a name, a path, or a module's name without its brackets */
@@ -60,6 +62,9 @@ MUST_USE struct error *filter_check_fields(const struct filter *filter,
  */
 void filter_time_range(const struct filter *filter, const struct profile_input *input,
 		       uint64_t *ret_from_ns, uint64_t *ret_to_ns);
+
+/* The word for its weight on the command line. */
+const char *filter_weight_name(const struct filter *filter);
 
 bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
 			 uint32_t thread);

@@ -1,6 +1,7 @@
 #include "report/model/flame.h"
 
 #include "report/model/groups.h"
+#include "report/model/lives.h"
 #include "report/model/names.h"
 
 struct builder {
@@ -91,8 +92,9 @@ static size_t retrace(struct trail *trail, const struct profile *profile, uint32
 	return kept;
 }
 
-static void add_side(struct builder *builder, const struct selection *selection,
-		     enum diff_side side)
+/* `state` is the label to end each stack with, or NO_ID. */
+static void add_stacks(struct builder *builder, const struct selection *selection,
+		       enum diff_side side, uint32_t state)
 {
 	const struct profile *profile = selection->profile;
 	const struct sort_keys keys = sort_keys_of("comm");
@@ -130,10 +132,44 @@ static void add_side(struct builder *builder, const struct selection *selection,
 					node = intern_node(builder, node, labels.data[i]);
 				trail->nodes[step] = node;
 			}
+			node = state == NO_ID ? node : intern_node(builder, node, state);
 			builder->flame->nodes.data[node].has_samples = true;
 			builder->flame->nodes.data[node].self[side] +=
 				stack_costs_sum(&groups.stacks, entry, entry + 1).weight;
 		}
+	}
+}
+
+/* Time on the CPU and each state off it are added in turn. */
+static void add_side(struct builder *builder, const struct selection *selection,
+		     enum diff_side side)
+{
+	if (selection->filter.weight != WEIGHT_WALL) {
+		add_stacks(builder, selection, side, NO_ID);
+		return;
+	}
+	const struct profile *profile = selection->profile;
+	CLEANUP(lives_deinit) struct lives lives;
+	lives_init(&lives, profile);
+	AUTO_FREE uint8_t *states = xmalloc(profile->samples.len + 1);
+	for (size_t i = 0; i < profile->samples.len; i++)
+		states[i] = (uint8_t)(profile->samples.event[i] == selection->filter.event
+					      ? WAIT_STATE_COUNT
+					      : lives_read_wait(&lives, i).state);
+	AUTO_FREE uint64_t *bits = xcalloc(profile->samples.len / 64 + 1, sizeof(*bits));
+	struct selection part = *selection;
+	part.sample_bits = bits;
+	for (enum wait_state state = 0; state <= WAIT_STATE_COUNT; state++) {
+		memset(bits, 0, (profile->samples.len / 64 + 1) * sizeof(*bits));
+		for (size_t i = 0; i < profile->samples.len; i++)
+			bits[i / 64] |=
+				(uint64_t)(states[i] == state && selection_whole_has(selection, i))
+				<< i % 64;
+		AUTO_FREE char *name = state < WAIT_STATE_COUNT
+					       ? xasprintf("[%s]", wait_state_names[state])
+					       : NULL;
+		add_stacks(builder, &part, side,
+			   name ? intern_label(builder, name, FLAME_WAIT, false) : NO_ID);
 	}
 }
 

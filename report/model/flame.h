@@ -7,6 +7,7 @@ enum flame_kind {
 	FLAME_ROOT,
 	FLAME_COMM,
 	FLAME_TRUNCATED,
+	FLAME_WAIT, /* with WEIGHT_WALL, the state that ends the stack of a wait */
 	FLAME_USER,
 	FLAME_KERNEL,
 	FLAME_MODULE, /* BPF programs and trampolines too */

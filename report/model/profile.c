@@ -43,6 +43,7 @@ void profile_destroy(struct profile *profile)
 	vec_deinit(&profile->stacks);
 	vec_deinit(&profile->processes);
 	vec_deinit(&profile->threads);
+	vec_deinit(&profile->lives);
 	profile_samples_deinit(&profile->samples);
 	vec_for_each(schema, &profile->schemas) {
 		vec_deinit(&schema->fields);
@@ -117,6 +118,14 @@ bool *profile_events_with_samples(const struct profile *profile)
 	for (size_t sample = 0; sample < profile->samples.len; sample++)
 		has_samples[profile->samples.event[sample]] = true;
 	return has_samples;
+}
+
+uint32_t profile_find_event(const struct profile *profile, enum event_unit unit)
+{
+	for (uint32_t event = 0; event < profile->events.len; event++)
+		if (profile->events.data[event].unit == unit)
+			return event;
+	return NO_ID;
 }
 
 void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value)

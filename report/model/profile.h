@@ -38,6 +38,7 @@ struct profile_input {
 	/* On the input's own clock; they include every sample. --time counts from start_ns. */
 	uint64_t start_ns;
 	uint64_t end_ns;
+	uint64_t start_unix_ns; /* start_ns in real time, or 0 if that is not known */
 	/* Its samples are these, in time order. */
 	size_t first_sample;
 	size_t sample_count;
@@ -67,6 +68,8 @@ struct profile_schema {
 	struct trace_format *format; /* or NULL */
 	uint32_t traced_count;	     /* so many first fields are the format's */
 	uint32_t branch_field;	     /* or NO_ID */
+	uint64_t stack_fields;	     /* a bit for each */
+	bool is_of_waits;	     /* its fields are those of libcommon/sched/waits.h */
 };
 
 /* Of a sample that stands for a branch: 1 or 0, if the CPU says. */
@@ -141,8 +144,9 @@ struct profile_process {
 	uint32_t input;
 	uint32_t pid;
 	uint32_t parent_pid;
-	uint64_t start_ns; /* 0 if it was running before the recording */
-	uint64_t exit_ns;  /* 0 if it outlived it */
+	uint64_t start_ns;   /* 0 if it was running before the recording */
+	uint64_t exit_ns;    /* 0 if it outlived it */
+	str_id command_line; /* of its last program, with krec --argv; else 0 */
 };
 
 /* A thread under one name. */
@@ -154,6 +158,13 @@ struct profile_thread {
 	uint32_t tid;
 	str_id comm;
 	str_id cgroup;
+};
+
+/* The time for which a thread's waits were followed. There may be several for one thread. */
+struct profile_life {
+	uint32_t thread;
+	uint64_t start_ns;
+	uint64_t end_ns;
 };
 
 /* Every sample's stack has at least one frame. */
@@ -185,12 +196,13 @@ struct profile {
 	VEC(struct profile_stack) stacks;
 	VEC(struct profile_process) processes;
 	VEC(struct profile_thread) threads;
+	VEC(struct profile_life) lives;
 	struct profile_samples samples;
 	VEC(struct profile_schema) schemas;
 	/*
 	 * The samples' rows: a bit for each field that is present, and then a word for each. That
-	 * is a number, a str_id, or for branches the index of the first << 16 | their count. See
-	 * field.h.
+	 * is a number, a str_id, a stack, or for branches the index of the first << 16 | their
+	 * count. See field.h.
 	 */
 	u64_vec field_words;
 	VEC(struct profile_branch) branches;
@@ -220,6 +232,8 @@ void profile_reserve_samples(struct profile *profile, size_t count);
 uint32_t profile_add_schema(struct profile *profile, struct profile_schema schema);
 /* By event. The caller frees it. */
 MUST_USE bool *profile_events_with_samples(const struct profile *profile);
+/* The first event of that unit, or NO_ID. */
+uint32_t profile_find_event(const struct profile *profile, enum event_unit unit);
 void profile_samples_reserve(struct profile_samples *samples, size_t count, bool with_fields);
 void profile_samples_deinit(struct profile_samples *samples);
 void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value);

@@ -1,6 +1,7 @@
 #include "report/model/selection.h"
 
 #include "report/model/field.h"
+#include "report/model/wall_clock.h"
 #include "report/model/where_match.h"
 
 /* How much of the wait that a sample ends lies in the range. */
@@ -14,21 +15,28 @@ static uint64_t overlap_ns(const struct profile_samples *samples, size_t sample,
 	return len_ns - MIN(after_ns, len_ns);
 }
 
+static bool is_of_waits(const struct profile *profile, uint32_t event)
+{
+	return profile->events.data[event].unit == UNIT_OFF_CPU_NS;
+}
+
 static void choose_weights(struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
 	const struct filter *filter = &selection->filter;
 	free(TAKE(selection->clipped_waits));
-	if ((filter->from_ns || filter->to_ns) && !filter->all_events &&
-	    filter->event < profile->events.len &&
-	    profile->events.data[filter->event].unit == UNIT_OFF_CPU_NS)
+	const bool has_waits = filter->all_events ? filter->clips_all_waits
+						  : filter->weight == WEIGHT_WALL ||
+							    (filter->event < profile->events.len &&
+							     is_of_waits(profile, filter->event));
+	if ((filter->from_ns || filter->to_ns) && has_waits)
 		selection->clipped_waits = xcalloc(profile->samples.len, sizeof(uint64_t));
-	free(TAKE(selection->field_weights));
-	if (filter->weight == WEIGHT_FIELD)
-		selection->field_weights = xcalloc(profile->samples.len + 1, sizeof(uint64_t));
+	free(TAKE(selection->own_weights));
+	if (filter->weight >= WEIGHT_FIELD)
+		selection->own_weights = xcalloc(profile->samples.len + 1, sizeof(uint64_t));
 	selection->weights = filter->weight == WEIGHT_PERIOD
 				     ? selection->clipped_waits ?: profile->samples.period
-				     : selection->field_weights;
+				     : selection->own_weights;
 }
 
 static void mark_samples(struct selection *selection)
@@ -38,7 +46,9 @@ static void mark_samples(struct selection *selection)
 	const struct filter *filter = &selection->filter;
 	AUTO_FREE bool *thread_kept = xcalloc(profile->threads.len + 1, sizeof(bool));
 	for (uint32_t thread = 0; thread < profile->threads.len; thread++)
-		thread_kept[thread] = filter_keeps_thread(filter, profile, thread);
+		thread_kept[thread] = filter_keeps_thread(filter, profile, thread) &&
+				      (filter->weight <= WEIGHT_FIELD ||
+				       profile->threads.data[thread].kind != THREAD_IDLE);
 	AUTO_FREE bool *cpu_kept = xmalloc(UINT16_MAX + 1);
 	memset(cpu_kept, !filter->cpus.len, UINT16_MAX + 1);
 	vec_for_each(cpu, &filter->cpus)
@@ -53,14 +63,15 @@ static void mark_samples(struct selection *selection)
 		for (size_t i = input->first_sample; i < end; i++) {
 			bool in_range = samples->time_ns[i] >= from_ns &&
 					(samples->time_ns[i] < to_ns || to_ns == UINT64_MAX);
-			if (selection->clipped_waits) {
+			if (selection->clipped_waits && is_of_waits(profile, samples->event[i])) {
 				selection->clipped_waits[i] =
 					overlap_ns(samples, i, from_ns, to_ns);
 				in_range = selection->clipped_waits[i] > 0;
+			} else if (selection->clipped_waits) {
+				selection->clipped_waits[i] = samples->period[i];
 			}
 			const bool kept =
-				in_range &&
-				(filter->all_events || samples->event[i] == filter->event) &&
+				in_range && selection_takes_event(selection, samples->event[i]) &&
 				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
 			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
 		}
@@ -76,7 +87,7 @@ static void apply_fields(struct selection *selection)
 			where_narrow(&where, profile, selection->sample_bits);
 	}
 	selection->without_weight = selection->negative_weights = 0;
-	if (!selection->field_weights)
+	if (selection->filter.weight != WEIGHT_FIELD)
 		return;
 	CLEANUP(field_ref_deinit) struct field_ref ref;
 	field_ref_init(&ref, profile, selection->filter.weight_field);
@@ -89,8 +100,26 @@ static void apply_fields(struct selection *selection)
 		} else if (field_cell_is_negative(cell)) {
 			selection->negative_weights += selection_whole_has(selection, sample);
 		} else {
-			selection->field_weights[sample] = field_cell_number(cell);
+			selection->own_weights[sample] = field_cell_number(cell);
 		}
+	}
+}
+
+static void weigh_by_wall_clock(struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct profile_samples *samples = &profile->samples;
+	if (selection->filter.weight == WEIGHT_LATENCY)
+		wall_clock_share(profile, selection->filter.event, selection->own_weights);
+	if (selection->filter.weight != WEIGHT_WALL)
+		return;
+	const bool has_time = wall_clock_is_cpu_time(profile, selection->filter.event);
+	for (size_t i = 0; i < samples->len; i++) {
+		if (is_of_waits(profile, samples->event[i]))
+			selection->own_weights[i] =
+				(selection->clipped_waits ?: samples->period)[i];
+		else if (has_time && samples->event[i] == selection->filter.event)
+			selection->own_weights[i] = wall_clock_sample_ns(profile, i);
 	}
 }
 
@@ -155,12 +184,13 @@ void selection_refilter(struct selection *selection, const struct filter *filter
 	AUTO_FREE uint64_t *earlier_bits = xmemdup(selection->sample_bits, bits_size);
 	const bool weighs_alike = selection->stacks.len &&
 				  selection->filter.weight == copy.weight &&
-				  copy.weight != WEIGHT_FIELD && !selection->clipped_waits;
+				  copy.weight < WEIGHT_FIELD && !selection->clipped_waits;
 	filter_deinit(&selection->filter);
 	selection->filter = copy;
 	choose_weights(selection);
 	mark_samples(selection);
 	apply_fields(selection);
+	weigh_by_wall_clock(selection);
 	mark_functions(selection);
 	/* A change of the code filters alone leaves the sums as they are. */
 	if (!weighs_alike || selection->clipped_waits ||
@@ -199,7 +229,7 @@ void selection_destroy(struct selection *selection)
 	stack_order_deinit(&selection->order);
 	free(selection->sample_bits);
 	free(selection->clipped_waits);
-	free(selection->field_weights);
+	free(selection->own_weights);
 	free(selection->function_kept);
 	free(selection);
 }

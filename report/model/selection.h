@@ -16,7 +16,7 @@ struct selection {
 	struct stack_order order;
 	const uint64_t *weights; /* by sample; NULL if samples are counted */
 	uint64_t *clipped_waits; /* by sample: the part within the time range, or NULL */
-	uint64_t *field_weights; /* by sample, for WEIGHT_FIELD */
+	uint64_t *own_weights;	 /* by sample, from WEIGHT_FIELD on */
 	uint64_t *sample_bits;	 /* of `whole` */
 	bool *function_kept;	 /* NULL without code filters */
 };
@@ -48,6 +48,14 @@ static inline bool selection_keeps_stack(const struct selection *selection, uint
 {
 	return !selection->function_kept ||
 	       selection_keeps_frame(selection, selection->profile->stacks.data[stack].frame);
+}
+
+static inline bool selection_takes_event(const struct selection *selection, uint32_t event)
+{
+	const struct filter *filter = &selection->filter;
+	return filter->all_events || event == filter->event ||
+	       (filter->weight == WEIGHT_WALL &&
+		selection->profile->events.data[event].unit == UNIT_OFF_CPU_NS);
 }
 
 /* Whether the sample passes the sample filters. */

@@ -161,8 +161,7 @@ void summary_init(struct summary *summary, const struct selection *selection)
 	*summary = (struct summary){ 0 };
 	summary_add_inputs(summary, profile);
 	for (size_t sample = 0; sample < profile->samples.len; sample++) {
-		if (!selection->filter.all_events &&
-		    profile->samples.event[sample] != selection->filter.event)
+		if (!selection_takes_event(selection, profile->samples.event[sample]))
 			continue;
 		cost_add(&summary->event, selection_cost(selection, sample));
 		if (selection_whole_has(selection, sample) &&
@@ -171,9 +170,13 @@ void summary_init(struct summary *summary, const struct selection *selection)
 	}
 	for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
 		const struct rank_range range = entries_of(selection, end);
-		if (range.first < range.end)
-			summary->stack_ends[end] =
-				stack_costs_sum(&selection->stacks, range.first, range.end).samples;
+		if (range.first == range.end)
+			continue;
+		const struct cost cost =
+			stack_costs_sum(&selection->stacks, range.first, range.end);
+		summary->stack_ends[end] = cost.samples;
+		summary->user_weight += end == END_NO_USER ? 0 : cost.weight;
+		summary->complete_user_weight += end == END_COMPLETE ? cost.weight : 0;
 	}
 	summary->idle_percent = selection_percent(selection, summary->idle);
 	summary->user_stacks = selection->whole.samples - summary->stack_ends[END_NO_USER];

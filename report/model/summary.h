@@ -32,6 +32,8 @@ struct summary {
 	double idle_percent;
 	uint64_t user_stacks;
 	uint64_t complete_user_stacks;
+	uint64_t user_weight; /* of those two */
+	uint64_t complete_user_weight;
 	uint64_t stack_ends[STACK_END_COUNT];
 	VEC(struct truncation) truncations; /* most samples first; summary_add_truncations() */
 };

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/text.h"
 #include "libcommon/trace/format.h"
+#include "report/model/names.h"
 #include "report/output/json.h"
 
 #include <inttypes.h>
@@ -10,6 +11,7 @@ void field_writer_deinit(struct field_writer *writer)
 {
 	field_values_deinit(&writer->values);
 	buffer_deinit(&writer->text);
+	text_cache_deinit(&writer->json_frames);
 }
 
 bool field_text_is_traced(const struct profile *profile, size_t sample)
@@ -116,6 +118,7 @@ void field_text_put(struct field_writer *writer, struct buffer *out, const struc
 		const struct field *field = field_cell_field(cell);
 		const bool is_usual =
 			profile->lists_branches ||
+			(cell.schema->is_of_waits && field->type != FIELD_STACK) ||
 			(cell.schema->format ? cell.index < cell.schema->traced_count
 					     : field->disclosure != HOLDS_MEASURE &&
 						       strcmp(field->name, "dso_daddr") != 0);
@@ -162,8 +165,47 @@ static void put_json_branches(struct buffer *out, const char *key, const struct 
 	json_close(out, ']');
 }
 
-static void put_json_value(struct buffer *out, const char *key, const struct profile *profile,
-			   size_t sample, struct field_cell cell)
+/* Elements of an array, each with a comma after it. */
+static void make_json_frames(struct buffer *out, const void *context, uint32_t frame)
+{
+	const struct profile *profile = context;
+	const struct profile_object *object = profile_frame_object(profile, frame);
+	for (uint32_t level = frame_levels(profile, frame); level--;) {
+		const struct profile_line *line = frame_line(profile, frame, level);
+		buffer_put_u8(out, '{');
+		json_put_text(out, "sym", profile_text(profile, frame_name(profile, frame, level)));
+		json_put_text(out, "dso", profile_text(profile, object->name));
+		json_put_address(out, "addr", profile->frames.data[frame].addr);
+		json_put_bool(out, "kernel", object_kind_is_kernel(object->kind));
+		json_put_bool(out, "inlined", level > 0);
+		json_put_text(out, "file",
+			      line && line->file ? profile_text(profile, line->file) : NULL);
+		json_put_uint(out, "line", line ? line->line : 0);
+		buffer_put_text(out, "},");
+	}
+}
+
+void field_text_put_json_stack(struct field_writer *writer, struct buffer *out, const char *key,
+			       const struct profile *profile, uint32_t stack)
+{
+	json_open(out, key, '[');
+	for (const struct profile_stack *node = &profile->stacks.data[stack]; node->depth;
+	     node = &profile->stacks.data[node->parent])
+		text_cache_put(&writer->json_frames, out, make_json_frames, profile, node->frame);
+	out->len -= out->data[out->len - 1] == ',';
+	json_close(out, ']');
+}
+
+static const char *text_of(struct field_writer *writer, const struct profile *profile,
+			   struct field_cell cell)
+{
+	writer->text.len = 0;
+	field_cell_put(&writer->text, profile, cell);
+	return buffer_text(&writer->text);
+}
+
+static void put_json_value(struct field_writer *writer, struct buffer *out, const char *key,
+			   const struct profile *profile, size_t sample, struct field_cell cell)
 {
 	const struct field *field = field_cell_field(cell);
 	if (!field_cell_is_present(cell))
@@ -172,6 +214,11 @@ static void put_json_value(struct buffer *out, const char *key, const struct pro
 		put_json_branches(out, key, profile, field_branches(profile, sample));
 	else if (field_storage_of(field) == STORED_TEXT)
 		json_put_text(out, key, profile_text(profile, (str_id)field_cell_number(cell)));
+	else if (field_storage_of(field) == STORED_STACK)
+		field_text_put_json_stack(writer, out, key, profile,
+					  (uint32_t)field_cell_number(cell));
+	else if (field->type == FIELD_LOCK)
+		json_put_text(out, key, text_of(writer, profile, cell));
 	else if (field->type == FIELD_ADDRESS)
 		json_put_address(out, key, field_cell_number(cell));
 	else if (field_traits[field->type].is_signed)
@@ -227,7 +274,7 @@ void field_text_put_json(struct field_writer *writer, struct buffer *out,
 			json_open(out, name, '[');
 			in_array = true;
 		}
-		put_json_value(out, in_array ? NULL : field->name, profile, sample, cell);
+		put_json_value(writer, out, in_array ? NULL : field->name, profile, sample, cell);
 	}
 	buffer_put_text(out, in_array ? "]}" : "}");
 	if (cell.schema)

@@ -3,11 +3,13 @@
 
 #include "report/model/field.h"
 #include "report/model/filter.h"
+#include "report/output/text_cache.h"
 
 /* All zeros is a new one. It only saves allocations. */
 struct field_writer {
 	struct field_values values;
 	struct buffer text;
+	struct text_cache json_frames;
 };
 
 void field_writer_deinit(struct field_writer *writer);
@@ -23,3 +25,6 @@ void field_text_put(struct field_writer *writer, struct buffer *out, const struc
 /* Appends the members "fields" and, if any number or address has a name, "field_names". */
 void field_text_put_json(struct field_writer *writer, struct buffer *out,
 			 const struct profile *profile, size_t sample);
+/* Appends the member `key`: an array of the stack's frames, leaf first. */
+void field_text_put_json_stack(struct field_writer *writer, struct buffer *out, const char *key,
+			       const struct profile *profile, uint32_t stack);

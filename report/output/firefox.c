@@ -390,7 +390,7 @@ static void put_meta(struct buffer *out, const struct selection *selection)
 	json_put_uint(out, "version", GECKO_VERSION);
 	json_put_uint(out, "preprocessedProfileVersion", PROCESSED_VERSION);
 	put_ms(out, "interval", interval_ns(selection));
-	put_ms(out, "startTime", heading_start_unix_ns(profile));
+	put_ms(out, "startTime", profile->inputs.data[0].start_unix_ns);
 	if (profile_fact(profile, 0, FACT_CPU_MODEL))
 		json_put_text(out, "CPUName", profile_fact(profile, 0, FACT_CPU_MODEL));
 	buffer_put_text(out, ",\"importedFrom\":\"krep\",\"processType\":0,\"stackwalk\":1,"

@@ -26,9 +26,10 @@ void folded_write(struct output *output)
 {
 	CLEANUP(flame_deinit) struct flame flame;
 	flame_init(&flame, output->selection, output->base);
-	const bool is_wait = output_event(output->selection).unit == UNIT_OFF_CPU_NS &&
-			     output->selection->filter.weight == WEIGHT_PERIOD;
-	const uint64_t unit = is_wait ? NS_PER_US : 1;
+	const enum weight_kind weight = output->selection->filter.weight;
+	const bool is_wait =
+		output_event(output->selection).unit == UNIT_OFF_CPU_NS && weight == WEIGHT_PERIOD;
+	const uint64_t unit = is_wait || weight > WEIGHT_FIELD ? NS_PER_US : 1;
 	/* What rounding takes from one line goes to the next, so that the sum stays right. */
 	uint64_t left_over[DIFF_SIDES] = { 0 };
 	AUTO_TEXT_CACHE struct text_cache frames = { 0 };

@@ -111,6 +111,13 @@ static void put_samples(struct buffer *out, const struct selection *selection)
 		if (selection->without_weight)
 			buffer_printf(out, "; %" PRIu64 " more have none",
 				      selection->without_weight);
+	} else if (filter->weight > WEIGHT_FIELD) {
+		buffer_printf(out,
+			      filter->weight == WEIGHT_WALL
+				      ? " and of waits, worth %s on and off the CPU"
+				      : ", worth %s of wall-clock time (each divided by the "
+					"threads running)",
+			      output_weight(selection, selection->whole.weight).text);
 	} else if (filter->weight == WEIGHT_PERIOD && !lists_branches) {
 		buffer_printf(out, ", worth %s",
 			      output_weight(selection, selection->whole.weight).text);
@@ -208,6 +215,8 @@ void heading_write_json(struct output *output, const struct selection *selection
 	json_put_uint(out, "damaged_chunks", summary.damaged_chunks);
 	json_put_uint(out, "user_stacks", summary.user_stacks);
 	json_put_uint(out, "complete_user_stacks", summary.complete_user_stacks);
+	json_put_uint(out, "user_stack_weight", summary.user_weight);
+	json_put_uint(out, "complete_user_stack_weight", summary.complete_user_weight);
 }
 
 void heading_put_note(struct buffer *out, const struct profile *profile,
@@ -224,8 +233,12 @@ void heading_put_note(struct buffer *out, const struct profile *profile,
 
 double heading_complete_percent(const struct summary *summary)
 {
-	const uint64_t tenths =
-		summary->complete_user_stacks * 1000 / MAX(summary->user_stacks, 1U);
+	const bool has_weight = summary->user_weight;
+	const unsigned __int128 part =
+		has_weight ? summary->complete_user_weight : summary->complete_user_stacks;
+	const uint64_t tenths = (uint64_t)MIN(
+		part * 1000 / (has_weight ? summary->user_weight : MAX(summary->user_stacks, 1U)),
+		1000U);
 	return (double)tenths / 10;
 }
 
@@ -255,14 +268,4 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 	buffer_put_text(out, strcmp(key, FACT_MEMORY) == 0 && is_number ? text_size(number).text
 									: value);
 	return key;
-}
-
-uint64_t heading_start_unix_ns(const struct profile *profile)
-{
-	uint64_t unix_ns, own_ns;
-	if (!parse_u64(profile_fact(profile, 0, FACT_START_UNIX_NS) ?: "", &unix_ns))
-		return 0;
-	if (!parse_u64(profile_fact(profile, 0, FACT_START_NS) ?: "", &own_ns))
-		return unix_ns;
-	return unix_ns - own_ns + profile->inputs.data[0].start_ns;
 }

@@ -24,7 +24,5 @@ void heading_put_note(struct buffer *out, const struct profile *profile,
 /* Appends a fact's value as people read it, and returns its label. NULL if it is not for them. */
 const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 			     const struct profile_fact *fact);
-/* Rounded down to a tenth, so that 100.0 means every stack. */
+/* By weight, and rounded down to a tenth, so that 100.0 means every stack. */
 double heading_complete_percent(const struct summary *summary);
-/* When the first input starts, in nanoseconds since 1970; 0 if that is unknown. */
-uint64_t heading_start_unix_ns(const struct profile *profile);

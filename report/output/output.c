@@ -84,8 +84,9 @@ bool output_weighs_time(const struct selection *selection)
 			? field_of_event(selection->profile, filter->event, filter->weight_field)
 			: NULL;
 	return field ? field->type == FIELD_DURATION
-		     : filter->weight == WEIGHT_PERIOD &&
-			       output_event(selection).unit != UNIT_COUNT;
+		     : filter->weight > WEIGHT_FIELD ||
+			       (filter->weight == WEIGHT_PERIOD &&
+				output_event(selection).unit != UNIT_COUNT);
 }
 
 struct profile_event output_event(const struct selection *selection)

@@ -23,6 +23,7 @@ struct view_options {
 	double graph_limit;   /* for branches, in percent; negative to keep graphs short */
 	bool show_samples;
 	bool show_period;
+	bool show_seconds; /* where the weights are times */
 	struct measure_options measures;
 	bool each_event; /* a table for each event, not just the selection's */
 	struct annotation_options annotation;

@@ -172,7 +172,7 @@ static bool is_label(const struct encoder *encoder, struct field_cell cell)
 {
 	const struct sort_keys *keys = &encoder->output->options.keys;
 	if (!field_cell_is_present(cell) || field_is_hidden(field_cell_field(cell)) ||
-	    field_storage_of(field_cell_field(cell)) == STORED_BRANCHES)
+	    field_storage_of(field_cell_field(cell)) >= STORED_BRANCHES)
 		return false;
 	for (size_t i = 0; i < keys->len; i++)
 		if (keys->keys[i]->scope == SCOPE_SAMPLE &&
@@ -326,10 +326,11 @@ static void put_types(struct encoder *encoder)
 	const struct selection *selection = encoder->output->selection;
 	const enum event_unit unit = output_event(selection).unit;
 	const uint32_t samples = string_id(encoder, "samples"), count = string_id(encoder, "count");
-	const uint32_t type = string_id(
-		encoder, selection->filter.weight == WEIGHT_FIELD ? selection->filter.weight_field
-			 : unit == UNIT_CPU_NS			  ? "cpu"
-								  : output_event_name(selection));
+	const uint32_t type =
+		string_id(encoder, selection->filter.weight >= WEIGHT_FIELD
+					   ? filter_weight_name(&selection->filter)
+				   : unit == UNIT_CPU_NS ? "cpu"
+							 : output_event_name(selection));
 	const uint32_t unit_id =
 		output_weighs_time(selection) ? string_id(encoder, "nanoseconds") : count;
 	PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, samples, count);
@@ -346,7 +347,7 @@ static void put_description(struct encoder *encoder)
 {
 	AUTO_SUMMARY struct summary summary = { 0 };
 	summary_add_inputs(&summary, encoder->profile);
-	put_number(&encoder->plain, PROFILE_TIME, heading_start_unix_ns(encoder->profile));
+	put_number(&encoder->plain, PROFILE_TIME, encoder->profile->inputs.data[0].start_unix_ns);
 	put_number(&encoder->plain, PROFILE_DURATION, summary.duration_ns);
 	AUTO_BUFFER struct buffer machine = { 0 }, faults = { 0 };
 	heading_put_machine(&machine, encoder->profile);

@@ -109,26 +109,6 @@ void script_text_write(struct output *output)
 	}
 }
 
-/* Elements of an array, each with a comma after it. */
-static void make_json_frames(struct buffer *out, const void *context, uint32_t frame)
-{
-	const struct profile *profile = context;
-	const struct profile_object *object = profile_frame_object(profile, frame);
-	for (uint32_t level = frame_levels(profile, frame); level--;) {
-		const struct profile_line *line = frame_line(profile, frame, level);
-		buffer_put_u8(out, '{');
-		json_put_text(out, "sym", profile_text(profile, frame_name(profile, frame, level)));
-		json_put_text(out, "dso", profile_text(profile, object->name));
-		json_put_address(out, "addr", profile->frames.data[frame].addr);
-		json_put_bool(out, "kernel", object_kind_is_kernel(object->kind));
-		json_put_bool(out, "inlined", level > 0);
-		json_put_text(out, "file",
-			      line && line->file ? profile_text(profile, line->file) : NULL);
-		json_put_uint(out, "line", line ? line->line : 0);
-		buffer_put_text(out, "},");
-	}
-}
-
 static void make_json_thread(struct buffer *out, const void *context, uint32_t index)
 {
 	const struct profile *profile = context;
@@ -163,7 +143,7 @@ void script_json_write(struct output *output)
 {
 	const struct profile *profile = output->selection->profile;
 	struct buffer *out = &output->text;
-	AUTO_TEXT_CACHE struct text_cache frames = { 0 }, threads = { 0 };
+	AUTO_TEXT_CACHE struct text_cache threads = { 0 };
 	CLEANUP(field_writer_deinit) struct field_writer fields = { 0 };
 	selection_for_each(sample, output->selection) {
 		text_cache_put(&threads, out, make_json_thread, profile,
@@ -171,15 +151,9 @@ void script_json_write(struct output *output)
 		put_json_sample(out, profile, sample);
 		if (profile->schemas.len)
 			field_text_put_json(&fields, out, profile, sample);
-		if (output->options.graph != GRAPH_NONE) {
-			json_open(out, "stack", '[');
-			const struct profile_stack *node =
-				&profile->stacks.data[profile->samples.stack[sample]];
-			for (; node->depth; node = &profile->stacks.data[node->parent])
-				text_cache_put(&frames, out, make_json_frames, profile,
-					       node->frame);
-			out->data[out->len - 1] = ']';
-		}
+		if (output->options.graph != GRAPH_NONE)
+			field_text_put_json_stack(&fields, out, "stack", profile,
+						  profile->samples.stack[sample]);
 		buffer_put_text(out, "}\n");
 		if (!output_drain(output))
 			break;

@@ -31,7 +31,7 @@ static const struct shade shades[] = {
 	[FLAME_ROOT] = { NULL, 215, 12, 80 },	    [FLAME_COMM] = { "command", 215, 16, 82 },
 	[FLAME_TRUNCATED] = { NULL, 0, 0, 90 },	    [FLAME_USER] = { "user", 36, 92, 72 },
 	[FLAME_KERNEL] = { "kernel", 208, 72, 77 }, [FLAME_MODULE] = { "module, BPF", 258, 66, 83 },
-	[FLAME_JIT] = { "JIT", 125, 48, 73 },
+	[FLAME_JIT] = { "JIT", 125, 48, 73 },	    [FLAME_WAIT] = { NULL, 178, 52, 62 },
 };
 
 static const struct shade diff_shades[] = { { "more than base", 4, 90, 74 },

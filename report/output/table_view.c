@@ -1,4 +1,5 @@
 /* The table of --stdio, as text, JSON or CSV. */
+#include "libcommon/base/clock.h"
 #include "report/model/summary.h"
 #include "report/output/columns.h"
 #include "report/output/escape.h"
@@ -99,6 +100,11 @@ static void write_percent(struct output *output, struct cost cost)
 		output_style(output, "");
 }
 
+static bool shows_seconds(const struct output *output)
+{
+	return output->options.show_seconds && output_weighs_time(output->selection);
+}
+
 static void write_costs(struct output *output, const struct table_row *row)
 {
 	if (output->options.order == COST_TOTAL)
@@ -108,6 +114,10 @@ static void write_costs(struct output *output, const struct table_row *row)
 		buffer_printf(&output->text, " %11" PRIu64, row->self.samples);
 	if (output->options.show_period)
 		buffer_printf(&output->text, " %15" PRIu64, row->self.weight);
+	if (shows_seconds(output) && output->options.order == COST_TOTAL)
+		buffer_printf(&output->text, " %10.3f", (double)row->total.weight / NS_PER_S);
+	if (shows_seconds(output))
+		buffer_printf(&output->text, " %10.3f", (double)row->self.weight / NS_PER_S);
 }
 
 static void write_text(struct output *output, const struct page *page)
@@ -120,6 +130,8 @@ static void write_text(struct output *output, const struct page *page)
 	buffer_put_text(out, page->index ? "\n" : "");
 	heading_write(output, output->selection, "");
 	measure_columns_write_heading(output, measures);
+	if (options->show_seconds && !shows_seconds(output))
+		buffer_put_text(out, "# No seconds, since these weights are no times\n");
 	const bool has_graphs = options->graph != GRAPH_NONE && summary_has_call_graphs(profile);
 	if (has_graphs) {
 		buffer_put_text(out, "# ");
@@ -138,6 +150,9 @@ static void write_text(struct output *output, const struct page *page)
 		      options->order == COST_TOTAL ? "   Total     Self" : "    Self",
 		      options->show_samples ? "     Samples" : "",
 		      options->show_period ? "          Period" : "");
+	if (shows_seconds(output))
+		buffer_put_text(out, options->order == COST_TOTAL ? "  Total (s)   Self (s)"
+								  : "    Seconds");
 	measure_columns_write_titles(output, measures, &widths);
 	columns_write_headings(&columns, output);
 	for (size_t i = 0; i < page->rows.len && output_drain(output); i++) {

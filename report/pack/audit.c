@@ -81,6 +81,12 @@ static void on_thread(void *context, const struct record_thread *thread)
 	add_text(context, DISCLOSES_PATHS, thread->cgroup, redact_cgroup_discloses(thread->cgroup));
 }
 
+static void on_command_line(void *context, uint32_t process, const char *text)
+{
+	(void)process;
+	add_text(context, DISCLOSES_ARGV, text, *text);
+}
+
 static void add_kernel_addr(struct auditor *auditor, uint32_t object, uint64_t addr)
 {
 	if (object != NO_ID && object_kind_is_kernel(auditor->kinds.data[object]) && addr &&
@@ -161,6 +167,7 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 		.frame = on_frame,
 		.sample = on_sample,
 		.raw_sample = on_raw_sample,
+		.command_line = on_command_line,
 	};
 	struct auditor auditor = { .audit = audit };
 	AUTO_READER struct reader *reader = NULL;

@@ -54,7 +54,7 @@ void audit_add_values(struct audit *audit, struct audited_event *event,
 	for (size_t i = 0; i < event->fields.len; i++) {
 		const struct field *field = &event->fields.data[i];
 		if (!field_values_has(values, i) || field->disclosure == HOLDS_MEASURE ||
-		    field_storage_of(field) == STORED_BRANCHES)
+		    field_storage_of(field) >= STORED_BRANCHES)
 			continue;
 		const bool is_named = i + 1 < event->fields.len &&
 				      field[1].type == FIELD_ADDRESS_NAME &&

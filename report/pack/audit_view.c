@@ -20,6 +20,7 @@ static const struct wording {
 	[DISCLOSES_HOST] = { "host", "host name", NULL, "--pack --redact host" },
 	[DISCLOSES_COMMAND_LINE] = { "command_line", "recorder's command line", NULL,
 				     "--pack --redact paths" },
+	[DISCLOSES_ARGV] = { "argv", "command lines", NULL, "--pack --redact argv" },
 	[DISCLOSES_PATHS] = { "paths", "paths", NULL, "--pack --redact paths" },
 	[DISCLOSES_COMMS] = { "comms", "process names", NULL, "--pack --redact comms" },
 	[DISCLOSES_FIELDS] = { "fields", "fields", NULL, "--pack --redact fields" },

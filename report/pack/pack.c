@@ -5,6 +5,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "libcommon/base/version.h"
+#include "report/model/field.h"
 #include "report/model/summary.h"
 
 #include <inttypes.h>
@@ -98,6 +99,9 @@ static uint32_t packed_process(struct packer *packer, struct packed_ids *ids, ui
 				&(struct record_process){ it->pid, it->parent_pid, it->start_ns });
 	if (it->exit_ns)
 		writer_put_exit(packer->writer, id, it->exit_ns);
+	if (it->command_line && redact_keeps_command_lines(&packer->redactor))
+		writer_put_command_line(packer->writer, id,
+					profile_text(packer->profile, it->command_line));
 	hashmap_put(&ids->processes, process, id);
 	return id;
 }
@@ -147,6 +151,42 @@ static uint32_t packed_stack(struct packer *packer, struct packed_ids *ids, uint
 	return id;
 }
 
+/* A life says that the thread ran whenever it did not wait, so it needs all of its waits. */
+static bool keeps_every_wait(const struct selection *selection)
+{
+	const struct filter *filter = &selection->filter;
+	return (filter->all_events ||
+		filter->event == profile_find_event(selection->profile, UNIT_OFF_CPU_NS)) &&
+	       !filter->cpus.len && !filter->wheres.len && !filter_picks_code(filter);
+}
+
+/* The lives of the threads, and the processes that only --argv tells of. */
+static void put_tasks_without_samples(struct packer *packer, struct packed_ids *ids,
+				      uint64_t from_ns, uint64_t to_ns)
+{
+	const struct profile *profile = packer->profile;
+	const struct filter *filter = &packer->plan.selection->filter;
+	for (size_t i = 0; keeps_every_wait(packer->plan.selection) && i < profile->lives.len;
+	     i++) {
+		const struct profile_life *life = &profile->lives.data[i];
+		if (life->end_ns >= from_ns && life->start_ns < to_ns &&
+		    filter_keeps_thread(filter, profile, life->thread))
+			writer_put_life(
+				packer->writer,
+				&(struct record_life){ packed_thread(packer, ids, life->thread),
+						       MAX(life->start_ns, from_ns),
+						       MIN(life->end_ns, to_ns) });
+	}
+	for (uint32_t i = 0; i < profile->threads.len; i++) {
+		const struct profile_process *process =
+			&profile->processes.data[profile->threads.data[i].process];
+		if (process->command_line && process->start_ns < to_ns &&
+		    (process->exit_ns ?: UINT64_MAX) >= from_ns &&
+		    filter_keeps_thread(filter, profile, i))
+			packed_thread(packer, ids, i);
+	}
+}
+
 static void put_samples(struct packer *packer)
 {
 	const struct profile *profile = packer->profile;
@@ -157,17 +197,25 @@ static void put_samples(struct packer *packer)
 		if (packer->plan.frame_kept[i])
 			packed_frames[i] = packed_frame(packer, &profile->frames.data[i]);
 	struct packed_ids ids = { 0 };
+	uint64_t from_ns, to_ns;
+	filter_time_range(&packer->plan.selection->filter, profile->inputs.data, &from_ns, &to_ns);
 	CLEANUP(field_values_deinit) struct field_values values = { 0 };
 	selection_for_each(i, packer->plan.selection) {
 		struct record_sample sample = {
-			.time_ns = samples->time_ns[i],
-			.period = samples->period[i],
+			.time_ns = MIN(samples->time_ns[i], to_ns),
+			.period = (packer->plan.selection->clipped_waits ?: samples->period)[i],
 			.event = packer_get_fields(packer, i, &values),
 			.fields = &values,
 			.thread = packed_thread(packer, &ids, samples->thread[i]),
 			.cpu = samples->cpu[i] == PROFILE_NO_CPU ? NO_ID : samples->cpu[i],
 		};
 		sample.stack = packed_stack(packer, &ids, samples->stack[i], packed_frames, frames);
+		for (uint64_t left = field_cell_stacks(field_cell_at(profile, i, 0)); left;
+		     left &= left - 1) {
+			uint64_t *stack = &values.values[__builtin_ctzll(left)];
+			*stack =
+				packed_stack(packer, &ids, (uint32_t)*stack, packed_frames, frames);
+		}
 		vec_for_each(branch, &values.branches)
 			branch->stack =
 				packed_stack(packer, &ids, branch->stack, packed_frames, frames);
@@ -176,6 +224,7 @@ static void put_samples(struct packer *packer)
 			progress_update(packer->options->progress, "packing samples: %zu%%",
 					100 * i / samples->len);
 	}
+	put_tasks_without_samples(packer, &ids, from_ns, to_ns);
 	hashmap_deinit(&ids.processes);
 	hashmap_deinit(&ids.threads);
 	hashmap_deinit(&ids.stacks);

@@ -31,7 +31,7 @@ static void put_event(struct packer *packer, uint32_t event, const struct profil
 		.fields = fields,
 		.field_count = schema->fields.len,
 		.format = profile_text(profile, schema->format_text),
-		.filter = packer->options->redactions & ~(unsigned)REDACT_CODE
+		.filter = !redact_keeps_note_text(&packer->redactor)
 				  ? NULL
 				  : profile_text(profile, schema->filter),
 		.is_grouped = is_grouped,

@@ -87,6 +87,10 @@ static void add_stacks(struct plan *plan)
 	selection_for_each(sample, plan->selection) {
 		const uint64_t time_ns = profile->samples.time_ns[sample];
 		add_stack(plan, needs, profile->samples.stack[sample], NEED_LINES, time_ns);
+		const struct field_cell cell = field_cell_at(profile, sample, 0);
+		for (uint64_t left = field_cell_stacks(cell); left; left &= left - 1)
+			add_stack(plan, needs, (uint32_t)cell.row[1 + __builtin_ctzll(left)],
+				  NEED_LINES, time_ns);
 		const struct branch_list branches = field_branches(profile, sample);
 		for (size_t i = 0; i < branches.len; i++)
 			add_stack(plan, needs, branches.data[i].stack, NEED_CODE, time_ns);

@@ -19,7 +19,7 @@ static const struct {
 } words[] = {
 	{ "host", REDACT_HOST }, { "paths", REDACT_PATHS }, { "comms", REDACT_COMMS },
 	{ "code", REDACT_CODE }, { "kaslr", REDACT_KASLR }, { "fields", REDACT_FIELDS },
-	{ "all", REDACT_ALL },
+	{ "argv", REDACT_ARGV }, { "all", REDACT_ALL },
 };
 
 struct error *redact_parse(const char *word, unsigned *redactions)
@@ -34,9 +34,9 @@ struct error *redact_parse(const char *word, unsigned *redactions)
 	}
 	if (nearest.best)
 		return error_format("cannot redact '%s'; did you mean %s?", word, nearest.best);
-	return error_format(
-		"cannot redact '%s'; choose from: host, paths, comms, code, kaslr, fields, all",
-		word);
+	return error_format("cannot redact '%s'; choose from: host, paths, comms, code, kaslr, "
+			    "fields, argv, all",
+			    word);
 }
 
 unsigned redact_parse_fact(const char *text)
@@ -194,7 +194,7 @@ const char *redact_name(struct redactor *redactor, const char *name)
 
 bool redact_keeps_note_text(const struct redactor *redactor)
 {
-	return !(redactor->redactions & ~(unsigned)REDACT_CODE);
+	return !(redactor->redactions & ~(unsigned)(REDACT_CODE | REDACT_ARGV));
 }
 
 const char *redact_note_text(const char *topic)
@@ -270,6 +270,11 @@ static bool is_one_of(const char *key, const char *const *keys)
 	return false;
 }
 
+bool redact_keeps_command_lines(const struct redactor *redactor)
+{
+	return !(redactor->redactions & ~(unsigned)(REDACT_CODE | REDACT_KASLR));
+}
+
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value)
 {
 	static const char *const harmless[] = {
@@ -283,6 +288,10 @@ bool redact_keeps_fact(const struct redactor *redactor, const char *key, const c
 	/* A kernel or a system that was built in place can be called after its host. */
 	static const char *const may_name_host[] = { FACT_HOST, FACT_KERNEL, FACT_KERNEL_VERSION,
 						     FACT_OS, NULL };
+	if (strcmp(key, FACT_COMMAND_LINE) == 0 && redactor->redactions & REDACT_ARGV)
+		return false;
+	if (strcmp(key, FACT_UTC_OFFSET) == 0)
+		return !(redactor->redactions & REDACT_HOST);
 	if (redact_keeps_note_text(redactor) || is_one_of(key, harmless) ||
 	    cpu_gaps_has_fact(key) || text_starts_with(key, FACT_MITIGATION_PREFIX))
 		return true;

@@ -12,7 +12,8 @@ enum redaction {
 	REDACT_CODE = 1 << 3,
 	REDACT_KASLR = 1 << 4,
 	REDACT_FIELDS = 1 << 5,
-	REDACT_ALL = (1 << 6) - 1,
+	REDACT_ARGV = 1 << 6,
+	REDACT_ALL = (1 << 7) - 1,
 };
 
 /* Adds the redactions that one word of --redact stands for. */
@@ -53,6 +54,8 @@ const char *redact_event_name(struct redactor *redactor, const char *name);
 const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
 			    str_id text);
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
+/* A command line can name the host, paths and programs, and hold any argument of a field. */
+bool redact_keeps_command_lines(const struct redactor *redactor);
 /* Notes are free text, which may hold anything. */
 bool redact_keeps_note_text(const struct redactor *redactor);
 /* What such a note says instead. */

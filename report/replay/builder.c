@@ -7,6 +7,8 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/replay/sample_order.h"
+#include "report/replay/sched_events.h"
+#include "report/replay/wait_parts.h"
 
 enum {
 	MAX_FACTS = 4096,
@@ -59,6 +61,11 @@ static void set_times(struct builder *builder)
 	}
 	input->start_ns = start_ns == UINT64_MAX ? end_ns : start_ns;
 	input->end_ns = MAX(end_ns, input->start_ns);
+	const uint64_t unix_ns = number_fact(builder, FACT_START_UNIX_NS, 0);
+	input->start_unix_ns =
+		unix_ns ? unix_ns - number_fact(builder, FACT_START_NS, input->start_ns) +
+				  input->start_ns
+			: 0;
 }
 
 static void charge_for_events(struct builder *builder, size_t first_sample)
@@ -83,9 +90,12 @@ struct error *builder_commit(struct builder *builder)
 	sample_order_sort(&profile->samples, first_new);
 	builder_name_frames(builder, first_new);
 	pairing_run(builder, first_new);
+	if (builder->options->derives_waits && !input->sample_count && sched_events_derive(builder))
+		sample_order_sort(&profile->samples, first_new);
 	charge_for_events(builder, first_new);
 	if (input->sample_count)
 		sample_order_sort(&profile->samples, input->first_sample);
+	wait_parts_join(profile, input->first_sample);
 	input->sample_count = profile->samples.len - input->first_sample;
 	builder_join_programs(builder);
 	set_times(builder);
@@ -187,7 +197,7 @@ uint32_t builder_add_process(struct builder *builder, const struct record_proces
 {
 	vec_push(&builder->programs,
 		 (struct profile_process){ builder->input, process->pid, process->parent_pid,
-					   process->start_ns, 0 });
+					   process->start_ns, 0, 0 });
 	return (uint32_t)builder->programs.len - 1;
 }
 

@@ -2,6 +2,7 @@
 #include "report/replay/builder.h"
 
 #include "libcommon/base/facts.h"
+#include "libcommon/sched/waits.h"
 #include "libcommon/trace/format.h"
 #include "report/symbols/demangle.h"
 
@@ -54,7 +55,13 @@ uint32_t builder_add_schema(struct builder *builder, uint32_t event,
 		vec_push(&schema.fields, field);
 		if (field_storage_of(&field) == STORED_BRANCHES)
 			schema.branch_field = i;
+		schema.stack_fields |= (uint64_t)(field_storage_of(&field) == STORED_STACK) << i;
 	}
+	schema.is_of_waits = profile->events.data[event].unit == UNIT_OFF_CPU_NS &&
+			     declared->field_count >= WAIT_FIELD_COUNT;
+	for (size_t i = 0; schema.is_of_waits && i < WAIT_FIELD_COUNT; i++)
+		schema.is_of_waits = declared->fields[i].type == wait_fields[i].type &&
+				     strcmp(declared->fields[i].name, wait_fields[i].name) == 0;
 	adopt_format(builder, &schema);
 	const uint32_t index = profile_add_schema(profile, schema);
 	const size_t spare = pairing_add_schema(&builder->pairing, index, declared);
@@ -120,8 +127,10 @@ uint64_t builder_add_fields(struct builder *builder, uint32_t schema,
 		if (!field_values_has(values, i))
 			continue;
 		const enum field_storage storage = field_storage_of(&fields[i]);
+		if (storage == STORED_STACK && profile_stack_is_root((uint32_t)values->values[i]))
+			continue;
 		row[0] |= UINT64_C(1) << i;
-		row[1 + i] = storage == STORED_NUMBER ? values->values[i]
+		row[1 + i] = storage == STORED_NUMBER || storage == STORED_STACK ? values->values[i]
 			     : storage == STORED_TEXT ? intern_text(builder, fields[i].type,
 								    field_values_text(values, i))
 						      : add_branches(builder, values);

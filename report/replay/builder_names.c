@@ -217,6 +217,15 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample, size
 		const uint64_t time_ns = samples->time_ns[i];
 		samples->stack[i] =
 			settle_stack(builder, unsettled, settled, samples->stack[i], time_ns);
+		const struct field_cell cell = field_cell_at(profile, i, 0);
+		for (uint64_t left = field_cell_stacks(cell); left; left &= left - 1) {
+			uint64_t *stack =
+				&profile->field_words.data[profile_place_row(samples->fields[i]) +
+							   1 + (size_t)__builtin_ctzll(left)];
+			const uint32_t own = settle_stack(builder, unsettled, settled,
+							  (uint32_t)*stack, time_ns);
+			*stack = builder_has_room(builder) ? own : *stack;
+		}
 		const struct branch_list list = field_branches(profile, i);
 		for (size_t n = 0; n < list.len; n++) {
 			uint32_t *stack =

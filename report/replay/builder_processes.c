@@ -39,9 +39,12 @@ void builder_join_programs(struct builder *builder)
 			vec_push(&profile->processes, programs[i]);
 		}
 	}
-	for (size_t i = 0; i < count; i++)
-		profile->processes.data[process_of[earliest[order[i]]]].exit_ns =
-			programs[order[i]].exit_ns;
+	for (size_t i = 0; i < count; i++) {
+		struct profile_process *process =
+			&profile->processes.data[process_of[earliest[order[i]]]];
+		process->exit_ns = programs[order[i]].exit_ns;
+		process->command_line = programs[order[i]].command_line;
+	}
 	for (size_t i = 0; i < builder->program_of_thread.len; i++)
 		profile->threads.data[builder->first_thread + i].process =
 			process_of[earliest[builder->program_of_thread.data[i]]];

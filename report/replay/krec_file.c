@@ -132,6 +132,21 @@ static void on_thread(void *context, const struct record_thread *thread)
 	builder_add_thread(builder_of(context), thread);
 }
 
+static void on_life(void *context, const struct record_life *life)
+{
+	const struct krec_file *file = context;
+	vec_push(&file->builder->profile->lives,
+		 (struct profile_life){ file->first_thread + life->thread, life->start_ns,
+					life->end_ns });
+}
+
+static void on_command_line(void *context, uint32_t process, const char *text)
+{
+	struct builder *builder = builder_of(context);
+	builder->programs.data[process].command_line =
+		strpool_add(&builder->profile->strings, text);
+}
+
 static void on_maps(void *context, const struct record_maps *maps)
 {
 	struct krec_file *file = context;
@@ -204,16 +219,24 @@ static void on_stack(void *context, uint32_t parent, uint32_t frame)
 
 static uint64_t add_fields(struct krec_file *file, const struct record_sample *read)
 {
+	const uint32_t schema = read->event == NO_ID ? NO_ID : file->schemas.data[read->event];
+	if (schema == NO_ID)
+		return 0;
 	const struct field_values *values = read->fields;
-	if (values && values->branches.len) {
+	const uint64_t stacks =
+		values ? values->present & file->builder->profile->schemas.data[schema].stack_fields
+		       : 0;
+	if (values && (values->branches.len || stacks)) {
 		field_values_borrow(&file->values, values);
 		vec_for_each(branch, &file->values.branches)
 			branch->stack = file->stacks.data[branch->stack];
+		for (uint64_t left = stacks; left; left &= left - 1) {
+			uint64_t *value = &file->values.values[__builtin_ctzll(left)];
+			*value = file->stacks.data[*value];
+		}
 		values = &file->values;
 	}
-	return read->event == NO_ID
-		       ? 0
-		       : builder_add_fields(file->builder, file->schemas.data[read->event], values);
+	return builder_add_fields(file->builder, schema, values);
 }
 
 static bool add_sample(struct krec_file *file, const struct record_sample *read, uint32_t stack)
@@ -361,12 +384,12 @@ static void describe_input(struct builder *builder, const struct reader_summary 
 	input->finished = summary->finished;
 	input->damaged_chunks = (uint32_t)MIN(summary->damage_count, UINT32_MAX);
 	input->counters[COUNTER_SKIPPED] += summary->skipped.records;
-	for (enum chunk_type type = 0; type < CHUNK_END; type++) {
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++) {
 		const struct profile_part part = {
 			strpool_add(&builder->profile->strings, chunk_kind_of(type)->name),
 			summary->totals[type].stored_bytes,
 		};
-		if (part.bytes)
+		if (part.bytes && type != CHUNK_END)
 			vec_push(&input->parts, part);
 	}
 	/* Nothing tells when the samples of a lost chunk were taken. */
@@ -400,6 +423,8 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 		.stack = on_stack,
 		.sample = on_sample,
 		.raw_sample = on_raw_sample,
+		.life = on_life,
+		.command_line = on_command_line,
 		.skips_code = builder->options->no_code,
 	};
 	struct profile *profile = builder->profile;

@@ -10,8 +10,9 @@ struct replay_options {
 	struct catalog_options catalog;
 	const char *kallsyms; /* for a perf.data */
 	bool no_demangle;
-	bool no_inline; /* lines are still found, but only those of physical functions */
-	bool no_code;	/* nothing will be annotated or packed */
+	bool no_inline;	    /* lines are still found, but only those of physical functions */
+	bool no_code;	    /* nothing will be annotated or packed */
+	bool derives_waits; /* from the scheduler's tracepoints, as sched_events.h says */
 };
 
 struct replay;

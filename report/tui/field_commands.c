@@ -83,7 +83,7 @@ static void list_fields(const struct browser *browser, bool only_quantities, nam
 		vec_for_each(field, &schema->fields) {
 			const size_t count = strpool_count(&seen);
 			const bool suits = only_quantities ? has_quantity(browser, field->name)
-							   : field->type != FIELD_ADDRESS_NAME &&
+							   : !field_is_hidden(field) &&
 								     field_storage_of(field) !=
 									     STORED_BRANCHES;
 			if (suits && strpool_add(&seen, field->name) == count)

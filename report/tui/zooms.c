@@ -52,8 +52,7 @@ static void put_weight(struct buffer *out, const char *word, const void *member)
 	struct filter filter = { 0 };
 	memcpy((uint8_t *)&filter + WEIGHT_OFFSET, member, WEIGHT_SIZE);
 	if (filter.weight != WEIGHT_PERIOD)
-		buffer_printf(out, "%s%s", word,
-			      filter.weight == WEIGHT_FIELD ? filter.weight_field : "samples");
+		buffer_printf(out, "%s%s", word, filter_weight_name(&filter));
 }
 
 void zooms_put_seconds(struct buffer *out, uint64_t time_ns)

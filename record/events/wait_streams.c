@@ -1,0 +1,160 @@
+#include "record/events/wait_streams.h"
+
+#include "libcommon/sched/waits.h"
+#include "record/events/tracefs.h"
+#include "record/host/machine.h"
+
+#define IN_INTERRUPT "common_flags & 0x18"
+
+/*
+ * One stream for each period, of which one is enabled at a time: a new period would not reach the
+ * copies that children inherit. They are primes, so as not to beat with a cycle of threads.
+ */
+static const uint64_t periods[] = { 1, 7, 61, 509 };
+
+uint64_t wait_streams_round_period(uint64_t wanted)
+{
+	size_t i = 0;
+	while (i + 1 < ARRAY_SIZE(periods) && periods[i] < wanted)
+		i++;
+	return periods[i];
+}
+
+uint32_t wait_streams_argument_register(enum arch arch)
+{
+	enum {
+		X86_BX = 1,
+		X86_DI = 5,
+		ARM64_X0 = 0
+	};
+	return arch == ARCH_X86_64 ? X86_DI : arch == ARCH_I386 ? X86_BX : ARM64_X0;
+}
+
+static struct sched_tracepoint find(const char *dir, const char *system, const char *name,
+				    const char *first, const char *second)
+{
+	struct sched_tracepoint found = { .id = tracefs_find_id(dir, system, name) };
+	const char *const fields[] = { first, second };
+	for (size_t i = 0; i < ARRAY_SIZE(fields) && fields[i] && found.id != NO_ID; i++) {
+		found.offsets[i] = tracefs_find_field(dir, system, name, fields[i]);
+		found.id = found.offsets[i] == NO_ID ? NO_ID : found.id;
+	}
+	return found;
+}
+
+struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
+						       const struct settings *settings,
+						       const struct perf_features *features)
+{
+	/* Whoever may read a tracepoint's fields may also open events on whole CPUs. */
+	const char *dir = settings->sampling.off_cpu && features->cpu_wide ? tracefs_dir : NULL;
+	const char *exec_dir =
+		settings->capture.command_lines && features->kernel_samples ? tracefs_dir : NULL;
+	return (struct sched_tracepoints){
+		.waking = find(dir, "sched", "sched_waking", "pid", NULL),
+		.switches = find(dir, "sched", "sched_switch", "prev_pid", "prev_state"),
+		.locks = find(dir, "lock", "contention_begin", "lock_addr", NULL),
+		.execs = find(exec_dir, "sched", "sched_process_exec", NULL, NULL),
+	};
+}
+
+static void add(struct stream stream, stream_vec *out)
+{
+	stream.name = WAITS_EVENT;
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
+	vec_push(out, stream);
+}
+
+static void add_rationed(struct stream stream, stream_vec *out)
+{
+	/* Asked for its period, a software event samples every occurrence. */
+	stream.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	stream.attr.read_format = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
+		stream.period = stream.attr.sample_period = periods[i];
+		add(stream, out);
+	}
+}
+
+static void add_sleeps(const struct streams_input *input, stream_vec *out)
+{
+	struct stream stream = { .role = STREAM_SLEEPS,
+				 .attr = { .type = PERF_TYPE_SOFTWARE,
+					   .config = PERF_COUNT_SW_CONTEXT_SWITCHES },
+				 .ration = RATION_TARGET };
+	streams_add_stacks(input, &stream);
+	stream.attr.sample_regs_user |= UINT64_C(1)
+					<< wait_streams_argument_register(arch_of_host());
+	if (arch_of_host() == ARCH_X86_64)
+		stream.attr.sample_regs_user |= UINT64_C(1)
+						<< wait_streams_argument_register(ARCH_I386);
+	add_rationed(stream, out);
+}
+
+/* The user stacks of the target alone: krec is not given others' memory, and an interrupt has none.
+ */
+static void add_wakers(const struct streams_input *input, stream_vec *out)
+{
+	struct stream stream = { .role = STREAM_WAKERS,
+				 .attr = streams_tracepoint_attr(input->sched->waking.id),
+				 .filter = "!(" IN_INTERRUPT ")",
+				 .ration = RATION_TARGET };
+	struct stream kernel_only = stream;
+	streams_add_stacks(input, &stream);
+	add_rationed(stream, out);
+
+	kernel_only.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+	kernel_only.attr.exclude_callchain_user = 1;
+	kernel_only.is_everywhere = true;
+	kernel_only.ration = RATION_STRANGERS;
+	if (!input->samples_everyone)
+		add_rationed(kernel_only, out);
+	kernel_only.filter = IN_INTERRUPT;
+	kernel_only.ration = RATION_INTERRUPTS;
+	add_rationed(kernel_only, out);
+}
+
+static struct stream every_hit(const struct streams_input *input, enum stream_role role,
+			       uint32_t id)
+{
+	struct stream stream = { .role = role,
+				 .attr = streams_tracepoint_attr(id),
+				 .is_everywhere = true };
+	stream.attr.sample_type |= PERF_SAMPLE_IP;
+	stream.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
+	return stream;
+}
+
+static void add_tracepoints(const struct streams_input *input, stream_vec *out)
+{
+	const struct sched_tracepoints *sched = input->sched;
+	if (sched->waking.id != NO_ID) {
+		add_wakers(input, out);
+		struct stream wakings = every_hit(input, STREAM_WAKINGS, sched->waking.id);
+		/* For the names of outside wakers, which may be gone before /proc is asked. */
+		wakings.attr.comm = !input->samples_everyone;
+		add(wakings, out);
+	}
+	if (sched->switches.id != NO_ID) {
+		struct stream states = every_hit(input, STREAM_STATES, sched->switches.id);
+		/* In a PID namespace, each switch tells the ID under which its thread is woken. */
+		states.filter = machine_self()->in_pid_namespace ? NULL : "prev_state & 0x0e";
+		add(states, out);
+	}
+	if (sched->locks.id != NO_ID) {
+		struct stream locks = every_hit(input, STREAM_LOCKS, sched->locks.id);
+		locks.filter = "!(flags & 1)"; /* not those that spin */
+		add(locks, out);
+	}
+}
+
+void wait_streams_add(const struct streams_input *input, stream_vec *out)
+{
+	add_sleeps(input, out);
+	if (input->sched)
+		add_tracepoints(input, out);
+	struct stream switches = { .role = STREAM_SWITCHES, .attr = features_dummy_attr(0) };
+	switches.attr.context_switch = 1;
+	switches.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
+	add(switches, out);
+}

@@ -1,0 +1,42 @@
+#include "record/sched/rations.h"
+
+#include "libcommon/base/clock.h"
+#include "record/events/wait_streams.h"
+#include "record/sandbox/requests.h"
+
+#define RATE_WINDOW_NS (15 * NS_PER_MS)
+
+/* On each CPU. Up to the first rate all get a stack, and past it at most the second do. */
+enum {
+	FULL_RATE_HZ = 8000,
+	RATIONED_RATE_HZ = 2000,
+};
+
+void rations_adjust(struct rations *rations, uint64_t now_ns)
+{
+	rations->counted_ns = rations->counted_ns ?: now_ns;
+	if (now_ns < rations->counted_ns + RATE_WINDOW_NS)
+		return;
+	for (enum ration ration = RATION_TARGET; ration < RATION_COUNT; ration++) {
+		uint64_t most = 0;
+		for (size_t i = ration; i < rations->counts.len; i += RATION_COUNT) {
+			most = MAX(most, rations->counts.data[i]);
+			rations->counts.data[i] = 0;
+		}
+		const uint64_t rate_hz = most * NS_PER_S / (now_ns - rations->counted_ns);
+		/* Up at once, and down by steps. */
+		rations->wanted[ration] =
+			MAX(rate_hz > FULL_RATE_HZ ? rate_hz / RATIONED_RATE_HZ : 1,
+			    rations->wanted[ration] * 3 / 4);
+		const uint64_t period = wait_streams_round_period(rations->wanted[ration]);
+		if (period != MAX(rations->periods[ration], 1U))
+			request_ration(ration, period);
+		rations->periods[ration] = period;
+	}
+	rations->counted_ns = now_ns;
+}
+
+void rations_deinit(struct rations *rations)
+{
+	vec_deinit(&rations->counts);
+}

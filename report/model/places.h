@@ -1,0 +1,31 @@
+/*
+ * Where a stack is, as people say it: in the last function of the program's own, below which come
+ * the C library or a language's runtime, and then the kernel.
+ */
+#pragma once
+
+#include "libcommon/base/buffer.h"
+#include "report/model/profile.h"
+
+/* Names are 0 where the stack has no such frame. */
+struct place_in_code {
+	str_id own;	 /* the program's last function, inlined or not */
+	uint32_t frame;	 /* that has it, or else the leaf */
+	str_id reason;	 /* the kernel's last function that says something */
+	uint64_t path;	 /* equal for stacks that reach `own` through the same few callers */
+	bool takes_lock; /* the frames below it are those of a mutex or the like */
+	bool is_frozen;	 /* it writes to a file system that is frozen */
+};
+
+/* Lines must be added to the profile before this, or not at all. */
+struct place_in_code places_find(const struct profile *profile, uint32_t stack);
+/*
+ * Appends up to `max` functions from the place outwards, as "f < g < h". Where the kernel's frames
+ * say more than a system call's name, the first few of them come first.
+ */
+void places_put_path(struct buffer *out, const struct profile *profile, uint32_t stack, size_t max);
+/* Likewise the kernel's alone, and the callers of the place alone. Both may append nothing. */
+void places_put_kernel_path(struct buffer *out, const struct profile *profile, uint32_t stack,
+			    size_t max);
+void places_put_callers(struct buffer *out, const struct profile *profile, uint32_t stack,
+			size_t max);

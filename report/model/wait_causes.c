@@ -1,0 +1,236 @@
+#include "report/model/wait_causes.h"
+
+enum {
+	MOMENTS = 500,
+	MAX_DEPTH = 8,
+	MAX_HOPS = 2048, /* a long queue passes a lock on this often */
+	/* The causes that are rarer are not kept. */
+	MIN_MOMENTS = MOMENTS / 100,
+};
+
+static int compare_wakers(const void *left, const void *right)
+{
+	const struct waker_share *a = left, *b = right;
+	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->sample, b->sample);
+}
+
+static bool is_unended(const struct profile *profile, uint32_t sample)
+{
+	const uint32_t input = profile->threads.data[profile->samples.thread[sample]].input;
+	return profile->samples.time_ns[sample] >= profile->inputs.data[input].end_ns;
+}
+
+static void add_wakers(struct wait_causes *causes, struct wait_table *table,
+		       const uint32_t *samples, size_t count)
+{
+	CLEANUP(hashmap_deinit) struct hashmap by_key = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		const struct wait wait = wait_table_read(table, samples[i]);
+		struct waker_share share = { .comm = wait.waker_comm,
+					     .is_thread = wait.waker_tid,
+					     .interrupt = wait.interrupt,
+					     .stack = wait.waker_stack,
+					     .sample = samples[i] };
+		share.is_unended = !share.is_thread && !share.interrupt &&
+				   is_unended(table->selection->profile, samples[i]);
+		const bool is_told_by_stack =
+			share.stack != NO_ID &&
+			(share.is_thread || share.interrupt == INTERRUPT_OTHER);
+		const uint64_t key = hashmap_key(
+			hashmap_pair(share.comm,
+				     4 * share.interrupt + 2U * share.is_thread + share.is_unended),
+			is_told_by_stack ? wait_table_place(table, share.stack).path : 0);
+		const uint32_t index = hashmap_intern(&by_key, key, (uint32_t)causes->wakers.len);
+		if (index == causes->wakers.len)
+			vec_push(&causes->wakers, share);
+		struct waker_share *sum = &causes->wakers.data[index];
+		if (wait.longest_ns > wait_table_read(table, sum->sample).longest_ns) {
+			sum->sample = share.sample;
+			sum->stack = share.stack;
+		}
+		sum->time_ns += wait.end_ns - wait.start_ns;
+		sum->count += wait.count;
+	}
+	vec_sort(&causes->wakers, compare_wakers);
+}
+
+struct node {
+	struct cause cause;
+	uint32_t parent; /* or NO_ID */
+	uint32_t moments;
+};
+
+struct tree {
+	struct wait_table *table;
+	VEC(struct node) nodes;
+	struct hashmap by_key;
+};
+
+static uint32_t visit(struct tree *tree, uint32_t parent, struct cause cause)
+{
+	const uint64_t what =
+		hashmap_pair(cause.comm, cause.kind << 16 | cause.state << 8 | cause.interrupt);
+	const uint64_t where =
+		hashmap_key(hashmap_pair(cause.place.own, cause.place.reason), cause.lock_name);
+	const uint32_t index =
+		hashmap_intern(&tree->by_key, hashmap_key(hashmap_key(what, where), parent),
+			       (uint32_t)tree->nodes.len);
+	cause.depth = parent == NO_ID ? 0 : tree->nodes.data[parent].cause.depth + 1;
+	if (index == tree->nodes.len)
+		vec_push(&tree->nodes, (struct node){ cause, parent, 0 });
+	tree->nodes.data[index].moments++;
+	return index;
+}
+
+/* Before a thread was born, whatever it does later waited for the thread that made it. */
+static const struct life *life_at(const struct lives *lives, uint32_t index, uint64_t time_ns)
+{
+	for (size_t hops = 0; index != NO_ID && hops < MAX_DEPTH; hops++) {
+		const struct life *life = &lives->all.data[index];
+		if (time_ns >= life->start_ns)
+			return life;
+		const uint32_t first =
+			life->waits.count ? lives->samples.data[life->waits.first] : NO_ID;
+		const bool is_birth =
+			first != NO_ID && lives_read_wait(lives, first).state == WAIT_WOKEN;
+		index = is_birth ? lives_waker_of(lives, first) : NO_ID;
+	}
+	return NULL;
+}
+
+static struct cause cause_of_sample(struct wait_table *table, enum cause_kind kind, uint32_t sample)
+{
+	const struct profile *profile = table->selection->profile;
+	return (struct cause){ .kind = kind,
+			       .comm = profile->threads.data[profile->samples.thread[sample]].comm,
+			       .place = wait_table_place(table, profile->samples.stack[sample]),
+			       .sample = sample };
+}
+
+static struct cause cause_of_run(struct wait_table *table, const struct life *life,
+				 uint64_t time_ns)
+{
+	const uint32_t sample = lives_run_near(&table->lives, life, time_ns);
+	if (sample == NO_ID)
+		return (struct cause){
+			.kind = CAUSE_RUNNING,
+			.comm = table->selection->profile->threads.data[life->thread].comm,
+			.sample = NO_ID
+		};
+	struct cause cause = cause_of_sample(table, CAUSE_RUNNING, sample);
+	cause.place.reason = cause.place.own ? 0 : cause.place.reason;
+	return cause;
+}
+
+static bool is_same_queue(struct wait_table *table, uint32_t sample, uint32_t other)
+{
+	const uint32_t *stacks = table->selection->profile->samples.stack;
+	const struct wait a = lives_read_wait(&table->lives, sample),
+			  b = lives_read_wait(&table->lives, other);
+	const struct place_in_code here = wait_table_place(table, stacks[sample]),
+				   there = wait_table_place(table, stacks[other]);
+	if (a.state != b.state || !b.waker_tid)
+		return false;
+	return a.lock_addr || b.lock_addr
+		       ? a.lock_addr == b.lock_addr
+		       : here.own && here.path == there.path && here.reason == there.reason;
+}
+
+static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
+{
+	struct wait_table *table = tree->table;
+	const struct lives *lives = &table->lives;
+	uint32_t node = NO_ID;
+	for (size_t hops = 0, depth = 0; hops < MAX_HOPS && depth < MAX_DEPTH; hops++) {
+		const struct wait wait = lives_read_wait(lives, sample);
+		if (!wait_state_is_blocked(wait.state) || (!wait.interrupt && !wait.waker_tid))
+			return;
+		const struct life *waker = life_at(lives, lives_waker_of(lives, sample), time_ns);
+		if (wait.interrupt || !waker) {
+			visit(tree, node,
+			      (struct cause){ .kind = wait.interrupt ? CAUSE_INTERRUPT
+								     : CAUSE_UNRECORDED,
+					      .comm = wait.waker_comm,
+					      .interrupt = wait.interrupt,
+					      .sample = NO_ID });
+			return;
+		}
+		const uint32_t next = lives_wait_at(lives, waker, time_ns);
+		if (next == NO_ID) {
+			visit(tree, node, cause_of_run(table, waker, time_ns));
+			return;
+		}
+		if (!is_same_queue(table, sample, next)) {
+			const struct wait its = lives_read_wait(lives, next);
+			struct cause cause = cause_of_sample(table, CAUSE_WAITING, next);
+			cause.state = wait_state_is_blocked(its.state) ? its.state : WAIT_PREEMPTED;
+			cause.lock_name = its.lock_name;
+			if (!wait_state_is_blocked(its.state))
+				cause.place = (struct place_in_code){ .frame = cause.place.frame };
+			node = visit(tree, node, cause);
+			depth++;
+		}
+		sample = next;
+	}
+}
+
+static void list_below(struct wait_causes *causes, struct tree *tree, uint32_t parent)
+{
+	for (;;) {
+		uint32_t best = NO_ID;
+		for (uint32_t i = 0; i < tree->nodes.len; i++) {
+			const struct node *node = &tree->nodes.data[i];
+			if (node->parent == parent && node->moments >= MIN_MOMENTS &&
+			    (best == NO_ID || node->moments > tree->nodes.data[best].moments))
+				best = i;
+		}
+		if (best == NO_ID)
+			return;
+		struct node *node = &tree->nodes.data[best];
+		node->cause.percent = cost_percent(node->moments, MOMENTS);
+		node->moments = 0;
+		vec_push(&causes->chain, node->cause);
+		list_below(causes, tree, best);
+	}
+}
+
+static void add_chain(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
+		      size_t count)
+{
+	uint64_t all_ns = 0, passed_ns = 0;
+	vec_for_each(waker, &causes->wakers)
+		all_ns += waker->time_ns;
+	struct tree tree = { .table = table };
+	for (size_t i = 0, moment = 0; i < count; i++) {
+		const struct wait wait = wait_table_read(table, samples[i]);
+		for (; moment < MOMENTS; moment++) {
+			/* Anywhere in its share of the time, or it could beat with a periodic wait.
+			 */
+			const uint64_t within = moment * 40503 % 65536;
+			const uint64_t at_ns =
+				(uint64_t)((unsigned __int128)all_ns * (moment * 65536 + within) /
+					   (MOMENTS * UINT64_C(65536)));
+			if (at_ns - passed_ns >= wait.end_ns - wait.start_ns)
+				break;
+			follow(&tree, samples[i], wait.start_ns + (at_ns - passed_ns));
+		}
+		passed_ns += wait.end_ns - wait.start_ns;
+	}
+	list_below(causes, &tree, NO_ID);
+	vec_deinit(&tree.nodes);
+	hashmap_deinit(&tree.by_key);
+}
+
+void wait_causes_init(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
+		      size_t count)
+{
+	*causes = (struct wait_causes){ 0 };
+	add_wakers(causes, table, samples, count);
+	add_chain(causes, table, samples, count);
+}
+
+void wait_causes_deinit(struct wait_causes *causes)
+{
+	vec_deinit(&causes->wakers);
+	vec_deinit(&causes->chain);
+}

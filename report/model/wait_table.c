@@ -1,0 +1,271 @@
+#include "report/model/wait_table.h"
+
+enum {
+	LONGEST_KEPT = 10,
+	IDLE_LIFE_PERCENT = 90,
+};
+
+/* A path, while the samples are dealt out. */
+struct draft {
+	struct wait_row row; /* that it would have alone */
+	struct wait_path path;
+	uint64_t row_key;
+	uint32_t row_index;
+	uint64_t unprompted_ns; /* of waits that a timer ended, or nothing did */
+	uint64_t lived_ns;	/* by its threads */
+};
+
+struct drafts {
+	VEC(struct draft) all;
+	struct hashmap by_key;
+	struct hashmap seen; /* pairs of a path or a row, and a life */
+	u32_vec of_sample;   /* for each of the table's samples */
+};
+
+struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack)
+{
+	const uint32_t index =
+		hashmap_intern(&table->place_by_stack, stack, (uint32_t)table->places.len);
+	if (index == table->places.len)
+		vec_push(&table->places, places_find(table->selection->profile, stack));
+	return table->places.data[index];
+}
+
+static const struct profile_input *input_of(const struct profile *profile, uint32_t thread)
+{
+	return &profile->inputs.data[profile->threads.data[thread].input];
+}
+
+static void clip(const struct wait_table *table, uint32_t thread, uint64_t *start_ns,
+		 uint64_t *end_ns)
+{
+	uint64_t from_ns, to_ns;
+	filter_time_range(&table->selection->filter, input_of(table->selection->profile, thread),
+			  &from_ns, &to_ns);
+	*end_ns = MIN(*end_ns, to_ns);
+	*start_ns = MIN(MAX(*start_ns, from_ns), *end_ns);
+}
+
+struct wait wait_table_read(const struct wait_table *table, uint32_t sample)
+{
+	struct wait wait = lives_read_wait(&table->lives, sample);
+	clip(table, table->selection->profile->samples.thread[sample], &wait.start_ns,
+	     &wait.end_ns);
+	wait.longest_ns = MIN(wait.longest_ns, wait.end_ns - wait.start_ns);
+	return wait;
+}
+
+static void add_sum(struct wait_sum *sum, struct wait_sum more)
+{
+	if (!sum->count || more.longest_ns > sum->longest_ns) {
+		sum->longest_ns = more.longest_ns;
+		sum->longest_sample = more.longest_sample;
+	}
+	sum->time_ns += more.time_ns;
+	sum->count += more.count;
+	sum->estimated_ns += more.estimated_ns;
+}
+
+static bool is_new(struct hashmap *seen, uint32_t kind, uint32_t life)
+{
+	const size_t known = seen->len;
+	hashmap_intern(seen, hashmap_pair(kind, life), 0);
+	return seen->len > known;
+}
+
+static struct draft *get_draft(struct wait_table *table, struct drafts *drafts, uint32_t sample,
+			       const struct wait *wait)
+{
+	const struct profile *profile = table->selection->profile;
+	struct wait_row row = { .comm = profile->threads.data[profile->samples.thread[sample]].comm,
+				.state = wait->state,
+				.place = wait_table_place(table, profile->samples.stack[sample]),
+				.lock_name = wait->lock_name,
+				.lock_addr = wait->lock_addr };
+	const uint64_t path = row.place.path;
+	if (!wait_state_is_blocked(wait->state))
+		row.place = (struct place_in_code){ .frame = row.place.frame };
+	const uint64_t row_key =
+		hashmap_key(hashmap_key(hashmap_pair(row.comm, row.state), row.lock_name),
+			    hashmap_pair(row.place.own, row.place.reason));
+	const uint32_t index = hashmap_intern(&drafts->by_key, hashmap_key(row_key, path),
+					      (uint32_t)drafts->all.len);
+	if (index == drafts->all.len)
+		vec_push(&drafts->all, (struct draft){ .row = row, .row_key = row_key });
+	vec_push(&drafts->of_sample, index);
+	return &drafts->all.data[index];
+}
+
+static bool is_unprompted(const struct wait_table *table, uint32_t sample,
+			  const struct draft *draft, const struct wait *wait)
+{
+	const struct profile *profile = table->selection->profile;
+	return wait->interrupt == INTERRUPT_TIMER ||
+	       (!wait->waker_tid && (!wait->interrupt || wait->interrupt == INTERRUPT_UNKNOWN) &&
+		(profile->samples.time_ns[sample] >=
+			 input_of(profile, profile->samples.thread[sample])->end_ns ||
+		 strstr(profile_text(profile, draft->row.place.reason), "nanosleep")));
+}
+
+static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t sample)
+{
+	const struct wait wait = wait_table_read(table, sample);
+	const uint64_t time_ns = wait.end_ns - wait.start_ns;
+	struct draft *draft = get_draft(table, drafts, sample, &wait);
+	vec_push(&table->samples, sample);
+	draft->path.samples.count++;
+	add_sum(&draft->path.sum, (struct wait_sum){ time_ns, wait.count, wait.longest_ns,
+						     wait.is_estimate ? time_ns : 0, sample });
+	draft->row.has_many_locks |= !wait.lock_name && wait.lock_addr != draft->row.lock_addr;
+	draft->unprompted_ns += is_unprompted(table, sample, draft, &wait) ? time_ns : 0;
+	const uint32_t index = lives_of_sample(&table->lives, sample);
+	if (index != NO_ID && is_new(&drafts->seen, (uint32_t)(draft - drafts->all.data), index)) {
+		struct life life = table->lives.all.data[index];
+		clip(table, life.thread, &life.start_ns, &life.end_ns);
+		draft->lived_ns += life.end_ns - life.start_ns;
+	}
+}
+
+static bool is_idle(const struct draft *draft)
+{
+	const uint64_t time_ns = draft->path.sum.time_ns;
+	return draft->row.state == WAIT_SLEEPING && !draft->row.place.takes_lock &&
+	       !(draft->row.lock_addr >> 63) &&
+	       (draft->unprompted_ns > time_ns / 2 ||
+		cost_percent(time_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
+}
+
+static int compare_by_time(const struct wait_sum *a, const struct wait_sum *b)
+{
+	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->longest_sample, b->longest_sample);
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	return compare_by_time(&((const struct wait_path *)left)->sum,
+			       &((const struct wait_path *)right)->sum);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct wait_row *a = left, *b = right;
+	return COMPARE(a->is_idle, b->is_idle) ?: compare_by_time(&a->sum, &b->sum);
+}
+
+static void make_rows(struct wait_table *table, struct drafts *drafts)
+{
+	CLEANUP(hashmap_deinit) struct hashmap row_by_key = { 0 };
+	vec_for_each(draft, &drafts->all) {
+		draft->row.is_idle = is_idle(draft);
+		draft->row_index =
+			hashmap_intern(&row_by_key, hashmap_key(draft->row_key, draft->row.is_idle),
+				       (uint32_t)table->rows.len);
+		if (draft->row_index == table->rows.len)
+			vec_push(&table->rows, draft->row);
+		struct wait_row *row = &table->rows.data[draft->row_index];
+		add_sum(&row->sum, draft->path.sum);
+		row->has_many_locks |= draft->row.has_many_locks ||
+				       (!row->lock_name && row->lock_addr != draft->row.lock_addr);
+		row->place.is_frozen &= draft->row.place.is_frozen;
+		row->path_count++;
+		*(row->is_idle			      ? &table->idle_ns
+		  : wait_state_is_blocked(row->state) ? &table->blocked_ns
+						      : &table->runnable_ns) +=
+			draft->path.sum.time_ns;
+	}
+}
+
+static void keep_if_long(struct wait_table *table, uint32_t sample)
+{
+	const struct wait wait = wait_table_read(table, sample);
+	u32_vec *longest = &table->longest;
+	size_t at = longest->len;
+	while (wait.count == 1 && at &&
+	       wait_table_read(table, longest->data[at - 1]).longest_ns < wait.longest_ns)
+		at--;
+	if (wait.count > 1 || at == LONGEST_KEPT)
+		return;
+	vec_splice(longest, at, 0, 1);
+	longest->data[at] = sample;
+	longest->len = MIN(longest->len, (size_t)LONGEST_KEPT);
+}
+
+/* Puts the samples in the order of their paths, and counts what needs their rows to be known. */
+static void deal_samples(struct wait_table *table, struct drafts *drafts)
+{
+	uint32_t next = 0;
+	vec_for_each(draft, &drafts->all) {
+		draft->path.samples.first = next;
+		next += draft->path.samples.count;
+		draft->path.samples.count = 0;
+	}
+	hashmap_clear(&drafts->seen);
+	AUTO_VEC u32_vec in_time_order = table->samples;
+	table->samples = (u32_vec){ 0 };
+	vec_resize(&table->samples, in_time_order.len);
+	for (size_t i = 0; i < in_time_order.len; i++) {
+		const uint32_t sample = in_time_order.data[i],
+			       life = lives_of_sample(&table->lives, sample);
+		struct draft *draft = &drafts->all.data[drafts->of_sample.data[i]];
+		table->samples.data[draft->path.samples.first + draft->path.samples.count++] =
+			sample;
+		table->rows.data[draft->row_index].threads +=
+			is_new(&drafts->seen, draft->row_index, life);
+		table->threads += is_new(&drafts->seen, NO_ID, life);
+		if (!draft->row.is_idle)
+			keep_if_long(table, sample);
+	}
+}
+
+static void deal_paths(struct wait_table *table, const struct drafts *drafts)
+{
+	uint32_t next = 0;
+	vec_for_each(row, &table->rows) {
+		row->first_path = next;
+		next += row->path_count;
+		row->path_count = 0;
+	}
+	vec_resize(&table->paths, next);
+	vec_for_each(draft, &drafts->all) {
+		struct wait_row *row = &table->rows.data[draft->row_index];
+		struct wait_path *path = &table->paths.data[row->first_path + row->path_count++];
+		*path = draft->path;
+		path->stack = table->selection->profile->samples.stack[path->sum.longest_sample];
+	}
+	vec_for_each(row, &table->rows)
+		qsort(table->paths.data + row->first_path, row->path_count,
+		      sizeof(*table->paths.data), compare_paths);
+	vec_sort(&table->rows, compare_rows);
+}
+
+void wait_table_init(struct wait_table *table, const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	*table = (struct wait_table){ .selection = selection };
+	lives_init(&table->lives, profile);
+	struct drafts drafts = { 0 };
+	AUTO_FREE bool *through = selection_stacks_through_code(selection);
+	for (uint32_t sample = 0; sample < profile->samples.len; sample++)
+		if (selection_whole_has(selection, sample) &&
+		    profile->samples.event[sample] == table->lives.wait_event &&
+		    through[profile->samples.stack[sample]])
+			add_sample(table, &drafts, sample);
+	make_rows(table, &drafts);
+	deal_samples(table, &drafts);
+	deal_paths(table, &drafts);
+	vec_deinit(&drafts.all);
+	hashmap_deinit(&drafts.by_key);
+	hashmap_deinit(&drafts.seen);
+	vec_deinit(&drafts.of_sample);
+}
+
+void wait_table_deinit(struct wait_table *table)
+{
+	lives_deinit(&table->lives);
+	vec_deinit(&table->rows);
+	vec_deinit(&table->paths);
+	vec_deinit(&table->samples);
+	vec_deinit(&table->longest);
+	vec_deinit(&table->places);
+	hashmap_deinit(&table->place_by_stack);
+}
