@@ -140,6 +140,7 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 {
 	struct wait_table *table = tree->table;
 	const struct lives *lives = &table->lives;
+	const uint32_t waiter = lives_of_sample(lives, sample);
 	uint32_t node = NO_ID;
 	for (size_t hops = 0, depth = 0; hops < MAX_HOPS && depth < MAX_DEPTH; hops++) {
 		const struct wait wait = lives_read_wait(lives, sample);
@@ -160,8 +161,12 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 			visit(tree, node, cause_of_run(table, waker, time_ns));
 			return;
 		}
+		/* Merged waits have no exact place in time, and so can seem to wait for each other. */
+		const struct wait its = lives_read_wait(lives, next);
+		const uint32_t its_waker = wait_state_is_blocked(its.state) ? lives_waker_of(lives, next) : NO_ID;
+		if (its_waker != NO_ID && (its_waker == waiter || its_waker == lives_of_sample(lives, sample)))
+			return;
 		if (!is_same_queue(table, sample, next)) {
-			const struct wait its = lives_read_wait(lives, next);
 			struct cause cause = cause_of_sample(table, CAUSE_WAITING, next);
 			cause.state = wait_state_is_blocked(its.state) ? its.state : WAIT_PREEMPTED;
 			cause.lock_name = its.lock_name;
@@ -170,6 +175,8 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 			node = visit(tree, node, cause);
 			depth++;
 		}
+		if (wait.count > 1 && its.count > 1)
+			return;
 		sample = next;
 	}
 }

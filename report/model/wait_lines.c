@@ -4,6 +4,7 @@
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
 #include "report/model/time_range.h"
+#include "report/model/summary.h"
 
 #include <inttypes.h>
 
@@ -25,6 +26,7 @@ struct maker {
 	struct wait_table *table;
 	const struct profile *profile;
 	size_t width;
+	bool has_stacks;
 	struct buffer text;
 };
 
@@ -132,6 +134,8 @@ static void add_waker(struct maker *maker, const struct waker_share *waker, doub
 	if (waker->stack != NO_ID && (waker->is_thread || waker->interrupt == INTERRUPT_OTHER)) {
 		buffer_put_text(text, " in ");
 		places_put_path(text, maker->profile, waker->stack, MAX_WAKER_FRAMES);
+	} else if (waker->is_thread && maker->has_stacks) {
+		buffer_put_text(text, " (its stack was not taken)");
 	}
 	add_line(maker, WAIT_LINE_DETAIL, indent, waker->sample);
 }
@@ -296,7 +300,7 @@ static void add_longest(struct maker *maker)
 
 void wait_lines_make(wait_line_vec *lines, struct wait_table *table, struct wait_line_limits limits)
 {
-	struct maker maker = { lines, table, table->selection->profile, .width = limits.width };
+	struct maker maker = { lines, table, table->selection->profile, .width = limits.width, .has_stacks = summary_has_call_graphs(table->selection->profile) };
 	add_rows(&maker, false, limits.rows,
 		 "Waits for a lock, another thread, the kernel or a CPU");
 	add_longest(&maker);
