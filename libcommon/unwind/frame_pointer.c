@@ -138,7 +138,7 @@ static uint64_t sp_of_caller(const struct abi *abi, struct rule caller, uint64_t
 	return fp + 2U * abi->word_size;
 }
 
-static enum step leave_by_frame_record(struct walk *walk, struct walk_frame *frame)
+enum step walk_leave_by_record(struct walk *walk, struct walk_frame *frame)
 {
 	const struct abi *abi = walk->abi;
 	const uint64_t fp = frame->registers.values[abi->fp];
@@ -203,12 +203,12 @@ static enum step leave_go_switch(struct walk *walk, struct walk_frame *frame)
 	caller.rule.flags = 0;
 	if (frame->is_return || walk_step(walk, &caller, false) != STEP_TAKEN ||
 	    !may_be_caller(walk, &caller) || caller.rule.kind != RULE_GO)
-		return leave_by_frame_record(walk, frame);
+		return walk_leave_by_record(walk, frame);
 	/* Until the switch, the caller's record is where the frame pointer says. */
 	const int64_t record =
 		(int64_t)caller.rule.cfa_offset + caller.rule.return_offset - abi->word_size;
 	if (caller.registers.values[abi->fp] != caller.registers.values[abi->sp] + (uint64_t)record)
-		return leave_by_frame_record(walk, frame);
+		return walk_leave_by_record(walk, frame);
 	*frame = caller;
 	return STEP_TAKEN;
 }
@@ -233,5 +233,5 @@ enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame)
 		return STEP_AT_ROOT;
 	if (!(frame->rule.flags & RULE_LACKS_CODE) && !is_next_to_record(walk, frame))
 		return STEP_NO_RULE;
-	return leave_by_frame_record(walk, frame);
+	return walk_leave_by_record(walk, frame);
 }

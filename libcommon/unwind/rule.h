@@ -109,3 +109,23 @@ bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_off
 /* From the call before the return address, which must be a direct one, to the other offset. */
 enum call_reach unwind_table_call_reach(struct unwind_table *table, uint64_t return_offset,
 					uint64_t file_offset, uint64_t *decoded);
+
+/* In place of the offset that a call is to lead to. */
+#define IN_OTHER_BINARY UINT64_MAX
+
+/* From the direct call before the return address, to the function that holds the other offset. */
+enum call_lead unwind_table_call_lead(struct unwind_table *table, uint64_t return_offset,
+				      uint64_t file_offset, uint64_t *decoded);
+/* Likewise, from the function that holds the return address. */
+enum call_lead unwind_table_jump_lead(struct unwind_table *table, uint64_t return_offset,
+				      uint64_t file_offset, uint64_t *decoded);
+/*
+ * The direct call before the return address enters a function. This finds the return address of
+ * one of that function's own calls which names the function at file_offset, or the PLT for another
+ * binary.
+ */
+bool unwind_table_inner_call(struct unwind_table *table, uint64_t return_offset,
+			     uint64_t file_offset, uint64_t *decoded, uint64_t *ret_offset);
+/* How far the frame pointer is above the stack pointer. False unless that is always the same. */
+bool unwind_table_record_depth(struct unwind_table *table, uint64_t file_offset, bool is_return,
+			       uint64_t *decoded, uint32_t *ret);

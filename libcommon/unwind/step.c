@@ -55,6 +55,7 @@ bool walk_init(struct walk *walk, struct unwinder *unwinder, const struct user_s
 		.result = result,
 		.stack = { sp, state->stack, state->stack_size, abi->word_size },
 		.sampled_fp = registers->values[abi->fp],
+		.lacks_registers = !registers_know(registers, abi->fp),
 		.code_mask = mask_of(abi->address_bits[0]),
 		.least_code_mask = UINT64_MAX >> __builtin_clzll(sp | registers->pc | 1),
 	};

@@ -22,6 +22,13 @@ enum call_reach {
 	REACH_FRAMELESS, /* the stack pointer is as the call left it */
 };
 
+/* Whether a call can end up in some function, if need be through tail calls. */
+enum call_lead {
+	LEAD_NONE,
+	LEAD_POSSIBLE, /* through a pointer, or through code that could not be followed */
+	LEAD_CERTAIN,  /* by jumps that name their targets */
+};
+
 /* Borrows the binary. */
 struct code_reader code_reader_of_binary(struct binary *binary);
 

@@ -93,6 +93,9 @@ static bool walk_from(struct walk *walk, struct walk_frame *frame)
 		}
 		if (step == STEP_NO_RULE)
 			step = walk_step_by_guess(walk, frame);
+		if (walk->lacks_registers &&
+		    (step == STEP_UNKNOWN_REGISTER || step == STEP_NO_RULE))
+			step = walk_step_without_register(walk, frame, step);
 	}
 	if (!walk->is_careful && is_suspect(walk, frame, step)) {
 		walk->is_careful = true;

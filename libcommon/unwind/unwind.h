@@ -42,7 +42,7 @@ void unwinder_prefetch(const struct unwinder *unwinder);
 /*
  * Walks a user stack: by .eh_frame, then .debug_frame, then the instructions, then frame pointers,
  * chosen per frame. A word that is not provably a return address ends the stack and is never a
- * frame.
+ * frame. Of the registers, the state needs only the stack pointer and the IP.
  */
 void unwind_stack(struct unwinder *unwinder, const struct user_state *state,
 		  const struct unwind_space *space, struct unwind_result *result);

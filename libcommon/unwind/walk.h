@@ -66,7 +66,9 @@ struct walk {
 	 * register start the walk again, with this many steps taken by whole rows.
 	 */
 	size_t whole_rows;
-	bool is_careful; /* CFI is checked too: see careful.c */
+	bool is_careful;      /* CFI is checked too: see careful.c */
+	bool lacks_registers; /* the state has no frame pointer: see lost_register.c */
+	uint32_t search_steps;
 	/* The last few that `space` gave. */
 	struct walk_region regions[WALK_REGIONS];
 	size_t regions_found;
@@ -114,6 +116,8 @@ enum step walk_step_carefully(struct walk *walk, struct walk_frame *frame, bool 
 
 /* Moves to the caller without a rule, if the stack bears the guess out. Else leaves the frame. */
 enum step walk_step_by_guess(struct walk *walk, struct walk_frame *frame);
+/* The guess that the frame pointer points to the frame's record. A failure leaves the frame. */
+enum step walk_leave_by_record(struct walk *walk, struct walk_frame *frame);
 /* Takes the step that holds at a function's first instruction. False unless it follows a call. */
 bool walk_leave_entry(struct walk *walk, struct walk_frame *frame);
 /* Whether rules lead on from a guessed frame. */
@@ -123,6 +127,12 @@ bool walk_keeps_frame_record(struct walk *walk, const struct walk_frame *frame);
 /* Whether the frame record that a Go function passes on is its caller's, which is then skipped. */
 bool walk_hides_caller(const struct walk *walk, const struct walk_frame *frame);
 bool walk_is_unmarked_root(const struct walk_frame *frame);
+
+/* lost_register.c */
+
+/* Takes a step that has failed, if that was for want of the frame pointer or the link register. */
+enum step walk_step_without_register(struct walk *walk, struct walk_frame *frame,
+				     enum step failure);
 
 /* kernel_chain.c */
 

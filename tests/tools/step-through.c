@@ -3,12 +3,14 @@
  * of the calls and returns that really happen, and unwinds before each instruction from what a
  * sample would hold. It does so twice, with and without the unwinder's short cuts.
  *
- *   step-through [--from FUNCTION] [--steps N] [--root FUNCTION]... [--no-cfi] PROGRAM [ARG]...
+ *   step-through [--from FUNCTION] [--steps N] [--root FUNCTION]... [--no-cfi] [--blocked]
+ *                PROGRAM [ARG]...
  *
  * It starts at the program's entry point, or where FUNCTION is entered and ends where that returns.
  * The frames outside FUNCTION are printed for the caller to check, and must then never change.
  * Other threads are stopped meanwhile. A stack may be complete early at a function named by --root.
- * --no-cfi hides all CFI from the unwinder.
+ * --no-cfi hides all CFI from the unwinder. --blocked hides all registers but the stack pointer and
+ * the IP, and the frame-pointer chain, as /proc does for a blocked thread.
  */
 #include "libcommon/base/file.h"
 #include "libcommon/base/hashmap.h"
@@ -40,6 +42,7 @@ struct truth {
 	VEC(const char *) roots;
 	VEC(struct pending) shadow; /* outermost first */
 	size_t outer_count;
+	bool hides_registers;
 	struct hashmap addresses;
 	uint64_t steps, whole, cut, wrong, unequal;
 	struct hashmap shown;
@@ -80,13 +83,13 @@ static bool results_equal(const struct unwind_result *a, const struct unwind_res
 	return a->count == b->count && a->end == b->end;
 }
 
-static void unwind(struct truth *truth, struct unwind_result *result)
+static void unwind(struct truth *truth, bool hides_registers, struct unwind_result *result)
 {
 	static uint8_t stack[COPY_SIZE];
 	struct tracee *tracee = &truth->tracee;
 	const size_t size = tracee_read(tracee, tracee->sp, stack, sizeof(stack));
 	uint64_t chain[MAX_CHAIN];
-	const struct user_state state = {
+	struct user_state state = {
 		.arch = arch_of_host(),
 		.regs_mask = UINT64_MAX,
 		.regs = (const uint8_t *)tracee->regs,
@@ -97,6 +100,13 @@ static void unwind(struct truth *truth, struct unwind_result *result)
 		.fp_chain_len = follow_chain(
 			truth, &(struct stack_copy){ tracee->sp, stack, size, 8 }, chain),
 	};
+	const uint64_t sp_and_pc[] = { tracee->sp, tracee->pc };
+	if (hides_registers) {
+		state.regs_mask = UINT64_C(1) << truth->abi->perf_numbers[truth->abi->sp] |
+				  UINT64_C(1) << truth->abi->perf_pc;
+		state.regs = (const uint8_t *)sp_and_pc;
+		state.fp_chain_len = 0;
+	}
 	const struct unwind_space space = { tracee_find_region, tracee, NO_ID };
 	struct raw_frame frames[MAX_FRAMES];
 	struct unwind_result slow = { .frames = frames, .max = MAX_FRAMES };
@@ -139,7 +149,7 @@ static void check(struct truth *truth)
 {
 	struct raw_frame frames[MAX_FRAMES];
 	struct unwind_result result = { .frames = frames, .max = MAX_FRAMES };
-	unwind(truth, &result);
+	unwind(truth, truth->hides_registers, &result);
 	const size_t depth = truth->shadow.len + 1;
 	bool is_true = result.count <= depth && runtime_addr_of(truth, frames) == truth->tracee.pc;
 	bool has_gap = false;
@@ -220,7 +230,7 @@ static void take_outer_frames(struct truth *truth)
 {
 	struct raw_frame frames[MAX_FRAMES];
 	struct unwind_result result = { .frames = frames, .max = MAX_FRAMES };
-	unwind(truth, &result);
+	unwind(truth, false, &result);
 	printf("outside: %s", result.end == END_COMPLETE ? "" : "[truncated];");
 	for (size_t i = result.count; --i;) {
 		const uint64_t pc =
@@ -234,11 +244,11 @@ static void take_outer_frames(struct truth *truth)
 
 int main(int argc, char **argv)
 {
-	static const struct option options[] = { { "from", required_argument, NULL, 'f' },
-						 { "steps", required_argument, NULL, 's' },
-						 { "root", required_argument, NULL, 'r' },
-						 { "no-cfi", no_argument, NULL, 'n' },
-						 { 0 } };
+	static const struct option options[] = {
+		{ "from", required_argument, NULL, 'f' }, { "steps", required_argument, NULL, 's' },
+		{ "root", required_argument, NULL, 'r' }, { "no-cfi", no_argument, NULL, 'n' },
+		{ "blocked", no_argument, NULL, 'b' },	  { 0 }
+	};
 	static struct truth truth;
 	const char *from = NULL;
 	uint64_t max_steps = UINT64_MAX;
@@ -251,6 +261,8 @@ int main(int argc, char **argv)
 			vec_push(&truth.roots, optarg);
 		else if (option == 'n')
 			truth.tracee.hides_cfi = true;
+		else if (option == 'b')
+			truth.hides_registers = true;
 		else
 			return 2;
 	}

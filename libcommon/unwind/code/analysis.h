@@ -27,6 +27,13 @@ struct code_place {
 	bool is_return;
 };
 
+/* The range of a CFI entry. Where there is none, only a start, and a size of 0. */
+struct code_function {
+	uint64_t start;
+	uint64_t size;
+	bool is_cold_part; /* it is jumped to, in the frame of another */
+};
+
 /* In place of a row's index. */
 #define ROW_OF_ROOT (NO_ID - 1)
 
@@ -52,6 +59,8 @@ uint32_t analysis_to_return(struct analysis *analysis, struct code_place place);
  */
 uint32_t analysis_from_entry(struct analysis *analysis, struct code_place place, bool is_brief,
 			     bool *ret_is_doubtful);
+/* The entry that this would start from, or 0 if that is in doubt. */
+uint64_t analysis_find_entry(struct analysis *analysis, struct code_place place);
 
 /*
  * Whether the function at this address returns, and calls nothing but others of its kind. Only
@@ -69,3 +78,16 @@ bool analysis_is_in_start(struct analysis *analysis, uint64_t entry_vaddr, struc
 bool analysis_is_thread_base(struct analysis *analysis, uint64_t start, uint64_t size,
 			     uint64_t return_vaddr);
 enum call_reach analysis_reach(struct analysis *analysis, uint64_t from_vaddr, uint64_t to_vaddr);
+
+/*
+ * How far the frame pointer is above the stack pointer at the instruction that holds the address.
+ * NO_ID unless it points to the function's record, and no path changes the size of the frame.
+ */
+uint32_t analysis_record_depth(struct analysis *analysis, struct code_function function,
+			       uint64_t elf_vaddr);
+/* From one function to another, which holds to_vaddr. */
+enum call_lead analysis_lead(struct analysis *analysis, struct code_function from,
+			     struct code_function to, uint64_t to_vaddr);
+/* Appends the address after each call in the function, and in those that it jumps to. */
+void analysis_list_calls(struct analysis *analysis, struct code_function function,
+			 u64_vec *return_vaddrs);

@@ -47,6 +47,7 @@ struct search {
 	uint64_t swept_from;
 	/* The best answer so far. */
 	uint32_t row;
+	uint64_t entry_vaddr; /* unless it is doubtful */
 	bool is_doubtful;
 	bool may_be_case; /* what seemed a prologue may only push arguments: it never returns */
 	/* Entries from which the place was not reached, and the nearest of them. */
@@ -320,6 +321,7 @@ static bool try_prologues(struct search *search, uint64_t tried_from)
 		    (trial.is_entry || trial.saves_registers)) {
 			const uint32_t other = try_after_call(search, trial.after_call);
 			search->is_doubtful = other != NO_ID;
+			search->entry_vaddr = search->is_doubtful ? 0 : candidate;
 			search->may_be_case = false;
 			search->row = other != NO_ID ? other : trial.row;
 			return true;
@@ -342,6 +344,38 @@ static bool try_prologues(struct search *search, uint64_t tried_from)
 	return false;
 }
 
+static void search_prologues(struct search *search, struct analysis *analysis,
+			     struct code_place place, uint64_t last_window)
+{
+	*search =
+		(struct search){ analysis,     analysis->text.abi, place, .swept_from = UINT64_MAX,
+				 .row = NO_ID, .is_doubtful = true };
+	const struct segment *segment =
+		code_text_segment(&analysis->text, place.elf_vaddr - place.is_return);
+	for (uint64_t window = FIRST_WINDOW;
+	     segment && window <= last_window && search->swept_from > segment->elf_vaddr;
+	     window *= 4) {
+		const uint64_t tried_from = search->swept_from;
+		sweep(search, segment, window);
+		if (try_prologues(search, tried_from))
+			break;
+	}
+}
+
+static void search_deinit(struct search *search)
+{
+	trial_deinit(&search->nearest);
+	vec_deinit(&search->candidates);
+}
+
+uint64_t analysis_find_entry(struct analysis *analysis, struct code_place place)
+{
+	const uint64_t failed_reads = analysis->text.failed_reads;
+	CLEANUP(search_deinit) struct search search;
+	search_prologues(&search, analysis, place, LAST_WINDOW);
+	return analysis->text.failed_reads == failed_reads ? search.entry_vaddr : 0;
+}
+
 uint32_t analysis_from_entry(struct analysis *analysis, struct code_place place, bool is_brief,
 			     bool *ret_is_doubtful)
 {
@@ -350,26 +384,13 @@ uint32_t analysis_from_entry(struct analysis *analysis, struct code_place place,
 		*ret_is_doubtful = known & 1;
 		return known >> 1;
 	}
-	struct search search = { analysis,     analysis->text.abi, place, .swept_from = UINT64_MAX,
-				 .row = NO_ID, .is_doubtful = true };
-	const struct segment *segment =
-		code_text_segment(&analysis->text, place.elf_vaddr - place.is_return);
 	const uint64_t failed_reads = analysis->text.failed_reads;
-	for (uint64_t window = FIRST_WINDOW;
-	     segment && window <= (is_brief ? FIRST_WINDOW : LAST_WINDOW) &&
-	     search.swept_from > segment->elf_vaddr;
-	     window *= 4) {
-		const uint64_t tried_from = search.swept_from;
-		sweep(&search, segment, window);
-		if (try_prologues(&search, tried_from))
-			break;
-	}
+	CLEANUP(search_deinit) struct search search;
+	search_prologues(&search, analysis, place, is_brief ? FIRST_WINDOW : LAST_WINDOW);
 	if (is_brief && search.is_doubtful)
 		search.row = NO_ID;
 	else if (search.row == NO_ID || (search.may_be_case && is_case(&search)))
 		search.row = try_without_prologue(&search);
-	trial_deinit(&search.nearest);
-	vec_deinit(&search.candidates);
 	*ret_is_doubtful = search.is_doubtful;
 	/* What could not be read may have held the true entry. */
 	if (analysis->text.failed_reads != failed_reads)
