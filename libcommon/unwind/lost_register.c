@@ -26,7 +26,6 @@ struct candidate {
 	enum verdict verdict;
 	struct walk_frame caller;
 	bool is_named;	  /* its call names the function that it must lead to */
-	bool is_measured; /* and the instructions put that function's return address just here */
 	bool casts_doubt; /* even if refuted, on the later ones that are not named */
 	/* The last frame before the C library's caller of main or of the thread's routine. */
 	struct walk_frame routine;
@@ -80,6 +79,19 @@ static bool measure_frame(struct walk *walk, struct walk_frame *frame)
 		return false;
 	registers_set(&frame->registers, abi->fp, frame->registers.values[abi->sp] + depth);
 	return true;
+}
+
+/*
+ * For a word that follows no call: whether it is the start of a function that never returns, such
+ * as makecontext plants. A fiber's stack can lie within its thread's, whose frames are no callers.
+ */
+static bool may_end_fiber(struct walk *walk, struct walk_frame site)
+{
+	site.is_return = false;
+	return site.region.table &&
+	       unwind_table_starts_function(site.region.table, walk_offset(&site),
+					    &walk->result->decoded) &&
+	       walk_locate(walk, &site, METHOD_TO_RETURN) && site.rule.kind == RULE_NONE;
 }
 
 /* Walks on from the candidate's caller. */
@@ -148,8 +160,7 @@ static void try_link_register(struct walk *walk, const struct walk_frame *leaf, 
 				    code_offset_from(site, leaf), &walk->result->decoded, &inner)) {
 		if (!leave_leaf(walk, caller, inner - site->region.to_offset))
 			return;
-		ret->is_measured = measure_frame(walk, caller) || caller->rule.kind == RULE_FROM_SP;
-		if (!ret->is_measured)
+		if (!measure_frame(walk, caller))
 			registers_set(&caller->registers, abi->fp, slot - abi->word_size);
 		const int64_t return_offset = caller->rule.return_offset;
 		if (walk_step(walk, caller, true) != STEP_TAKEN ||
@@ -169,13 +180,17 @@ static void try_link_register(struct walk *walk, const struct walk_frame *leaf, 
 }
 
 /*
- * The thread's base makes its call only once. So it has not called this frame if it has called
- * another function, unless that one jumps here.
+ * The thread's base calls through a pointer, and so rivals every candidate. But it calls only once:
+ * a function that is called by name within its routine is not that routine, unless by a tail call.
+ * A candidate that is not named can be a remnant of the start-up code, or of an earlier thread.
  */
-static bool is_only_routine(struct walk *walk, const struct walk_frame *routine,
-			    const struct walk_frame *frame)
+static bool rules_out_base(struct walk *walk, const struct candidate *found,
+			   const struct walk_frame *frame)
 {
-	return !routine->region.table ||
+	const struct walk_frame *routine = &found->routine;
+	if (frame->region.kind == OBJECT_JIT)
+		return true;
+	return found->is_named && routine->region.table &&
 	       unwind_table_jump_lead(routine->region.table, walk_offset(routine),
 				      code_offset_from(routine, frame),
 				      &walk->result->decoded) != LEAD_CERTAIN;
@@ -186,17 +201,21 @@ static bool search(struct walk *walk, struct walk_frame *frame, bool lacks_link)
 	const unsigned word_size = walk->abi->word_size;
 	struct candidate found = { 0 };
 	bool is_in_doubt = false;
-	uint64_t slot = frame->registers.values[walk->abi->sp] + word_size;
+	uint64_t slot = frame->registers.values[walk->abi->sp] +
+			(lacks_link ? (uint64_t)frame->rule.cfa_offset : word_size);
 	for (uint64_t word; stack_copy_read(&walk->stack, slot, &word); slot += word_size) {
 		if (!charge_step(walk))
 			return false;
 		struct walk_frame site = { .registers.pc = word, .is_return = true };
-		if (!word || !walk_locate(walk, &site, METHOD_CHECKED) ||
-		    site.rule.call == CALL_MISSING)
+		if (!word || !walk_locate(walk, &site, METHOD_CHECKED))
 			continue;
+		if (site.rule.call == CALL_MISSING) {
+			is_in_doubt = is_in_doubt || may_end_fiber(walk, site);
+			continue;
+		}
 		const bool is_base = is_thread_base(walk, &site);
 		if (is_base && found.verdict) {
-			if (!is_only_routine(walk, &found.routine, frame))
+			if (!rules_out_base(walk, &found, frame))
 				return false;
 			break;
 		}
@@ -208,7 +227,7 @@ static bool search(struct walk *walk, struct walk_frame *frame, bool lacks_link)
 			    (is_in_doubt && !next.is_named))
 				return false;
 			found = next;
-			if (is_base || next.is_measured)
+			if (is_base)
 				break;
 		}
 		is_in_doubt |= next.casts_doubt;
@@ -218,23 +237,44 @@ static bool search(struct walk *walk, struct walk_frame *frame, bool lacks_link)
 	return found.verdict;
 }
 
+static bool returns_by_link(const struct abi *abi, struct rule rule)
+{
+	return abi->has_link_register && rule.kind == RULE_FROM_SP && !rule.return_offset;
+}
+
+/*
+ * Not all CFI describes prologues and epilogues. A search by the rule for the function's body would
+ * there miss the true caller, and take another.
+ */
+static void correct_leaf_rule(struct walk *walk, struct walk_frame *leaf)
+{
+	struct walk_frame other = *leaf;
+	if (walk_locate(walk, &other, METHOD_TO_RETURN) && other.rule.kind == RULE_FROM_SP &&
+	    (!other.rule.fp_offset || returns_by_link(walk->abi, leaf->rule)))
+		*leaf = other;
+}
+
 enum step walk_step_without_register(struct walk *walk, struct walk_frame *frame, enum step failure)
 {
 	const struct abi *abi = walk->abi;
-	const struct rule rule = frame->rule;
-	if (abi->has_link_register && rule.kind == RULE_FROM_SP && !rule.return_offset)
-		return !frame->is_return && search(walk, frame, true) ? STEP_TAKEN : failure;
-	if (registers_know(&frame->registers, abi->fp))
+	const enum rule_kind kind = frame->rule.kind;
+	const bool needs_fp = kind == RULE_NONE ? frame->region.kind == OBJECT_JIT
+						: kind == RULE_FROM_FP || kind == RULE_GENERAL;
+	if (needs_fp ? registers_know(&frame->registers, abi->fp)
+		     : frame->is_return || !returns_by_link(abi, frame->rule))
 		return failure;
-	if (rule.kind == RULE_NONE ? frame->region.kind != OBJECT_JIT
-				   : rule.kind != RULE_FROM_FP && rule.kind != RULE_GENERAL)
-		return failure;
-	struct walk_frame caller = *frame;
-	if (!measure_frame(walk, &caller))
-		return search(walk, frame, false) ? STEP_TAKEN : failure;
-	const enum step step = walk_step_carefully(walk, &caller, true);
-	if (step == STEP_TAKEN && !lead_of(walk, caller, frame))
-		return failure;
-	*frame = caller;
+	struct walk_frame moved = *frame;
+	if (!frame->is_return)
+		correct_leaf_rule(walk, &moved);
+	const bool lacks_link = returns_by_link(abi, moved.rule);
+	enum step step;
+	if (lacks_link || (moved.rule.kind != RULE_FROM_SP && !measure_frame(walk, &moved))) {
+		step = search(walk, &moved, lacks_link) ? STEP_TAKEN : failure;
+	} else {
+		step = walk_step_carefully(walk, &moved, true);
+		if (step == STEP_TAKEN && !lead_of(walk, moved, frame))
+			return failure;
+	}
+	*frame = moved;
 	return step;
 }

@@ -103,6 +103,9 @@ struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, uint64
 /* The row behind that rule. Its expressions are borrowed from the table. */
 bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *decoded,
 		      struct row *ret);
+/* Whether an entry of CFI starts there. */
+bool unwind_table_starts_function(struct unwind_table *table, uint64_t file_offset,
+				  uint64_t *decoded);
 /* Whether the return address is in the C library's caller of main, or of a thread's routine. */
 bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,
 				 uint64_t *decoded);

@@ -452,7 +452,14 @@ static uint32_t record_depth(struct unwind_table *table, uint64_t end_vaddr, uin
 	return depth == NO_ID ? 0 : depth + 1;
 }
 
+static uint32_t starts_function(struct unwind_table *table, uint64_t elf_vaddr, uint64_t unused)
+{
+	(void)unused;
+	return function_at(table, elf_vaddr) == elf_vaddr;
+}
+
 enum question {
+	ASK_FUNCTION_START,
 	ASK_THREAD_BASE,
 	ASK_CALL_REACH,
 	ASK_CALL_LEAD,
@@ -467,9 +474,13 @@ static uint32_t judge(struct unwind_table *table, uint64_t return_offset, uint64
 		      enum question question, uint64_t *decoded)
 {
 	static uint32_t (*const judges[])(struct unwind_table *, uint64_t, uint64_t) = {
-		[ASK_THREAD_BASE] = is_thread_base, [ASK_CALL_REACH] = call_reach,
-		[ASK_CALL_LEAD] = call_lead,	    [ASK_JUMP_LEAD] = jump_lead,
-		[ASK_INNER_CALL] = inner_call,	    [ASK_RECORD_DEPTH] = record_depth,
+		[ASK_FUNCTION_START] = starts_function,
+		[ASK_THREAD_BASE] = is_thread_base,
+		[ASK_CALL_REACH] = call_reach,
+		[ASK_CALL_LEAD] = call_lead,
+		[ASK_JUMP_LEAD] = jump_lead,
+		[ASK_INNER_CALL] = inner_call,
+		[ASK_RECORD_DEPTH] = record_depth,
 	};
 	const uint64_t before = begin_question(table);
 	const uint64_t key = hashmap_key(return_offset * QUESTION_COUNT + question, other);
@@ -483,6 +494,12 @@ static uint32_t judge(struct unwind_table *table, uint64_t return_offset, uint64
 	}
 	end_question(table, before, decoded);
 	return verdict;
+}
+
+bool unwind_table_starts_function(struct unwind_table *table, uint64_t file_offset,
+				  uint64_t *decoded)
+{
+	return judge(table, file_offset, 0, ASK_FUNCTION_START, decoded);
 }
 
 bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,

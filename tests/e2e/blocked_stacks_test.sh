@@ -14,11 +14,12 @@ record_blocked() {
   krec -q --off-cpu -p "$TARGET" --duration 0.1 -o run.krec
   fold run.krec --event off-cpu
   sed -E 's/^[^;]*;//; s/;[^;]*(syscall|poll)[; ].*//; s/\.cold//
-    s/^(_start;__libc_start_main[^;]*|[^;[]*);[^;]*;(main|[a-z]*_thread);/\2;/' folded | sort >stacks
+    s/^(_start;__libc_start_main[^;]*|[^;[]*);[^;]*;(main|[a-z]*_thread)/\2/' folded | sort >stacks
 }
 
 # check_blocked COMPILER FLAG...
 check_blocked() {
+  [ "$(uname -m)" = x86_64 ] || skip "is for x86-64"
   need_root
   need "$1"
   build_blocked "$@"
@@ -27,13 +28,13 @@ check_blocked() {
   for stack in 'plain_thread;plain' 'indirect_thread;plain' 'stale_thread;unwritten' \
     'switch_thread;in_case' 'alloca_thread;sized' 'again_thread;sized' 'branch_thread;sometimes' \
     'aligned_thread;aligned' 'cold_thread;split'; do
-    # A caller that is only in the link register is lost.
-    [ "$(uname -m)" = x86_64 ] || stack="${stack%;*};.unknown."
     assert_has stacks "^$stack\$"
   done
-  assert_has stacks '^main;(in_library|.unknown.)$'
-  assert_has stacks '^(.truncated.(;sized)?|ambiguous_thread;(sized|.unknown.))(;.*syscall.*)?$'
-  assert_lacks stacks 'litter|earlier|detour'
+  assert_has stacks '^main;in_library$'
+  assert_has stacks '^outermost_thread$'
+  assert_has stacks '^jit_thread;[^;]*;generated_code_calls$'
+  assert_has stacks '^(.truncated.|ambiguous_thread);sized$'
+  assert_lacks stacks 'litter|earlier|detour|^[^[].*in_fiber'
 
   # Before every instruction, a stack may be cut but never wrong.
   step-through --blocked --from traced ./blocked >steps 2>&1

@@ -122,7 +122,7 @@ static void show(struct truth *truth, const struct unwind_result *result, bool i
 				       ? truth->tracee.pc
 				       : runtime_addr_of(truth, &result->frames[result->count - 1]);
 	const uint32_t count = (uint32_t)truth->shown.len;
-	if (hashmap_intern(&truth->shown, place / 64, count) != count ||
+	if (hashmap_intern(&truth->shown, place / 64 * 2 + is_wrong, count) != count ||
 	    truth->shown_count[is_wrong]++ >= MAX_SHOWN)
 		return;
 	fprintf(stderr, "%s, with end %d:", is_wrong ? "wrong" : "cut", result->end);

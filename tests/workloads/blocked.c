@@ -10,8 +10,11 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stddef.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define FUNCTION __attribute__((noinline))
@@ -178,9 +181,58 @@ FUNCTION void *ambiguous_thread(void *unused)
 	return unused;
 }
 
+FUNCTION void *outermost_thread(void *unused)
+{
+	KEEP(alloca(large));
+	BLOCK();
+	return unused;
+}
+
+FUNCTION void generated_code_calls(void)
+{
+	BLOCK();
+}
+
+FUNCTION void *jit_thread(void *unused)
+{
+#ifdef __x86_64__
+	/* push %rbp; mov %rsp,%rbp; sub $32,%rsp; call *%rdi; leave; ret */
+	static const char code[] = "\x55\x48\x89\xe5\x48\x83\xec\x20\xff\xd7\xc9\xc3";
+#else
+	/* stp x29,x30,[sp,-32]!; mov x29,sp; blr x0; ldp x29,x30,[sp],32; ret */
+	static const unsigned code[] = { 0xa9be7bfd, 0x910003fd, 0xd63f0000, 0xa8c27bfd,
+					 0xd65f03c0 };
+#endif
+	char *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, page + sizeof(code));
+	((void (*)(void (*)(void)))page)(generated_code_calls);
+	return unused;
+}
+
+FUNCTION void in_fiber(void)
+{
+	KEEP(alloca(large));
+	BLOCK();
+}
+
+/* The thread's own frames lie just above the fiber's, and are not its callers. */
+FUNCTION void *fiber_thread(void *unused)
+{
+	char stack[16384];
+	ucontext_t fiber, thread;
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	makecontext(&fiber, in_fiber, 0);
+	swapcontext(&thread, &fiber);
+	return unused;
+}
+
 static void *(*const routines[])(void *) = {
-	plain_thread, indirect_thread, stale_thread,   switch_thread, alloca_thread,
-	again_thread, branch_thread,   aligned_thread, cold_thread,   ambiguous_thread,
+	plain_thread,  indirect_thread,	 stale_thread,	   switch_thread,
+	alloca_thread, again_thread,	 branch_thread,	   aligned_thread,
+	cold_thread,   ambiguous_thread, outermost_thread,
 };
 
 FUNCTION void traced(void)
@@ -206,6 +258,8 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	for (size_t i = 0; i < sizeof(routines) / sizeof(*routines); i++)
 		pthread_create(&thread, NULL, routines[i], NULL);
+	pthread_create(&thread, NULL, jit_thread, NULL);
+	pthread_create(&thread, NULL, fiber_thread, NULL);
 	close(creat(argv[1], 0600));
 	in_library();
 	return 0;
