@@ -231,18 +231,6 @@ static void check_remaps_are_followed(struct recorder *recorder, const struct pe
 		  "%s" NOTE_REMAP_CAUSE, is_traced ? "in 32-bit processes, " : "");
 }
 
-/* One that krec has asked for itself, and that is no sample of the recording. */
-static void process_own_sample(struct recorder *recorder, const struct stream *stream,
-			       const struct perf_sample *sample)
-{
-	if (sample->origin.time_ns > recorder->end_ns)
-		return;
-	if (stream->role == STREAM_EXECS && is_wanted(recorder, &sample->origin))
-		command_lines_add_exec(&recorder->command_lines, sample);
-	else if (recorder->off_cpu)
-		off_cpu_add_sample(recorder->off_cpu, stream, sample);
-}
-
 static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
 {
 	const struct perf_event_header *record = &entry->record;
@@ -257,7 +245,8 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	if (recorder->off_cpu && !stream->ration)
 		off_cpu_see_ring(recorder->off_cpu, entry->cpu, sample.origin.time_ns);
 	if (stream->role != STREAM_SAMPLES) {
-		process_own_sample(recorder, stream, &sample);
+		if (recorder->off_cpu && sample.origin.time_ns <= recorder->end_ns)
+			off_cpu_add_sample(recorder->off_cpu, stream, &sample);
 		return;
 	}
 	const uint64_t period = stream->period ?: sample.period;
@@ -320,8 +309,7 @@ static void process_change(struct recorder *recorder, const struct perf_sideband
 	lineage_follow(&recorder->lineage, record);
 	if (recorder->input.settings->capture.command_lines && is_in_time &&
 	    is_sampled(recorder, &record->origin))
-		command_lines_follow(&recorder->command_lines, record,
-				     recorder->input.table->sched.execs.id != NO_ID);
+		command_lines_follow(&recorder->command_lines, record);
 }
 
 static void process_remap(struct recorder *recorder, const struct perf_event_header *record)

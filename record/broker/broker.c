@@ -231,9 +231,11 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 	const struct sideband_options sideband = { sampler->sideband_rings.data,
 						   sampler->sideband_rings.len,
 						   &sampler->table.sideband_layout, follow_record,
-						   broker };
+						   broker, input->settings->capture.command_lines };
 	struct error *error = thread_news_init(&broker->news, sampler_follows_threads(sampler));
 	error = error ?: mapped_files_create(&broker->grants.files);
+	if (input->settings->capture.command_lines)
+		error = error ?: exec_arguments_create(&broker->grants.arguments);
 	error = error ?: sideband_create(&sideband, &broker->grants.sideband);
 	error = error ?: serve_requests(broker);
 	console_deinit(&broker->console);
@@ -243,6 +245,7 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 		return error;
 	sideband_destroy(broker->grants.sideband);
 	mapped_files_destroy(broker->grants.files);
+	exec_arguments_destroy(broker->grants.arguments);
 	jit_grants_destroy(broker->grants.jits);
 	members_destroy(broker->grants.members);
 	thread_news_deinit(&broker->news);

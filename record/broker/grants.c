@@ -15,7 +15,11 @@
 
 bool grants_follow(const struct grants *grants, const struct perf_sideband *record)
 {
-	return members_follow(grants->members, record) && record->type == PERF_RECORD_MMAP2 &&
+	const bool is_members = members_follow(grants->members, record);
+	if (is_members && grants->arguments && record->type == PERF_RECORD_COMM && record->comm.is_exec &&
+	    !machine_self()->proc_is_foreign)
+		exec_arguments_want(grants->arguments, record->comm.pid, record->origin.time_ns);
+	return is_members && record->type == PERF_RECORD_MMAP2 &&
 	       record->mmap.executable &&
 	       mapped_files_add(grants->files,
 				mapped_files_key(&record->mmap, record->origin.time_ns),
@@ -73,6 +77,14 @@ static int grant_memory(const struct grants *grants, const struct message *reque
 	return 0;
 }
 
+static int grant_arguments(const struct grants *grants, const struct message *request,
+			   struct message *reply)
+{
+	if (!grants->arguments)
+		return EACCES;
+	return exec_arguments_take(grants->arguments, request->id, request->value, &reply->payload) ? 0 : ENOENT;
+}
+
 static int keep_files(const struct grants *grants, const struct message *request,
 		      struct message *reply)
 {
@@ -127,6 +139,7 @@ int grants_answer(const struct grants *grants, const struct message *request, st
 		[REQUEST_SYSTEM_FILE] = grant_system_file,
 		[REQUEST_MAPS] = grant_maps,
 		[REQUEST_MEMORY] = grant_memory,
+		[REQUEST_ARGUMENTS] = grant_arguments,
 		[REQUEST_FIND_FILE] = file_grants_find,
 		[REQUEST_OPEN_FILE] = file_grants_open,
 		[REQUEST_KEEP_FILES] = keep_files,

@@ -9,6 +9,7 @@
 #include "record/broker/mapped_files.h"
 #include "record/broker/members.h"
 #include "record/rings/sideband.h"
+#include "record/broker/exec_arguments.h"
 
 /* What may be granted. Nothing in it changes, and all that it points to is safe for any thread. */
 struct grants {
@@ -16,6 +17,7 @@ struct grants {
 	struct members *members;
 	struct mapped_files *files;
 	struct jit_grants *jits;
+	struct exec_arguments *arguments; /* NULL without --argv */
 	const struct kcore *kcore; /* or NULL */
 	bool shows_all_maps;	   /* as the records of events on whole CPUs do anyway */
 	/* The target is krec's own COMMAND, which can read whatever krec can. */

@@ -52,7 +52,7 @@ static const struct ring *ring_for(const struct sampler *sampler, size_t index,
 /* Whether it is one of the table's sched_tracepoints. */
 static bool is_of_scheduler(const struct stream *stream)
 {
-	return stream->role >= STREAM_WAKERS && stream->role <= STREAM_EXECS &&
+	return stream->role >= STREAM_WAKERS && stream->role <= STREAM_LOCKS &&
 	       stream->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
@@ -215,7 +215,6 @@ static bool do_without(struct sampler *sampler, const struct stream *stream)
 				  [STREAM_STATES] = &table->sched.switches.id,
 				  [STREAM_WAKINGS] = &table->sched.waking.id,
 				  [STREAM_LOCKS] = &table->sched.locks.id,
-				  [STREAM_EXECS] = &table->sched.execs.id,
 				  [STREAM_SIDEBAND] = &table->remaps.enter_id,
 				  [STREAM_KERNEL] = &table->modules.load_id };
 	*ids[stream->role] = NO_ID;

@@ -221,21 +221,6 @@ static void add_remap_streams(const struct streams_input *input, stream_vec *out
 	vec_push(out, stream);
 }
 
-/* By then the new program's stack pointer is at its arguments, however soon it exits. */
-static void add_exec_stream(const struct streams_input *input, stream_vec *out)
-{
-	struct stream stream = { .role = STREAM_EXECS,
-				 .attr = streams_tracepoint_attr(input->sched->execs.id),
-				 .name = "--argv" };
-	stream.attr.sample_type = PROBE_ORIGIN_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER |
-				  PERF_SAMPLE_STACK_USER;
-	stream.attr.sample_regs_user = unwind_leaf_regs_mask(arch_of_host());
-	stream.attr.sample_stack_user =
-		(uint32_t)MIN(input->sizing->sample_ring_size / 8, MAX_STACK_SIZE);
-	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
-	vec_push(out, stream);
-}
-
 static void add_kernel_streams(const struct streams_input *input, stream_vec *out)
 {
 	struct stream stream = { .role = STREAM_KERNEL,
@@ -273,8 +258,6 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 	add_user_events(input, out);
 	if (input->sampling->off_cpu)
 		wait_streams_add(input, out);
-	if (input->sched && input->sched->execs.id != NO_ID)
-		add_exec_stream(input, out);
 }
 
 struct perf_layout streams_remap_layout(void)

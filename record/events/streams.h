@@ -24,7 +24,6 @@ enum stream_role {
 	STREAM_STATES,	 /* the state in which a thread leaves, unless that is a plain sleep */
 	STREAM_WAKINGS,	 /* the time of every waking, and who woke whom */
 	STREAM_LOCKS,	 /* the kernel lock that a thread is about to sleep on */
-	STREAM_EXECS,	 /* a new program's first stack, which holds its arguments */
 	STREAM_SIDEBAND, /* mappings and tasks, and the calls of mremap */
 	STREAM_KERNEL,	 /* changes to the kernel's code, on every CPU */
 };
@@ -96,7 +95,6 @@ struct sched_tracepoints {
 	struct sched_tracepoint waking;	  /* pid */
 	struct sched_tracepoint switches; /* prev_pid and prev_state */
 	struct sched_tracepoint locks;	  /* lock_addr */
-	struct sched_tracepoint execs;
 };
 
 /* Borrowed by the streams. */

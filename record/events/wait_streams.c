@@ -10,14 +10,17 @@
  * One stream for each period, of which one is enabled at a time: a new period would not reach the
  * copies that children inherit. They are primes, so as not to beat with a cycle of threads.
  */
-static const uint64_t periods[] = { 1, 7, 61, 509 };
+static const struct {
+	uint64_t period;
+	uint64_t max_rate_hz; /* on one CPU. The higher it is, the more the timing alone costs */
+} steps[] = { { 1, 8000 }, { 7, 24000 }, { 61, 60000 }, { 251, UINT64_MAX } };
 
-uint64_t wait_streams_round_period(uint64_t wanted)
+uint64_t wait_streams_period_for(uint64_t rate_hz)
 {
 	size_t i = 0;
-	while (i + 1 < ARRAY_SIZE(periods) && periods[i] < wanted)
+	while (rate_hz > steps[i].max_rate_hz)
 		i++;
-	return periods[i];
+	return steps[i].period;
 }
 
 uint32_t wait_streams_argument_register(enum arch arch)
@@ -48,13 +51,10 @@ struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 {
 	/* Whoever may read a tracepoint's fields may also open events on whole CPUs. */
 	const char *dir = settings->sampling.off_cpu && features->cpu_wide ? tracefs_dir : NULL;
-	const char *exec_dir =
-		settings->capture.command_lines && features->kernel_samples ? tracefs_dir : NULL;
 	return (struct sched_tracepoints){
 		.waking = find(dir, "sched", "sched_waking", "pid", NULL),
 		.switches = find(dir, "sched", "sched_switch", "prev_pid", "prev_state"),
 		.locks = find(dir, "lock", "contention_begin", "lock_addr", NULL),
-		.execs = find(exec_dir, "sched", "sched_process_exec", NULL, NULL),
 	};
 }
 
@@ -70,8 +70,8 @@ static void add_rationed(struct stream stream, stream_vec *out)
 	/* Asked for its period, a software event samples every occurrence. */
 	stream.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	stream.attr.read_format = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(periods); i++) {
-		stream.period = stream.attr.sample_period = periods[i];
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		stream.period = stream.attr.sample_period = steps[i].period;
 		add(stream, out);
 	}
 }

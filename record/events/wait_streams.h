@@ -12,7 +12,7 @@ struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 						       const struct perf_features *features);
 /* The streams of one ration come by rising period. */
 void wait_streams_add(const struct streams_input *input, stream_vec *out);
-/* The least period that a ration's streams have from `wanted` up, or else their greatest. */
-uint64_t wait_streams_round_period(uint64_t wanted);
+/* The period of a ration's streams that suits so many events a second on the busiest CPU. */
+uint64_t wait_streams_period_for(uint64_t rate_hz);
 /* The user register, by perf's number, that holds a system call's first argument. */
 uint32_t wait_streams_argument_register(enum arch arch);

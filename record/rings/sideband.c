@@ -143,7 +143,8 @@ static void run(void *context)
 		run_pass(sideband);
 		const bool is_dull = ++sideband->dull_passes > DULL_PASSES;
 		pthread_mutex_unlock(&sideband->lock);
-		usleep(is_dull ? DULL_PAUSE_US : PAUSE_US);
+		if (!sideband->options.never_pauses)
+			usleep(is_dull ? DULL_PAUSE_US : PAUSE_US);
 	}
 }
 

@@ -52,3 +52,5 @@ struct losses request_losses(void);
 MUST_USE struct error *request_output(enum request request, enum output_slot slot, char **path);
 /* Returns 0 or an errno. */
 MUST_USE int request_write(enum output_slot slot, const void *bytes, size_t size);
+/* Appends the NUL-ended words that the broker read at that exec. It never blocks. */
+bool request_arguments(uint32_t pid, uint64_t exec_ns, struct buffer *out);

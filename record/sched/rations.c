@@ -6,12 +6,6 @@
 
 #define RATE_WINDOW_NS (15 * NS_PER_MS)
 
-/* On each CPU. Up to the first rate all get a stack, and past it at most the second do. */
-enum {
-	FULL_RATE_HZ = 8000,
-	RATIONED_RATE_HZ = 2000,
-};
-
 void rations_adjust(struct rations *rations, uint64_t now_ns)
 {
 	rations->counted_ns = rations->counted_ns ?: now_ns;
@@ -25,10 +19,8 @@ void rations_adjust(struct rations *rations, uint64_t now_ns)
 		}
 		const uint64_t rate_hz = most * NS_PER_S / (now_ns - rations->counted_ns);
 		/* Up at once, and down by steps. */
-		rations->wanted[ration] =
-			MAX(rate_hz > FULL_RATE_HZ ? rate_hz / RATIONED_RATE_HZ : 1,
-			    rations->wanted[ration] * 3 / 4);
-		const uint64_t period = wait_streams_round_period(rations->wanted[ration]);
+		rations->rates_hz[ration] = MAX(rate_hz, rations->rates_hz[ration] * 3 / 4);
+		const uint64_t period = wait_streams_period_for(rations->rates_hz[ration]);
 		if (period != MAX(rations->periods[ration], 1U))
 			request_ration(ration, period);
 		rations->periods[ration] = period;

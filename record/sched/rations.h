@@ -7,7 +7,7 @@
 struct rations {
 	u64_vec counts; /* for each CPU and ration, since counted_ns */
 	uint64_t counted_ns;
-	uint64_t wanted[RATION_COUNT];
+	uint64_t rates_hz[RATION_COUNT];
 	uint64_t periods[RATION_COUNT]; /* as last asked of the broker; 0 at first */
 };
 

@@ -3,6 +3,7 @@
 #include "libcommon/base/text.h"
 #include "record/host/proc.h"
 #include "record/host/system_file.h"
+#include "record/sandbox/requests.h"
 
 #define CUT_MARK " ..."
 
@@ -46,17 +47,16 @@ static void remove_line(struct command_lines *lines, struct command_line *line)
 	hashmap_remove(&lines->line_by_pid, pid);
 }
 
-/* Takes up to `count` words that each end in a NUL. */
-static void put_words(struct buffer *out, struct cursor words, uint64_t count)
+/* Each word ends in a NUL. A program that has set its own title pads it with more. */
+static void put_words(struct buffer *out, struct buffer *words)
 {
-	for (; count && out->len < MAX_COMMAND_LINE; count--) {
-		const char *word = cursor_string(&words);
-		if (words.failed)
-			break;
+	while (words->len && !words->data[words->len - 1])
+		words->len--;
+	const char *word = buffer_text(words), *end = word + words->len;
+	for (; word < end && out->len <= MAX_COMMAND_LINE; word += strlen(word) + 1)
 		text_put_shell_word(out, word);
-	}
-	if (count || out->len > MAX_COMMAND_LINE) {
-		out->len = MIN(out->len, (size_t)MAX_COMMAND_LINE);
+	if (out->len > MAX_COMMAND_LINE) {
+		out->len = MAX_COMMAND_LINE;
 		buffer_put_text(out, CUT_MARK);
 	}
 }
@@ -83,14 +83,8 @@ static bool read_proc(struct command_lines *lines, uint32_t pid, const char *com
 	job->pid = pid;
 	if (!guard_run(lines->observer->tracker->binaries.guard, read_words, job))
 		return false;
-	/* A program that has set its own title pads it with NULs. */
-	while (job->words.len && !job->words.data[job->words.len - 1])
-		job->words.len--;
-	uint64_t count = job->words.len > 0;
-	for (size_t i = 0; i < job->words.len; i++)
-		count += !job->words.data[i];
-	if (count && (!comm || strcmp(comm, job->comm) == 0))
-		put_words(out, cursor_make(buffer_text(&job->words), job->words.len + 1), count);
+	if (!comm || strcmp(comm, job->comm) == 0)
+		put_words(out, &job->words);
 	buffer_deinit(&job->words);
 	free(job);
 	return out->len;
@@ -103,41 +97,22 @@ void command_lines_read_proc(struct command_lines *lines, uint32_t pid, uint64_t
 		set_line(lines, pid, buffer_text(&text), time_ns);
 }
 
-/* The stack starts with the count of arguments, and a pointer to the first of them. */
-void command_lines_add_exec(struct command_lines *lines, const struct perf_sample *sample)
+static void follow_exec(struct command_lines *lines, const struct perf_sideband *record)
 {
-	const struct user_state *user = &sample->user;
-	const size_t word_size = user->arch == ARCH_I386 ? 4 : 8;
-	uint64_t count = 0, first_addr = 0;
-	if (!resolver_is_of_a_process(&sample->origin) || user->stack_size < 2 * word_size)
-		return;
-	memcpy(&count, user->stack, word_size);
-	memcpy(&first_addr, user->stack + word_size, word_size);
-	const uint64_t offset = first_addr - sample->user_sp;
-	AUTO_BUFFER struct buffer text = { 0 };
-	if (offset < user->stack_size)
-		put_words(&text, cursor_make(user->stack + offset, user->stack_size - offset),
-			  count);
-	if (text.len || read_proc(lines, sample->origin.pid, NULL, &text))
-		set_line(lines, sample->origin.pid, buffer_text(&text), sample->origin.time_ns);
-}
-
-static void follow_exec(struct command_lines *lines, const struct perf_sideband *record,
-			bool has_exec_samples)
-{
-	AUTO_BUFFER struct buffer text = { 0 };
-	if (!has_exec_samples && !read_proc(lines, record->comm.pid, record->comm.name, &text))
-		notes_add(lines->notes, NOTE_OMITTED, NO_ID, "record as root, with tracefs",
-			  "some processes ended before their command lines could be read");
+	AUTO_BUFFER struct buffer words = { 0 }, text = { 0 };
+	if (request_arguments(record->comm.pid, record->origin.time_ns, &words))
+		put_words(&text, &words);
+	else if (!read_proc(lines, record->comm.pid, record->comm.name, &text))
+		notes_add(lines->notes, NOTE_OMITTED, NO_ID, "",
+			  "some programs ended before their command lines could be read");
 	set_line(lines, record->comm.pid, buffer_text(&text), record->origin.time_ns);
 }
 
-void command_lines_follow(struct command_lines *lines, const struct perf_sideband *record,
-			  bool has_exec_samples)
+void command_lines_follow(struct command_lines *lines, const struct perf_sideband *record)
 {
 	const struct perf_task *task = &record->task;
 	if (record->type == PERF_RECORD_COMM && record->comm.is_exec && record->comm.pid) {
-		follow_exec(lines, record, has_exec_samples);
+		follow_exec(lines, record);
 	} else if (record->type == PERF_RECORD_FORK && task->pid && task->pid != task->parent_pid) {
 		const struct command_line *parents = find_line(lines, task->parent_pid);
 		set_line(lines, task->pid, parents ? parents->text : "", record->origin.time_ns);

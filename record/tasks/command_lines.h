@@ -1,8 +1,4 @@
-/*
- * The command lines of --argv. A new program's are in the sample of its first stack, so that even
- * the shortest process has them. Without that tracepoint, and for what ran before the start, they
- * come from /proc. For the main thread.
- */
+/* The command lines of --argv, as a shell would take them. For the main thread. */
 #pragma once
 
 #include "record/tasks/observer.h"
@@ -24,8 +20,6 @@ struct command_lines {
 
 void command_lines_read_proc(struct command_lines *lines, uint32_t pid, uint64_t time_ns);
 /* A record of a sampled task, after the tracker has applied it. */
-void command_lines_follow(struct command_lines *lines, const struct perf_sideband *record,
-			  bool has_exec_samples);
-void command_lines_add_exec(struct command_lines *lines, const struct perf_sample *sample);
+void command_lines_follow(struct command_lines *lines, const struct perf_sideband *record);
 void command_lines_repeat(struct command_lines *lines, uint64_t time_ns);
 void command_lines_deinit(struct command_lines *lines);

@@ -1,0 +1,207 @@
+#!/usr/bin/env bash
+# --off-cpu and the views of waits, against what tests/workloads/waiter.c measures by itself.
+# shellcheck source=tests/recording.sh
+. "$(dirname "$0")/../recording.sh"
+
+setup() {
+  need jq
+  need_root
+  gcc -O2 -pthread "$WORKLOADS/waiter.c" -o waiter
+  krec -q --off-cpu -o queue.krec ./waiter queue 25 >queue.ns
+  krep --waits --json queue.krec >queue.json
+}
+
+record() { krec -q --off-cpu -o run.krec "$@"; }
+# waits FILE JQ_PROGRAM [OPTION]...: the program gets the array of all waits.
+waits() { krep -q --script --json -e off-cpu "${@:3}" "$1" | jq -rs "$2"; }
+place() { jq -r "[.places[] | select(.place == \"$2\" and .state == \"sleeping\")][0] | $3" "$1"; }
+
+assert_no_overlap() {
+  assert_eq "$(waits "$1" '[group_by(.tid)[] | sort_by(.time_ns) | . as $all | range(1; length) |
+    select($all[.].time_ns - $all[.].period < $all[. - 1].time_ns)] | length' -g none)" 0 "overlapping waits"
+}
+
+test_the_first_row_says_who_waits_where_on_what_and_for_whom() {
+  krep --waits "$SHARED/queue.krec" >text
+  sed -n '/Seconds/,+6p' text | sed -n 2,7p >first
+  assert_has first '^ +[0-9.]+ +100 .* reader \(4 threads\) sleeping in take_from_shelf \(.*futex.*\) on shelf_lock$'
+  assert_has first '% ended by keeper in restock'
+  assert_has first '(9[0-9]|100)% for keeper, which is sleeping in doze_with_lock'
+  assert_has first '% for a timer'
+}
+
+test_a_queues_time_is_that_of_its_own_clock_and_has_whole_stacks() {
+  local all whole
+  read -r all whole < <(waits "$SHARED/queue.krec" 'map(select(any(.stack[]; .sym == "take_from_shelf"))) |
+    "\(map(.period) | add) \(map(select(.stack_end == "complete").period) | add)"')
+  figure "a queue waited $all ns, and by its own clock $(cat "$SHARED/queue.ns")"
+  assert_near "$all" "$(cat "$SHARED/queue.ns")" 3 "time in the queue"
+  assert_eq "$whole" "$all" "time with whole stacks"
+}
+
+test_idle_threads_come_last_although_they_waited_longest() {
+  assert_eq "$(place "$SHARED/queue.json" sleep_idly '"\(.idle) \(.threads)"')" 'true 12'
+  assert_true "$(place "$SHARED/queue.json" sleep_idly .time_ns) > 2 * $(cat "$SHARED/queue.ns")"
+  assert_eq "$(jq '[.places[].idle] | . == sort' "$SHARED/queue.json")" true
+  assert_eq "$(jq -r '[.longest[].place] | index("sleep_idly")' "$SHARED/queue.json")" null
+}
+
+test_a_wait_has_its_waker_and_lock_or_its_interrupt() {
+  local woken='select(.fields.state == "sleeping" and any(.stack[]; .sym == $at)).fields'
+  assert_eq "$(waits "$SHARED/queue.krec" "\"doze_with_lock\" as \$at | map($woken |
+    [.interrupt, .waker_tid, .lock, .waker_stack[-1].kernel]) | unique | tojson")" '[["timer",null,null,true]]'
+  assert_eq "$(waits "$SHARED/queue.krec" "\"take_from_shelf\" as \$at | map($woken |
+    select(.waker_comm == \"keeper\") | [.lock, .interrupt, any(.waker_stack[]; .sym == \"restock\")]) |
+    \"\(length) \(unique)\"")" '25 [["shelf_lock",null,true]]'
+}
+
+test_no_window_holds_more_waiting_than_it_is_long() {
+  local tid from
+  assert_no_overlap "$SHARED/queue.krec"
+  tid=$(waits "$SHARED/queue.krec" '.[0].tid' -c reader)
+  for from in 100 150 200 250 300 350; do
+    assert_true "$(krep -q --json -e off-cpu --tid "$tid" --time "${from}ms,$((from + 50))ms" \
+      "$SHARED/queue.krec" | jq '.tables[0].weight') <= 50e6"
+  done
+}
+
+test_time_on_and_off_the_cpu_is_a_life_and_run_queues_agree_with_schedstat() {
+  [ -e /proc/self/schedstat ] || skip "the kernel has no schedstat"
+  record "$SHARED/waiter" crowd 1500 >accounts
+  krep -q --script --json -g none run.krec >samples
+  local name tid life queued asked all runnable slept
+  while read -r name tid life queued asked; do
+    read -r all runnable slept < <(jq -rs --argjson tid "$tid" 'def sum(f): map(select(f).period) | add // 0;
+      map(select(.tid == $tid)) | "\(sum(true)) \(sum(.fields.state | IN("woken", "preempted"))) \(
+      sum(.fields.state == "sleeping"))"' samples)
+    figure "$name: $all of $life ns accounted for; $runnable runnable, and by schedstat $queued"
+    assert_near "$all" "$life" 2 "life of $name"
+    assert_near "$runnable" "$queued" 5 "run-queue time of $name"
+    assert_true "$slept >= 0.9 * $asked && $slept < $queued / 4" "sleep of $name"
+  done <accounts
+  assert_eq "$(wc -l <accounts)" 3
+}
+
+test_a_rare_long_wait_among_many_short_ones_has_its_stack() {
+  record "$SHARED/waiter" rally 60000 0 6 >own
+  local napped all
+  read -r all napped <own
+  assert_true "$(waits run.krec 'map(.fields.merged // 0) | add' -g none) > 30000" "merged waits"
+  assert_no_overlap run.krec
+  assert_true "$(waits run.krec 'map(select(.fields.merged).period) | max' -g none) <= 10e6" "a merged sample"
+  assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .period >= 30e6 and .comm == "waiter" and
+    .stack_end == "complete" and any(.stack[]; .sym == "rare_nap"))) | length')" 6 "long naps with their stacks"
+  assert_near "$(waits run.krec 'map(select(any(.stack[]; .sym == "rare_nap")).period) | add')" "$napped" 5 "naps"
+  assert_true "$(waits run.krec 'map(.fields.merged // 1) | add' -g none -c returner) >= 59000" "waits counted"
+  assert_true "$(waits run.krec 'map(.period) | add' -g none -c returner) < $all"
+}
+
+test_each_of_5000_sleeping_threads_has_its_stack() {
+  record "$SHARED/waiter" dorm 5000 400 2
+  krep -q --waits --json run.krec >json
+  assert_eq "$(place json sleep_idly '"\(.threads) \(.count)"')" '5000 10000'
+}
+
+test_threads_blocked_before_the_start_share_the_row_of_their_later_waits() {
+  gcc -O2 -fno-omit-frame-pointer -pthread "$WORKLOADS/waiter.c" -o framed
+  ./framed dorm 3 700 4 &
+  wait_until grep -q '^Threads:.4' /proc/$!/status
+  record -p $! --duration 1
+  assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .tid != .pid) | [.stack_end, (.stack | map(.sym))]) |
+    "\(length >= 6) \(unique | length) \(.[0][0])"')" 'true 1 complete'
+}
+
+test_a_wait_that_is_written_in_parts_is_one_wait() {
+  record "$SHARED/waiter" dorm 1 4500 1
+  assert_eq "$(waits run.krec 'map(select(any(.stack[]; .sym == "sleep_idly") and .fields.state == "sleeping") |
+    "\(.period / 1e8 | floor) \(.fields.interrupt)") | join(",")')" '45 timer'
+  assert_true "$("$ROOT/tests/tools/read-krec" fields run.krec | count_lines '^[0-9]* sleeping .* 1$') >= 2" "parts in the file"
+}
+
+test_a_chain_of_waits_leads_to_the_thread_that_computes() {
+  record "$SHARED/waiter" relay 300
+  krep --waits --json run.krec >json
+  assert_eq "$(place json await_ball '.paths[0].causes | map(select(.depth == 0 or .state == "running")) | .[0:2] |
+    map("\(.depth) \(.comm) \(.state) \(.place) \(.lock)") | join("; ")')" \
+    '0 courier sleeping await_parcel parcel_ready; 1 packer running pack_parcel null'
+}
+
+test_a_waker_outside_the_target_is_named_although_it_has_gone() {
+  mkfifo pipe
+  cp /bin/echo messenger
+  cat pipe >/dev/null &
+  local reader=$!
+  wait_until is_in_state $reader S
+  start_krec -q --off-cpu -p $reader
+  sh -c 'exec ./messenger >pipe'
+  wait "$KREC"
+  assert_has <(waits run.krec 'map(select(.fields.waker_stack).fields |
+    "\(.waker_comm) \(.waker_stack | map(.kernel) | all)") | .[]') '^(sh|messenger) true$'
+}
+
+test_a_stopped_thread_is_stopped_and_not_asleep() {
+  # shellcheck disable=SC2016
+  record sh -c '(until grep -q "^State:.T" /proc/$$/status; do sleep 0.01; done; sleep 0.2; kill -CONT $$) & kill -STOP $$'
+  assert_true "$(waits run.krec 'map(select(.fields.state == "stopped").period) | add') >= 200e6"
+}
+
+test_in_a_pid_namespace_wakers_have_their_own_numbers() {
+  need_namespaces
+  unshare -mpf --mount-proc krec -q --off-cpu -o run.krec "$SHARED/waiter" queue 5 >/dev/null
+  assert_eq "$(waits run.krec 'map(select(.fields.waker_comm == "keeper" and .fields.lock == "shelf_lock") |
+    .fields.waker_tid == .pid) | "\(length) \(all)"')" '5 true'
+}
+
+test_a_flight_recorder_cuts_waits_to_its_window() {
+  krec -q --off-cpu --last 1 -o run.krec "$SHARED/waiter" dorm 1 2600 1
+  assert_near "$(waits run.krec 'map(select(.tid != .pid).period) | add')" 1e9 3 "time asleep"
+}
+
+test_a_packed_file_gives_the_same_waits() {
+  krep --pack -o packed.krec "$SHARED/queue.krec" 2>/dev/null
+  krep --waits --json packed.krec | jq .places >after
+  jq .places "$SHARED/queue.json" | cmp - after
+  krep --pack --time 0.2,0.3 -o part.krec "$SHARED/queue.krec" 2>/dev/null
+  assert_eq "$(waits part.krec 'map(select(.comm == "idler").period) | unique | tojson' -g none)" '[100000000]'
+}
+
+test_redaction_removes_the_names_of_wakers_and_the_addresses_of_locks() {
+  assert_has <(krep --audit "$SHARED/queue.krec") 'off-cpu.lock \(address\)'
+  krep --pack --redact all -o clean.krec "$SHARED/queue.krec" 2>/dev/null
+  zstd -dc clean.krec >bytes
+  assert_lacks bytes 'keeper'
+  krep --audit --json clean.krec >audit
+  assert_lacks audit off-cpu
+  assert_has <(krep --waits clean.krec) 'in take_from_shelf .* on shelf_lock'
+}
+
+test_a_flame_graph_shows_time_on_and_off_the_cpu_together() {
+  record "$SHARED/waiter" relay 300
+  fold run.krec --wall
+  assert_near "$(folded_count folded '^packer;.*;pack_parcel' )" "$(folded_count folded ';await_parcel;.*;\[sleeping\]$')" 10 \
+    "microseconds of the packer, and of the wait for it"
+  assert_near "$(folded_count folded '^packer;.*[^]]$')" 300000 10 "microseconds on the CPU"
+}
+
+test_perf_scheds_files_give_the_same_views() {
+  need perf
+  perf sched record -g -k mono -o perf.data "$SHARED/waiter" queue 8 >own 2>/dev/null
+  krep -q --waits --json -c reader perf.data >json
+  assert_near "$(jq '.blocked_ns + .idle_ns + .runnable_ns' json)" "$(cat own)" 10 "time in the queue"
+  assert_eq "$(place json take_from_shelf '.paths[0] | "\(.wakers | map(.comm) | unique) \(.causes[0].comm) \(.causes[1].interrupt)"')" \
+    '["keeper","reader"] keeper timer'
+  assert_has <(krep -q --processes perf.data) ' keeper$'
+  assert_has <(krep -q --latency -s comm perf.data) 'reader$'
+  krep -q --stdio -g none perf.data >table
+  assert_lacks table off-cpu
+}
+
+test_a_file_without_waits_says_how_to_record_them() {
+  krec -q -o run.krec true
+  assert_status 1 krep --waits run.krec
+  assert_has err 'no waits were recorded; record with krec --off-cpu'
+  assert_status 2 krep --wall run.krec
+  assert_has err 'record with --off-cpu'
+}
+
+run_tests

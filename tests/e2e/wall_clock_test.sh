@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# --latency, --processes with --argv, and times of day.
+# shellcheck source=tests/recording.sh
+. "$(dirname "$0")/../recording.sh"
+
+setup() {
+  need jq make
+  need_root
+  gcc -O2 -pthread "$WORKLOADS/waiter.c" -o waiter
+  printf '%s\n\t%s\n' 'all: link side' 'sleep 0.05' 'link: slow quick' 'sleep 0.11' 'slow:' 'sleep 0.4' \
+    'quick:' "sh -c 'sleep 0.03; :' hunter2" 'side:' 'sleep 0.12' >Makefile
+  env -u MAKEFLAGS -u MAKELEVEL SECRET=swordfish krec -q --off-cpu --argv -o make.krec make -s -j3
+}
+
+processes() { krep -q --processes --json "$1" | jq -r ".processes | $2"; }
+
+test_latency_gives_a_serial_phase_its_share_of_the_wall_clock() {
+  [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+  chrt -f 1 true || skip "needs real-time scheduling"
+  krec -q --call-graph live,8192 -m 16M -o run.krec chrt -f 1 "$SHARED/waiter" phases 300
+  fold run.krec --latency
+  assert_near "$(folded_share folded serial_phase _phase)" 50 12 "share by wall clock"
+  assert_near "$(folded_count folded _phase)" 600000 10 "microseconds"
+  fold run.krec
+  assert_near "$(folded_share folded serial_phase _phase)" 33.3 10 "share by CPU time"
+  assert_has <(krep --latency --children -g none run.krec) 'Total \(s\) +Self \(s\)'
+}
+
+test_latency_needs_an_event_that_is_time() {
+  krec -q -e page-faults -o run.krec true
+  assert_status 2 krep --latency run.krec
+  assert_has err 'needs samples of CPU time'
+}
+
+test_the_chain_that_decided_a_build_is_marked() {
+  assert_eq "$(processes "$SHARED/make.krec" 'map(select(.deciding).command_line) | join("; ")')" \
+    'make -s -j3; sleep 0.4; sleep 0.11; sleep 0.05'
+  assert_has <(krep --processes "$SHARED/make.krec") '^\* +0\.0[0-9]+ +0\.4[0-9]+ .*    sleep 0\.4$'
+  assert_near "$(processes "$SHARED/make.krec" 'map(select(.command_line == "sleep 0.4").blocked_ns)[0]')" 400e6 3
+}
+
+test_a_command_line_is_quoted_as_it_was_typed_and_has_no_environment() {
+  assert_has <(processes "$SHARED/make.krec" '.[].command_line') "^sh -c 'sleep 0.03; :' hunter2$"
+  zstd -dc "$SHARED/make.krec" >bytes
+  assert_lacks bytes swordfish
+}
+
+test_processes_that_end_at_once_have_their_command_lines_or_a_note() {
+  # shellcheck disable=SC2016
+  krec -q --argv -o run.krec sh -c 'for i in $(seq 200); do /bin/true "word$i"; done'
+  local named
+  named=$(processes run.krec 'map(select(.command_line // "" | startswith("/bin/true word"))) | length')
+  figure "$named of 200 runs of true have their command lines"
+  assert_eq "$(processes run.krec 'map(select(.comm == "true")) | length')" 200 "processes"
+  assert_true "$named >= 100"
+  [ "$named" -eq 200 ] || assert_has <(krep -q --processes run.krec) 'ended before their command lines could be read'
+}
+
+test_command_lines_are_stored_only_on_request() {
+  env -u MAKEFLAGS krec -q --off-cpu -o run.krec make -s -f "$SHARED/Makefile" quick
+  zstd -dc run.krec >bytes
+  assert_lacks bytes hunter2
+  assert_has <(krep --processes run.krec) 'Record with --argv'
+}
+
+test_command_lines_are_audited_and_redacted() {
+  assert_has <(krep --audit --json "$SHARED/make.krec") hunter2
+  krep --pack -o kept.krec "$SHARED/make.krec" 2>/dev/null
+  assert_eq "$(processes kept.krec tojson)" "$(processes "$SHARED/make.krec" tojson)"
+  local what
+  for what in argv paths all; do
+    krep --pack --redact $what -o $what.krec "$SHARED/make.krec" 2>/dev/null
+    zstd -dc $what.krec >bytes
+    assert_lacks bytes 'hunter2|sleep 0'
+  done
+}
+
+test_a_running_process_and_a_flight_recorder_have_command_lines() {
+  sleep 60.5 &
+  wait_until grep -q 60.5 /proc/$!/cmdline
+  krec -q --argv --last 1 --duration 1.5 -p $! -o run.krec
+  assert_eq "$(processes run.krec '.[0].command_line')" 'sleep 60.5'
+}
+
+test_times_of_day_are_those_of_the_recorded_machines_log() {
+  local from to form
+  # shellcheck disable=SC2016
+  TZ=XYZ-5:30 krec -q -g -o run.krec sh -c '"$0" relay 200; date "+%F %T.%N"; "$0" phases 100; date "+%F %T.%N"
+    "$0" relay 200' "$SHARED/waiter" >log
+  from=$(sed -n 1p log) to=$(sed -n 2p log)
+  for form in "${from#* },${to#* }" "$from, $to" "${from/./,},${to/./,}" "${from/ /T}+05:30,${to/ /T}+05:30" \
+    "$(date -ud "$from +0530" +%T.%NZ),$(date -ud "$to +0530" +%T.%NZ)"; do
+    TZ=ABC+8 fold run.krec --time "$form"
+    assert_eq "$(folded_count folded pack_parcel)" 0 "samples outside $form"
+    assert_near "$(folded_count folded _phase)" 300 10 "samples within $form"
+  done
+  from=$(date -d "$from 7 minutes" +%T)
+  assert_status 1 krep --time "$from,${from}.5" run.krec
+  assert_has err 'no range within the recording, which runs from [0-9:.]+ to [0-9:.]+ \+0530'
+  assert_status 2 krep --time "$from,123" run.krec
+  assert_has err 'mixes a time of day with seconds'
+}
+
+run_tests
