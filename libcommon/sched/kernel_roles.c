@@ -10,10 +10,10 @@ static const struct {
 	{ ROLE_TRACING,
 	  "perf_trace_ do_perf_trace_ traceiter_ perf_event_task_ prepare_task_switch" },
 	{ ROLE_SCHEDULER, "schedule preempt_schedule cond_resched io_schedule switch_to" },
-	{ ROLE_WAKING,
-	  "try_to_wake_up wake_up default_wake_function autoremove_wake_function "
-	  "woken_wake_function pollwake swake_up ep_autoremove_wake_function "
-	  "wake_bit_function wake_page_function var_wake_function child_wait_callback" },
+	{ ROLE_WAKING, "try_to_wake_up wake_up default_wake_function autoremove_wake_function "
+		       "woken_wake_function pollwake swake_up ep_autoremove_wake_function "
+		       "wake_bit_function wake_page_function var_wake_function child_wait_callback "
+		       "percpu_rwsem_wake_function ep_poll_callback" },
 	{ ROLE_ENTRY, "entry_SYSCALL do_syscall_64 x64_sys_call el0t_64_sync el0_svc do_el0_svc "
 		      "invoke_syscall ret_from_fork" },
 	{ ROLE_FUTEXES, "futex_wait_multiple futex_sleep_multiple" },

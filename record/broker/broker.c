@@ -230,8 +230,10 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 	console_init(&broker->console, input->settings, input->log_fd);
 	const struct sideband_options sideband = { sampler->sideband_rings.data,
 						   sampler->sideband_rings.len,
-						   &sampler->table.sideband_layout, follow_record,
-						   broker, input->settings->capture.command_lines };
+						   &sampler->table.sideband_layout,
+						   follow_record,
+						   broker,
+						   input->settings->capture.command_lines };
 	struct error *error = thread_news_init(&broker->news, sampler_follows_threads(sampler));
 	error = error ?: mapped_files_create(&broker->grants.files);
 	if (input->settings->capture.command_lines)

@@ -1,6 +1,6 @@
 /*
- * For --argv: reads each new program's arguments at once, on a thread of its own. The worker comes to
- * the exec milliseconds later, when many a process has gone. Safe for any thread.
+ * For --argv: reads each new program's arguments at once, on a thread of its own. The worker comes
+ * to the exec milliseconds later, when many a process has gone. Safe for any thread.
  */
 #pragma once
 

@@ -16,11 +16,10 @@
 bool grants_follow(const struct grants *grants, const struct perf_sideband *record)
 {
 	const bool is_members = members_follow(grants->members, record);
-	if (is_members && grants->arguments && record->type == PERF_RECORD_COMM && record->comm.is_exec &&
-	    !machine_self()->proc_is_foreign)
+	if (is_members && grants->arguments && record->type == PERF_RECORD_COMM &&
+	    record->comm.is_exec && !machine_self()->proc_is_foreign)
 		exec_arguments_want(grants->arguments, record->comm.pid, record->origin.time_ns);
-	return is_members && record->type == PERF_RECORD_MMAP2 &&
-	       record->mmap.executable &&
+	return is_members && record->type == PERF_RECORD_MMAP2 && record->mmap.executable &&
 	       mapped_files_add(grants->files,
 				mapped_files_key(&record->mmap, record->origin.time_ns),
 				&record->mmap);
@@ -82,7 +81,9 @@ static int grant_arguments(const struct grants *grants, const struct message *re
 {
 	if (!grants->arguments)
 		return EACCES;
-	return exec_arguments_take(grants->arguments, request->id, request->value, &reply->payload) ? 0 : ENOENT;
+	return exec_arguments_take(grants->arguments, request->id, request->value, &reply->payload)
+		       ? 0
+		       : ENOENT;
 }
 
 static int keep_files(const struct grants *grants, const struct message *request,

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "record/broker/channel.h"
+#include "record/broker/exec_arguments.h"
 #include "record/broker/kcore.h"
 #include "record/broker/mapped_files.h"
 #include "record/broker/members.h"
 #include "record/rings/sideband.h"
-#include "record/broker/exec_arguments.h"
 
 /* What may be granted. Nothing in it changes, and all that it points to is safe for any thread. */
 struct grants {
@@ -18,8 +18,8 @@ struct grants {
 	struct mapped_files *files;
 	struct jit_grants *jits;
 	struct exec_arguments *arguments; /* NULL without --argv */
-	const struct kcore *kcore; /* or NULL */
-	bool shows_all_maps;	   /* as the records of events on whole CPUs do anyway */
+	const struct kcore *kcore;	  /* or NULL */
+	bool shows_all_maps;		  /* as the records of events on whole CPUs do anyway */
 	/* The target is krec's own COMMAND, which can read whatever krec can. */
 	bool trusts_target;
 };

@@ -28,7 +28,7 @@ enum request {
 	REQUEST_GONE_THREADS, /* payload: thread IDs -> payload: those that do not exist */
 	REQUEST_KERNEL_TEXT,  /* value: address; extent: pages -> payload, with zeros for holes */
 	REQUEST_BPF_SIZES,    /* -> payload: see bpf_sizes.h */
-	REQUEST_ARGUMENTS, /* id: pid; value: the time of its exec -> payload */
+	REQUEST_ARGUMENTS,    /* id: pid; value: the time of its exec -> payload */
 	REQUEST_PING,	      /* id: a side channel -> value: the CPU time spent on its requests */
 
 	/* These steer the recording, and must come on the first channel. */

@@ -18,8 +18,9 @@
 enum stream_role {
 	STREAM_SAMPLES,
 	/* These are for --off-cpu. See wait_streams.h. */
-	STREAM_SLEEPS,	 /* the stack at one context switch in `period` */
-	STREAM_WAKERS,	 /* the stack at one waking in `period` */
+	STREAM_SLEEPS, /* the stack at one context switch in `period` */
+	STREAM_PLACES, /* enough of every switch to know a stack again, while those are rationed */
+	STREAM_WAKERS, /* the stack at one waking in `period` */
 	STREAM_SWITCHES, /* the time of every context switch */
 	STREAM_STATES,	 /* the state in which a thread leaves, unless that is a plain sleep */
 	STREAM_WAKINGS,	 /* the time of every waking, and who woke whom */

@@ -13,7 +13,7 @@
 static const struct {
 	uint64_t period;
 	uint64_t max_rate_hz; /* on one CPU. The higher it is, the more the timing alone costs */
-} steps[] = { { 1, 8000 }, { 7, 24000 }, { 61, 60000 }, { 251, UINT64_MAX } };
+} steps[] = { { 1, 10000 }, { 13, 40000 }, { 251, UINT64_MAX } };
 
 uint64_t wait_streams_period_for(uint64_t rate_hz)
 {
@@ -82,13 +82,27 @@ static void add_sleeps(const struct streams_input *input, stream_vec *out)
 				 .attr = { .type = PERF_TYPE_SOFTWARE,
 					   .config = PERF_COUNT_SW_CONTEXT_SWITCHES },
 				 .ration = RATION_TARGET };
+	const enum arch arch = arch_of_host();
+	const uint64_t arguments = UINT64_C(1) << wait_streams_argument_register(arch) |
+				   UINT64_C(1) << wait_streams_argument_register(
+					   arch == ARCH_X86_64 ? ARCH_I386 : arch);
+	struct stream places = stream;
 	streams_add_stacks(input, &stream);
-	stream.attr.sample_regs_user |= UINT64_C(1)
-					<< wait_streams_argument_register(arch_of_host());
-	if (arch_of_host() == ARCH_X86_64)
-		stream.attr.sample_regs_user |= UINT64_C(1)
-						<< wait_streams_argument_register(ARCH_I386);
+	stream.attr.sample_regs_user |= arguments;
 	add_rationed(stream, out);
+
+	/* It comes on with the middle step, but takes every switch. */
+	places.role = STREAM_PLACES;
+	places.period = steps[1].period;
+	features_complete_attr(&places.attr);
+	places.attr.sample_period = 1;
+	places.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
+	places.attr.exclude_callchain_kernel = 1;
+	places.attr.sample_max_stack =
+		(uint16_t)MIN(input->features->max_chain, (uint32_t)WAIT_STREAMS_PLACE_FRAMES);
+	places.attr.sample_regs_user = arguments | UINT64_C(1) << perf_sp_register(arch) |
+				       UINT64_C(1) << perf_ip_register(arch);
+	add(places, out);
 }
 
 /* The user stacks of the target alone: krec is not given others' memory, and an interrupt has none.

@@ -7,6 +7,10 @@
 
 #include "record/events/streams.h"
 
+enum {
+	WAIT_STREAMS_PLACE_FRAMES = 24 /* of the chain of frame pointers, in a STREAM_PLACES */
+};
+
 struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 						       const struct settings *settings,
 						       const struct perf_features *features);

@@ -22,7 +22,8 @@ struct sideband_options {
 	 */
 	bool (*on_record)(void *context, const struct perf_sideband *record);
 	void *context;
-	bool never_pauses; /* to gather records, since on_record() must see even the shortest process */
+	bool never_pauses; /* to gather records, since on_record() must see even the shortest
+			      process */
 };
 
 struct sideband;

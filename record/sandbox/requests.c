@@ -39,7 +39,9 @@ bool request_system_file(enum system_file file, uint32_t id, const char *name, s
 bool request_arguments(uint32_t pid, uint64_t exec_ns, struct buffer *out)
 {
 	AUTO_MESSAGE struct message reply = { 0 };
-	return call_into(&(struct message){ .code = REQUEST_ARGUMENTS, .id = pid, .value = exec_ns }, &reply, out);
+	return call_into(
+		&(struct message){ .code = REQUEST_ARGUMENTS, .id = pid, .value = exec_ns }, &reply,
+		out);
 }
 
 uint32_t request_maps(uint32_t pid, uint64_t key_ns, struct buffer *out)

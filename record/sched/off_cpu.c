@@ -75,6 +75,7 @@ void off_cpu_destroy(struct off_cpu *off_cpu)
 	blocked_thread_deinit(&off_cpu->reader);
 	wait_writer_deinit(&off_cpu->writer);
 	wait_stacks_deinit(&off_cpu->stacks);
+	known_places_deinit(&off_cpu->places);
 	rations_deinit(&off_cpu->rations);
 	strangers_deinit(&off_cpu->strangers);
 	free(off_cpu);
@@ -154,6 +155,25 @@ static void watch(struct off_cpu *off_cpu, struct followed_thread *thread)
 	thread->is_watched = true;
 }
 
+static void use_place(struct off_cpu *off_cpu, struct followed_thread *thread, struct wait *wait)
+{
+	if (wait->stack->frames.len) {
+		known_places_learn(&off_cpu->places, thread->place, &wait->away, wait->stack);
+	} else {
+		const struct held_stack *known =
+			known_places_find(&off_cpu->places, thread->place, &wait->away);
+		if (!known)
+			return;
+		const struct perf_origin origin = { .pid = thread->waiter.pid,
+						    .tid = thread->waiter.tid };
+		wait_stacks_adopt(&off_cpu->stacks, &origin, known, thread->place.argument,
+				  thread->contended_addr, &thread->stack);
+		wait->stack = &thread->stack;
+		wait->merged = 1;
+	}
+	wait->place_key = thread->place.key;
+}
+
 /* The thread was away until away's end, and is known to have stayed so until `until_ns`. */
 static void put_time_away(struct off_cpu *off_cpu, struct followed_thread *thread,
 			  struct time_away away, uint64_t until_ns)
@@ -161,7 +181,7 @@ static void put_time_away(struct off_cpu *off_cpu, struct followed_thread *threa
 	static const struct held_stack none;
 	if (!time_away_length(&away))
 		return;
-	const struct wait wait = {
+	struct wait wait = {
 		.away = away,
 		.waker = thread->waker,
 		.stack = thread->looked_ns <= until_ns ? &thread->stack : &none,
@@ -174,6 +194,8 @@ static void put_time_away(struct off_cpu *off_cpu, struct followed_thread *threa
 		wait_writer_put(&off_cpu->writer, &thread->waiter, &wait);
 		return;
 	}
+	if (thread->place.key && !thread->continues)
+		use_place(off_cpu, thread, &wait);
 	short_waits_add(&thread->short_waits, &off_cpu->writer, &thread->waiter, &wait,
 			rations_are_short(&off_cpu->rations, RATION_TARGET));
 	if (thread->short_waits.merged.len)
@@ -192,6 +214,7 @@ static void forget_wait(struct followed_thread *thread)
 	held_stack_clear(&thread->stack);
 	held_stack_clear(&thread->waker_stack);
 	thread->blocked_state = WAIT_SLEEPING;
+	thread->place = (struct wait_place){ 0 };
 	thread->waker = (struct waker){ 0 };
 	thread->waking = thread->stacked_waking = (struct waking_mark){ 0 };
 	thread->looked_ns = 0;
@@ -228,7 +251,9 @@ static bool look(struct off_cpu *off_cpu, struct followed_thread *thread)
 void off_cpu_add_existing(struct off_cpu *off_cpu, const struct task *task)
 {
 	const uint32_t pid = task->process->pid;
-	if (is_krec(off_cpu, pid) || !pid || task->exit_ns)
+	/* COMMAND is still a copy of krec. */
+	if (is_krec(off_cpu, pid) || is_krec(off_cpu, task->process->parent_pid) || !pid ||
+	    task->exit_ns)
 		return;
 	/* Of the kernel's own threads, most only wait for work that never comes. */
 	const bool is_kernels = !task->process->maps->space.mappings.len;

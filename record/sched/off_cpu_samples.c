@@ -18,14 +18,14 @@ static void add_sleep(struct off_cpu *off_cpu, const struct stream *stream,
 	struct followed_thread *thread = off_cpu_get(off_cpu, &sample->origin);
 	if (!thread)
 		return;
-	uint64_t argument = 0;
-	if (sample->user.regs &&
-	    !perf_register_value(sample->user.regs, sample->user.regs_mask,
-				 wait_streams_argument_register(sample->user.arch), &argument))
-		argument = 0;
+	const struct task *task = tasks_get(&off_cpu->options.observer->tracker->tasks,
+					    sample->origin.pid, sample->origin.tid);
+	thread->place = known_places_locate(sample, task->process->serial);
+	if (stream->role == STREAM_PLACES)
+		return;
 	thread->waiter.cgroup_id = sample->cgroup_id;
 	thread->looked_ns = 0;
-	wait_stacks_take_wait(&off_cpu->stacks, sample, stream->method, argument,
+	wait_stacks_take_wait(&off_cpu->stacks, sample, stream->method, thread->place.argument,
 			      thread->contended_addr, &thread->stack);
 }
 
@@ -131,7 +131,7 @@ void off_cpu_add_sample(struct off_cpu *off_cpu, const struct stream *stream,
 {
 	const struct sched_tracepoints *sched = &off_cpu->options.table->sched;
 	struct followed_thread *thread;
-	if (stream->role == STREAM_SLEEPS)
+	if (stream->role == STREAM_SLEEPS || stream->role == STREAM_PLACES)
 		add_sleep(off_cpu, stream, sample);
 	else if (stream->role == STREAM_STATES)
 		add_state(off_cpu, sample);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/sched/blocked_thread.h"
+#include "record/sched/known_places.h"
 #include "record/sched/off_cpu.h"
 #include "record/sched/rations.h"
 #include "record/sched/short_waits.h"
@@ -28,6 +29,7 @@ struct followed_thread {
 	/* Of its time away, or of the next if it runs. */
 	enum wait_state blocked_state;
 	struct held_stack stack;
+	struct wait_place place;
 	struct waker waker;
 	struct held_stack waker_stack;
 	struct waking_mark waking;
@@ -43,6 +45,7 @@ struct off_cpu {
 	struct off_cpu_options options;
 	struct blocked_thread_reader reader;
 	struct wait_stacks stacks;
+	struct known_places places;
 	struct wait_writer writer;
 	struct rations rations;
 	struct strangers strangers;

@@ -5,6 +5,7 @@
 
 enum {
 	MAX_MERGED_KINDS = 16,
+	MAX_EXAMPLES = 64,
 	LEAST_LENGTH_BITS = 14, /* waits of up to 16 µs are alike */
 };
 
@@ -16,7 +17,7 @@ static uint32_t kind_of(const struct time_away *away)
 	return (uint32_t)bits / 2 * WAIT_STATE_COUNT + away->state;
 }
 
-static struct wait_example *find_example(const struct short_waits *waits, uint32_t kind)
+static struct wait_example *find_example(const struct short_waits *waits, uint64_t kind)
 {
 	vec_for_each(example, &waits->examples)
 		if (example->kind == kind)
@@ -29,7 +30,7 @@ static bool is_same_waker(const struct waker *a, const struct waker *b)
 	return a->tid == b->tid && a->is_interrupt == b->is_interrupt;
 }
 
-static void learn(struct short_waits *waits, const struct wait *wait, uint32_t kind)
+static void learn(struct short_waits *waits, const struct wait *wait, uint64_t kind)
 {
 	const bool has_waker_stack = wait->away.has_waking && wait->waker_stack->frames.len;
 	if (!wait->stack->frames.len && !has_waker_stack)
@@ -45,7 +46,7 @@ static void learn(struct short_waits *waits, const struct wait *wait, uint32_t k
 	}
 }
 
-static void borrow(const struct short_waits *waits, struct wait *wait, uint32_t kind)
+static void borrow(const struct short_waits *waits, struct wait *wait, uint64_t kind)
 {
 	const struct wait_example *example = find_example(waits, kind);
 	wait->stack = example ? &example->stack : NULL;
@@ -74,7 +75,7 @@ void short_waits_flush(struct short_waits *waits, struct wait_writer *writer,
 }
 
 static struct wait *find_sum(const struct short_waits *waits, const struct wait *wait,
-			     uint32_t kind)
+			     uint64_t kind)
 {
 	vec_for_each(merged, &waits->merged)
 		if (merged->kind == kind && merged->sum.away.has_waking == wait->away.has_waking &&
@@ -84,7 +85,7 @@ static struct wait *find_sum(const struct short_waits *waits, const struct wait 
 }
 
 static void merge(struct short_waits *waits, struct wait_writer *writer,
-		  const struct waiter *waiter, const struct wait *wait, uint32_t kind)
+		  const struct waiter *waiter, const struct wait *wait, uint64_t kind)
 {
 	const struct time_away *away = &wait->away;
 	const uint64_t end_ns = away->start_ns + time_away_length(away);
@@ -116,13 +117,22 @@ void short_waits_add(struct short_waits *waits, struct wait_writer *writer,
 		     const struct waiter *waiter, const struct wait *wait, bool is_rationed)
 {
 	const struct time_away *away = &wait->away;
-	const uint32_t kind = kind_of(away);
 	const bool has_stack = wait->stack->frames.len;
+	const uint64_t kind = wait->place_key
+				      ? hashmap_key(hashmap_key(wait->place_key, away->state),
+						    wait->stack->lock_addr)
+				      : kind_of(away);
 	const bool may_borrow = !wait->continues && away->state != WAIT_WOKEN &&
 				(away->blocked_ns ?: away->runnable_ns) < LONG_WAIT_NS;
+	if (waits->examples.len >= MAX_EXAMPLES) {
+		short_waits_flush(waits, writer, waiter);
+		short_waits_deinit(waits);
+	}
 	if (may_borrow)
-		learn(waits, wait, kind);
+		learn(waits, wait, kind_of(away));
 	if (may_borrow && time_away_length(away) < MAX_MERGED_NS && (is_rationed || !has_stack)) {
+		if (wait->place_key)
+			learn(waits, wait, kind);
 		merge(waits, writer, waiter, wait, kind);
 		return;
 	}
@@ -130,6 +140,8 @@ void short_waits_add(struct short_waits *waits, struct wait_writer *writer,
 	struct wait own = *wait;
 	if (may_borrow && !has_stack) {
 		borrow(waits, &own, kind);
+		own.waker_stack =
+			wait->waker_stack->frames.len ? wait->waker_stack : own.waker_stack;
 		own.merged = 1;
 	}
 	wait_writer_put(writer, waiter, &own);

@@ -3,9 +3,9 @@
  * timed. Those of at most MERGE_SPAN_NS are added up by kind and by waker, and written side by side
  * within the span that they really took, so that no window of time gets more than it can hold.
  *
- * A wait without a stack borrows that of the thread's latest wait of the same kind: in the same
- * state, and about as long. Over many waits that gives each place its share. A long wait never
- * borrows.
+ * A wait that has no stack, not even by its place, borrows that of the thread's latest wait in the
+ * same state and about as long. Over many waits that gives each place its share. A long wait never
+ * borrows so.
  */
 #pragma once
 
@@ -18,13 +18,13 @@
 /* All zeros is empty. */
 struct short_waits {
 	VEC(struct wait_example {
-		uint32_t kind;
+		uint64_t kind;
 		struct held_stack stack;
 		struct waker waker;
 		struct held_stack waker_stack;
 	}) examples;
 	VEC(struct merged_waits {
-		uint32_t kind;
+		uint64_t kind;
 		struct wait sum;
 	}) merged;
 	uint64_t first_ns; /* the span of those */

@@ -110,6 +110,21 @@ void wait_stacks_take_wait(struct wait_stacks *stacks, const struct perf_sample 
 		name_lock(stacks, ret);
 }
 
+void wait_stacks_adopt(struct wait_stacks *stacks, const struct perf_origin *origin,
+		       const struct held_stack *other, uint64_t argument, uint64_t contended_addr,
+		       struct held_stack *ret)
+{
+	held_stack_copy(ret, other);
+	const uint64_t lock_addr = other->lock_addr >> 63 ? contended_addr : argument;
+	if (!other->lock_addr || other->lock_addr == lock_addr)
+		return;
+	struct observation seen;
+	observer_observe_thread(stacks->observer, origin, 0, END_NO_USER, &seen);
+	ret->lock_addr = lock_addr;
+	ret->lock_name = 0;
+	name_lock(stacks, ret);
+}
+
 static size_t count_tracing(struct wait_stacks *stacks, const struct raw_frame *frames,
 			    size_t count)
 {

@@ -42,6 +42,10 @@ struct wait_stacks {
 void wait_stacks_take_wait(struct wait_stacks *stacks, const struct perf_sample *sample,
 			   struct stack_method method, uint64_t argument, uint64_t contended_addr,
 			   struct held_stack *ret);
+/* Makes a copy of another wait's stack this thread's, with the lock that it waits for itself. */
+void wait_stacks_adopt(struct wait_stacks *stacks, const struct perf_origin *origin,
+		       const struct held_stack *other, uint64_t argument, uint64_t contended_addr,
+		       struct held_stack *ret);
 void wait_stacks_take_waker(struct wait_stacks *stacks, const struct perf_sample *sample,
 			    struct stack_method method, struct held_stack *ret);
 /* Only the kernel's frames: those of a stranger, or of an interrupt up to its entry. */

@@ -26,7 +26,8 @@ struct wait {
 	struct waker waker;
 	const struct held_stack *stack;
 	const struct held_stack *waker_stack;
-	bool continues; /* the part before it is written already */
+	uint64_t place_key; /* as in known_places.h, if it has a stack by that; else 0 */
+	bool continues;	    /* the part before it is written already */
 	/* These are 0 unless it stands for short waits, of which another lent it the stacks. */
 	uint32_t merged;
 	uint64_t longest_blocked_ns;

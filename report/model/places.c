@@ -4,6 +4,8 @@
 #include "libcommon/sched/kernel_roles.h"
 #include "report/model/names.h"
 
+#include <ctype.h>
+
 enum {
 	CALLERS_IN_PATH = 8,
 	KERNEL_FRAMES_IN_PATH = 3,
@@ -106,6 +108,14 @@ static bool names_a_lock(const char *name)
 	return false;
 }
 
+static bool mentions_lock(const char *name)
+{
+	for (const char *at = name; (at = strstr(at, "lock")); at++)
+		if (at == name || !isalpha((unsigned char)at[-1]))
+			return true;
+	return strstr(name, "Lock");
+}
+
 /* Those that take a file system's freeze protection. Such a semaphore has other users too. */
 static bool starts_a_write(const char *name)
 {
@@ -125,6 +135,9 @@ struct place_in_code places_find(const struct profile *profile, uint32_t stack)
 	while (step(&walk) && walk.layer != LAYER_OWN) {
 		const char *name = profile_text(profile, walk.name);
 		place.takes_lock |= names_a_lock(name);
+		place.awaits_end |= text_starts_with_any(
+			name + strspn(name, "_"), "do_wait sigsuspend do_sigtimedwait do_sys_pause "
+						  "pthread_join pthread_clockjoin");
 		if (walk.layer != LAYER_KERNEL)
 			continue;
 		place.reason = place.reason ?: walk.name;
@@ -140,9 +153,11 @@ struct place_in_code places_find(const struct profile *profile, uint32_t stack)
 	}
 	place.own = walk.name;
 	place.frame = walk.frame;
-	place.path = hashmap_key(0, walk.name);
-	for (size_t i = 0; i < CALLERS_IN_PATH && step_to(&walk, LAYER_OWN); i++)
+	for (size_t i = 0; !i || (i <= CALLERS_IN_PATH && step_to(&walk, LAYER_OWN)); i++) {
 		place.path = hashmap_key(place.path, walk.name);
+		place.caller = i == 1 ? walk.name : place.caller;
+		place.mentions_lock |= mentions_lock(profile_text(profile, walk.name));
+	}
 	return place;
 }
 
@@ -184,8 +199,9 @@ void places_put_path(struct buffer *out, const struct profile *profile, uint32_t
 	const struct place_in_code place = places_find(profile, stack);
 	const size_t start = out->len;
 	const bool is_plain =
-		place.own && text_starts_with_any(profile_text(profile, place.reason),
-						  "futex_ signal_wake_up complete_signal");
+		place.own &&
+		text_starts_with_any(profile_text(profile, place.reason),
+				     "futex_ signal_wake_up complete_signal __send_signal");
 	const size_t in_kernel =
 		is_plain ? 0
 			 : put_layer(out, start, walk, LAYER_KERNEL,
@@ -193,5 +209,5 @@ void places_put_path(struct buffer *out, const struct profile *profile, uint32_t
 	if (!put_layer(out, start, walk, LAYER_OWN, max - in_kernel) && out->len == start)
 		put_layer(out, start, walk, LAYER_RUNTIME, max);
 	if (out->len == start)
-		buffer_put_text(out, "[unknown]");
+		buffer_put_text(out, profile_text(profile, frame_name(profile, place.frame, 0)));
 }

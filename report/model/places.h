@@ -9,12 +9,15 @@
 
 /* Names are 0 where the stack has no such frame. */
 struct place_in_code {
-	str_id own;	 /* the program's last function, inlined or not */
-	uint32_t frame;	 /* that has it, or else the leaf */
-	str_id reason;	 /* the kernel's last function that says something */
-	uint64_t path;	 /* equal for stacks that reach `own` through the same few callers */
-	bool takes_lock; /* the frames below it are those of a mutex or the like */
-	bool is_frozen;	 /* it writes to a file system that is frozen */
+	str_id own;	    /* the program's last function, inlined or not */
+	str_id caller;	    /* the one of its own before that */
+	uint32_t frame;	    /* that has it, or else the leaf */
+	str_id reason;	    /* the kernel's last function that says something */
+	uint64_t path;	    /* equal for stacks that reach `own` through the same few callers */
+	bool takes_lock;    /* the frames below it are those of a mutex or the like */
+	bool mentions_lock; /* so may it or its callers be, by their names */
+	bool awaits_end;    /* of a child or a thread, or a signal */
+	bool is_frozen;	    /* it writes to a file system that is frozen */
 };
 
 /* Lines must be added to the profile before this, or not at all. */

@@ -3,6 +3,8 @@
 enum {
 	MOMENTS = 500,
 	MAX_DEPTH = 8,
+	MIN_STACKS_TO_SHARE = 10,
+	MAX_WAKERS_TO_SHARE = 4096,
 	MAX_HOPS = 2048, /* a long queue passes a lock on this often */
 	/* The causes that are rarer are not kept. */
 	MIN_MOMENTS = MOMENTS / 100,
@@ -18,6 +20,41 @@ static bool is_unended(const struct profile *profile, uint32_t sample)
 {
 	const uint32_t input = profile->threads.data[profile->samples.thread[sample]].input;
 	return profile->samples.time_ns[sample] >= profile->inputs.data[input].end_ns;
+}
+
+static bool is_kin(const struct waker_share *stackless, const struct waker_share *other)
+{
+	return other->stack != NO_ID &&
+	       (stackless->is_thread ? other->is_thread && other->comm == stackless->comm
+				     : other->interrupt != INTERRUPT_NONE);
+}
+
+/* Stacks are taken at every Nth waking, so those that were are a fair sample of the rest. */
+static void share_out(struct wait_causes *causes, struct waker_share *stackless)
+{
+	struct waker_share known = { 0 }, rest = *stackless;
+	vec_for_each(other, &causes->wakers) {
+		known.time_ns += is_kin(stackless, other) ? other->time_ns : 0;
+		known.count += is_kin(stackless, other) ? other->count : 0;
+	}
+	if (known.count < MIN_STACKS_TO_SHARE)
+		return;
+	vec_for_each(other, &causes->wakers) {
+		if (!is_kin(stackless, other) || !other->time_ns)
+			continue;
+		const uint64_t time_ns = (uint64_t)((unsigned __int128)rest.time_ns *
+						    other->time_ns / known.time_ns);
+		const uint64_t count =
+			(uint64_t)((unsigned __int128)rest.count * other->count / known.count);
+		known.time_ns -= other->time_ns;
+		known.count -= other->count;
+		rest.time_ns -= time_ns;
+		rest.count -= count;
+		other->time_ns += time_ns;
+		other->estimated_ns += time_ns;
+		other->count += count;
+	}
+	*stackless = rest;
 }
 
 static void add_wakers(struct wait_causes *causes, struct wait_table *table,
@@ -51,7 +88,16 @@ static void add_wakers(struct wait_causes *causes, struct wait_table *table,
 		sum->time_ns += wait.end_ns - wait.start_ns;
 		sum->count += wait.count;
 	}
+	for (size_t i = 0; causes->wakers.len <= MAX_WAKERS_TO_SHARE && i < causes->wakers.len;
+	     i++) {
+		struct waker_share *share = &causes->wakers.data[i];
+		if (share->stack == NO_ID &&
+		    (share->is_thread || share->interrupt == INTERRUPT_UNKNOWN))
+			share_out(causes, share);
+	}
 	vec_sort(&causes->wakers, compare_wakers);
+	while (causes->wakers.len > 1 && !causes->wakers.data[causes->wakers.len - 1].time_ns)
+		causes->wakers.len--;
 }
 
 struct node {
@@ -71,7 +117,9 @@ static uint32_t visit(struct tree *tree, uint32_t parent, struct cause cause)
 	const uint64_t what =
 		hashmap_pair(cause.comm, cause.kind << 16 | cause.state << 8 | cause.interrupt);
 	const uint64_t where =
-		hashmap_key(hashmap_pair(cause.place.own, cause.place.reason), cause.lock_name);
+		hashmap_key(hashmap_pair(cause.place.own, cause.place.reason),
+			    hashmap_pair(cause.lock_name,
+					 cause.kind == CAUSE_WAITING ? cause.place.caller : 0));
 	const uint32_t index =
 		hashmap_intern(&tree->by_key, hashmap_key(hashmap_key(what, where), parent),
 			       (uint32_t)tree->nodes.len);
@@ -161,10 +209,13 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 			visit(tree, node, cause_of_run(table, waker, time_ns));
 			return;
 		}
-		/* Merged waits have no exact place in time, and so can seem to wait for each other. */
+		/* Merged waits have no exact place in time, and so can seem to wait for each other.
+		 */
 		const struct wait its = lives_read_wait(lives, next);
-		const uint32_t its_waker = wait_state_is_blocked(its.state) ? lives_waker_of(lives, next) : NO_ID;
-		if (its_waker != NO_ID && (its_waker == waiter || its_waker == lives_of_sample(lives, sample)))
+		const uint32_t its_waker =
+			wait_state_is_blocked(its.state) ? lives_waker_of(lives, next) : NO_ID;
+		if (its_waker != NO_ID &&
+		    (its_waker == waiter || its_waker == lives_of_sample(lives, sample)))
 			return;
 		if (!is_same_queue(table, sample, next)) {
 			struct cause cause = cause_of_sample(table, CAUSE_WAITING, next);

@@ -3,8 +3,9 @@
  * waiting too, the same is asked of its wait, and so on to a thread that ran, or to an interrupt. A
  * waker that stood in the same queue only passed the lock on, and is left out of the chain.
  *
- * Wakers are added up exactly. Chains are followed from moments that are spread evenly over the
- * waiting time, so their shares are good to about one percent.
+ * Wakers are added up exactly; where only some of a waker's stacks were taken, those share its
+ * time. Chains are followed from moments that are spread evenly over the waiting time, so their
+ * shares are good to about one percent.
  */
 #pragma once
 
@@ -19,7 +20,8 @@ struct waker_share {
 	uint32_t stack;	 /* of the longest of them, or NO_ID */
 	uint64_t time_ns;
 	uint64_t count;
-	uint32_t sample; /* the longest */
+	uint32_t sample;       /* the longest */
+	uint64_t estimated_ns; /* of the time, that of waits whose waker had no stack taken */
 };
 
 enum cause_kind {

@@ -3,8 +3,8 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
-#include "report/model/time_range.h"
 #include "report/model/summary.h"
+#include "report/model/time_range.h"
 
 #include <inttypes.h>
 
@@ -137,6 +137,8 @@ static void add_waker(struct maker *maker, const struct waker_share *waker, doub
 	} else if (waker->is_thread && maker->has_stacks) {
 		buffer_put_text(text, " (its stack was not taken)");
 	}
+	if (waker->estimated_ns > waker->time_ns / 2)
+		buffer_put_text(text, " [estimated]");
 	add_line(maker, WAIT_LINE_DETAIL, indent, waker->sample);
 }
 
@@ -154,6 +156,8 @@ static void add_cause(struct maker *maker, const struct cause *cause, size_t ind
 								    : "waiting for a CPU");
 	put_place(text, maker->profile, cause->place);
 	put_lock(text, maker->profile, cause->place, cause->lock_name, 0);
+	if (cause->kind == CAUSE_WAITING && cause->place.caller)
+		buffer_printf(text, ", from %s", profile_text(maker->profile, cause->place.caller));
 	add_line(maker, WAIT_LINE_CAUSE, indent + 2 * (size_t)cause->depth, cause->sample);
 }
 
@@ -189,8 +193,11 @@ static bool add_path_line(struct maker *maker, const struct wait_row *row,
 	const bool is_blocked = wait_state_is_blocked(row->state);
 	AUTO_BUFFER struct buffer calls = { 0 }, more = { 0 };
 	if (!is_blocked) {
-		const struct place_in_code place = wait_table_place(maker->table, path->stack);
-		buffer_put_text(&calls, profile_text(profile, place.own ?: place.reason ?: frame_name(profile, place.frame, 0)));
+		const str_id own = wait_table_place(maker->table, path->stack).own;
+		if (own)
+			buffer_put_text(&calls, profile_text(profile, own));
+		else
+			places_put_path(&calls, profile, path->stack, 3);
 		places_put_callers(&more, profile, path->stack, 4);
 	} else if (row->state == WAIT_UNINTERRUPTIBLE || !row->place.own) {
 		places_put_kernel_path(&calls, profile, path->stack, MAX_KERNEL_FRAMES);
@@ -300,7 +307,8 @@ static void add_longest(struct maker *maker)
 
 void wait_lines_make(wait_line_vec *lines, struct wait_table *table, struct wait_line_limits limits)
 {
-	struct maker maker = { lines, table, table->selection->profile, .width = limits.width, .has_stacks = summary_has_call_graphs(table->selection->profile) };
+	struct maker maker = { lines, table, table->selection->profile, .width = limits.width,
+			       .has_stacks = summary_has_call_graphs(table->selection->profile) };
 	add_rows(&maker, false, limits.rows,
 		 "Waits for a lock, another thread, the kernel or a CPU");
 	add_longest(&maker);

@@ -126,12 +126,17 @@ static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t
 	}
 }
 
-static bool is_idle(const struct draft *draft)
+static bool is_idle(const struct profile *profile, const struct draft *draft)
 {
+	const struct wait_row *row = &draft->row;
 	const uint64_t time_ns = draft->path.sum.time_ns;
-	return draft->row.state == WAIT_SLEEPING && !draft->row.place.takes_lock &&
-	       !(draft->row.lock_addr >> 63) &&
-	       (draft->unprompted_ns > time_ns / 2 ||
+	const struct profile_stack *stack =
+		&profile->stacks.data[profile->samples.stack[draft->path.sum.longest_sample]];
+	const bool is_kernel_thread = stack->end == END_NO_USER && stack->depth > 1;
+	if (row->state != WAIT_SLEEPING || row->place.takes_lock || row->lock_addr >> 63)
+		return false;
+	return is_kernel_thread || row->place.awaits_end || draft->unprompted_ns > time_ns / 2 ||
+	       (!row->place.mentions_lock &&
 		cost_percent(time_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
 }
 
@@ -156,7 +161,7 @@ static void make_rows(struct wait_table *table, struct drafts *drafts)
 {
 	CLEANUP(hashmap_deinit) struct hashmap row_by_key = { 0 };
 	vec_for_each(draft, &drafts->all) {
-		draft->row.is_idle = is_idle(draft);
+		draft->row.is_idle = is_idle(table->selection->profile, draft);
 		draft->row_index =
 			hashmap_intern(&row_by_key, hashmap_key(draft->row_key, draft->row.is_idle),
 				       (uint32_t)table->rows.len);

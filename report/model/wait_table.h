@@ -2,9 +2,10 @@
  * The selected waits, added up by the place where they happen, and within a place by the calls that
  * lead there. Time spent waiting for a CPU has a row for each thread name, wherever it was.
  *
- * Most waiting is of threads that have nothing to do, so that is kept apart. A wait is idle if it
- * is an interruptible sleep, not for a lock, and its path mostly ends by a timer or not at all, or
- * takes nine tenths of the lives of its threads.
+ * Most waiting is of threads that have nothing to do, so that is kept apart. A path is idle if it
+ * is an interruptible sleep, not for a lock, and one of these holds: it is a kernel thread's; it is
+ * for a child or a signal; it mostly ends by a timer or not at all; or it takes nine tenths of the
+ * lives of its threads.
  */
 #pragma once
 

@@ -120,6 +120,7 @@ static void put_causes(struct json_writer *writer, const struct wait_path *path)
 		json_put_bool(out, "unended", waker->is_unended);
 		json_put_uint(out, "time_ns", waker->time_ns);
 		json_put_uint(out, "count", waker->count);
+		json_put_uint(out, "estimated_ns", waker->estimated_ns);
 		put_stack(writer, "stack", waker->stack);
 		json_close(out, '}');
 	}
