@@ -16,8 +16,8 @@ void rig_require(struct error *error)
 
 struct ring rig_make_ring(uint32_t cpu, int fd, size_t size)
 {
-	return (struct ring){ fd, cpu, xcalloc(1, sizeof(struct perf_event_mmap_page)),
-			      xcalloc(1, size), size };
+	return (struct ring){ fd, cpu, .control = xcalloc(1, sizeof(struct perf_event_mmap_page)),
+			      .data = xcalloc(1, size), .size = size };
 }
 
 bool rig_produce(struct ring *ring, const void *record, size_t size)
@@ -59,15 +59,19 @@ static void make_sampler(struct rig *rig)
 						  ? rig->stack_size
 						  : 0 },
 		.modules = { NO_ID, NO_ID, NO_ID, NO_ID },
+		.sched = { { 1, { RIG_RAW_PID } },
+			   { 2, { RIG_RAW_PID, RIG_RAW_STATE } },
+			   { 3, { RIG_RAW_PID } } },
 		.sideband_layout = streams_sideband_layout(&rig->features),
 	};
 	rig_require(
 		event_spec_parse(&(struct event_dirs){ "/nonexistent" }, rig->events, &rig->specs));
 	streams_make(&(struct streams_input){ &rig->settings.sampling, &rig->specs, &rig->features,
-					      &table->sizing, &table->modules },
+					      &table->sizing, &table->modules,
+					      .sched = &table->sched },
 		     &table->streams);
 	for (uint32_t i = 0; i < table->streams.len; i++)
-		if (table->streams.data[i].role <= STREAM_SLEEPS)
+		if (table->streams.data[i].role < STREAM_SIDEBAND)
 			hashmap_put(&table->stream_by_id, i, i);
 	for (uint32_t cpu = 0; cpu < RIG_CPUS; cpu++) {
 		vec_push(&rig->sampler.sample_rings, rig_make_ring(cpu, -1, rig->ring_size));

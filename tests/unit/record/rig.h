@@ -11,7 +11,10 @@
 
 enum {
 	RIG_CPUS = 2,
-	RIG_START_NS = 1000
+	RIG_START_NS = 1000,
+	/* Where the raw data of the scheduler's tracepoints has a TID or a lock, and a state. */
+	RIG_RAW_PID = 4,
+	RIG_RAW_STATE = 8,
 };
 
 /* Set the first four members, and `features` and `target` if their defaults will not do. */
