@@ -4,6 +4,7 @@
 #include "report/model/groups.h"
 #include "report/model/names.h"
 #include "report/output/heading.h"
+#include "report/output/protobuf.h"
 #include "report/output/views.h"
 
 #include <zlib.h>
@@ -54,35 +55,6 @@ struct encoder {
 	struct mapping_use *mappings;
 };
 
-static void put_number(struct buffer *out, uint32_t field, uint64_t value)
-{
-	buffer_put_varint(out, field << 3);
-	buffer_put_varint(out, value);
-}
-
-/* Appends the bytes as a field, and empties them. */
-static void put_nested(struct buffer *out, uint32_t field, struct buffer *bytes)
-{
-	buffer_put_varint(out, field << 3 | 2);
-	buffer_put_varint(out, bytes->len);
-	buffer_put(out, bytes->data, bytes->len);
-	bytes->len = 0;
-}
-
-/* A message whose fields are numbers, numbered from 1. */
-static void put_numbers(struct buffer *out, uint32_t field, const uint64_t *values, size_t count)
-{
-	AUTO_BUFFER struct buffer message = { 0 };
-	for (uint32_t i = 0; i < count; i++)
-		if (values[i])
-			put_number(&message, i + 1, values[i]);
-	put_nested(out, field, &message);
-}
-
-#define PUT_NUMBERS(out, field, ...)                               \
-	put_numbers(out, field, (const uint64_t[]){ __VA_ARGS__ }, \
-		    ARRAY_SIZE(((const uint64_t[]){ __VA_ARGS__ })))
-
 static uint32_t string_id(struct encoder *encoder, const char *text)
 {
 	AUTO_BUFFER struct buffer safe = { 0 };
@@ -113,7 +85,7 @@ static void put_label(struct encoder *encoder, struct buffer *out, const char *k
 {
 	const uint32_t key_id = string_id(encoder, key), value_id = string_id(encoder, value);
 	if (value_id)
-		PUT_NUMBERS(out, SAMPLE_LABEL, key_id, value_id);
+		PROTOBUF_PUT_NUMBERS(out, SAMPLE_LABEL, key_id, value_id);
 }
 
 static void put_labels(struct encoder *encoder, struct buffer *out, uint32_t index)
@@ -141,13 +113,13 @@ static void put_sample(struct encoder *encoder, uint32_t stack, struct cost cost
 	}
 	if (stack_end_is_truncated(node->end))
 		buffer_put_varint(&encoder->inner, profile->frames.len + 1);
-	put_nested(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
+	protobuf_put_nested(&encoder->message, SAMPLE_LOCATIONS, &encoder->inner);
 	buffer_put_varint(&encoder->inner, cost.samples);
 	if (encoder->output->selection->filter.weight != WEIGHT_SAMPLES)
 		buffer_put_varint(&encoder->inner, cost.weight);
-	put_nested(&encoder->message, SAMPLE_VALUES, &encoder->inner);
+	protobuf_put_nested(&encoder->message, SAMPLE_VALUES, &encoder->inner);
 	buffer_put(&encoder->message, labels->data, labels->len);
-	put_nested(&encoder->plain, PROFILE_SAMPLE, &encoder->message);
+	protobuf_put_nested(&encoder->plain, PROFILE_SAMPLE, &encoder->message);
 }
 
 /* One that has a name, and 0, which pprof would take for no value, are texts. */
@@ -162,9 +134,10 @@ static void put_field_label(struct encoder *encoder, struct buffer *out, struct 
 	if (!field_cell_put(&text, encoder->profile, cell) || !field_cell_number(cell))
 		put_label(encoder, out, buffer_text(&key), buffer_text(&text));
 	else
-		PUT_NUMBERS(out, SAMPLE_LABEL, string_id(encoder, buffer_text(&key)), 0,
-			    field_cell_number(cell),
-			    field->type == FIELD_DURATION ? string_id(encoder, "nanoseconds") : 0);
+		PROTOBUF_PUT_NUMBERS(
+			out, SAMPLE_LABEL, string_id(encoder, buffer_text(&key)), 0,
+			field_cell_number(cell),
+			field->type == FIELD_DURATION ? string_id(encoder, "nanoseconds") : 0);
 }
 
 /* A field is a label if -s names it, or names no field at all. */
@@ -249,7 +222,8 @@ static uint32_t function_id(struct encoder *encoder, const char *name, const cha
 	const uint32_t id =
 		hashmap_intern(&encoder->function_by_names, hashmap_pair(names, file_id), fresh);
 	if (id == fresh)
-		PUT_NUMBERS(&encoder->plain, PROFILE_FUNCTION, id, name_id, raw_id, file_id);
+		PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_FUNCTION, id, name_id, raw_id,
+				     file_id);
 	return id;
 }
 
@@ -261,19 +235,19 @@ static void put_location(struct encoder *encoder, uint32_t index)
 	struct mapping_use *mapping = &encoder->mappings[function->object];
 	mapping->end_addr = MAX(mapping->end_addr, frame->addr + 1 ?: frame->addr);
 	mapping->has_lines |= frame->line_count > 0;
-	put_number(&encoder->message, LOCATION_ID, index + UINT64_C(1));
-	put_number(&encoder->message, LOCATION_MAPPING, function->object + UINT64_C(1));
+	protobuf_put_number(&encoder->message, LOCATION_ID, index + UINT64_C(1));
+	protobuf_put_number(&encoder->message, LOCATION_MAPPING, function->object + UINT64_C(1));
 	/* pprof wants a caller's address to lie within its call. */
-	put_number(&encoder->message, LOCATION_ADDRESS, frame->addr - frame->is_return);
+	protobuf_put_number(&encoder->message, LOCATION_ADDRESS, frame->addr - frame->is_return);
 	for (uint32_t level = frame_levels(profile, index); level--;) {
 		const struct profile_line *line = frame_line(profile, index, level);
 		const uint32_t id = function_id(
 			encoder, profile_text(profile, frame_name(profile, index, level)),
 			level ? "" : profile_text(profile, function->raw_name),
 			line ? profile_text(profile, line->file) : "");
-		PUT_NUMBERS(&encoder->message, LOCATION_LINE, id, line ? line->line : 0);
+		PROTOBUF_PUT_NUMBERS(&encoder->message, LOCATION_LINE, id, line ? line->line : 0);
 	}
-	put_nested(&encoder->plain, PROFILE_LOCATION, &encoder->message);
+	protobuf_put_nested(&encoder->plain, PROFILE_LOCATION, &encoder->message);
 }
 
 static void put_locations(struct encoder *encoder)
@@ -283,9 +257,9 @@ static void put_locations(struct encoder *encoder)
 		if (encoder->frame_used[frame])
 			put_location(encoder, frame);
 	const uint32_t truncated = function_id(encoder, NAME_TRUNCATED, "", "");
-	put_number(&encoder->message, LOCATION_ID, count + 1);
-	PUT_NUMBERS(&encoder->message, LOCATION_LINE, truncated);
-	put_nested(&encoder->plain, PROFILE_LOCATION, &encoder->message);
+	protobuf_put_number(&encoder->message, LOCATION_ID, count + 1);
+	PROTOBUF_PUT_NUMBERS(&encoder->message, LOCATION_LINE, truncated);
+	protobuf_put_nested(&encoder->plain, PROFILE_LOCATION, &encoder->message);
 }
 
 static int compare_mappings(const void *left, const void *right)
@@ -314,9 +288,9 @@ static void put_mappings(struct encoder *encoder)
 							       : build_id_format(&object->id).text);
 		const uint64_t start =
 			object_kind_is_kernel(object->kind) ? object->runtime_addr : 0;
-		PUT_NUMBERS(&encoder->plain, PROFILE_MAPPING, use->object + UINT64_C(1), start,
-			    MAX(use->end_addr, start + object->size), 0, path, id, true,
-			    use->has_lines, use->has_lines, use->has_lines);
+		PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_MAPPING, use->object + UINT64_C(1),
+				     start, MAX(use->end_addr, start + object->size), 0, path, id,
+				     true, use->has_lines, use->has_lines, use->has_lines);
 	}
 }
 
@@ -333,29 +307,31 @@ static void put_types(struct encoder *encoder)
 							 : output_event_name(selection));
 	const uint32_t unit_id =
 		output_weighs_time(selection) ? string_id(encoder, "nanoseconds") : count;
-	PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, samples, count);
+	PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, samples, count);
 	if (selection->filter.weight == WEIGHT_SAMPLES)
 		return;
-	PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, type, unit_id);
-	PUT_NUMBERS(&encoder->plain, PROFILE_PERIOD_TYPE, type, unit_id);
-	put_number(&encoder->plain, PROFILE_PERIOD,
-		   selection->whole.weight / MAX(selection->whole.samples, 1U));
-	put_number(&encoder->plain, PROFILE_DEFAULT_SAMPLE_TYPE, type);
+	PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, type, unit_id);
+	PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_PERIOD_TYPE, type, unit_id);
+	protobuf_put_number(&encoder->plain, PROFILE_PERIOD,
+			    selection->whole.weight / MAX(selection->whole.samples, 1U));
+	protobuf_put_number(&encoder->plain, PROFILE_DEFAULT_SAMPLE_TYPE, type);
 }
 
 static void put_description(struct encoder *encoder)
 {
 	AUTO_SUMMARY struct summary summary = { 0 };
 	summary_add_inputs(&summary, encoder->profile);
-	put_number(&encoder->plain, PROFILE_TIME, encoder->profile->inputs.data[0].start_unix_ns);
-	put_number(&encoder->plain, PROFILE_DURATION, summary.duration_ns);
+	protobuf_put_number(&encoder->plain, PROFILE_TIME,
+			    encoder->profile->inputs.data[0].start_unix_ns);
+	protobuf_put_number(&encoder->plain, PROFILE_DURATION, summary.duration_ns);
 	AUTO_BUFFER struct buffer machine = { 0 }, faults = { 0 };
 	heading_put_machine(&machine, encoder->profile);
-	put_number(&encoder->plain, PROFILE_COMMENT, string_id(encoder, buffer_text(&machine)));
+	protobuf_put_number(&encoder->plain, PROFILE_COMMENT,
+			    string_id(encoder, buffer_text(&machine)));
 	summary_put_faults(&faults, &summary);
 	AUTO_FREE char *warning = xasprintf("Warning: %s", buffer_text(&faults));
 	if (faults.len)
-		put_number(&encoder->plain, PROFILE_COMMENT, string_id(encoder, warning));
+		protobuf_put_number(&encoder->plain, PROFILE_COMMENT, string_id(encoder, warning));
 }
 
 void pprof_write(struct output *output)
@@ -380,7 +356,7 @@ void pprof_write(struct output *output)
 	for (str_id id = 0;
 	     id < strpool_count(&encoder.strings) && compress_plain(&encoder, Z_NO_FLUSH); id++) {
 		buffer_put_text(&encoder.message, strpool_get(&encoder.strings, id));
-		put_nested(&encoder.plain, PROFILE_STRING, &encoder.message);
+		protobuf_put_nested(&encoder.plain, PROFILE_STRING, &encoder.message);
 	}
 	compress_plain(&encoder, Z_FINISH);
 
