@@ -7,5 +7,6 @@ const struct exporter exporter_table[] = {
 	{ "html", html_write, .needs_lines = true },
 	{ "pprof", pprof_write, .needs_lines = true, .is_binary = true },
 	{ "firefox", firefox_write, .counts_samples = true, .needs_lines = true },
+	{ "perfetto", perfetto_write, .is_binary = true, .shows_threads = true },
 	{ 0 },
 };
