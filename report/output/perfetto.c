@@ -3,6 +3,7 @@
  * Perfetto sorts packets by time and keeps the order of ties, so threads are written one by one.
  */
 #include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
 #include "report/model/field.h"
 #include "report/model/places.h"
 #include "report/model/summary.h"
@@ -34,6 +35,7 @@ struct encoder {
 	uint64_t from_ns, to_ns;
 	uint64_t shift_ns; /* from its clock to the trace's, modulo 2^64 */
 	bool was_filtered; /* by --pack */
+	bool lacks_waits;
 };
 
 /* A thread's track, as far as it is written. */
@@ -174,7 +176,7 @@ static bool shows_every_wait(const struct encoder *encoder, const struct life *l
 {
 	const struct filter *filter = &encoder->selection->filter;
 	if (filter->cpus.len || filter->wheres.len || filter_picks_code(filter) ||
-	    filter->weight == WEIGHT_FIELD)
+	    filter->weight == WEIGHT_FIELD || encoder->lacks_waits)
 		return false;
 	if (encoder->has_recorded_life[life->thread])
 		return true;
@@ -255,6 +257,15 @@ static void put_faults(struct encoder *encoder, const struct profile_input *inpu
 			  buffer_text(&faults));
 }
 
+/* As when the scheduler's events were recorded for some threads only. */
+static bool lacks_waits(const struct profile *profile, const struct profile_input *input)
+{
+	vec_for_each(note, &input->notes)
+		if (text_starts_with(profile_text(profile, note->cause), "many waits are missing"))
+			return true;
+	return false;
+}
+
 /* Each input is a sequence. Its lives are those from `*next_life` on, which is moved past them. */
 static void put_input(struct encoder *encoder, uint32_t index, uint32_t *next_life)
 {
@@ -268,6 +279,7 @@ static void put_input(struct encoder *encoder, uint32_t index, uint32_t *next_li
 	/* A wait may have begun before the trace's clock was at 0. */
 	encoder->from_ns = MAX(encoder->from_ns, input->start_ns - MIN(input->start_ns, trace_ns));
 	encoder->was_filtered = profile_fact(profile, index, FACT_FILTERED_OUT);
+	encoder->lacks_waits = lacks_waits(profile, input);
 
 	perfetto_sequence_init(
 		&encoder->sequence, encoder->output, index + 1,

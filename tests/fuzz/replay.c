@@ -133,6 +133,7 @@ static const struct task {
 	{ 12, 0, html_write },
 	{ 12, 0, pprof_write },
 	{ 8, 0, firefox_write },
+	{ 8, ALL_EVENTS, perfetto_write },
 };
 
 static struct view_options choose_options(struct dice *dice)

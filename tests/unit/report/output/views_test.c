@@ -184,6 +184,7 @@ static void render_everything(const struct profile *profile)
 		free(render(text_views[i], profile, (struct filter){ 0 }, options));
 	AUTO_FREE char *gzip = render(pprof_write, profile, (struct filter){ 0 }, options);
 	ck_assert_mem_eq(gzip, "\x1f\x8b", 2);
+	free(render(perfetto_write, profile, (struct filter){ .all_events = true }, options));
 }
 
 TEST(every_view_copes_with_no_events_the_deepest_stack_and_absurd_periods)
