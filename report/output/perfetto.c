@@ -7,6 +7,7 @@
 #include "report/model/field.h"
 #include "report/model/places.h"
 #include "report/model/summary.h"
+#include "report/model/wall_clock.h"
 #include "report/output/perfetto_tracks.h"
 #include "report/output/protobuf.h"
 #include "report/output/views.h"
@@ -19,7 +20,6 @@ struct encoder {
 	const struct profile *profile;
 	struct lives lives;
 	struct perfetto_tracks tracks;
-	uint32_t sampled_event;	 /* or NO_ID */
 	bool *has_recorded_life; /* by thread */
 	struct hashmap place_by_stack;
 	VEC(struct place_in_code) places;
@@ -36,6 +36,7 @@ struct encoder {
 	uint64_t shift_ns; /* from its clock to the trace's, modulo 2^64 */
 	bool was_filtered; /* by --pack */
 	bool lacks_waits;
+	uint32_t sampled_event; /* or NO_ID */
 };
 
 /* A thread's track, as far as it is written. */
@@ -266,6 +267,27 @@ static bool lacks_waits(const struct profile *profile, const struct profile_inpu
 	return false;
 }
 
+/*
+ * Perfetto's flame graph counts samples, so it gets those of one event, or NO_ID. Time on the CPU
+ * that was derived from the waits is left out: the slices have it, and its samples vary in length.
+ */
+static uint32_t choose_sampled_event(const struct encoder *encoder,
+				     const struct profile_input *input)
+{
+	const struct profile *profile = encoder->profile;
+	const struct filter *filter = &encoder->selection->filter;
+	AUTO_FREE bool *has_samples = xcalloc(profile->events.len + 1, sizeof(bool));
+	for (size_t i = 0; i < input->sample_count; i++)
+		has_samples[profile->samples.event[input->first_sample + i]] = true;
+	for (uint32_t event = 0; filter->all_events && event < profile->events.len; event++) {
+		const char *name = profile_text(profile, profile->events.data[event].name);
+		if (has_samples[event] && wall_clock_is_cpu_time(profile, event))
+			return strcmp(name, RUNS_EVENT) == 0 ? NO_ID : event;
+	}
+	const bool has_event = filter->event < profile->events.len && has_samples[filter->event];
+	return has_event && filter->event != encoder->lives.wait_event ? filter->event : NO_ID;
+}
+
 /* Each input is a sequence. Its lives are those from `*next_life` on, which is moved past them. */
 static void put_input(struct encoder *encoder, uint32_t index, uint32_t *next_life)
 {
@@ -280,6 +302,7 @@ static void put_input(struct encoder *encoder, uint32_t index, uint32_t *next_li
 	encoder->from_ns = MAX(encoder->from_ns, input->start_ns - MIN(input->start_ns, trace_ns));
 	encoder->was_filtered = profile_fact(profile, index, FACT_FILTERED_OUT);
 	encoder->lacks_waits = lacks_waits(profile, input);
+	encoder->sampled_event = choose_sampled_event(encoder, input);
 
 	perfetto_sequence_init(
 		&encoder->sequence, encoder->output, index + 1,
@@ -331,24 +354,6 @@ static void put_clocks(struct encoder *encoder)
 	protobuf_put_nested(&encoder->output->text, TRACE_PACKET, &packet);
 }
 
-/*
- * Perfetto's flame graph counts samples, so it gets those of one event. Time on the CPU that was
- * derived from the waits is left out: it is in the slices, and its samples are of any length.
- */
-static uint32_t choose_sampled_event(const struct encoder *encoder)
-{
-	const struct profile *profile = encoder->profile;
-	const struct filter *filter = &encoder->selection->filter;
-	const uint32_t event = filter->all_events && encoder->lives.cpu_event != NO_ID
-				       ? encoder->lives.cpu_event
-				       : filter->event;
-	if (event >= profile->events.len || event == encoder->lives.wait_event)
-		return NO_ID;
-	const bool is_derived =
-		strcmp(profile_text(profile, profile->events.data[event].name), RUNS_EVENT) == 0;
-	return is_derived && filter->all_events ? NO_ID : event;
-}
-
 void perfetto_write(struct output *output)
 {
 	const struct profile *profile = output->selection->profile;
@@ -359,7 +364,6 @@ void perfetto_write(struct output *output)
 		encoder.has_recorded_life[life->thread] = true;
 	lives_init(&encoder.lives, profile);
 	perfetto_tracks_init(&encoder.tracks, &encoder.lives, &encoder.sequence);
-	encoder.sampled_event = choose_sampled_event(&encoder);
 	choose_clock(&encoder);
 	put_clocks(&encoder);
 	uint32_t next_life = 0;
