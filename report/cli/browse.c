@@ -40,6 +40,8 @@ struct browser_options browse_options(struct invocation *invocation)
 		.order = request->view.order,
 		.direction = request->view.graph == GRAPH_CALLER ? CALLS_DOWN : CALLS_UP,
 		.show_counts = request->view.show_samples,
+		.show_seconds = request->view.show_seconds,
+		.starts_at_waits = request->starts_at_waits,
 		.show_bytes = request->show_bytes,
 		.no_color = !invocation_allows_color(invocation),
 		.measures = { .group = request->view.measures.group,

@@ -1,4 +1,5 @@
 #include "libcommon/base/text.h"
+#include "report/model/places.h"
 #include "report/model/summary.h"
 #include "report/tui/field_commands.h"
 
@@ -20,6 +21,7 @@ struct browser *browser_create(const struct browser_options *options)
 		.profile = options->profile,
 		.zooms = { .filter = filter_copy(options->filter) },
 		.selection = selection_create(options->profile, options->filter),
+		.wait_event = profile_find_event(options->profile, UNIT_OFF_CPU_NS),
 		.chosen_keys = options->keys,
 		.chosen_stats = options->measures.stats_field,
 		.view = options->base ? VIEW_DIFF : VIEW_FUNCTIONS,
@@ -27,6 +29,10 @@ struct browser *browser_create(const struct browser_options *options)
 	};
 	for (enum view_id view = 0; view < VIEW_COUNT; view++)
 		browser->states[view] = xcalloc(1, views[view]->state_size);
+	vec_for_each(schema, &options->profile->schemas)
+		browser->has_states |= schema->is_of_waits;
+	if (options->starts_at_waits)
+		browser_show(browser, VIEW_WAITS);
 	put_faults(&browser->faults, options->profile);
 	if (options->base)
 		put_faults(&browser->base_faults, options->base->profile);
@@ -86,7 +92,8 @@ void *browser_view_state(struct browser *browser)
 
 bool browser_has_view(const struct browser *browser, enum view_id view)
 {
-	return view < VIEW_COUNT && (view != VIEW_DIFF || browser->options.base);
+	return view < VIEW_COUNT && (view != VIEW_DIFF || browser->options.base) &&
+	       (view != VIEW_WAITS || browser->wait_event != NO_ID);
 }
 
 void browser_show(struct browser *browser, enum view_id view)
@@ -98,9 +105,23 @@ void browser_show(struct browser *browser, enum view_id view)
 	browser->search.len = 0;
 }
 
+const struct selection *browser_shown_selection(struct browser *browser)
+{
+	const struct view *view = views[browser->view];
+	const void *state = browser_view_state(browser);
+	return view->selection ? view->selection(state) : browser->selection;
+}
+
+void focus_on_sample(struct focus *focus, const struct profile *profile, uint32_t sample)
+{
+	const uint32_t frame = places_find(profile, profile->samples.stack[sample]).frame;
+	focus_on_function(focus, profile, profile->frames.data[frame].function, NULL);
+	focus->event = profile->samples.event[sample];
+}
+
 struct focus browser_focus(struct browser *browser)
 {
-	struct focus focus = { .function = NO_ID, .object = NO_ID };
+	struct focus focus = { .function = NO_ID, .object = NO_ID, .event = NO_ID };
 	void *state = browser_view_state(browser);
 	if (views[browser->view]->focus)
 		views[browser->view]->focus(browser, state, &focus);

@@ -17,7 +17,9 @@ struct browser_options {
 	enum cost_kind order;
 	enum call_direction direction; /* what a function's row opens into */
 	bool show_counts;
+	bool show_seconds;
 	bool show_bytes;
+	bool starts_at_waits;
 	bool no_color;
 	struct measure_options measures;
 	struct annotation_options annotation;

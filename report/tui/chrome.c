@@ -54,10 +54,9 @@ static int crumb_limit(const int *widths, int room)
 	return MIN_CRUMB_WIDTH;
 }
 
-static void draw_event(struct browser *browser, struct pen *pen)
+static void draw_event(struct browser *browser, struct pen *pen, uint32_t event)
 {
 	const struct profile *profile = browser->profile;
-	const uint32_t event = browser->zooms.filter.event;
 	if (event >= profile->events.len)
 		return;
 	pen_name(pen, STYLE_BOLD, profile_text(profile, profile->events.data[event].name),
@@ -69,16 +68,17 @@ static void draw_event(struct browser *browser, struct pen *pen)
 
 static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 {
+	const struct selection *selection = browser_shown_selection(browser);
 	AUTO_BUFFER struct buffer text = { 0 };
 	int widths[ZOOM_KIND_COUNT], all = 0;
 	for (enum zoom_kind kind = 0; kind < ZOOM_KIND_COUNT; kind++) {
 		text.len = 0;
-		zooms_put_label(&text, &browser->selection->filter, kind);
+		zooms_put_label(&text, &selection->filter, kind);
 		widths[kind] = MIN(canvas_measure(pen->canvas, buffer_text(&text)), pen->end);
 		all += widths[kind] ? widths[kind] + 3 : 0;
 	}
 	text.len = 0;
-	const uint64_t count = browser->selection->whole.samples;
+	const uint64_t count = selection->whole.samples;
 	if (browser->profile->lists_branches)
 		buffer_printf(&text, "%s branch%s", text_count(count).text, count == 1 ? "" : "es");
 	else
@@ -86,7 +86,7 @@ static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 	/* The filters matter more than the count. */
 	if (!all || pen->end - pen->x - all >= MAX_EVENT_WIDTH / 2 ||
 	    browser->profile->events.len > 1)
-		draw_event(browser, pen);
+		draw_event(browser, pen, selection->filter.event);
 	if (!all || pen->end - pen->x - all >= (int)text.len + 2)
 		pen_printf(pen, STYLE_PLAIN, "%s%s", pen->x > 1 ? ", " : "", buffer_text(&text));
 
@@ -95,7 +95,7 @@ static void draw_breadcrumb(struct browser *browser, struct pen *pen)
 		if (!widths[kind])
 			continue;
 		text.len = 0;
-		zooms_put_label(&text, &browser->selection->filter, kind);
+		zooms_put_label(&text, &selection->filter, kind);
 		pen_text(pen, STYLE_DIM, canvas_glyph(pen->canvas, " › ", " > "));
 		const int from = pen->x;
 		pen_name(pen, STYLE_KEY, buffer_text(&text), limit);
@@ -146,7 +146,7 @@ void chrome_draw_footer(struct browser *browser, struct canvas *canvas)
 	struct pen right = pen;
 	right.x = pen.end = MAX(pen.end - (int)strlen(" ? help  q quit "), 0);
 	for (const struct binding *it = bindings; it->keys[0]; it++)
-		if (it->hint)
+		if (it->hint && (it->action != ACTION_WAKER || browser->has_states))
 			draw_hint(browser,
 				  it->action == ACTION_HELP || it->action == ACTION_QUIT ? &right
 											 : &pen,

@@ -1,8 +1,8 @@
 /* The commands that mean the same in every view. */
 #include "libcommon/base/file.h"
-#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/names.h"
+#include "report/model/time_range.h"
 #include "report/tui/field_commands.h"
 
 #include <errno.h>
@@ -16,6 +16,12 @@ enum {
 	MAX_SAVED_FILES = 1000,
 };
 
+static void switch_event(struct browser *browser, uint32_t event)
+{
+	browser->zooms.filter.event = event;
+	browser->zooms.changed = true;
+}
+
 static void annotate(struct browser *browser, struct command command)
 {
 	(void)command;
@@ -24,20 +30,29 @@ static void annotate(struct browser *browser, struct command command)
 		browser_say(browser, "The cursor is not on a function.");
 		return;
 	}
+	/* The call that waits has no cost in another event. */
+	const uint32_t event = browser->zooms.filter.event;
+	const bool switches =
+		focus.event != NO_ID && !selection_takes_event(browser->selection, focus.event);
+	if (switches) {
+		switch_event(browser, focus.event);
+		browser_view_state(browser);
+	}
 	const struct subject subject = subject_of_row(browser->selection, focus.function);
 	struct error *error = view_annotation_open(browser, &subject);
 	if (error)
 		browser_complain(browser, "Cannot annotate", error);
+	if (error && switches)
+		switch_event(browser, event);
+	else if (switches)
+		browser_say(browser, "The event is now %s. } switches to the next.",
+			    profile_text(browser->profile,
+					 browser->profile->events.data[focus.event].name));
 }
 
 static const char *object_name(const struct browser *browser, uint32_t object)
 {
 	return profile_text(browser->profile, browser->profile->objects.data[object].name);
-}
-
-static bool has_thread_zoom(const struct filter *filter)
-{
-	return filter->tids.len || filter->pids.len || filter->comms.len;
 }
 
 static void open_menu(struct browser *browser, struct command command)
@@ -63,8 +78,8 @@ static void open_menu(struct browser *browser, struct command command)
 		dialog_add_item(menu, 'd', ACTION_ZOOM_DSO, 0, "Zoom into %s",
 				object_name(browser, focus.object));
 	dialog_add_item(menu, 't', ACTION_ZOOM_THREAD, 0, "Zoom %s %s",
-			has_thread_zoom(filter) ? "out of the" : focus.place_key ? "into this" : "into a",
-			has_thread_zoom(filter) ? "thread" : focus.place_key ?: "thread...");
+			zooms_have_thread(&browser->zooms) ? "out of the" : focus.place_key ? "into this" : "into a",
+			zooms_have_thread(&browser->zooms) ? "thread" : focus.place_key ?: "thread...");
 	dialog_add_item(menu, 'K', ACTION_ZOOM_KERNEL, 0, "Zoom %s the kernel",
 			filter->space == SPACE_KERNEL ? "out of" : "into");
 	dialog_add_item(menu, 'U', ACTION_ZOOM_USER, 0, "Zoom %s user code",
@@ -140,7 +155,7 @@ static int compare_threads(const void *left, const void *right)
 static void offer_threads(struct browser *browser, uint32_t function)
 {
 	const struct profile *profile = browser->profile;
-	const struct selection *selection = browser->selection;
+	const struct selection *selection = browser_shown_selection(browser);
 	AUTO_FREE bool *has = xcalloc(profile->stacks.len, sizeof(*has));
 	for (size_t i = STACK_END_COUNT; i < profile->stacks.len; i++)
 		has[i] = function == NO_ID || has[profile->stacks.data[i].parent] ||
@@ -217,7 +232,8 @@ static void zoom_idle(struct browser *browser, struct command command)
 static void ask(struct browser *browser, struct command command)
 {
 	if (command.action == ACTION_ZOOM_TIME)
-		dialog_prompt(&browser->dialog, "Seconds, as FROM,TO", ACTION_TIME_TYPED);
+		dialog_prompt(&browser->dialog, "FROM,TO in seconds or as times of day",
+			      ACTION_TIME_TYPED);
 	else
 		dialog_prompt(&browser->dialog,
 			      views[browser->view]->search_filters ? "Names that hold" : "Search",
@@ -226,20 +242,18 @@ static void ask(struct browser *browser, struct command command)
 
 static void zoom_time(struct browser *browser, struct command command)
 {
-	AUTO_FREE char *from = xstrdup(command.text);
-	char *to = strchrnul(from, ',');
-	if (*to)
-		*to++ = '\0';
-	uint64_t from_ns = 0, to_ns = 0;
-	if ((*from && !parse_duration(from, &from_ns)) ||
-	    (*to && (!parse_duration(to, &to_ns) || to_ns <= from_ns))) {
-		browser_say(browser, "'%s' is no time range; try 1.5,2 or ,500ms", command.text);
-	} else if (!from_ns && !to_ns) {
+	struct filter range = { 0 };
+	struct error *error =
+		*command.text ? time_range_apply(command.text, browser->profile, &range) : NULL;
+	if (error) {
+		browser_complain(browser, "Cannot zoom", error);
+	} else if (!range.from_ns && !range.to_ns) {
 		zooms_lift(&browser->zooms, ZOOM_TIME);
 	} else {
 		struct filter *filter = zooms_begin(&browser->zooms, ZOOM_TIME);
-		filter->from_ns = from_ns;
-		filter->to_ns = to_ns;
+		filter->from_ns = range.from_ns;
+		filter->to_ns = range.to_ns;
+		filter->origin_unix_ns = range.origin_unix_ns;
 	}
 }
 
@@ -302,14 +316,12 @@ static void cycle_views(struct browser *browser, struct command command)
 static void cycle_events(struct browser *browser, struct command command)
 {
 	const uint32_t count = (uint32_t)browser->profile->events.len;
-	struct filter *filter = &browser->zooms.filter;
+	const uint32_t step = command.action == ACTION_NEXT_EVENT ? 1 : count - 1;
 	if (count < 2) {
 		browser_say(browser, "The recording has no other event. Digits switch views.");
 		return;
 	}
-	filter->event =
-		(filter->event + (command.action == ACTION_NEXT_EVENT ? 1 : count - 1)) % count;
-	browser->zooms.changed = true;
+	switch_event(browser, (browser->zooms.filter.event + step) % count);
 }
 
 /* Appends the breadcrumb and all of the view, however long. */

@@ -18,11 +18,16 @@ static bool has_quantity(const struct browser *browser, const char *name)
 	return field && field_traits[field->type].is_quantity;
 }
 
-static struct error *check_where(const struct browser *browser, const char *text)
+static struct error *check_where(const struct browser *browser, const char *text, uint32_t event)
 {
 	AUTO_WHERE struct where where = { 0 };
-	return where_parse(text, &where)
-		       ?: where_check(&where, browser->profile, browser->zooms.filter.event);
+	return where_parse(text, &where) ?: where_check(&where, browser->profile, event);
+}
+
+static bool suits_weight(const struct browser *browser, enum weight_kind weight)
+{
+	return !error_discard(filter_check_fields(&(struct filter){ .weight = weight },
+						  browser->profile, browser->zooms.filter.event));
 }
 
 static void set_aside(struct buffer *list, const char *what, const char *name)
@@ -47,20 +52,38 @@ static struct sort_keys suitable_keys(const struct browser *browser, struct buff
 	return keys.len ? keys : sort_keys_of(SORT_KEYS_DEFAULT);
 }
 
+static void suit_wheres(const struct browser *browser, struct filter *filter, struct buffer *aside)
+{
+	filter->wheres.len = 0;
+	vec_for_each(text, &browser->zooms.filter.wheres) {
+		if (error_discard(check_where(browser, *text, filter->event)))
+			set_aside(aside, "where", *text);
+		else
+			vec_push(&filter->wheres, *text);
+	}
+}
+
+struct filter field_commands_suit_waits(struct browser *browser)
+{
+	AUTO_BUFFER struct buffer aside = { 0 };
+	struct filter filter = filter_copy(&browser->zooms.filter);
+	filter.event = browser->wait_event;
+	filter.weight = WEIGHT_PERIOD;
+	suit_wheres(browser, &filter, &aside);
+	if (aside.len)
+		browser_say(browser, "Not in the waits, so set aside: %s.", buffer_text(&aside));
+	return filter;
+}
+
 struct filter field_commands_suit_event(struct browser *browser)
 {
 	AUTO_BUFFER struct buffer aside = { 0 };
 	struct filter filter = filter_copy(&browser->zooms.filter);
 	browser->options.keys = suitable_keys(browser, &aside);
-	filter.wheres.len = 0;
-	vec_for_each(text, &browser->zooms.filter.wheres) {
-		if (error_discard(check_where(browser, *text)))
-			set_aside(&aside, "where", *text);
-		else
-			vec_push(&filter.wheres, *text);
-	}
-	if (filter.weight == WEIGHT_FIELD && !has_quantity(browser, filter.weight_field)) {
-		set_aside(&aside, "weight", filter.weight_field);
+	suit_wheres(browser, &filter, &aside);
+	if (filter.weight == WEIGHT_FIELD ? !has_quantity(browser, filter.weight_field)
+					  : !suits_weight(browser, filter.weight)) {
+		set_aside(&aside, "weight", filter_weight_name(&filter));
 		filter.weight = WEIGHT_PERIOD;
 	}
 	const char *stats = browser->chosen_stats;
@@ -68,7 +91,7 @@ struct filter field_commands_suit_event(struct browser *browser)
 		stats && has_quantity(browser, stats) ? stats : NULL;
 	if (stats && !browser->options.measures.stats_field)
 		set_aside(&aside, "summary of", stats);
-	if (aside.len)
+	if (aside.len && browser->view != VIEW_WAITS)
 		browser_say(browser, "Not in this event, so set aside: %s.", buffer_text(&aside));
 	return filter;
 }
@@ -140,6 +163,12 @@ static void offer_weights(struct browser *browser, struct command command)
 	dialog_open(menu, DIALOG_MENU, "A sample weighs");
 	dialog_add_item(menu, 'p', ACTION_WEIGHT, WEIGHT_PERIOD, "its period");
 	dialog_add_item(menu, 's', ACTION_WEIGHT, WEIGHT_SAMPLES, "as much as any other");
+	if (suits_weight(browser, WEIGHT_LATENCY))
+		dialog_add_item(menu, 'l', ACTION_WEIGHT, WEIGHT_LATENCY,
+				"latency: its time, shared among the threads that ran");
+	if (suits_weight(browser, WEIGHT_WALL))
+		dialog_add_item(menu, 'w', ACTION_WEIGHT, WEIGHT_WALL,
+				"wall: its time, on and off the CPU together");
 	add_quantities(browser, ACTION_WEIGHT, WEIGHT_FIELD);
 }
 
@@ -205,7 +234,8 @@ static void add_where(struct browser *browser, struct command command)
 {
 	if (!*command.text)
 		return;
-	struct error *error = check_where(browser, command.text);
+	struct error *error =
+		check_where(browser, command.text, browser_shown_selection(browser)->filter.event);
 	if (error) {
 		browser_say(browser, "%s", error->message);
 		error_destroy(error);

@@ -18,3 +18,5 @@ void field_commands_add_sorts(struct browser *browser);
  * the user of the rest. Returns the zooms' filter, cut down likewise. The caller deinits it.
  */
 struct filter field_commands_suit_event(struct browser *browser);
+/* Likewise the zooms' filter for the event of waits, each of which weighs its length. */
+struct filter field_commands_suit_waits(struct browser *browser);

@@ -255,10 +255,12 @@ void outline_draw_name(struct pen *pen, const struct outline_row *row, const cha
 	pen_text(pen, STYLE_DIM, remark);
 }
 
-void outline_put_share(struct buffer *out, const struct outline_row *row)
+void outline_put_share(struct buffer *out, const struct selection *selection,
+		       const struct outline_row *row)
 {
 	const struct call_node *node = outline_node(row);
 	paint_put_samples(out, node->total.samples);
+	paint_put_time(out, selection, node->total);
 	if (row->level)
 		buffer_printf(out, ", %.1f%% of the branch above",
 			      cost_percent(node->total.weight,

@@ -41,7 +41,8 @@ void outline_draw_branches(struct pen *pen, const struct outline_row *row, uint3
 /* Draws the name of the row's node. */
 void outline_draw_name(struct pen *pen, const struct outline_row *row, const char *highlight);
 /* Appends the row's samples, and their share of its parent's. */
-void outline_put_share(struct buffer *out, const struct outline_row *row);
+void outline_put_share(struct buffer *out, const struct selection *selection,
+		       const struct outline_row *row);
 
 static inline const struct call_node *outline_node(const struct outline_row *row)
 {

@@ -1,6 +1,7 @@
 #include "report/tui/paint.h"
 
 #include "libcommon/base/text.h"
+#include "report/model/field.h"
 
 enum code_kind paint_kind_of_function(const struct profile *profile, uint32_t function)
 {
@@ -61,6 +62,25 @@ void paint_bar(struct pen *pen, double percent, int width)
 void paint_put_samples(struct buffer *out, uint64_t samples)
 {
 	buffer_printf(out, "%s sample%s", text_count(samples).text, text_plural(samples));
+}
+
+bool paint_weighs_time(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct filter *filter = &selection->filter;
+	if (filter->weight == WEIGHT_PERIOD)
+		return filter->event < profile->events.len &&
+		       profile->events.data[filter->event].unit != UNIT_COUNT;
+	if (filter->weight != WEIGHT_FIELD)
+		return filter->weight != WEIGHT_SAMPLES;
+	const struct field *field = field_of_event(profile, filter->event, filter->weight_field);
+	return field && field->type == FIELD_DURATION;
+}
+
+void paint_put_time(struct buffer *out, const struct selection *selection, struct cost cost)
+{
+	if (cost.samples && paint_weighs_time(selection))
+		buffer_printf(out, " (%s)", text_duration(cost.weight).text);
 }
 
 const char *paint_object_name(const struct profile *profile, uint32_t function)

@@ -58,16 +58,15 @@ struct fitting {
 	const struct table_widths *widths;
 	const struct measures *measures;
 	const struct canvas *canvas;
-	bool show_counts;
+	int taken;
 	struct table_layout layout;
 };
 
 static int room_for_keys(const struct fitting *it)
 {
 	const struct table_layout *layout = &it->layout;
-	int room = it->canvas->width - PERCENT_WIDTH * (1 + layout->has_both_costs) -
-		   (it->show_counts ? TABLE_COUNT_WIDTH : 0) - 2 -
-		   (layout->has_bars ? TABLE_BAR_WIDTH + 1 : 0);
+	int room = it->canvas->width - PERCENT_WIDTH * (1 + layout->has_both_costs) - it->taken -
+		   2 - (layout->has_bars ? TABLE_BAR_WIDTH + 1 : 0);
 	for (size_t i = 0; i < layout->measure_count; i++)
 		room -= table_layout_measure_width(layout, it->widths, it->measures, it->canvas, i);
 	return room;
@@ -113,13 +112,13 @@ static void give_way(struct fitting *it)
 
 struct table_layout table_layout_fit(const struct table_widths *widths,
 				     const struct measures *measures, const struct canvas *canvas,
-				     bool show_counts)
+				     int taken)
 {
 	const struct sort_keys *keys = &measures->table->keys;
 	struct fitting it = { widths,
 			      measures,
 			      canvas,
-			      show_counts,
+			      taken,
 			      { .has_both_costs = true,
 				.has_bars = canvas->width >= MIN_WIDTH_FOR_BAR && !canvas->on_paper,
 				.measure_count = measures->list.len,

@@ -10,6 +10,7 @@
 
 enum {
 	TABLE_COUNT_WIDTH = 10,
+	TABLE_SECONDS_WIDTH = 10,
 	TABLE_BAR_WIDTH = 10,
 };
 
@@ -31,9 +32,10 @@ void table_widths_init(struct table_widths *widths, const struct measures *measu
 		       const struct canvas *canvas);
 void table_widths_deinit(struct table_widths *widths);
 
+/* `taken` is the width of the columns of counts and seconds, where those are shown. */
 struct table_layout table_layout_fit(const struct table_widths *widths,
 				     const struct measures *measures, const struct canvas *canvas,
-				     bool show_counts);
+				     int taken);
 /* With the gap before it. */
 int table_layout_measure_width(const struct table_layout *layout, const struct table_widths *widths,
 			       const struct measures *measures, const struct canvas *canvas,

@@ -11,6 +11,7 @@
 struct focus {
 	uint32_t function;     /* or NO_ID */
 	uint32_t object;       /* or NO_ID */
+	uint32_t event;	       /* that shows the function best, or NO_ID for the current one */
 	const char *name;      /* of the function, or of what is inlined in it; or NULL */
 	const char *place_key; /* the sort key that ties it to a thread or a CPU, or NULL */
 	struct place place;
@@ -35,6 +36,8 @@ struct view {
 	/* The position is on the view's own canvas. */
 	void (*click)(struct browser *browser, void *state, struct input input);
 	void (*focus)(struct browser *browser, void *state, struct focus *ret);
+	/* What it shows, if that is not the browser's selection. */
+	const struct selection *(*selection)(const void *state);
 	/* How many rows it takes to show everything. */
 	size_t (*rows)(struct browser *browser, void *state);
 };
@@ -63,6 +66,8 @@ struct browser {
 	struct selection *selection; /* follows the zooms, as late as possible */
 	struct buffer faults;	     /* of the recording */
 	struct buffer base_faults;
+	uint32_t wait_event; /* or NO_ID */
+	bool has_states;
 
 	enum view_id view;
 	enum view_id origin; /* the view before it */
@@ -94,6 +99,8 @@ void *browser_view_state(struct browser *browser);
 void browser_unload(struct browser *browser, enum view_id view);
 void browser_show(struct browser *browser, enum view_id view);
 bool browser_has_view(const struct browser *browser, enum view_id view);
+/* What the current view shows. */
+const struct selection *browser_shown_selection(struct browser *browser);
 struct focus browser_focus(struct browser *browser);
 /* Offers the command to the current view, then to commands_perform(). */
 void browser_perform(struct browser *browser, struct command command);
@@ -116,6 +123,10 @@ void chrome_draw_header(struct browser *browser, struct canvas *canvas);
 void chrome_draw_footer(struct browser *browser, struct canvas *canvas);
 /* Shows that annotation, or changes nothing. */
 MUST_USE struct error *view_annotation_open(struct browser *browser, const struct subject *subject);
+/* Shows the timeline with its cursor on a wait or on a sample of CPU time. Esc comes back. */
+void view_timeline_open(struct browser *browser, uint32_t sample);
+/* Sets the focus to the place where that sample waits or runs. */
+void focus_on_sample(struct focus *focus, const struct profile *profile, uint32_t sample);
 
 static inline void focus_on_function(struct focus *focus, const struct profile *profile,
 				     uint32_t function, const char *name)

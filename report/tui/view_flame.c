@@ -243,6 +243,7 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 		buffer_printf(&facts, "self %.2f%%, ",
 			      selection_percent(browser->selection, node->self));
 	paint_put_samples(&facts, node->total.samples);
+	paint_put_time(&facts, browser->selection, node->total);
 	paint_detail(canvas, name_of(view, view->cursor), buffer_text(&facts));
 }
 

@@ -1,4 +1,5 @@
 /* The table of functions, or of any sort keys. A row opens into its callers or callees. */
+#include "libcommon/base/clock.h"
 #include "libcommon/base/text.h"
 #include "report/tui/field_commands.h"
 #include "report/tui/outline.h"
@@ -114,6 +115,15 @@ static int measure_width(const struct functions *view, const struct canvas *canv
 					  index);
 }
 
+/* Unasked only for wall-clock time, where a share of the whole says little. */
+static bool shows_seconds(const struct browser *browser)
+{
+	const struct filter *filter = &browser->selection->filter;
+	return paint_weighs_time(browser->selection) &&
+	       (browser->options.show_seconds || filter->weight > WEIGHT_FIELD ||
+		(filter->weight == WEIGHT_PERIOD && filter->event == browser->wait_event));
+}
+
 static void draw_heading(struct browser *browser, const struct functions *view, struct pen *pen)
 {
 	const struct sort_keys *keys = &view->table->keys;
@@ -126,6 +136,8 @@ static void draw_heading(struct browser *browser, const struct functions *view, 
 		pen_printf(pen, STYLE_BOLD, "  %sTotal", by_self ? " " : mark);
 	if (browser->options.show_counts)
 		pen_printf(pen, STYLE_BOLD, "%*s", TABLE_COUNT_WIDTH, "Samples");
+	if (shows_seconds(browser))
+		pen_printf(pen, STYLE_BOLD, "%*s", TABLE_SECONDS_WIDTH, "Seconds");
 	for (size_t i = 0; i < layout->measure_count; i++)
 		paint_title(pen, view->measures.list.data[i].heading,
 			    measure_width(view, pen->canvas, i), 1);
@@ -161,6 +173,12 @@ static void draw_costs(const struct functions *view, struct pen *pen, struct cos
 	if (browser->options.show_counts)
 		pen_printf(pen, STYLE_PLAIN, "%*s", TABLE_COUNT_WIDTH,
 			   ranked.samples ? text_count(ranked.samples).text : "");
+	const struct cost timed = !top && total.samples ? total : ranked;
+	if (shows_seconds(browser) && timed.samples)
+		pen_printf(pen, STYLE_PLAIN, " %*.3f", TABLE_SECONDS_WIDTH - 1,
+			   (double)timed.weight / NS_PER_S);
+	else if (shows_seconds(browser))
+		pen->x += TABLE_SECONDS_WIDTH;
 	for (size_t i = 0; i < view->layout.measure_count; i++)
 		pen_printf(
 			pen, STYLE_PLAIN, " %*s", measure_width(view, pen->canvas, i) - 1,
@@ -270,7 +288,12 @@ static void draw_detail(struct browser *browser, struct functions *view, struct 
 	if (hidden)
 		buffer_printf(&facts, "D: %zu more column%s; ", hidden, text_plural(hidden));
 	if (row->level) {
-		outline_put_share(&facts, row);
+		outline_put_share(&facts, browser->selection, row);
+	} else if (paint_weighs_time(browser->selection) && !view->measures.list.len) {
+		buffer_printf(&facts, "%s, %s in total; ", text_duration(top->self.weight).text,
+			      text_duration(top->total.weight).text);
+		paint_put_samples(&facts, table_row_cost(top, browser->options.order).samples);
+		buffer_printf(&facts, "; row %u of %zu", row->item + 1, view->table->rows.len);
 	} else {
 		paint_put_samples(&facts, top->self.samples);
 		buffer_printf(&facts, ", %s in total; row %u of %zu",
@@ -292,7 +315,8 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	}
 	struct pen pen = pen_at(canvas, 0, 0);
 	view->layout = table_layout_fit(&view->widths, &view->measures, canvas,
-					browser->options.show_counts);
+					(browser->options.show_counts ? TABLE_COUNT_WIDTH : 0) +
+						(shows_seconds(browser) ? TABLE_SECONDS_WIDTH : 0));
 	draw_heading(browser, view, &pen);
 	const size_t end = list_fit(&outline->list, outline->rows.len, canvas->height - 2);
 	const uint32_t shift = canvas->on_paper ? 0 : outline_shift(outline, pen.end - pen.x);

@@ -9,7 +9,8 @@
 	row(VIEW_ANNOTATION, annotation) \
 	row(VIEW_TIMELINE, timeline)     \
 	row(VIEW_INFO, info)             \
-	row(VIEW_DIFF, diff)
+	row(VIEW_DIFF, diff)             \
+	row(VIEW_WAITS, waits)
 /* clang-format on */
 
 #define VIEW_ID(id, name) id,

@@ -1,209 +1,211 @@
-/* Activity over time, in a lane for each CPU or thread. A range chosen here filters every view. */
-#include "report/model/activity.h"
+/*
+ * Time from left to right, in lanes: each thread's states, or the samples of each CPU, thread,
+ * process or command. A range chosen here filters every view.
+ */
+#include "libcommon/base/text.h"
+#include "report/tui/activity_paint.h"
+#include "report/tui/state_paint.h"
 #include "report/tui/view.h"
 
 enum {
-	LABEL_WIDTH = 16,
-	GRAPH_COLUMN = LABEL_WIDTH + PERCENT_WIDTH + 2,
-	SUM_ROWS = 3,
-	HEADING_ROWS = 1 + SUM_ROWS, /* the axis, and the sum of all lanes */
-	TICK_SPACING = 10,
+	WAIT_ROWS = 2 /* below the detail line */
 };
 
-static const char *const lane_keys[] = { "cpu", "tid", "pid", "comm" };
+enum lane_mode {
+	MODE_STATES,
+	MODE_CPU,
+	MODE_TID,
+	MODE_PID,
+	MODE_COMM,
+	MODE_COUNT,
+};
+
+static const char *const lane_keys[MODE_COUNT] = { "tid", "cpu", "tid", "pid", "comm" };
+
+/* Where Esc returns to after a leap. */
+struct departure {
+	enum view_id view;
+	struct lane_spot spot;
+	size_t zoom_steps; /* later zooms are undone first */
+};
 
 struct timeline {
-	size_t lane_key;
-	/* The browser's, borrowed but for sample_bits, which leave out all that is not drawn. */
-	struct selection busy;
-	bool hides_idle;
-	struct activity activity;
-	int width; /* that the activity was made for; 0 if there is none */
+	enum lane_mode mode;
+	struct time_axis axis;
+	int width; /* that the axis was made for */
+	struct activity_paint samples;
+	bool has_states; /* they are made on first use, and outlast the zooms */
+	struct state_lanes states;
 	struct list lanes;
 	size_t column;
 	bool marked;
 	size_t mark;
 	bool dragging;
+	/* The cursor among the states, more exactly than lane and column can say. */
+	bool has_spot;
+	struct lane_spot spot;
+	bool has_leapt; /* to that spot, whose sample holds until the cursor moves */
+	VEC(struct departure) trail;
 };
 
 static const struct sort_key *lane_key(const struct timeline *view)
 {
-	return sort_keys_of(lane_keys[view->lane_key]).keys[0];
+	return sort_keys_of(lane_keys[view->mode]).keys[0];
 }
 
-/* Rounds up to two significant digits, so that a range can be typed again as --time. */
-static uint64_t round_up(uint64_t value)
+static size_t lane_count(const struct timeline *view)
 {
-	uint64_t unit = 1;
-	while (value / unit >= 100)
-		unit *= 10;
-	return (value / unit + (value % unit != 0)) * unit;
+	return view->mode == MODE_STATES ? view->states.lanes.len
+					 : view->samples.activity.lanes.len;
+}
+
+static struct place lane_place(const struct timeline *view, size_t lane)
+{
+	if (view->mode != MODE_STATES)
+		return view->samples.activity.lanes.data[lane].place;
+	const uint32_t life = view->states.lanes.data[lane].life;
+	return (struct place){ .thread = view->states.lives.all.data[life].thread };
+}
+
+static int heading_rows(const struct timeline *view)
+{
+	return 1 + (view->mode == MODE_STATES ? 1 : ACTIVITY_SUM_ROWS);
+}
+
+static struct lane_span cursor_span(const struct timeline *view)
+{
+	return state_paint_span(&view->axis, view->column, view->column + 1);
+}
+
+/* With the wait that the cell shows, else its longest, else where the thread ran. */
+static struct lane_spot cursor_spot(const struct timeline *view)
+{
+	const struct state_lanes *states = &view->states;
+	const struct profile *profile = states->lives.profile;
+	const struct lane_span span = cursor_span(view);
+	struct lane_spot spot = view->spot;
+	if (!view->has_leapt) {
+		spot.life = states->lanes.data[view->lanes.cursor].life;
+		spot.time_ns = span.from_ns + (span.to_ns - span.from_ns) / 2;
+		const struct lane_cell cell = state_lanes_cell(states, spot.life, span);
+		const enum lane_state state = lane_cell_state(&cell);
+		spot.sample = state_lanes_main_wait(
+			states, spot.life, span, state == LANE_RUNNING ? LANE_STATE_COUNT : state);
+		if (state == LANE_STATE_COUNT)
+			return spot;
+	}
+	const struct life *life = &states->lives.all.data[spot.life];
+	const uint64_t start_ns =
+		profile->inputs.data[profile->threads.data[life->thread].input].start_ns;
+	if (spot.sample == NO_ID)
+		spot.sample = lives_run_near(&states->lives, life, start_ns + spot.time_ns);
+	return spot;
+}
+
+/* A thread that the zooms leave out gets a lane until they next change. */
+static void leap(struct timeline *view, struct lane_spot spot)
+{
+	view->spot = spot;
+	view->has_spot = view->has_leapt = true;
+	view->marked = false;
+	view->column = time_axis_column(&view->axis, spot.time_ns);
+	list_leap(&view->lanes, state_lanes_include(&view->states, spot.life));
+}
+
+/* To the last moment of it that is in sight. */
+static void leap_to_sample(struct timeline *view, uint32_t life, uint32_t sample)
+{
+	const struct lane_span span = state_lanes_span(&view->states, sample);
+	const uint64_t end_ns = MIN(span.to_ns, view->axis.to_ns);
+	leap(view, (struct lane_spot){ life, end_ns - (end_ns > span.from_ns), sample });
+}
+
+static void remember_spot(struct timeline *view)
+{
+	view->has_spot = view->mode == MODE_STATES && lane_count(view);
+	if (view->has_spot)
+		view->spot = cursor_spot(view);
+}
+
+/* The cursor keeps its thread and its moment, as far as they are still there. */
+static void choose_state_lanes(struct browser *browser, struct timeline *view)
+{
+	const struct time_axis *axis = &view->axis;
+	if (!view->has_states) {
+		browser_need_lines(browser);
+		state_lanes_init(&view->states, browser->profile);
+		view->has_states = true;
+	}
+	state_lanes_choose(&view->states, &browser->selection->filter,
+			   state_paint_span(axis, 0, axis->columns));
+	const uint32_t lane =
+		view->has_spot ? state_lanes_find(&view->states, view->spot.life) : NO_ID;
+	const bool in_range = view->has_spot && view->spot.time_ns >= axis->from_ns &&
+			      view->spot.time_ns < axis->to_ns;
+	list_leap(&view->lanes, lane == NO_ID ? 0 : lane);
+	view->column = in_range ? time_axis_column(axis, view->spot.time_ns) : 0;
+	view->has_leapt &= in_range && lane != NO_ID;
 }
 
 static void measure(struct browser *browser, struct timeline *view, int width)
 {
-	uint64_t from_ns = UINT64_MAX, to_ns = 0;
-	vec_for_each(input, &browser->profile->inputs) {
-		uint64_t first_ns, end_ns;
-		filter_time_range(&browser->selection->filter, input, &first_ns, &end_ns);
-		from_ns = MIN(from_ns, first_ns - MIN(first_ns, input->start_ns));
-		to_ns = MAX(to_ns, MIN(end_ns - 1, input->end_ns) - input->start_ns + 1);
-	}
-	from_ns = MIN(from_ns, (uint64_t)INT64_MAX / 2);
-	const uint64_t span_ns =
-		to_ns > from_ns ? MIN(to_ns - from_ns, (uint64_t)INT64_MAX / 2) : 1;
-	const uint64_t columns = (uint64_t)MAX(width - GRAPH_COLUMN - 1, 1);
-	const uint64_t bucket_ns = round_up((span_ns + columns - 1) / columns);
-	const uint64_t count = (span_ns + bucket_ns - 1) / bucket_ns;
-	if (view->width)
-		activity_deinit(&view->activity);
-	activity_init(&view->activity, &view->busy, lane_key(view), from_ns,
-		      from_ns + count * bucket_ns, count);
-	view->width = MAX(width, 1);
-	view->column = MIN(view->column, view->activity.bucket_count - 1);
-	view->lanes.cursor = MIN(view->lanes.cursor, MAX(view->activity.lanes.len, 1) - 1);
+	time_axis_fit(&view->axis, browser->profile, &browser->selection->filter, width);
+	view->width = width;
+	activity_paint_deinit(&view->samples);
+	if (view->mode == MODE_STATES)
+		choose_state_lanes(browser, view);
+	else
+		activity_paint_init(&view->samples, browser->selection, lane_key(view),
+				    &view->axis);
+	view->column = MIN(view->column, view->axis.columns - 1);
+	view->lanes.cursor = MIN(view->lanes.cursor, MAX(lane_count(view), 1) - 1);
 	view->marked = view->dragging = false;
 }
 
-/* A clock samples an idle CPU as often as a busy one, which would make every lane full. */
-static void choose_samples(struct timeline *view, const struct selection *selection)
+/* That mode, or the next that the recording has. */
+static enum lane_mode usable_mode(const struct browser *browser, enum lane_mode mode)
 {
-	const struct profile *profile = selection->profile;
-	const size_t words = profile->samples.len / 64 + 1;
-	uint64_t *bits[2] = { xcalloc(words, sizeof(uint64_t)), xcalloc(words, sizeof(uint64_t)) };
-	bool seen[2] = { false, false };
-	/* A name asks when that function ran, and many do their work in callees. */
-	AUTO_FREE bool *through =
-		selection->filter.symbols.len ? selection_stacks_through_code(selection) : NULL;
-	for (size_t sample = 0; sample < profile->samples.len; sample++) {
-		if (through ? !selection_whole_has(selection, sample) ||
-				      !through[profile->samples.stack[sample]]
-			    : !selection_has(selection, sample))
-			continue;
-		const bool idle =
-			profile->threads.data[profile->samples.thread[sample]].kind == THREAD_IDLE;
-		bits[idle][sample / 64] |= UINT64_C(1) << sample % 64;
-		seen[idle] = true;
-	}
-	const bool only_idle = !seen[false];
-	view->hides_idle = seen[true] && !only_idle;
-	view->busy = *selection;
-	view->busy.function_kept = NULL;
-	view->busy.sample_bits = bits[only_idle];
-	free(bits[!only_idle]);
+	const struct profile_samples *samples = &browser->profile->samples;
+	mode += mode == MODE_STATES && !browser->has_states;
+	return mode + (mode == MODE_CPU && samples->len && samples->cpu[0] == PROFILE_NO_CPU);
+}
+
+static void switch_mode(struct browser *browser, struct timeline *view, enum lane_mode mode)
+{
+	remember_spot(view);
+	view->mode = usable_mode(browser, mode);
+	view->lanes = (struct list){ 0 };
+	view->trail.len = 0;
+	view->has_leapt = false;
+	const size_t column = view->column;
+	measure(browser, view, view->width);
+	view->column = column;
 }
 
 static void load(struct browser *browser, void *state)
 {
 	struct timeline *view = state;
-	const struct profile_samples *samples = &browser->profile->samples;
-	if (!view->lane_key && samples->len && samples->cpu[0] == PROFILE_NO_CPU)
-		view->lane_key++;
-	choose_samples(view, browser->selection);
+	const struct filter *filter = &browser->selection->filter;
+	view->mode = usable_mode(browser, view->mode);
 	measure(browser, view, browser->screen.width);
+	if (view->mode == MODE_STATES &&
+	    (filter_picks_code(filter) || filter->wheres.len || filter->cpus.len))
+		browser_say(browser,
+			    "States follow only the thread and time filters. s shows samples.");
 }
 
 static void unload(void *state)
 {
 	struct timeline *view = state;
-	activity_deinit(&view->activity);
-	free(TAKE(view->busy.sample_bits));
-	view->width = 0;
+	remember_spot(view);
+	activity_paint_deinit(&view->samples);
 }
 
-static uint64_t time_of(const struct timeline *view, size_t column)
+static void deinit(void *state)
 {
-	return view->activity.from_ns + column * view->activity.bucket_ns;
-}
-
-static void draw_axis(const struct timeline *view, struct canvas *canvas)
-{
-	struct pen pen = pen_at(canvas, 1, 0);
-	pen_printf(&pen, STYLE_BOLD, "%-*s%*s", LABEL_WIDTH - 1, lane_key(view)->heading,
-		   PERCENT_WIDTH, view->busy.filter.symbols.len ? "Total" : "Share");
-	AUTO_BUFFER struct buffer label = { 0 };
-	for (size_t column = 0; column < view->activity.bucket_count; column += TICK_SPACING) {
-		label.len = 0;
-		zooms_put_seconds(&label, time_of(view, column));
-		const int x = GRAPH_COLUMN + (int)column;
-		if (x <= pen.x || x + (int)label.len + 2 > pen.end)
-			continue;
-		pen.x = x;
-		pen_printf(&pen, STYLE_DIM, "%s%ss", canvas_glyph(canvas, "▏", "|"),
-			   buffer_text(&label));
-	}
-}
-
-/* One of `rows` rows of bars, counted from the bottom, that are full at `peak`. */
-static void draw_bars(const struct timeline *view, struct pen *pen, const uint64_t *buckets,
-		      uint64_t peak, int row, int rows)
-{
-	static const char *const bars[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-	static const char *const plain[] = { " ", ".", ".", ":", ":", "+", "+", "#", "#" };
-	pen->x = GRAPH_COLUMN;
-	for (size_t i = 0; i < view->activity.bucket_count; i++) {
-		const int height = (int)(cost_percent(buckets[i], peak) / 100 * 8 * rows + 0.5);
-		const int level = MIN(MAX((buckets[i] ? MAX(height, 1) : 0) - 8 * row, 0), 8);
-		const bool chosen = view->marked && i >= MIN(view->mark, view->column) &&
-				    i <= MAX(view->mark, view->column);
-		pen_text(pen,
-			 chosen	    ? STYLE_HOT
-			 : rows > 1 ? STYLE_SOURCE
-				    : STYLE_USER,
-			 canvas_glyph(pen->canvas, bars[level], plain[level]));
-	}
-}
-
-static void draw_sum(const struct timeline *view, struct canvas *canvas)
-{
-	uint64_t peak = 0;
-	for (size_t i = 0; i < view->activity.bucket_count; i++)
-		peak = MAX(peak, view->activity.sum[i]);
-	for (int row = 0; row < SUM_ROWS; row++) {
-		struct pen pen = pen_at(canvas, 1, SUM_ROWS - row);
-		if (!row)
-			pen_text(&pen, STYLE_PLAIN, view->hides_idle ? "all but idle" : "all");
-		if (!row && view->activity.lanes_left_out)
-			pen_printf(&pen, STYLE_DIM, " (+%zu)", view->activity.lanes_left_out);
-		draw_bars(view, &pen, view->activity.sum, peak, row, SUM_ROWS);
-	}
-}
-
-/* The function with most samples in the cell under the cursor, or NO_ID. */
-static uint32_t hottest_at_cursor(const struct timeline *view)
-{
-	const struct profile *profile = view->busy.profile;
-	const struct profile_samples *samples = &profile->samples;
-	const struct sort_key *key = lane_key(view);
-	if (!view->activity.lanes.len)
-		return NO_ID;
-	const uint64_t lane =
-		key->value(profile, view->activity.lanes.data[view->lanes.cursor].place);
-	AUTO_FREE uint64_t *weights = xcalloc(profile->functions.len, sizeof(*weights));
-	uint32_t best = NO_ID;
-	vec_for_each(input, &profile->inputs) {
-		const uint64_t from_ns = input->start_ns + time_of(view, view->column);
-		size_t i = input->first_sample, end = i + input->sample_count;
-		for (size_t high = end; i < high;) {
-			const size_t middle = i + (high - i) / 2;
-			if (samples->time_ns[middle] < from_ns)
-				i = middle + 1;
-			else
-				high = middle;
-		}
-		for (; i < end && samples->time_ns[i] - from_ns < view->activity.bucket_ns; i++) {
-			const struct place place = { samples->thread[i],
-						     profile->stacks.data[samples->stack[i]].frame,
-						     samples->cpu[i], (uint32_t)i };
-			if (!selection_has(&view->busy, i) || key->value(profile, place) != lane)
-				continue;
-			const uint32_t row = profile_frame_function(profile, place.frame)->row;
-			weights[row] += selection_cost(&view->busy, i).weight;
-			if (best == NO_ID || weights[row] > weights[best])
-				best = row;
-		}
-	}
-	return best;
+	struct timeline *view = state;
+	state_lanes_deinit(&view->states);
+	vec_deinit(&view->trail);
 }
 
 static void chosen_columns(const struct timeline *view, size_t *ret_first, size_t *ret_end)
@@ -215,122 +217,293 @@ static void chosen_columns(const struct timeline *view, size_t *ret_first, size_
 
 static void draw_detail(const struct timeline *view, struct canvas *canvas)
 {
-	const struct profile *profile = view->busy.profile;
-	AUTO_BUFFER struct buffer range = { 0 };
-	AUTO_BUFFER struct buffer facts = { 0 };
+	const struct profile *profile = view->axis.profile;
+	AUTO_BUFFER struct buffer range = { 0 }, facts = { 0 };
 	size_t first, end;
 	chosen_columns(view, &first, &end);
-	zooms_put_seconds(&range, time_of(view, first));
-	buffer_put_text(&range, " to ");
-	zooms_put_seconds(&range, time_of(view, end));
-	buffer_put_text(&range, " s");
-	const uint32_t function = view->marked ? NO_ID : hottest_at_cursor(view);
-	if (view->marked)
+	time_axis_put_range(&range, &view->axis, first, end);
+	if (view->marked) {
 		buffer_put_text(&facts, "Enter filters every view to this range");
-	else if (function != NO_ID)
-		buffer_printf(&facts, "hottest here: %s",
-			      profile_text(profile, profile->functions.data[function].name));
+	} else if (view->mode == MODE_STATES) {
+		const struct lane_cell cell =
+			state_lanes_cell(&view->states, cursor_spot(view).life, cursor_span(view));
+		state_paint_put_shares(&facts, &cell);
+	} else {
+		const uint32_t function =
+			activity_paint_hottest(&view->samples, view->lanes.cursor, view->column);
+		if (function != NO_ID)
+			buffer_printf(
+				&facts, "hottest here: %s",
+				profile_text(profile, profile->functions.data[function].name));
+	}
 	paint_detail(canvas, buffer_text(&range), buffer_text(&facts));
+}
+
+/* Underlines the wait under the cursor in row y, and describes it in the last rows. */
+static void draw_wait(const struct timeline *view, struct canvas *canvas, int y)
+{
+	const uint32_t sample = cursor_spot(view).sample;
+	if (sample == NO_ID || view->marked)
+		return;
+	const struct lane_span span = state_lanes_span(&view->states, sample);
+	struct pen pen =
+		pen_at(canvas, AXIS_FIRST_X + (int)time_axis_column(&view->axis, span.from_ns), y);
+	if (span.to_ns > span.from_ns)
+		pen_fill(&pen, STYLE_DIM, canvas_glyph(canvas, "▔", "~"),
+			 AXIS_FIRST_X + (int)time_axis_column(&view->axis, span.to_ns - 1) + 1);
+	AUTO_BUFFER struct buffer words = { 0 };
+	state_paint_put_sample(&words, &view->states, &view->axis, sample);
+	CLEANUP(textpane_deinit) struct textpane pane = { 0 };
+	text_put_safe(&pane.text, buffer_text(&words));
+	textpane_wrap(&pane, canvas, canvas->width - 3);
+	struct canvas rows = canvas_rows(canvas, canvas->height - WAIT_ROWS, WAIT_ROWS);
+	textpane_draw(&pane, &rows, 2, "");
+}
+
+static void draw_heading(const struct timeline *view, struct canvas *canvas, size_t first,
+			 size_t end)
+{
+	const bool of_states = view->mode == MODE_STATES;
+	struct pen pen = pen_at(canvas, 1, of_states);
+	pen_printf(&pen, STYLE_BOLD, "%-*s%*s", AXIS_LABEL_WIDTH - 1, lane_key(view)->heading,
+		   PERCENT_WIDTH,
+		   of_states				   ? "Ran"
+		   : view->samples.busy.filter.symbols.len ? "Total"
+							   : "Share");
+	time_axis_draw(&view->axis, &pen);
+	canvas_select(canvas, pen.y, AXIS_FIRST_X + (int)first, AXIS_FIRST_X + (int)end);
+	if (!of_states) {
+		activity_paint_sum(&view->samples, canvas, first, view->marked ? end : first);
+		return;
+	}
+	pen = pen_at(canvas, 1, 0);
+	state_paint_legend(&pen);
+	AUTO_FREE char *place = xasprintf("%zu/%zu ", view->lanes.cursor + 1, lane_count(view));
+	if (!canvas->on_paper && pen.end - pen.x >= (int)strlen(place))
+		pen_right(&pen, STYLE_DIM, place);
 }
 
 static void draw(struct browser *browser, void *state, struct canvas *canvas)
 {
 	struct timeline *view = state;
-	if (MAX(canvas->width, 1) != view->width)
+	if (canvas->width != view->width) {
+		remember_spot(view);
 		measure(browser, view, canvas->width);
-	const struct activity *activity = &view->activity;
-	if (!activity->lanes.len) {
+	}
+	if (!lane_count(view)) {
 		paint_empty(canvas, browser->selection);
 		return;
 	}
-	draw_axis(view, canvas);
-	draw_sum(view, canvas);
-	const size_t end =
-		list_fit(&view->lanes, activity->lanes.len, canvas->height - HEADING_ROWS - 1);
+	view->axis.input =
+		browser->profile->threads.data[lane_place(view, view->lanes.cursor).thread].input;
+	const bool tells_wait = view->mode == MODE_STATES && !canvas->on_paper;
+	struct canvas top = canvas_rows(canvas, 0, canvas->height - (tells_wait ? WAIT_ROWS : 0));
+	size_t first, end;
+	chosen_columns(view, &first, &end);
+	draw_heading(view, &top, first, end);
+	const int y = heading_rows(view);
+	const size_t end_lane =
+		list_fit(&view->lanes, lane_count(view), top.height - y - 1 - tells_wait);
 	AUTO_BUFFER struct buffer label = { 0 };
-	size_t first_column, end_column;
-	chosen_columns(view, &first_column, &end_column);
-	for (size_t i = view->lanes.top; i < end; i++, label.len = 0) {
-		const struct activity_lane *lane = &activity->lanes.data[i];
-		struct pen pen = pen_at(canvas, 1, HEADING_ROWS + (int)(i - view->lanes.top));
-		sort_key_put(&label, lane_key(view), browser->profile, lane->place);
-		pen_name(&pen, STYLE_PLAIN, buffer_text(&label), LABEL_WIDTH - 1);
-		pen.x = LABEL_WIDTH;
-		paint_percent(&pen, lane->cost, browser->selection->whole.weight);
-		draw_bars(view, &pen, lane->buckets, activity->peak, 0, 1);
-		if (i == view->lanes.cursor)
-			canvas_select(canvas, pen.y, 0, GRAPH_COLUMN - 1);
+	for (size_t i = view->lanes.top; i < end_lane; i++, label.len = 0) {
+		struct pen pen = pen_at(&top, 1, y + (int)(i - view->lanes.top));
+		const bool is_current = i == view->lanes.cursor;
+		sort_key_put(&label, lane_key(view), browser->profile, lane_place(view, i));
+		pen_name(&pen, STYLE_PLAIN, buffer_text(&label), AXIS_LABEL_WIDTH - 1);
+		pen.x = AXIS_LABEL_WIDTH;
+		if (view->mode == MODE_STATES)
+			state_paint_lane(&pen, &view->states, &view->states.lanes.data[i],
+					 &view->axis,
+					 is_current && tells_wait ? view->column : SIZE_MAX);
+		else
+			activity_paint_lane(&view->samples, &pen, i, first,
+					    view->marked ? end : first);
+		if (is_current)
+			canvas_select(&top, pen.y, 0, AXIS_FIRST_X - 1);
 	}
 	/* A full bar looks blank when reversed, so the cursor is a mark of its own. */
-	struct pen pen = pen_at(canvas, GRAPH_COLUMN + (int)first_column,
-				HEADING_ROWS + (int)(end - view->lanes.top));
+	struct pen pen =
+		pen_at(&top, AXIS_FIRST_X + (int)first, y + (int)(end_lane - view->lanes.top));
+	if (tells_wait)
+		draw_wait(view, canvas, pen.y);
 	if (!canvas->on_paper)
-		pen_fill(&pen, STYLE_HOT, canvas_glyph(canvas, "▲", "^"),
-			 GRAPH_COLUMN + (int)end_column);
-	canvas_select(canvas, 0, GRAPH_COLUMN + (int)first_column, GRAPH_COLUMN + (int)end_column);
-	draw_detail(view, canvas);
+		pen_fill(&pen, STYLE_HOT, canvas_glyph(canvas, "▲", "^"), AXIS_FIRST_X + (int)end);
+	draw_detail(view, &top);
 }
 
 static void zoom_to_range(struct browser *browser, struct timeline *view)
 {
 	size_t first, end;
 	chosen_columns(view, &first, &end);
-	const uint64_t limit_ns = browser->zooms.filter.to_ns;
+	const uint64_t end_ns = time_axis_time(&view->axis, end);
+	const bool has_limit = browser->zooms.filter.to_ns;
 	struct filter *filter = zooms_begin(&browser->zooms, ZOOM_TIME);
-	filter->from_ns = time_of(view, first);
-	filter->to_ns = limit_ns ? MIN(time_of(view, end), limit_ns) : time_of(view, end);
-	view->column = 0;
+	filter->from_ns = time_axis_time(&view->axis, first);
+	filter->to_ns = has_limit ? MIN(end_ns, view->axis.to_ns) : end_ns;
+	view->column = view->mode == MODE_STATES ? view->column : 0;
 }
 
-static size_t busiest_column(const struct timeline *view)
+static void depart(const struct browser *browser, struct timeline *view, enum view_id from,
+		   struct lane_spot spot)
 {
-	const uint64_t *buckets = view->activity.lanes.data[view->lanes.cursor].buckets;
-	size_t best = 0;
-	for (size_t i = 0; i < view->activity.bucket_count; i++)
-		if (buckets[i] > buckets[best])
-			best = i;
-	return best;
+	vec_push(&view->trail, (struct departure){ from, spot, browser->zooms.steps.len });
+}
+
+static bool come_back(struct browser *browser, struct timeline *view)
+{
+	const struct departure *last =
+		view->trail.len ? &view->trail.data[view->trail.len - 1] : NULL;
+	if (!last || browser->zooms.steps.len > last->zoom_steps)
+		return false;
+	view->trail.len--;
+	if (last->view == VIEW_TIMELINE)
+		leap(view, last->spot);
+	browser_show(browser, last->view);
+	return true;
+}
+
+void view_timeline_open(struct browser *browser, uint32_t sample)
+{
+	const struct profile *profile = browser->profile;
+	const enum view_id from = browser->view;
+	browser_show(browser, VIEW_TIMELINE);
+	struct timeline *view = browser_view_state(browser);
+	switch_mode(browser, view, browser->has_states ? MODE_STATES : MODE_TID);
+	depart(browser, view, from, (struct lane_spot){ 0 });
+	if (view->mode == MODE_STATES) {
+		const uint32_t life = lives_of_sample(&view->states.lives, sample);
+		if (life != NO_ID)
+			leap_to_sample(view, life, sample);
+		return;
+	}
+	const struct place place = { .thread = profile->samples.thread[sample] };
+	const uint32_t input = profile->threads.data[place.thread].input;
+	view->column = time_axis_column(&view->axis, profile->samples.time_ns[sample] -
+							     profile->inputs.data[input].start_ns);
+	for (size_t i = 0; i < lane_count(view); i++)
+		if (sort_key_equal(lane_key(view), profile, place, lane_place(view, i)))
+			list_leap(&view->lanes, i);
+}
+
+static bool is_wait(const struct browser *browser, uint32_t sample)
+{
+	return sample != NO_ID && browser->profile->samples.event[sample] == browser->wait_event;
+}
+
+static void follow_waker(struct browser *browser, struct timeline *view)
+{
+	const struct lane_spot here = cursor_spot(view);
+	if (!is_wait(browser, here.sample)) {
+		browser_say(browser, "The thread is not waiting here. [ and ] go to its waits.");
+		return;
+	}
+	const uint32_t wait = state_lanes_woken_wait(&view->states, here.sample);
+	const struct lane_spot there = state_lanes_waker(&view->states, wait);
+	AUTO_BUFFER struct buffer words = { 0 };
+	if (there.life != NO_ID) {
+		depart(browser, view, VIEW_TIMELINE, here);
+		leap(view, there);
+		if (there.time_ns < view->axis.from_ns || there.time_ns >= view->axis.to_ns)
+			buffer_put_text(&words, "Outside this range: ");
+	}
+	state_paint_put_waker(&words, &view->states, wait, there.life != NO_ID);
+	browser_say(browser, "%s", buffer_text(&words));
+}
+
+/* To the lane's longest wait, or to the next or the previous. */
+static void seek_wait(struct browser *browser, struct timeline *view, enum action action)
+{
+	const struct state_lanes *states = &view->states;
+	const struct lane_spot here = cursor_spot(view);
+	const struct lane_span from = is_wait(browser, here.sample)
+					      ? state_lanes_span(states, here.sample)
+					      : (struct lane_span){ here.time_ns, here.time_ns };
+	const bool backwards = action == ACTION_PREVIOUS_SAMPLED;
+	const uint32_t sample =
+		action == ACTION_HOTTEST
+			? state_lanes_main_wait(states, here.life, states->range, LANE_STATE_COUNT)
+			: state_lanes_next_wait(states, here.life,
+						backwards ? from.from_ns : from.to_ns, backwards);
+	const struct lane_span to =
+		sample == NO_ID ? (struct lane_span){ 0 } : state_lanes_span(states, sample);
+	if (to.to_ns > states->range.from_ns && to.from_ns < states->range.to_ns)
+		leap_to_sample(view, here.life, sample);
+	else
+		browser_say(browser, "The thread has no such wait in this range.");
+}
+
+static void act_on_waits(struct browser *browser, struct timeline *view, enum action action)
+{
+	if (!browser->has_states)
+		browser_say(browser,
+			    "This recording has no states or wakers; krec --off-cpu records them.");
+	else if (view->mode != MODE_STATES)
+		browser_say(browser, "Waits are in the lanes of states; s leads there.");
+	else if (action == ACTION_WAKER)
+		follow_waker(browser, view);
+	else
+		seek_wait(browser, view, action);
+}
+
+static void toggle_clock(struct browser *browser, struct timeline *view)
+{
+	if (view->axis.shows_clock || browser->profile->inputs.data[view->axis.input].start_unix_ns)
+		view->axis.shows_clock ^= true;
+	else
+		browser_say(browser, "This recording does not have the time of day.");
+}
+
+static bool move(struct timeline *view, enum action action)
+{
+	const size_t last = view->axis.columns - 1;
+	if (action == ACTION_LEFT)
+		view->column -= view->column > 0;
+	else if (action == ACTION_RIGHT)
+		view->column += view->column < last;
+	else if (action == ACTION_FIRST || action == ACTION_LAST)
+		view->column = action == ACTION_FIRST ? 0 : last;
+	else if (!list_move(&view->lanes, lane_count(view), action))
+		return false;
+	view->has_leapt = false;
+	return true;
 }
 
 static bool act(struct browser *browser, void *state, struct command command)
 {
 	struct timeline *view = state;
-	const size_t last = view->activity.bucket_count - 1;
 	const enum action action = command.action;
-	if (!view->activity.lanes.len)
+	if (action == ACTION_BACK && !view->marked)
+		return come_back(browser, view);
+	if (action == ACTION_FLIP)
+		switch_mode(browser, view, (view->mode + 1) % MODE_COUNT);
+	else if (!lane_count(view))
 		return false;
-	if (action == ACTION_LEFT) {
-		view->column -= view->column > 0;
-	} else if (action == ACTION_RIGHT) {
-		view->column += view->column < last;
-	} else if (action == ACTION_FIRST || action == ACTION_LAST) {
-		view->column = action == ACTION_FIRST ? 0 : last;
-	} else if (action == ACTION_HOTTEST) {
-		view->column = busiest_column(view);
-	} else if (action == ACTION_MARK || (action == ACTION_BACK && view->marked)) {
+	else if (action == ACTION_HOTTEST && view->mode != MODE_STATES)
+		view->column = activity_paint_busiest_column(&view->samples, view->lanes.cursor);
+	else if (action == ACTION_WAKER || action == ACTION_HOTTEST ||
+		 action == ACTION_NEXT_SAMPLED || action == ACTION_PREVIOUS_SAMPLED)
+		act_on_waits(browser, view, action);
+	else if (action == ACTION_CLOCK)
+		toggle_clock(browser, view);
+	else if (action == ACTION_ENTER)
+		zoom_to_range(browser, view);
+	else if (action == ACTION_MARK || action == ACTION_BACK) {
 		view->marked ^= true;
 		view->mark = view->column;
-	} else if (action == ACTION_ENTER) {
-		zoom_to_range(browser, view);
-	} else if (action == ACTION_FLIP) {
-		view->lane_key = (view->lane_key + 1) % ARRAY_SIZE(lane_keys);
-		view->lanes = (struct list){ 0 };
-		measure(browser, view, view->width);
-	} else {
-		return list_move(&view->lanes, view->activity.lanes.len, action);
-	}
+	} else
+		return move(view, action);
 	return true;
 }
 
 static void click(struct browser *browser, void *state, struct input input)
 {
 	struct timeline *view = state;
-	const size_t column =
-		MIN((size_t)MAX(input.x - GRAPH_COLUMN, 0), view->activity.bucket_count - 1);
+	const size_t column = MIN((size_t)MAX(input.x - AXIS_FIRST_X, 0), view->axis.columns - 1);
 	if (input.key == PRESS_MOUSE) {
-		list_click(&view->lanes, view->activity.lanes.len, input.y - HEADING_ROWS);
-		view->dragging = input.x >= GRAPH_COLUMN && view->activity.lanes.len;
+		list_click(&view->lanes, lane_count(view), input.y - heading_rows(view));
+		view->dragging = input.x >= AXIS_FIRST_X && lane_count(view);
 		view->column = view->dragging ? column : view->column;
+		view->has_leapt = false;
 		return;
 	}
 	if (view->dragging && column != view->column) {
@@ -344,17 +517,23 @@ static void click(struct browser *browser, void *state, struct input input)
 static void focus(struct browser *browser, void *state, struct focus *ret)
 {
 	const struct timeline *view = state;
-	if (!view->activity.lanes.len)
+	if (!lane_count(view))
 		return;
-	focus_on_function(ret, browser->profile, hottest_at_cursor(view), NULL);
-	ret->place_key = lane_keys[view->lane_key];
-	ret->place = view->activity.lanes.data[view->lanes.cursor].place;
+	ret->place_key = lane_keys[view->mode];
+	ret->place = lane_place(view, view->lanes.cursor);
+	if (view->mode != MODE_STATES)
+		focus_on_function(
+			ret, browser->profile,
+			activity_paint_hottest(&view->samples, view->lanes.cursor, view->column),
+			NULL);
+	else if (cursor_spot(view).sample != NO_ID)
+		focus_on_sample(ret, browser->profile, cursor_spot(view).sample);
 }
 
 static size_t rows(struct browser *browser, void *state)
 {
 	(void)browser;
-	return ((const struct timeline *)state)->activity.lanes.len + HEADING_ROWS;
+	return lane_count(state) + (size_t)heading_rows(state);
 }
 
 const struct view view_timeline = {
@@ -363,6 +542,7 @@ const struct view view_timeline = {
 	.fills_width = true,
 	.load = load,
 	.unload = unload,
+	.deinit = deinit,
 	.draw = draw,
 	.act = act,
 	.click = click,

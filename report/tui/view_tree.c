@@ -98,7 +98,7 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	}
 	const struct outline_row *row = outline_current(outline);
 	AUTO_BUFFER struct buffer facts = { 0 };
-	outline_put_share(&facts, row);
+	outline_put_share(&facts, browser->selection, row);
 	paint_detail(canvas, calltree_name(view->tree, row->node), buffer_text(&facts));
 }
 

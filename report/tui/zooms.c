@@ -77,7 +77,9 @@ static void put_time(struct buffer *out, const char *word, const void *member)
 }
 
 _Static_assert(offsetof(struct filter, to_ns) ==
-		       offsetof(struct filter, from_ns) + sizeof(uint64_t),
+			       offsetof(struct filter, from_ns) + sizeof(uint64_t) &&
+		       offsetof(struct filter, origin_unix_ns) ==
+			       offsetof(struct filter, to_ns) + sizeof(uint64_t),
 	       "the time range is moved as one part");
 
 #define MEMBER(name) offsetof(struct filter, name), sizeof((struct filter){ 0 }.name)
@@ -88,7 +90,7 @@ static const struct {
 	const char *word;
 	void (*put)(struct buffer *out, const char *word, const void *member);
 } parts[ZOOM_KIND_COUNT] = {
-	[ZOOM_TIME] = { offsetof(struct filter, from_ns), 2 * sizeof(uint64_t), "time ", put_time },
+	[ZOOM_TIME] = { offsetof(struct filter, from_ns), 3 * sizeof(uint64_t), "time ", put_time },
 	[ZOOM_IDLE] = { MEMBER(no_idle), "no idle", put_flag },
 	[ZOOM_CPU] = { MEMBER(cpus), "cpu ", put_numbers },
 	[ZOOM_CGROUP] = { MEMBER(cgroups), "cgroup ", put_names },
@@ -159,6 +161,11 @@ bool zooms_lift(struct zooms *zooms, enum zoom_kind kind)
 const char *zooms_keep(struct zooms *zooms, const char *text)
 {
 	return strpool_get(&zooms->patterns, strpool_add(&zooms->patterns, text));
+}
+
+bool zooms_have_thread(const struct zooms *zooms)
+{
+	return zooms->filter.tids.len || zooms->filter.pids.len || zooms->filter.comms.len;
 }
 
 bool zooms_has_where(const struct zooms *zooms, const char *text)

@@ -40,6 +40,8 @@ void zooms_set_search(struct zooms *zooms, const char *text);
 /* Zooms to a key's value, or out of it. False if no filter stands for that key. */
 bool zooms_toggle_place(struct zooms *zooms, const struct profile *profile, const char *key,
 			struct place place);
+/* Whether they pick a thread, a process or a command. */
+bool zooms_have_thread(const struct zooms *zooms);
 bool zooms_has_where(const struct zooms *zooms, const char *text);
 /* Adds an expression to those that must hold, or takes it away if it is one of them. */
 void zooms_toggle_where(struct zooms *zooms, const char *text);
