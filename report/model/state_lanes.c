@@ -154,9 +154,11 @@ enum lane_state lane_cell_state(const struct lane_cell *cell)
 	enum lane_state held = LANE_RUNNABLE;
 	for (enum lane_state state = held; state < LANE_ASLEEP; state++)
 		held = time_ns[state] > time_ns[held] ? state : held;
+	if (!lived_ns)
+		return LANE_STATE_COUNT;
 	if (time_ns[held] > time_ns[LANE_RUNNING] && time_ns[held] >= lived_ns / 4)
 		return held;
-	return time_ns[LANE_RUNNING] ? LANE_RUNNING : lived_ns ? LANE_ASLEEP : LANE_STATE_COUNT;
+	return time_ns[LANE_RUNNING] > (lived_ns - 1) / 100 ? LANE_RUNNING : LANE_ASLEEP;
 }
 
 static uint64_t awake_ns(const struct state_lane *lane)

@@ -58,9 +58,9 @@ struct lane_cell state_lanes_cell(const struct state_lanes *lanes, uint32_t life
 				  struct lane_span span);
 uint64_t lane_cell_lived_ns(const struct lane_cell *cell);
 /*
- * The state that stands for a cell, or LANE_STATE_COUNT outside the life. Sleep hides nothing: a
- * thread that ran at all is running, unless it was held up for longer and for a quarter of the
- * cell.
+ * The state that stands for a cell, or LANE_STATE_COUNT outside the life. Sleep hides little: a
+ * thread that ran for a hundredth of the cell is running, unless it was held up for longer than it
+ * ran and for a quarter of the cell.
  */
 enum lane_state lane_cell_state(const struct lane_cell *cell);
 

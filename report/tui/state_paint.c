@@ -73,8 +73,9 @@ void state_paint_lane(struct pen *pen, const struct state_lanes *lanes,
 	}
 }
 
-void state_paint_put_shares(struct buffer *out, const struct lane_cell *cell)
+void state_paint_put_shares(struct buffer *out, const struct lane_cell *cell, int width)
 {
+	const size_t start = out->len;
 	const uint64_t lived_ns = lane_cell_lived_ns(cell);
 	struct lane_cell rest = *cell;
 	if (!lived_ns)
@@ -83,10 +84,15 @@ void state_paint_put_shares(struct buffer *out, const struct lane_cell *cell)
 		enum lane_state most = 0;
 		for (enum lane_state state = 0; state < LANE_STATE_COUNT; state++)
 			most = rest.time_ns[state] > rest.time_ns[most] ? state : most;
+		const size_t before = out->len;
 		const double percent = cost_percent(rest.time_ns[most], lived_ns);
 		buffer_printf(out, "%s%s%.0f%% %s", comma, percent < 1 ? "<" : "",
 			      MAX(percent, 1.0), looks[most].name);
 		rest.time_ns[most] = 0;
+		if (*comma && (int)(out->len - start) > width) {
+			out->len = before;
+			return;
+		}
 	}
 }
 

@@ -8,7 +8,8 @@
 #include "report/tui/view.h"
 
 enum {
-	WAIT_ROWS = 2 /* below the detail line */
+	WAIT_ROWS = 2, /* below the detail line */
+	DETAIL_MARGIN = 6,
 };
 
 enum lane_mode {
@@ -227,7 +228,8 @@ static void draw_detail(const struct timeline *view, struct canvas *canvas)
 	} else if (view->mode == MODE_STATES) {
 		const struct lane_cell cell =
 			state_lanes_cell(&view->states, cursor_spot(view).life, cursor_span(view));
-		state_paint_put_shares(&facts, &cell);
+		state_paint_put_shares(&facts, &cell,
+				       canvas->width - DETAIL_MARGIN - (int)range.len);
 	} else {
 		const uint32_t function =
 			activity_paint_hottest(&view->samples, view->lanes.cursor, view->column);
