@@ -285,6 +285,19 @@ static void draw_heading(const struct timeline *view, struct canvas *canvas, siz
 		pen_right(&pen, STYLE_DIM, place);
 }
 
+/* Shortening leaves an ID whole, which it would take for a folder in 12:kworker/0:1. */
+static void draw_label(const struct timeline *view, struct pen *pen, size_t lane)
+{
+	AUTO_BUFFER struct buffer label = { 0 };
+	sort_key_put(&label, lane_key(view), view->axis.profile, lane_place(view, lane));
+	const char *text = buffer_text(&label);
+	const int digits = (int)strspn(text, "0123456789");
+	const int id = view->mode != MODE_COMM && text[digits] == ':' ? digits + 1 : 0;
+	pen_printf(pen, STYLE_PLAIN, "%.*s", id, text);
+	pen_name(pen, STYLE_PLAIN, text + id, AXIS_LABEL_WIDTH - 1 - id);
+	pen->x = AXIS_LABEL_WIDTH;
+}
+
 static void draw(struct browser *browser, void *state, struct canvas *canvas)
 {
 	struct timeline *view = state;
@@ -306,13 +319,10 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	const int y = heading_rows(view);
 	const size_t end_lane =
 		list_fit(&view->lanes, lane_count(view), top.height - y - 1 - tells_wait);
-	AUTO_BUFFER struct buffer label = { 0 };
-	for (size_t i = view->lanes.top; i < end_lane; i++, label.len = 0) {
+	for (size_t i = view->lanes.top; i < end_lane; i++) {
 		struct pen pen = pen_at(&top, 1, y + (int)(i - view->lanes.top));
 		const bool is_current = i == view->lanes.cursor;
-		sort_key_put(&label, lane_key(view), browser->profile, lane_place(view, i));
-		pen_name(&pen, STYLE_PLAIN, buffer_text(&label), AXIS_LABEL_WIDTH - 1);
-		pen.x = AXIS_LABEL_WIDTH;
+		draw_label(view, &pen, i);
 		if (view->mode == MODE_STATES)
 			state_paint_lane(&pen, &view->states, &view->states.lanes.data[i],
 					 &view->axis,

@@ -42,6 +42,17 @@ static struct input choose_input(const struct canvas *canvas, enum view_id view,
 	}
 }
 
+/* From a wait to the timeline and along its wakers, which random keys would seldom do. */
+static void follow_a_wait(struct screen *screen, struct dice *dice)
+{
+	browser_handle(screen->browser, (struct input){ PRESS_ESCAPE });
+	browser_handle(screen->browser, (struct input){ '1' + VIEW_WAITS });
+	for (uint64_t i = dice_roll(dice, 8); i; i--)
+		browser_handle(screen->browser, (struct input){ PRESS_DOWN });
+	for (const char *key = "\nww]c\nw\033\033"; *key; key++)
+		press(screen, (struct input){ (uint8_t)*key });
+}
+
 void fuzz_browse(const struct browser_options *options, struct dice *dice)
 {
 	static const int sizes[][2] = { { 80, 16 }, { 132, 10 }, { 40, 12 }, { 9, 5 } };
@@ -61,6 +72,8 @@ void fuzz_browse(const struct browser_options *options, struct dice *dice)
 		for (int i = dice_roll(dice, 2) ? PRESSES_PER_VIEW : 0; i; i--)
 			press(&screen, choose_input(&screen.canvas, view, dice));
 	}
+	if (profile_find_event(options->profile, UNIT_OFF_CPU_NS) != NO_ID)
+		follow_a_wait(&screen, dice);
 	browser_destroy(screen.browser);
 	canvas_deinit(&screen.canvas);
 	for (int i = 1;; i++) {

@@ -1,5 +1,6 @@
 #include "libcommon/base/text.h"
 #include "tests/unit/report/tui/screen.h"
+#include "tests/unit/report/tui/small_waits.h"
 #include "tests/unit/small_fields.h"
 
 #include <glob.h>
@@ -364,4 +365,18 @@ TEST(random_keys_are_clean_with_fields_groups_and_branches)
 	AUTO_FREE char *plain = small_kernel_write(SMALL_WHOLE);
 	AUTO_FREE char *against_plain = xasprintf("--diff %s", plain);
 	mash(broken, against_plain, 31, 15000);
+}
+
+TEST(random_keys_are_clean_with_waits_of_any_kind)
+{
+	AUTO_FREE char *path = small_waits_write();
+	AUTO_FREE char *stateless = small_waits_write_stateless();
+	AUTO_FREE char *with_both = xasprintf("--wall --diff %s %s", stateless, stateless);
+	mash(path, "--tui --waits", 40, 10000);
+	mash(path, with_both, 41, 5000);
+	mash(stateless, "--tui --waits", 42, 3000);
+	for (unsigned seed = 0; seed < 4; seed++) {
+		AUTO_FREE char *nonsense = small_waits_write_nonsense(seed);
+		mash(nonsense, "--tui --waits", 43 + seed, 3000);
+	}
 }
