@@ -6,6 +6,7 @@
 #include "report/tui/field_commands.h"
 
 enum {
+	SLOW_WAITS = 200000, /* so many take a noticeable time */
 	MAX_PLACES = 200,
 	MAX_IDLE_PLACES = 100,
 	NUMBERS_WIDTH = 40, /* of a place's line, before its words */
@@ -144,6 +145,8 @@ static void load(struct browser *browser, void *state)
 		selection_refilter(view->selection, &filter);
 	else
 		view->selection = selection_create(browser->profile, &filter);
+	if (view->selection->whole.samples >= SLOW_WAITS)
+		browser_announce(browser, "Adding up the waits");
 	CLEANUP(wait_table_deinit) struct wait_table table;
 	wait_table_init(&table, view->selection);
 	put_summary(&view->summary, &table);
