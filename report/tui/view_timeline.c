@@ -32,21 +32,21 @@ struct departure {
 
 struct timeline {
 	enum lane_mode mode;
-	struct time_axis axis;
 	int width; /* that the axis was made for */
+	struct time_axis axis;
 	struct activity_paint samples;
-	bool has_states; /* they are made on first use, and outlast the zooms */
 	struct state_lanes states;
 	struct list lanes;
 	size_t column;
-	bool marked;
 	size_t mark;
-	bool dragging;
 	/* The cursor among the states, more exactly than lane and column can say. */
-	bool has_spot;
 	struct lane_spot spot;
-	bool has_leapt; /* to that spot, whose sample holds until the cursor moves */
 	VEC(struct departure) trail;
+	bool has_states; /* they are made on first use, and outlast the zooms */
+	bool has_spot;
+	bool has_leapt; /* to that spot, whose sample holds until the cursor moves */
+	bool marked;
+	bool dragging;
 };
 
 static const struct sort_key *lane_key(const struct timeline *view)

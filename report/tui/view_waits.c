@@ -285,11 +285,13 @@ static bool act(struct browser *browser, void *state, struct command command)
 	const uint32_t sample = current_sample(view);
 	const size_t before = view->list.cursor;
 	if (action == ACTION_NEXT_EVENT || action == ACTION_PREVIOUS_EVENT ||
-	    action == ACTION_WEIGHT_MENU)
+	    action == ACTION_WEIGHT_MENU) {
 		browser_say(browser, "This view is always of waits, each by its length.");
-	else if (!view->rows.len)
+		return true;
+	}
+	if (!view->rows.len)
 		return false;
-	else if (browser_seeks(browser, command))
+	if (browser_seeks(browser, command))
 		seek(browser, view, action);
 	else if (action == ACTION_ENTER && sample == NO_ID)
 		browser_say(browser, "This line stands for no wait.");
