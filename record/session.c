@@ -6,6 +6,7 @@
 #include "record/closer.h"
 #include "record/events/choice.h"
 #include "record/events/tracefs.h"
+#include "record/events/wait_streams.h"
 #include "record/host/signals.h"
 #include "record/host/thread.h"
 #include "record/probe_lookup.h"
@@ -52,6 +53,9 @@ static struct error *open_events(struct session *session)
 				       session->workload.pid);
 	if (error)
 		return error;
+	if (settings->sampling.off_cpu && session->features.cpu_wide && !session->target.cpu_wide)
+		session->target.cpu_wide = session->target.filtered =
+			wait_streams_suit_whole_cpus(&session->target);
 	tracefs_init(&session->tracefs);
 	const struct event_dirs dirs = { PMU_DIR, session->tracefs.dir, "/proc/kallsyms",
 					 probe_lookup };

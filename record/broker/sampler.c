@@ -40,6 +40,9 @@ static const struct ring *ring_for(const struct sampler *sampler, size_t index,
 		return &sampler->kernel_rings.data[index];
 	if (stream->role == STREAM_SIDEBAND)
 		return &sampler->sideband_rings.data[index];
+	if (stream->role == STREAM_SWITCHES &&
+	    sched_tracepoints_time_switches(&sampler->table.sched))
+		return NULL;
 	const struct sampler_cpu *cpu = &sampler->cpus.data[index];
 	const bool served = stream->variant
 				    ? cpu->sampled && pmu_serves(stream->variant, cpu->number)

@@ -21,8 +21,8 @@ enum stream_role {
 	STREAM_SLEEPS, /* the stack at one context switch in `period` */
 	STREAM_PLACES, /* enough of every switch to know a stack again, while those are rationed */
 	STREAM_WAKERS, /* the stack at one waking in `period` */
-	STREAM_SWITCHES, /* the time of every context switch */
-	STREAM_STATES,	 /* the state in which a thread leaves, unless that is a plain sleep */
+	STREAM_SWITCHES, /* the time of every context switch, unless the next gives it */
+	STREAM_STATES,	 /* the state in which a thread leaves */
 	STREAM_WAKINGS,	 /* the time of every waking, and who woke whom */
 	STREAM_LOCKS,	 /* the kernel lock that a thread is about to sleep on */
 	STREAM_SIDEBAND, /* mappings and tasks, and the calls of mremap */
@@ -89,14 +89,21 @@ struct remap_tracepoints {
 /* A tracepoint of the scheduler's, and where the fields that krec reads lie in its raw data. */
 struct sched_tracepoint {
 	uint32_t id; /* NO_ID where krec cannot use it, or has no need to */
-	uint32_t offsets[2];
+	uint32_t offsets[3];
 };
 
 struct sched_tracepoints {
 	struct sched_tracepoint waking;	  /* pid */
-	struct sched_tracepoint switches; /* prev_pid and prev_state */
+	struct sched_tracepoint switches; /* prev_pid, prev_state and next_pid */
 	struct sched_tracepoint locks;	  /* lock_addr */
+	bool knows_next;		  /* whether next_pid is enough to tell a recorded thread */
 };
+
+/* Whether STREAM_STATES times the switches too, in one record where STREAM_SWITCHES takes two. */
+static inline bool sched_tracepoints_time_switches(const struct sched_tracepoints *sched)
+{
+	return sched->switches.id != NO_ID && sched->knows_next;
+}
 
 /* Borrowed by the streams. */
 struct streams_input {

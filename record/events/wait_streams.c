@@ -1,10 +1,13 @@
 #include "record/events/wait_streams.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/sched/waits.h"
 #include "record/events/tracefs.h"
 #include "record/host/machine.h"
+#include "record/host/proc.h"
 
 #define IN_INTERRUPT "common_flags & 0x18"
+#define LISTENING_NS (10 * NS_PER_MS)
 
 /*
  * One stream for each period, of which one is enabled at a time: a new period would not reach the
@@ -23,6 +26,31 @@ uint64_t wait_streams_period_for(uint64_t rate_hz)
 	return steps[i].period;
 }
 
+struct switch_counts {
+	uint64_t time_ns;
+	uint64_t all; /* those from idle too */
+	uint64_t own;
+};
+
+static struct switch_counts count_switches(const struct target *target)
+{
+	struct switch_counts counts = { machine_now_ns(), proc_count_switches(), 0 };
+	struct proc_status status;
+	vec_for_each(tid, &target->sampled_tids)
+		counts.own += proc_read_status(*tid, &status) ? status.switches : 0;
+	return counts;
+}
+
+bool wait_streams_suit_whole_cpus(const struct target *target)
+{
+	const struct switch_counts first = count_switches(target);
+	clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){ .tv_nsec = LISTENING_NS }, NULL);
+	const struct switch_counts last = count_switches(target);
+	const uint64_t all = last.all - first.all, own = last.own - MIN(first.own, last.own);
+	return own >= all / 3 ||
+	       all * NS_PER_S <= steps[0].max_rate_hz * (last.time_ns - first.time_ns);
+}
+
 uint32_t wait_streams_argument_register(enum arch arch)
 {
 	enum {
@@ -34,16 +62,18 @@ uint32_t wait_streams_argument_register(enum arch arch)
 }
 
 static struct sched_tracepoint find(const char *dir, const char *system, const char *name,
-				    const char *first, const char *second)
+				    const char *const fields[])
 {
 	struct sched_tracepoint found = { .id = tracefs_find_id(dir, system, name) };
-	const char *const fields[] = { first, second };
-	for (size_t i = 0; i < ARRAY_SIZE(fields) && fields[i] && found.id != NO_ID; i++) {
+	for (size_t i = 0; fields[i] && found.id != NO_ID; i++) {
 		found.offsets[i] = tracefs_find_field(dir, system, name, fields[i]);
 		found.id = found.offsets[i] == NO_ID ? NO_ID : found.id;
 	}
 	return found;
 }
+
+#define FIND(dir, system, name, ...) \
+	find(dir, system, name, (const char *const[]){ __VA_ARGS__, NULL })
 
 struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 						       const struct settings *settings,
@@ -52,9 +82,11 @@ struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 	/* Whoever may read a tracepoint's fields may also open events on whole CPUs. */
 	const char *dir = settings->sampling.off_cpu && features->cpu_wide ? tracefs_dir : NULL;
 	return (struct sched_tracepoints){
-		.waking = find(dir, "sched", "sched_waking", "pid", NULL),
-		.switches = find(dir, "sched", "sched_switch", "prev_pid", "prev_state"),
-		.locks = find(dir, "lock", "contention_begin", "lock_addr", NULL),
+		.waking = FIND(dir, "sched", "sched_waking", "pid"),
+		.switches =
+			FIND(dir, "sched", "sched_switch", "prev_pid", "prev_state", "next_pid"),
+		.locks = FIND(dir, "lock", "contention_begin", "lock_addr"),
+		.knows_next = !settings->target.cgroup && !machine_self()->in_pid_namespace,
 	};
 }
 
@@ -152,7 +184,8 @@ static void add_tracepoints(const struct streams_input *input, stream_vec *out)
 	if (sched->switches.id != NO_ID) {
 		struct stream states = every_hit(input, STREAM_STATES, sched->switches.id);
 		/* In a PID namespace, each switch tells the ID under which its thread is woken. */
-		states.filter = machine_self()->in_pid_namespace ? NULL : "prev_state & 0x0e";
+		if (!sched->knows_next && !machine_self()->in_pid_namespace) /* not plain sleeps */
+			states.filter = "prev_state & 0x0e";
 		add(states, out);
 	}
 	if (sched->locks.id != NO_ID) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/events/streams.h"
+#include "record/events/target.h"
 
 enum {
 	WAIT_STREAMS_PLACE_FRAMES = 24 /* of the chain of frame pointers, in a STREAM_PLACES */
@@ -14,6 +15,12 @@ enum {
 struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 						       const struct settings *settings,
 						       const struct perf_features *features);
+/*
+ * Events on threads are stopped and started at each switch, which costs more than all the records.
+ * Events on whole CPUs are not, but there strangers' switches use up the target's ration of stacks.
+ * So this counts both kinds of switch for a moment, and says whether the strangers' do no harm.
+ */
+bool wait_streams_suit_whole_cpus(const struct target *target);
 /* The streams of one ration come by rising period. */
 void wait_streams_add(const struct streams_input *input, stream_vec *out);
 /* The period of a ration's streams that suits so many events a second on the busiest CPU. */

@@ -36,6 +36,9 @@ bool proc_read_status(uint32_t tid, struct proc_status *ret)
 			ret->uid = last_number(&line);
 		else if (span_equals(key, "Threads:"))
 			ret->threads = last_number(&line);
+		else if (span_equals(key, "voluntary_ctxt_switches:") ||
+			 span_equals(key, "nonvoluntary_ctxt_switches:"))
+			ret->switches += lines_number(&line, 10);
 		else if (span_equals(key, "VmSize:"))
 			ret->has_memory = true;
 	}
@@ -76,4 +79,16 @@ bool proc_read_stat(uint32_t pid, struct proc_stat *ret)
 	ret->code_start = lines_number(&line, 10);
 	ret->code_end = lines_number(&line, 10);
 	return !line.failed;
+}
+
+uint64_t proc_count_switches(void)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+	if (!system_file_read(SYSTEM_CPU_TIMES, 0, "", &text))
+		return 0;
+	struct cursor in = cursor_make(text.data, text.len);
+	for (struct cursor line; lines_next(&in, &line);)
+		if (span_equals(lines_word(&line), "ctxt"))
+			return lines_number(&line, 10);
+	return 0;
 }

@@ -11,7 +11,8 @@ struct proc_status {
 	uint32_t namespace_pid; /* as it sees itself */
 	uint32_t uid;		/* for access to files */
 	uint32_t threads;
-	bool has_memory; /* a kernel thread has none */
+	uint64_t switches; /* how often the thread has left a CPU */
+	bool has_memory;   /* a kernel thread has none */
 };
 
 /* These two never block. */
@@ -33,3 +34,5 @@ struct proc_stat {
 
 /* It can block on a process that is stuck: call it through a guard. */
 MUST_USE bool proc_read_stat(uint32_t pid, struct proc_stat *ret);
+/* How often any CPU has switched threads, or gone to or from idle. 0 if that is unknown. */
+uint64_t proc_count_switches(void);

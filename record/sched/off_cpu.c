@@ -293,18 +293,23 @@ static void switch_in(struct off_cpu *off_cpu, struct followed_thread *thread,
 }
 
 static void switch_out(struct off_cpu *off_cpu, struct followed_thread *thread,
-		       const struct perf_sideband *record)
+		       const struct perf_origin *origin, enum wait_state state)
 {
 	if (thread->looked_ns)
 		held_stack_clear(&thread->stack);
 	thread->looked_ns = 0;
 	thread->is_in_doubt = thread->continues = false;
-	thread->waiter.cpu = record->origin.cpu;
-	thread_clock_leave(&thread->clock, record->origin.time_ns,
-			   record->context_switch.preempted ? WAIT_PREEMPTED
-							    : thread->blocked_state);
+	thread->waiter.cpu = origin->cpu;
+	thread_clock_leave(&thread->clock, origin->time_ns, state);
 	if (!thread->stack.frames.len)
 		watch(off_cpu, thread);
+}
+
+/* On whole CPUs, strangers use up stacks too. krec's own looks must not cause more looks. */
+static void count_stranger(struct off_cpu *off_cpu, const struct perf_origin *origin)
+{
+	rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
+		      origin->tid && !is_krec(off_cpu, origin->pid));
 }
 
 void off_cpu_see_ring(struct off_cpu *off_cpu, uint32_t cpu, uint64_t time_ns)
@@ -319,16 +324,38 @@ void off_cpu_switch(struct off_cpu *off_cpu, const struct perf_sideband *record)
 	const struct perf_origin *origin = &record->origin;
 	off_cpu_see_ring(off_cpu, origin->cpu, origin->time_ns);
 	struct followed_thread *thread = off_cpu_get(off_cpu, origin);
-	/* On whole CPUs, strangers use up stacks too. krec's own looks must not cause more looks.
-	 */
-	if (!thread)
-		rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
-			      record->context_switch.out && origin->tid &&
-				      !is_krec(off_cpu, origin->pid));
-	else if (record->context_switch.out)
-		switch_out(off_cpu, thread, record);
-	else
+	if (thread && record->context_switch.out)
+		switch_out(off_cpu, thread, origin,
+			   record->context_switch.preempted ? WAIT_PREEMPTED
+							    : thread->blocked_state);
+	else if (thread)
 		switch_in(off_cpu, thread, origin);
+	else if (record->context_switch.out)
+		count_stranger(off_cpu, origin);
+}
+
+void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *previous,
+			    enum wait_state state, uint32_t next_tid)
+{
+	/* Everyone's switches come here. With events on threads, only those can add a thread. */
+	const bool is_cpu_wide = off_cpu->options.table->target->cpu_wide;
+	struct followed_thread *thread =
+		is_cpu_wide ? off_cpu_get(off_cpu, previous) : off_cpu_find(off_cpu, previous->tid);
+	if (thread && state != WAIT_STATE_COUNT)
+		switch_out(off_cpu, thread, previous, state);
+	else if (is_cpu_wide)
+		count_stranger(off_cpu, previous);
+
+	struct perf_origin next = *previous;
+	thread = off_cpu_find(off_cpu, next_tid);
+	const struct task *task = !thread && is_cpu_wide ? live_task(off_cpu, next_tid) : NULL;
+	if (task) {
+		next.pid = task->process->pid;
+		next.tid = next_tid;
+		thread = off_cpu_get(off_cpu, &next);
+	}
+	if (thread)
+		switch_in(off_cpu, thread, &next);
 }
 
 static void follow_fork(struct off_cpu *off_cpu, const struct perf_sideband *record)

@@ -31,12 +31,18 @@ static void add_sleep(struct off_cpu *off_cpu, const struct stream *stream,
 
 static void add_state(struct off_cpu *off_cpu, const struct perf_sample *sample)
 {
-	const uint32_t *offsets = off_cpu->options.table->sched.switches.offsets;
+	const struct sched_tracepoints *sched = &off_cpu->options.table->sched;
+	const uint32_t *offsets = sched->switches.offsets;
+	const enum wait_state state = wait_state_of_switch(read_raw(sample, offsets[1], 4));
+	if (sched_tracepoints_time_switches(sched)) {
+		off_cpu_switch_between(off_cpu, &sample->origin, state,
+				       (uint32_t)read_raw(sample, offsets[2], 4));
+		return;
+	}
 	/* On a cgroup or on threads, only the target's own records tell who is in it. */
 	struct followed_thread *thread = off_cpu_find(off_cpu, sample->origin.tid);
 	if (!thread)
 		return;
-	const enum wait_state state = wait_state_of_switch(read_raw(sample, offsets[1], 4));
 	thread->blocked_state = wait_state_is_blocked(state) ? state : WAIT_SLEEPING;
 	if (machine_self()->in_pid_namespace && !thread->global_tid) {
 		thread->global_tid = (uint32_t)read_raw(sample, offsets[0], 4);
@@ -133,7 +139,7 @@ void off_cpu_add_sample(struct off_cpu *off_cpu, const struct stream *stream,
 	struct followed_thread *thread;
 	if (stream->role == STREAM_SLEEPS || stream->role == STREAM_PLACES)
 		add_sleep(off_cpu, stream, sample);
-	else if (stream->role == STREAM_STATES)
+	else if (stream->role == STREAM_STATES && sched->switches.id != NO_ID)
 		add_state(off_cpu, sample);
 	else if (stream->role == STREAM_WAKINGS && sched->waking.id != NO_ID)
 		add_waking(off_cpu, sample);

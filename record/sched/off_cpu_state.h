@@ -67,6 +67,9 @@ static inline struct followed_thread *off_cpu_find(const struct off_cpu *off_cpu
 
 /* As off_cpu_find(), but a thread that is recorded and has not ended is added. */
 struct followed_thread *off_cpu_get(struct off_cpu *off_cpu, const struct perf_origin *origin);
+/* One record for both sides of a switch. `state` is as from wait_state_of_switch(). */
+void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *previous,
+			    enum wait_state state, uint32_t next_tid);
 void off_cpu_name_waker(struct off_cpu *off_cpu, struct waker *waker);
 /* Whether the waker's stack that is held is that of the waking that counts. */
 bool off_cpu_has_waker_stack(const struct followed_thread *thread);

@@ -16,8 +16,11 @@ void rig_require(struct error *error)
 
 struct ring rig_make_ring(uint32_t cpu, int fd, size_t size)
 {
-	return (struct ring){ fd, cpu, .control = xcalloc(1, sizeof(struct perf_event_mmap_page)),
-			      .data = xcalloc(1, size), .size = size };
+	return (struct ring){ .fd = fd,
+			      .cpu = cpu,
+			      .control = xcalloc(1, sizeof(struct perf_event_mmap_page)),
+			      .data = xcalloc(1, size),
+			      .size = size };
 }
 
 bool rig_produce(struct ring *ring, const void *record, size_t size)
@@ -60,7 +63,7 @@ static void make_sampler(struct rig *rig)
 						  : 0 },
 		.modules = { NO_ID, NO_ID, NO_ID, NO_ID },
 		.sched = { { 1, { RIG_RAW_PID } },
-			   { 2, { RIG_RAW_PID, RIG_RAW_STATE } },
+			   { 2, { RIG_RAW_PID, RIG_RAW_STATE, RIG_RAW_NEXT } },
 			   { 3, { RIG_RAW_PID } } },
 		.sideband_layout = streams_sideband_layout(&rig->features),
 	};

@@ -12,9 +12,11 @@
 enum {
 	RIG_CPUS = 2,
 	RIG_START_NS = 1000,
-	/* Where the raw data of the scheduler's tracepoints has a TID or a lock, and a state. */
+	/* Where the raw data of the scheduler's tracepoints has a TID or a lock, a state, and the
+	 * next TID. */
 	RIG_RAW_PID = 4,
 	RIG_RAW_STATE = 8,
+	RIG_RAW_NEXT = 12,
 };
 
 /* Set the first four members, and `features` and `target` if their defaults will not do. */

@@ -19,6 +19,7 @@ struct simulation {
 	struct rig rig;
 	uint64_t seed;
 	uint64_t now_ns;
+	bool is_traced; /* sched_switch alone tells of switches */
 	struct simulated_thread {
 		bool is_running;
 		enum wait_state state;
@@ -48,13 +49,15 @@ static uint64_t task_of(size_t thread)
 	return (uint64_t)(PID + thread) << 32 | PID;
 }
 
+/* If `thread` is THREADS, it is the idle thread, and `about` comes next. */
 static void trace(struct simulation *sim, enum stream_role role, size_t thread, size_t about,
 		  uint32_t state)
 {
 	const struct stream_table *table = &sim->rig.sampler.table;
 	const uint64_t id = (uint64_t)(stream_table_first(table, role) - table->streams.data);
 	PRODUCE(&sim->rig.sampler.sample_rings.data[0], PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
-		id, 0, task_of(thread), sim->now_ns, 12, (uint64_t)state << 32 | (PID + about));
+		id, 0, thread == THREADS ? 0 : task_of(thread), sim->now_ns, 20,
+		(uint64_t)state << 32 | (PID + about), thread == THREADS ? PID + about : 0);
 }
 
 static void enter(struct simulation *sim, size_t index, bool is_running, enum wait_state state)
@@ -62,7 +65,10 @@ static void enter(struct simulation *sim, size_t index, bool is_running, enum wa
 	struct simulated_thread *thread = &sim->threads[index];
 	thread->time_ns[thread->state] += thread->is_running ? 0 : sim->now_ns - thread->since_ns;
 	thread->count += !is_running;
-	if (is_running != thread->is_running)
+	if (is_running != thread->is_running && sim->is_traced)
+		trace(sim, STREAM_STATES, is_running ? THREADS : index, index,
+		      wait_state_is_blocked(state) ? 1U << state : 0);
+	else if (is_running != thread->is_running)
 		PRODUCE(&sim->rig.sampler.sample_rings.data[0], PERF_RECORD_SWITCH,
 			is_running ? 0
 				   : PERF_RECORD_MISC_SWITCH_OUT |
@@ -86,7 +92,7 @@ static void step(struct simulation *sim)
 		const enum wait_state states[] = { WAIT_SLEEPING, WAIT_UNINTERRUPTIBLE,
 						   WAIT_STOPPED, WAIT_PREEMPTED };
 		const enum wait_state state = states[dice % ARRAY_SIZE(states)];
-		if (state == WAIT_UNINTERRUPTIBLE || state == WAIT_STOPPED)
+		if (!sim->is_traced && (state == WAIT_UNINTERRUPTIBLE || state == WAIT_STOPPED))
 			trace(sim, STREAM_STATES, index, index, 1U << state);
 		enter(sim, index, false, state);
 	} else if (wait_state_is_blocked(thread->state) && other != index) {
@@ -118,6 +124,8 @@ static void start(struct simulation *sim, uint64_t seed)
 		sim->threads[i].since_ns = sim->now_ns;
 		enter(sim, i, true, WAIT_WOKEN);
 	}
+	rig_process(&sim->rig, ++sim->now_ns);
+	sim->rig.sampler.table.sched.knows_next = sim->is_traced = seed % 2;
 }
 
 static struct replay *finish(struct simulation *sim)
