@@ -14,6 +14,8 @@
 #define LOOK_AGE_NS NS_PER_MS
 #define LATE_LOOK_AGE_NS (8 * NS_PER_MS)
 #define LOOKS_PER_TICK_NS (10 * NS_PER_MS)
+/* A thread's first waits use up no ration, or starting a large pool would cost it its stacks. */
+#define FREE_WAITS 8
 
 static void note_what_is_unseen(const struct off_cpu_options *options)
 {
@@ -287,7 +289,8 @@ static void switch_in(struct off_cpu *off_cpu, struct followed_thread *thread,
 		thread->last_look_was_late = thread->looked_ns > origin->time_ns;
 	const struct time_away away = thread_clock_return(&thread->clock, origin->time_ns);
 	rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
-		      !thread->continues && time_away_length(&away) < LONG_WAIT_NS);
+		      ++thread->waits > FREE_WAITS && !thread->continues &&
+			      time_away_length(&away) < LONG_WAIT_NS);
 	put_time_away(off_cpu, thread, away, origin->time_ns);
 	forget_wait(thread);
 }
@@ -343,7 +346,7 @@ void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *p
 		is_cpu_wide ? off_cpu_get(off_cpu, previous) : off_cpu_find(off_cpu, previous->tid);
 	if (thread && state != WAIT_STATE_COUNT)
 		switch_out(off_cpu, thread, previous, state);
-	else if (is_cpu_wide)
+	else if (is_cpu_wide && state != WAIT_STATE_COUNT)
 		count_stranger(off_cpu, previous);
 
 	struct perf_origin next = *previous;
@@ -419,32 +422,36 @@ void off_cpu_note_loss(struct off_cpu *off_cpu, uint32_t cpu, uint64_t time_ns, 
 
 /* Returns whether the thread must be watched further. */
 static bool attend(struct off_cpu *off_cpu, struct followed_thread *thread, uint64_t now_ns,
-		   uint64_t deadline_ns)
+		   uint64_t deadline_ns, size_t *backlog)
 {
 	if (now_ns > thread->short_waits.first_ns + MERGE_SPAN_NS)
 		flush(off_cpu, thread);
 	const bool lacks_stack = thread_clock_is_blocked(&thread->clock) && !thread->looked_ns &&
 				 !thread->stack.frames.len;
 	const uint64_t age_ns = thread->last_look_was_late ? LATE_LOOK_AGE_NS : LOOK_AGE_NS;
-	if (lacks_stack && now_ns >= thread->clock.left_ns + age_ns &&
-	    machine_now_ns() < deadline_ns)
+	const bool is_due = lacks_stack && now_ns >= thread->clock.left_ns + age_ns;
+	if (is_due && machine_now_ns() < deadline_ns)
 		look(off_cpu, thread);
+	else
+		*backlog += is_due;
 	return (lacks_stack && !thread->looked_ns) || thread->short_waits.merged.len;
 }
 
-static void attend_to_watched(struct off_cpu *off_cpu, uint64_t now_ns)
+/* Returns how many are due for a look that there was no time for. */
+static size_t attend_to_watched(struct off_cpu *off_cpu, uint64_t now_ns)
 {
 	const uint64_t deadline_ns = machine_now_ns() + LOOKS_PER_TICK_NS;
-	size_t kept = 0;
+	size_t kept = 0, backlog = 0;
 	vec_for_each(tid, &off_cpu->watched) {
 		struct followed_thread *thread = off_cpu_find(off_cpu, *tid);
 		if (!thread || !thread->is_watched || !live_task(off_cpu, *tid))
 			continue;
-		thread->is_watched = attend(off_cpu, thread, now_ns, deadline_ns);
+		thread->is_watched = attend(off_cpu, thread, now_ns, deadline_ns, &backlog);
 		if (thread->is_watched)
 			off_cpu->watched.data[kept++] = *tid;
 	}
 	off_cpu->watched.len = kept;
+	return backlog;
 }
 
 /* With is_last, nothing is left for later. */
@@ -482,8 +489,7 @@ void off_cpu_settle(struct off_cpu *off_cpu, uint64_t now_ns)
 
 void off_cpu_tick(struct off_cpu *off_cpu, uint64_t now_ns)
 {
-	rations_adjust(&off_cpu->rations, now_ns);
-	attend_to_watched(off_cpu, now_ns);
+	rations_adjust(&off_cpu->rations, now_ns, attend_to_watched(off_cpu, now_ns));
 	if (now_ns >= off_cpu->settled_ns + SETTLE_INTERVAL_NS)
 		put_open_waits(off_cpu, now_ns, false);
 }

@@ -20,6 +20,7 @@ struct followed_thread {
 	struct waiter waiter;
 	uint32_t global_tid; /* as tracepoints give it, in a PID namespace; else 0 */
 	uint64_t born_ns;
+	uint64_t waits;
 	struct thread_clock clock;
 	struct short_waits short_waits;
 	uint64_t contended_addr;

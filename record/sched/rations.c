@@ -5,8 +5,9 @@
 #include "record/sandbox/requests.h"
 
 #define RATE_WINDOW_NS (15 * NS_PER_MS)
+#define MAX_BACKLOG 32
 
-void rations_adjust(struct rations *rations, uint64_t now_ns)
+void rations_adjust(struct rations *rations, uint64_t now_ns, size_t backlog)
 {
 	rations->counted_ns = rations->counted_ns ?: now_ns;
 	if (now_ns < rations->counted_ns + RATE_WINDOW_NS)
@@ -20,6 +21,8 @@ void rations_adjust(struct rations *rations, uint64_t now_ns)
 		const uint64_t rate_hz = most * NS_PER_S / (now_ns - rations->counted_ns);
 		/* Up at once, and down by steps. */
 		rations->rates_hz[ration] = MAX(rate_hz, rations->rates_hz[ration] * 3 / 4);
+		if (ration == RATION_TARGET && backlog > MAX_BACKLOG)
+			rations->rates_hz[ration] = 0;
 		const uint64_t period = wait_streams_period_for(rations->rates_hz[ration]);
 		if (period != MAX(rations->periods[ration], 1U))
 			request_ration(ration, period);

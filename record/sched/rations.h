@@ -25,6 +25,9 @@ static inline bool rations_are_short(const struct rations *rations, enum ration 
 	return rations->periods[ration] > 1;
 }
 
-/* Asks the broker for other periods if the rates up to that time call for them. */
-void rations_adjust(struct rations *rations, uint64_t now_ns);
+/*
+ * Asks the broker for other periods if the rates up to that time call for them. `backlog` is how
+ * many blocked threads are overdue for a stack from /proc, which costs far more than a sample.
+ */
+void rations_adjust(struct rations *rations, uint64_t now_ns, size_t backlog);
 void rations_deinit(struct rations *rations);

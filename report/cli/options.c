@@ -13,7 +13,8 @@ const struct option_spec krep_options[] = {
 	{ OPT_VERIFY, 0, "verify", NULL, "check every byte; exit 1 if cut or damaged" },
 	{ OPT_AUDIT, 0, "audit", NULL, "list what the file discloses" },
 	{ OPT_DIFF, 0, "diff", "BASE", "rank functions by their change since BASE" },
-	{ OPT_EXPORT, 0, "export", "FORMAT", "write folded, svg, html, pprof or firefox" },
+	{ OPT_EXPORT, 0, "export", "FORMAT",
+	  "write folded, svg, html, pprof, firefox or perfetto" },
 	{ OPT_PACK, 0, "pack", NULL, "write a self-contained copy to attach, to -o" },
 
 	{ .help = "Input and output:" },

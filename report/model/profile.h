@@ -33,6 +33,7 @@ struct profile_input {
 	uint64_t file_size;
 	uint32_t format_version; /* 0 for a perf.data */
 	bool finished;
+	bool lacks_waits; /* it has the scheduler's events of only some threads */
 	uint32_t damaged_chunks;
 	uint64_t counters[COUNTER_COUNT];
 	/* On the input's own clock; they include every sample. --time counts from start_ns. */

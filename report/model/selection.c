@@ -233,3 +233,16 @@ void selection_destroy(struct selection *selection)
 	free(selection->function_kept);
 	free(selection);
 }
+
+bool selection_weighs_time(const struct selection *selection)
+{
+	const struct profile *profile = selection->profile;
+	const struct filter *filter = &selection->filter;
+	if (filter->weight == WEIGHT_PERIOD)
+		return filter->event < profile->events.len &&
+		       profile->events.data[filter->event].unit != UNIT_COUNT;
+	if (filter->weight != WEIGHT_FIELD)
+		return filter->weight != WEIGHT_SAMPLES;
+	const struct field *field = field_of_event(profile, filter->event, filter->weight_field);
+	return field && field->type == FIELD_DURATION;
+}

@@ -85,3 +85,5 @@ static inline double selection_percent(const struct selection *selection, struct
 #define selection_for_each(sample, selection)                                         \
 	for (size_t sample = 0; sample < (selection)->profile->samples.len; sample++) \
 		if (selection_has(selection, sample))
+/* Whether its weights are nanoseconds. */
+bool selection_weighs_time(const struct selection *selection);

@@ -224,8 +224,9 @@ static void add_row(struct maker *maker, const struct wait_row *row, const struc
 	const struct profile *profile = maker->profile;
 	struct buffer *text = &maker->text;
 	const struct wait_sum *sum = &row->sum;
-	buffer_printf(text, "%9.3f %8" PRIu64 " %9s %9s  %s", (double)sum->time_ns / NS_PER_S,
-		      sum->count, text_duration(sum->time_ns / sum->count).text,
+	buffer_printf(text, "%9.*f %8" PRIu64 " %9s %9s  %s", sum->time_ns < NS_PER_MS ? 6 : 3,
+		      (double)sum->time_ns / NS_PER_S, sum->count,
+		      text_duration(sum->time_ns / sum->count).text,
 		      text_duration(sum->longest_ns).text, comm_text(profile, row->comm));
 	if (row->threads > 1)
 		buffer_printf(text, " (%u threads)", row->threads);
@@ -274,7 +275,7 @@ static void add_rows(struct maker *maker, bool are_idle, size_t max, const char 
 	if (count <= max)
 		return;
 	buffer_printf(&maker->text,
-		      "%9.3f in %zu more places; narrow with --comms or --pid, or see --json",
+		      "%9.3f in %zu more places; narrow to a command or a process to see them",
 		      (double)hidden_ns / NS_PER_S, count - max);
 	add_line(maker, WAIT_LINE_DETAIL, 0, NO_ID);
 }

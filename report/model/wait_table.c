@@ -135,9 +135,13 @@ static bool is_idle(const struct profile *profile, const struct draft *draft)
 	const bool is_kernel_thread = stack->end == END_NO_USER && stack->depth > 1;
 	if (row->state != WAIT_SLEEPING || row->place.takes_lock || row->lock_addr >> 63)
 		return false;
+	/* Without the program's own frames, nothing says what a futex stands for. */
+	const bool may_be_lock =
+		row->place.own ? row->place.mentions_lock
+			       : !row->place.reason ||
+					 strstr(profile_text(profile, row->place.reason), "futex");
 	return is_kernel_thread || row->place.awaits_end || draft->unprompted_ns > time_ns / 2 ||
-	       (!row->place.mentions_lock &&
-		cost_percent(time_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
+	       (!may_be_lock && cost_percent(time_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
 }
 
 static int compare_by_time(const struct wait_sum *a, const struct wait_sum *b)

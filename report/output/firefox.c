@@ -239,7 +239,7 @@ static void put_samples(struct output *output, struct thread_tables *tables, con
 {
 	const struct profile_samples *samples = &tables->profile->samples;
 	const bool is_weighed = output->selection->filter.weight != WEIGHT_SAMPLES;
-	const bool is_time = output_weighs_time(output->selection);
+	const bool is_time = selection_weighs_time(output->selection);
 	struct buffer *out = &output->text;
 	json_open(out, "samples", '{');
 	json_open(out, "stack", '[');

@@ -202,7 +202,7 @@ void heading_write_json(struct output *output, const struct selection *selection
 	json_put_text(out, "event", output_event_name(selection));
 	const struct filter *filter = &selection->filter;
 	json_put_text(out, "unit",
-		      output_weighs_time(selection)	? "ns"
+		      selection_weighs_time(selection)	? "ns"
 		      : filter->weight == WEIGHT_FIELD	? filter->weight_field
 		      : filter->weight == WEIGHT_PERIOD ? "events"
 							: "samples");

@@ -76,19 +76,6 @@ void output_put_json_scaling(struct buffer *out, const struct profile *profile, 
 		json_put_real(out, "scaled_from_percent", counted_percent(profile, event));
 }
 
-bool output_weighs_time(const struct selection *selection)
-{
-	const struct filter *filter = &selection->filter;
-	const struct field *field =
-		filter->weight == WEIGHT_FIELD
-			? field_of_event(selection->profile, filter->event, filter->weight_field)
-			: NULL;
-	return field ? field->type == FIELD_DURATION
-		     : filter->weight > WEIGHT_FIELD ||
-			       (filter->weight == WEIGHT_PERIOD &&
-				output_event(selection).unit != UNIT_COUNT);
-}
-
 struct profile_event output_event(const struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
@@ -117,7 +104,7 @@ struct weight_text output_duration(uint64_t ns)
 struct weight_text output_weight(const struct selection *selection, uint64_t weight)
 {
 	const bool by_period = selection->filter.weight == WEIGHT_PERIOD;
-	if (output_weighs_time(selection))
+	if (selection_weighs_time(selection))
 		return output_duration(weight);
 	struct weight_text result;
 	if (selection->filter.weight == WEIGHT_FIELD)

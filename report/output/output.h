@@ -63,8 +63,6 @@ MUST_USE struct error *output_check_fields(const struct view_options *options,
 /* Both append nothing unless the event's counts were scaled up. */
 void output_put_scaling(struct buffer *out, const struct profile *profile, uint32_t event);
 void output_put_json_scaling(struct buffer *out, const struct profile *profile, uint32_t event);
-/* Whether the selection's weights are nanoseconds. */
-bool output_weighs_time(const struct selection *selection);
 /* The selection's event, or a blank one if the profile has no events. */
 struct profile_event output_event(const struct selection *selection);
 const char *output_event_name(const struct selection *selection);

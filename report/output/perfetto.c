@@ -258,15 +258,6 @@ static void put_faults(struct encoder *encoder, const struct profile_input *inpu
 			  buffer_text(&faults));
 }
 
-/* As when the scheduler's events were recorded for some threads only. */
-static bool lacks_waits(const struct profile *profile, const struct profile_input *input)
-{
-	vec_for_each(note, &input->notes)
-		if (text_starts_with(profile_text(profile, note->cause), "many waits are missing"))
-			return true;
-	return false;
-}
-
 /*
  * Perfetto's flame graph counts samples, so it gets those of one event, or NO_ID. Time on the CPU
  * that was derived from the waits is left out: the slices have it, and its samples vary in length.
@@ -301,7 +292,7 @@ static void put_input(struct encoder *encoder, uint32_t index, uint32_t *next_li
 	/* A wait may have begun before the trace's clock was at 0. */
 	encoder->from_ns = MAX(encoder->from_ns, input->start_ns - MIN(input->start_ns, trace_ns));
 	encoder->was_filtered = profile_fact(profile, index, FACT_FILTERED_OUT);
-	encoder->lacks_waits = lacks_waits(profile, input);
+	encoder->lacks_waits = input->lacks_waits;
 	encoder->sampled_event = choose_sampled_event(encoder, input);
 
 	perfetto_sequence_init(

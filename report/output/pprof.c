@@ -306,7 +306,7 @@ static void put_types(struct encoder *encoder)
 				   : unit == UNIT_CPU_NS ? "cpu"
 							 : output_event_name(selection));
 	const uint32_t unit_id =
-		output_weighs_time(selection) ? string_id(encoder, "nanoseconds") : count;
+		selection_weighs_time(selection) ? string_id(encoder, "nanoseconds") : count;
 	PROTOBUF_PUT_NUMBERS(&encoder->plain, PROFILE_SAMPLE_TYPE, samples, count);
 	if (selection->filter.weight == WEIGHT_SAMPLES)
 		return;

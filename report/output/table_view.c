@@ -102,7 +102,7 @@ static void write_percent(struct output *output, struct cost cost)
 
 static bool shows_seconds(const struct output *output)
 {
-	return output->options.show_seconds && output_weighs_time(output->selection);
+	return output->options.show_seconds && selection_weighs_time(output->selection);
 }
 
 static void write_costs(struct output *output, const struct table_row *row)

@@ -157,7 +157,8 @@ static bool keeps_every_wait(const struct selection *selection)
 	const struct filter *filter = &selection->filter;
 	return (filter->all_events ||
 		filter->event == profile_find_event(selection->profile, UNIT_OFF_CPU_NS)) &&
-	       !filter->cpus.len && !filter->wheres.len && !filter_picks_code(filter);
+	       !filter->cpus.len && !filter->wheres.len && !filter_picks_code(filter) &&
+	       !filter->comms.len && !filter->cgroups.len; /* a thread can change these */
 }
 
 /* The lives of the threads, and the processes that only --argv tells of. */

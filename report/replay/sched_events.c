@@ -338,7 +338,9 @@ static void note_what_is_missing(struct deriver *deriver)
 				: "wakers are not known, and the time that a woken thread waits "
 				  "for a CPU counts as its sleep",
 			"record sched:sched_waking too");
-	if (deriver->contradictions > deriver->switches / 100)
+	struct profile_input *input = builder_input(deriver->builder);
+	input->lacks_waits = deriver->contradictions > deriver->switches / 100;
+	if (input->lacks_waits)
 		builder_add_note(deriver->builder, NOTE_OMITTED, NO_ID,
 				 "many waits are missing, since the switches that end them were "
 				 "not recorded",

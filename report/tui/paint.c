@@ -64,22 +64,9 @@ void paint_put_samples(struct buffer *out, uint64_t samples)
 	buffer_printf(out, "%s sample%s", text_count(samples).text, text_plural(samples));
 }
 
-bool paint_weighs_time(const struct selection *selection)
-{
-	const struct profile *profile = selection->profile;
-	const struct filter *filter = &selection->filter;
-	if (filter->weight == WEIGHT_PERIOD)
-		return filter->event < profile->events.len &&
-		       profile->events.data[filter->event].unit != UNIT_COUNT;
-	if (filter->weight != WEIGHT_FIELD)
-		return filter->weight != WEIGHT_SAMPLES;
-	const struct field *field = field_of_event(profile, filter->event, filter->weight_field);
-	return field && field->type == FIELD_DURATION;
-}
-
 void paint_put_time(struct buffer *out, const struct selection *selection, struct cost cost)
 {
-	if (cost.samples && paint_weighs_time(selection))
+	if (cost.samples && selection_weighs_time(selection))
 		buffer_printf(out, " (%s)", text_duration(cost.weight).text);
 }
 

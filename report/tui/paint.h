@@ -28,8 +28,6 @@ void paint_title(struct pen *pen, const char *title, int width, int gap);
 void paint_bar(struct pen *pen, double percent, int width);
 /* Appends "1,234 samples". */
 void paint_put_samples(struct buffer *out, uint64_t samples);
-/* Whether the selection's weights are nanoseconds. */
-bool paint_weighs_time(const struct selection *selection);
 /* Appends " (12.5 ms)" if they are, and the cost has samples. */
 void paint_put_time(struct buffer *out, const struct selection *selection, struct cost cost);
 /* The name of the function's object; "" for NO_ID. */

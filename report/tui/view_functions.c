@@ -119,7 +119,7 @@ static int measure_width(const struct functions *view, const struct canvas *canv
 static bool shows_seconds(const struct browser *browser)
 {
 	const struct filter *filter = &browser->selection->filter;
-	return paint_weighs_time(browser->selection) &&
+	return selection_weighs_time(browser->selection) &&
 	       (browser->options.show_seconds || filter->weight > WEIGHT_FIELD ||
 		(filter->weight == WEIGHT_PERIOD && filter->event == browser->wait_event));
 }
@@ -289,7 +289,7 @@ static void draw_detail(struct browser *browser, struct functions *view, struct 
 		buffer_printf(&facts, "D: %zu more column%s; ", hidden, text_plural(hidden));
 	if (row->level) {
 		outline_put_share(&facts, browser->selection, row);
-	} else if (paint_weighs_time(browser->selection) && !view->measures.list.len) {
+	} else if (selection_weighs_time(browser->selection) && !view->measures.list.len) {
 		buffer_printf(&facts, "%s, %s in total; ", text_duration(top->self.weight).text,
 			      text_duration(top->total.weight).text);
 		paint_put_samples(&facts, table_row_cost(top, browser->options.order).samples);

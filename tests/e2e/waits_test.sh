@@ -97,6 +97,27 @@ test_a_rare_long_wait_among_many_short_ones_has_its_stack() {
   assert_true "$(waits run.krec 'map(.period) | add' -g none -c returner) < $all"
 }
 
+test_a_strangers_switches_do_not_use_up_the_targets_stacks() {
+  "$SHARED/waiter" rally 100000000 0 &
+  local stranger=$!
+  wait_until grep -Eq '^voluntary_ctxt_switches:.[0-9]{4}' /proc/$stranger/status
+  record "$SHARED/waiter" queue 10 >/dev/null
+  kill $stranger
+  assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .fields.lock == "shelf_lock" and
+    any(.fields.waker_stack[]?; .sym == "restock")) | .fields.merged) | "\(length) \(unique)"')" '10 [null]'
+  assert_lacks <(zstd -dc run.krec) returner
+}
+
+test_a_target_that_makes_most_switches_itself_is_followed_on_whole_cpus() {
+  "$SHARED/waiter" rally 100000000 0 &
+  local target=$!
+  wait_until grep -Eq '^voluntary_ctxt_switches:.[0-9]{4}' /proc/$target/status
+  # It goes by one moment, in which another test may have been as loud.
+  is_on_whole_cpus() { krec -v --off-cpu -p $target --duration 0.1 -o run.krec 2>&1 | grep 'CPU-wide and filtered'; }
+  wait_until is_on_whole_cpus
+  kill $target
+}
+
 test_each_of_5000_sleeping_threads_has_its_stack() {
   record "$SHARED/waiter" dorm 5000 400 2
   krep -q --waits --json run.krec >json
@@ -189,8 +210,9 @@ test_perf_scheds_files_give_the_same_views() {
   perf sched record -g -k mono -o perf.data "$SHARED/waiter" queue 8 >own 2>/dev/null
   krep -q --waits --json -c reader perf.data >json
   assert_near "$(jq '.blocked_ns + .idle_ns + .runnable_ns' json)" "$(cat own)" 10 "time in the queue"
-  assert_eq "$(place json take_from_shelf '.paths[0] | "\(.wakers | map(.comm) | unique) \(.causes[0].comm) \(.causes[1].interrupt)"')" \
-    '["keeper","reader"] keeper timer'
+  # perf's stacks end in the C library, so the lock cannot be told from a wait for work.
+  assert_eq "$(jq -r '.places[0] | "\(.idle) \(.reason | test("futex")) " + (.paths[0] |
+    "\(.wakers | map(.comm) | unique) \(any(.causes[]; .interrupt == "timer"))")' json)" 'false true ["keeper","reader"] true'
   assert_has <(krep -q --processes perf.data) ' keeper$'
   assert_has <(krep -q --latency -s comm perf.data) 'reader$'
   krep -q --stdio -g none perf.data >table

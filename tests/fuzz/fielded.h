@@ -31,6 +31,8 @@ static inline void fielded_put_events(struct writer *writer)
 static inline void fielded_put_recording(struct writer *writer)
 {
 	static const uint8_t loop[] = { 0x90, 0x74, 0x01, 0x90, 0x75, 0xfa, 0xc3 };
+	writer_put_fact(writer, FACT_START_NS, "0");
+	writer_put_fact(writer, FACT_START_UNIX_NS, "1700000000000000000");
 	fielded_put_events(writer);
 	writer_put_object(writer,
 			  &(struct object_info){ OBJECT_BINARY, ARCH_X86_64, "/no/such/app" });

@@ -103,6 +103,7 @@ enum {
 	ALL_EVENTS = 1,
 	WITH_BASE = 2,
 	ADDS_LINES = 4, /* by itself, when it needs them */
+	OF_WAITS = 8,
 };
 
 /* Those that add lines come first, while the profile has none. */
@@ -126,6 +127,10 @@ static const struct task {
 	{ 8, ALL_EVENTS, script_json_write },
 	{ 8, ALL_EVENTS, info_text_write },
 	{ 8, ALL_EVENTS, info_json_write },
+	{ 4, OF_WAITS, waits_text_write },
+	{ 8, OF_WAITS, waits_json_write },
+	{ 8, ALL_EVENTS, processes_text_write },
+	{ 8, ALL_EVENTS, processes_json_write },
 	{ 8, 0, folded_write },
 	{ 32, WITH_BASE, folded_write },
 	{ 12, 0, svg_write },
@@ -159,8 +164,11 @@ static struct selection *choose_samples(struct replay *replay, unsigned flags, s
 	const struct profile *profile = replay_profile(replay);
 	struct filter filter = { .all_events = flags & ALL_EVENTS };
 	filter.event = dice_roll(dice, MAX(profile->events.len, 1));
-	if (dice_roll(dice, 2))
-		filter.weight = WEIGHT_SAMPLES;
+	const enum weight weights[] = { WEIGHT_PERIOD, WEIGHT_SAMPLES, WEIGHT_LATENCY,
+					WEIGHT_WALL };
+	filter.weight = weights[dice_roll(dice, flags & ALL_EVENTS ? 2 : ARRAY_SIZE(weights))];
+	if (flags & OF_WAITS && profile_find_event(profile, UNIT_OFF_CPU_NS) != NO_ID)
+		filter = (struct filter){ .event = profile_find_event(profile, UNIT_OFF_CPU_NS) };
 	if (!dice_roll(dice, 4)) {
 		filter.space = dice_roll(dice, SPACE_USER + 1);
 		filter.no_idle = dice_roll(dice, 2);
@@ -173,7 +181,8 @@ static struct selection *choose_samples(struct replay *replay, unsigned flags, s
 /* NULL unless the input is a profile of a useful size. */
 static struct replay *load(const uint8_t *data, size_t size)
 {
-	static const struct replay_options options = { .catalog.no_debuginfod = true };
+	static const struct replay_options options = { .catalog.no_debuginfod = true,
+						       .derives_waits = true };
 	struct replay *replay = replay_create(&options);
 	const bool failed = error_discard(replay_add_memory(replay, "input", data, size));
 	const struct profile *profile = replay_profile(replay);

@@ -1,5 +1,7 @@
-/* An expression of --where, applied to a profile that has every type of field. */
+/* An expression of --where or a range of --time, applied to a profile that has every type of field.
+ */
 #include "report/model/selection.h"
+#include "report/model/time_range.h"
 #include "report/model/where_match.h"
 #include "report/replay/replay.h"
 #include "tests/fuzz/fielded.h"
@@ -53,6 +55,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (parses(text) && parses(opposite) &&
 	    count_kept(text) + count_kept(opposite) != get_profile()->samples.len)
 		abort();
+
+	struct filter filter = { 0 };
+	if (!error_discard(time_range_check(text)))
+		error_discard(time_range_apply(text, get_profile(), &filter));
 
 	/* Any text can be a field's name and its value. */
 	AUTO_BUFFER struct buffer match = { 0 };

@@ -5,6 +5,7 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "libcommon/elf/binary.h"
+#include "libcommon/sched/waits.h"
 #include "report/replay/perf_header.h"
 #include "tests/fuzz/fielded.h"
 
@@ -161,6 +162,66 @@ static void put_machine(struct writer *writer, enum arch arch, uint64_t step_ns)
 	}
 }
 
+/* Three processes that wake each other in a ring, by waits or by the scheduler's tracepoints. */
+static void put_waits(struct writer *writer, bool is_traced)
+{
+	static const struct field switch_fields[] = { { "prev_pid", FIELD_SIGNED },
+						      { "prev_state", FIELD_SIGNED },
+						      { "next_pid", FIELD_SIGNED } };
+	static const struct field waking_fields[] = { { "pid", FIELD_SIGNED } };
+	put_kernel_code(writer, ARCH_X86_64);
+	writer_put_fact(writer, FACT_START_NS, "1");
+	writer_put_fact(writer, FACT_START_UNIX_NS, "1700000000000000000");
+	writer_put_fact(writer, FACT_UTC_OFFSET, "+0100");
+	const struct record_event events[] = {
+		{ "cpu-clock", UNIT_CPU_NS, 999 },
+		{ WAITS_EVENT, UNIT_OFF_CPU_NS, 0, 1, wait_fields, WAIT_FIELD_COUNT },
+		{ "sched:sched_switch", .period = 1, switch_fields, 3 },
+		{ "sched:sched_waking", .period = 1, waking_fields, 1 },
+	};
+	writer_put_event(writer, &events[2 * is_traced]);
+	writer_put_event(writer, &events[2 * is_traced + 1]);
+	for (uint32_t i = 0; i < 3; i++) {
+		writer_put_process(writer, &(struct record_process){ 7 + i, 6 + i });
+		writer_put_thread(writer, &(struct record_thread){ THREAD_TASK, i, 7 + i, "a" });
+		writer_put_command_line(writer, i, "make -j2");
+		writer_put_life(writer, &(struct record_life){ i, 1, 3000 - 100 * i });
+	}
+	const struct raw_frame frames[] = { { KERNEL + 4 }, { KERNEL + 52, 1, true } };
+	const uint32_t stack = writer_intern_stack(writer, END_NO_USER, frames, 2);
+	struct field_values values = { 0 };
+	for (uint32_t i = 0; i < 24; i++) {
+		const uint32_t thread = i / 2 % 3, next_tid = 7 + (thread + 1) % 3;
+		field_values_clear(&values);
+		if (is_traced) {
+			field_values_set(&values, 0, i % 2 ? next_tid : 7 + thread);
+			field_values_set(&values, 1, i % 3);
+			field_values_set(&values, 2, next_tid);
+			values.present = i % 2 ? 1 : 7;
+		} else if (i % 2) {
+			field_values_set_text(&values, WAIT_FIELD_STATE,
+					      wait_state_names[i / 2 % WAIT_STATE_COUNT], 32);
+			field_values_set(&values, WAIT_FIELD_WAKER_TID, next_tid);
+			field_values_set_text(&values, WAIT_FIELD_WAKER_COMM, "a", 1);
+			field_values_set(&values, WAIT_FIELD_WAKER_STACK, stack);
+			field_values_set(&values, WAIT_FIELD_LOCK, KERNEL);
+			field_values_set(&values, WAIT_FIELD_MERGED + i / 2 % 3, 2);
+		}
+		writer_put_sample(writer,
+				  &(struct record_sample){ 600 + 100 * i, is_traced ? 1 : 500,
+							   i % 2, thread, 0, stack, &values });
+	}
+	field_values_deinit(&values);
+}
+
+enum seed {
+	SEED_BINARY,
+	SEED_MACHINE,
+	SEED_FIELDS,
+	SEED_WAITS,
+	SEED_SCHEDULER,
+};
+
 /* In the form that tests/fuzz/chunks_fuzz.c takes. */
 static void unwrap(const struct buffer *file, struct buffer *out)
 {
@@ -251,20 +312,21 @@ static void save_perf_files(const char *folder)
 	save(folder, "text/perf_record", &file);
 }
 
-/* With a binary it is put_recording()'s, with a step put_machine()'s, and else one with fields. */
-static void save_recording(const char *folder, const char *name, const char *binary, enum arch arch,
-			   uint64_t step_ns)
+static void save_recording(const char *folder, const char *name, enum seed kind, const char *binary,
+			   enum arch arch, uint64_t step_ns)
 {
 	AUTO_FREE char *whole = xasprintf("file/%s", name);
 	AUTO_FREE char *chunks = xasprintf("chunks/%s", name);
 	AUTO_CLOSE int fd = create(folder, whole);
 	struct writer *writer = writer_create(fd, WRITER_FAST);
-	if (binary)
+	if (kind == SEED_BINARY)
 		put_recording(writer, binary);
-	else if (step_ns)
+	else if (kind == SEED_MACHINE)
 		put_machine(writer, arch, step_ns);
-	else
+	else if (kind == SEED_FIELDS)
 		fielded_put_recording(writer);
+	else
+		put_waits(writer, kind == SEED_SCHEDULER);
 	check(writer_finish(writer));
 	AUTO_BUFFER struct buffer file = { 0 };
 	AUTO_BUFFER struct buffer seed = { 0 };
@@ -300,11 +362,14 @@ int main(int argc, char **argv)
 {
 	if (argc != 3)
 		return 2;
-	save_recording(argv[1], "krec", argv[2], ARCH_X86_64, 1);
-	save_recording(argv[1], "arm64_machine", NULL, ARCH_ARM64, 1000000);
-	save_recording(argv[1], "fields", NULL, ARCH_X86_64, 0);
+	save_recording(argv[1], "krec", SEED_BINARY, argv[2], ARCH_X86_64, 1);
+	save_recording(argv[1], "arm64_machine", SEED_MACHINE, NULL, ARCH_ARM64, 1000000);
+	save_recording(argv[1], "fields", SEED_FIELDS, NULL, ARCH_X86_64, 0);
+	save_recording(argv[1], "waits", SEED_WAITS, NULL, ARCH_X86_64, 0);
+	save_recording(argv[1], "scheduler", SEED_SCHEDULER, NULL, ARCH_X86_64, 0);
 	/* Mutations seldom make numbers whose sums overflow. */
-	save_recording(argv[1], "ancient_machine", NULL, ARCH_X86_64, UINT64_C(1) << 60);
+	save_recording(argv[1], "ancient_machine", SEED_MACHINE, NULL, ARCH_X86_64,
+		       UINT64_C(1) << 60);
 	save_perf_files(argv[1]);
 
 	save_jitdump(argv[1]);

@@ -45,7 +45,7 @@ TEST(bad_usage_says_what_is_wrong)
 	assert_refused("--script --info", "--script and --info do not go together");
 	assert_refused("--info --csv", "--info and --csv");
 	assert_refused("--tui --json", "--tui and --json");
-	assert_refused("--export png", "not one of folded, svg, html, pprof or firefox");
+	assert_refused("--export png", "not one of folded, svg, html, pprof, firefox or perfetto");
 	assert_refused("--export html --diff a", "cannot show a diff");
 	assert_refused("--redact host", "needs --pack");
 	assert_refused("--pack", "-o OUT");
