@@ -74,6 +74,7 @@ void off_cpu_destroy(struct off_cpu *off_cpu)
 	hashmap_deinit(&off_cpu->tid_by_global_tid);
 	vec_deinit(&off_cpu->watched);
 	vec_deinit(&off_cpu->ring_ns);
+	vec_deinit(&off_cpu->switch_ns);
 	blocked_thread_deinit(&off_cpu->reader);
 	wait_writer_deinit(&off_cpu->writer);
 	wait_stacks_deinit(&off_cpu->stacks);
@@ -337,6 +338,19 @@ void off_cpu_switch(struct off_cpu *off_cpu, const struct perf_sideband *record)
 		count_stranger(off_cpu, origin);
 }
 
+/*
+ * Some kernels trace nothing while certain threads run, so the switch from one of those is never
+ * seen. It came after the CPU's last switch, and after the waking.
+ */
+static void mend_unseen_return(struct off_cpu *off_cpu, struct followed_thread *thread,
+			       struct perf_origin origin)
+{
+	if (!thread->clock.left_ns || thread->is_in_doubt || origin.cpu >= off_cpu->switch_ns.len)
+		return;
+	origin.time_ns = MAX(off_cpu->switch_ns.data[origin.cpu], thread->clock.woken_ns);
+	switch_in(off_cpu, thread, &origin);
+}
+
 void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *previous,
 			    enum wait_state state, uint32_t next_tid)
 {
@@ -344,6 +358,11 @@ void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *p
 	const bool is_cpu_wide = off_cpu->options.table->target->cpu_wide;
 	struct followed_thread *thread =
 		is_cpu_wide ? off_cpu_get(off_cpu, previous) : off_cpu_find(off_cpu, previous->tid);
+	if (UNLIKELY(previous->cpu >= off_cpu->switch_ns.len))
+		vec_resize(&off_cpu->switch_ns, previous->cpu + (size_t)1);
+	if (thread)
+		mend_unseen_return(off_cpu, thread, *previous);
+	off_cpu->switch_ns.data[previous->cpu] = previous->time_ns;
 	if (thread && state != WAIT_STATE_COUNT)
 		switch_out(off_cpu, thread, previous, state);
 	else if (is_cpu_wide && state != WAIT_STATE_COUNT)
@@ -385,6 +404,7 @@ void off_cpu_follow(struct off_cpu *off_cpu, const struct perf_sideband *record)
 		follow_fork(off_cpu, record);
 	} else if (record->type == PERF_RECORD_EXIT &&
 		   (thread = off_cpu_find(off_cpu, record->task.tid))) {
+		mend_unseen_return(off_cpu, thread, record->origin);
 		flush(off_cpu, thread);
 		put_life(off_cpu, thread, time_ns);
 		remove_thread(off_cpu, thread);

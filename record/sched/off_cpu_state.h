@@ -53,8 +53,9 @@ struct off_cpu {
 	VEC(struct followed_thread) threads;
 	struct hashmap thread_by_tid;
 	struct hashmap tid_by_global_tid;
-	u32_vec watched; /* the TIDs of those that may lack a stack, or hold merged waits */
-	u64_vec ring_ns; /* by CPU, for off_cpu_see_ring() */
+	u32_vec watched;   /* the TIDs of those that may lack a stack, or hold merged waits */
+	u64_vec ring_ns;   /* by CPU, for off_cpu_see_ring() */
+	u64_vec switch_ns; /* by CPU: that of the last off_cpu_switch_between() */
 	uint64_t settled_ns;
 	uint32_t worker_pid;
 };

@@ -105,7 +105,8 @@ test_a_strangers_switches_do_not_use_up_the_targets_stacks() {
   kill $stranger
   assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .fields.lock == "shelf_lock" and
     any(.fields.waker_stack[]?; .sym == "restock")) | .fields.merged) | "\(length) \(unique)"')" '10 [null]'
-  assert_lacks <(zstd -dc run.krec) returner
+  krep -q --stdio -g none -s comm run.krec >table
+  assert_lacks table returner
 }
 
 test_a_target_that_makes_most_switches_itself_is_followed_on_whole_cpus() {

@@ -164,8 +164,8 @@ static struct selection *choose_samples(struct replay *replay, unsigned flags, s
 	const struct profile *profile = replay_profile(replay);
 	struct filter filter = { .all_events = flags & ALL_EVENTS };
 	filter.event = dice_roll(dice, MAX(profile->events.len, 1));
-	const enum weight weights[] = { WEIGHT_PERIOD, WEIGHT_SAMPLES, WEIGHT_LATENCY,
-					WEIGHT_WALL };
+	const enum weight_kind weights[] = { WEIGHT_PERIOD, WEIGHT_SAMPLES, WEIGHT_LATENCY,
+					     WEIGHT_WALL };
 	filter.weight = weights[dice_roll(dice, flags & ALL_EVENTS ? 2 : ARRAY_SIZE(weights))];
 	if (flags & OF_WAITS && profile_find_event(profile, UNIT_OFF_CPU_NS) != NO_ID)
 		filter = (struct filter){ .event = profile_find_event(profile, UNIT_OFF_CPU_NS) };

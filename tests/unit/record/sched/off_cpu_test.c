@@ -206,3 +206,20 @@ TEST(time_in_which_records_were_lost_is_no_part_of_any_wait)
 	ck_assert_uint_eq(samples->time_ns[1], 100000 * US);
 	replay_destroy(replay);
 }
+
+TEST(a_wait_ends_although_the_switch_back_was_not_traced)
+{
+	struct simulation sim;
+	start(&sim, 1);
+	sim.now_ns = 1000 * US;
+	enter(&sim, 0, false, WAIT_SLEEPING);
+	sim.now_ns = 50000 * US;
+	enter(&sim, 1, false, WAIT_STOPPED);
+	sim.now_ns = 60000 * US;
+	trace(&sim, STREAM_STATES, 0, 0, 1U << WAIT_UNINTERRUPTIBLE);
+	struct replay *replay = finish(&sim);
+	const struct profile_samples *samples = &replay_profile(replay)->samples;
+	ck_assert_uint_eq(samples->period[0], 49000 * US);
+	ck_assert_uint_eq(samples->time_ns[0], 50000 * US);
+	replay_destroy(replay);
+}
