@@ -5,7 +5,7 @@
  * Most waiting is of threads that have nothing to do, so that is kept apart. A path is idle if it
  * is an interruptible sleep, not for a lock, and one of these holds: it is a kernel thread's; it is
  * for a child or a signal; it mostly ends by a timer or not at all; or it takes nine tenths of the
- * lives of its threads.
+ * lives of its threads, and is known not to be for a lock.
  */
 #pragma once
 
