@@ -202,8 +202,7 @@ void recorder_start(struct recorder *recorder, uint64_t start_ns)
 		if (recorder->off_cpu)
 			off_cpu_add_existing(recorder->off_cpu, task);
 		if (stores_argv && task->process->maps->space.mappings.len)
-			command_lines_read_proc(&recorder->command_lines, task->process->pid,
-						start_ns);
+			command_lines_read_proc(&recorder->command_lines, task, start_ns);
 	}
 }
 

@@ -109,6 +109,17 @@ static int set_ration(struct broker *broker, const struct message *request, stru
 	return 0;
 }
 
+/* Any thread will do: whole CPUs, which these replace, show the worker more. */
+static int move_stacks(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)reply;
+	AUTO_VEC u32_vec tids = { 0 };
+	for (struct cursor in = cursor_make(request->payload.data, request->payload.len);
+	     cursor_left(&in) >= sizeof(uint32_t);)
+		vec_push(&tids, cursor_u32(&in));
+	return sampler_move_stacks(broker->input.sampler, &tids) ? 0 : EINVAL;
+}
+
 static int read_event(struct broker *broker, const struct message *request, struct message *reply)
 {
 	const struct event_totals totals = sampler_read_event(broker->input.sampler, request->id);
@@ -157,6 +168,7 @@ static int answer(struct broker *broker, const struct message *request, struct m
 		[REQUEST_STEP] = { step, PHASE_SAMPLING },
 		[REQUEST_FOLLOW_CPUS] = { follow_cpus, PHASE_SAMPLING },
 		[REQUEST_RATION] = { set_ration, PHASE_SAMPLING },
+		[REQUEST_STACKS_ON_THREADS] = { move_stacks, PHASE_SAMPLING },
 		[REQUEST_EVENT_TOTALS] = { read_event, ANY_PHASE },
 		[REQUEST_STOP] = { stop, PHASE_SAMPLING },
 		[REQUEST_LOSSES] = { count_lost, PHASE_STOPPED },

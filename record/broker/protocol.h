@@ -36,12 +36,13 @@ enum request {
 	REQUEST_CONNECT, /* the rings are mapped -> payload: struct stream_id each */
 	REQUEST_START,	 /* -> value: when sampling began */
 	REQUEST_STEP,	 /* payload: struct run_status -> id: enum step_flag; sideband records */
-	REQUEST_FOLLOW_CPUS,  /* -> id: whether any has come online; payload: struct stream_id each
-			       */
-	REQUEST_RATION,	      /* id: enum ration; value: its period */
-	REQUEST_EVENT_TOTALS, /* id: event -> payload: struct event_totals */
-	REQUEST_STOP,	      /* -> value: when sampling ended; the last sideband records */
-	REQUEST_LOSSES,	      /* -> payload: struct losses */
+	REQUEST_FOLLOW_CPUS, /* -> id: whether any has come online; payload: struct stream_id each
+			      */
+	REQUEST_RATION,	     /* id: enum ration; value: its period */
+	REQUEST_STACKS_ON_THREADS, /* payload: their TIDs */
+	REQUEST_EVENT_TOTALS,	   /* id: event -> payload: struct event_totals */
+	REQUEST_STOP,		   /* -> value: when sampling ended; the last sideband records */
+	REQUEST_LOSSES,		   /* -> payload: struct losses */
 	/* In these, id is an enum output_slot. All but a write reply with the path. */
 	REQUEST_OUTPUT_OPEN,
 	REQUEST_OUTPUT_WRITE, /* payload */

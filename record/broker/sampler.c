@@ -67,6 +67,8 @@ static bool starts_enabled(const struct stream *stream)
 
 static bool is_cpu_wide(const struct sampler *sampler, const struct stream *stream)
 {
+	if (sampler->has_moved_stacks && stream->ration == RATION_TARGET)
+		return false;
 	return sampler->table.target->cpu_wide || stream->is_everywhere;
 }
 
@@ -275,9 +277,8 @@ static struct error *open_events(struct sampler *sampler)
 	return error;
 }
 
-static bool threads_cost_too_much(const struct sampler *sampler)
+static bool threads_cost_too_much(const struct sampler *sampler, size_t threads)
 {
-	const size_t threads = sampler->table.target->sideband_tids.len;
 	size_t descriptors = 0;
 	vec_for_each(stream, &sampler->table.streams)
 		descriptors += (stream->is_everywhere ? 1 : threads) * sampler->cpus.len;
@@ -296,7 +297,8 @@ static struct error *attach(struct sampler *sampler, const struct sampler_input 
 	for (int attempt = 1;; attempt++) {
 		const bool is_last = attempt == ATTACH_ATTEMPTS;
 		target->cpu_wide = target->filtered =
-			input->features->cpu_wide && (is_last || threads_cost_too_much(sampler));
+			input->features->cpu_wide &&
+			(is_last || threads_cost_too_much(sampler, target->sideband_tids.len));
 		struct error *error = open_events(sampler);
 		if (error || target->cpu_wide || !target_refresh(target, &input->settings->target))
 			return error;
@@ -317,7 +319,8 @@ static void set_enabled(struct sampler *sampler, struct stream *stream, bool ena
 		return;
 	vec_for_each(cpu, &sampler->cpus)
 		vec_for_each(event, &cpu->events)
-			if (&sampler->table.streams.data[event->stream] == stream)
+			if (&sampler->table.streams.data[event->stream] == stream &&
+			    (event->tid || is_cpu_wide(sampler, stream)))
 				ioctl(event->fd,
 				      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
@@ -433,6 +436,31 @@ void sampler_set_ration(struct sampler *sampler, enum ration ration, uint64_t pe
 			if (ration && stream->ration == ration &&
 			    (stream->period == period) == !pass)
 				set_enabled(sampler, stream, !pass);
+}
+
+bool sampler_move_stacks(struct sampler *sampler, const u32_vec *tids)
+{
+	if (!sampler->table.target->filtered || sampler->has_moved_stacks ||
+	    threads_cost_too_much(sampler, tids->len))
+		return false;
+	sampler_set_ration(sampler, RATION_TARGET, UINT64_MAX);
+	sampler->has_moved_stacks = true;
+	vec_for_each(stream, &sampler->table.streams) {
+		if (stream->ration != RATION_TARGET)
+			continue;
+		stream->attr.inherit = 1;
+		stream->enabled = starts_enabled(stream);
+		for (size_t i = 0; i < sampler->cpus.len; i++) {
+			CLEANUP(bundle_deinit)
+			struct bundle bundle = make_bundle(sampler, i, stream);
+			/* A thread that is missed still has its times, and its long waits' stacks.
+			 */
+			vec_for_each(tid, tids)
+				if (*tid && *tid <= INT32_MAX)
+					open_bundle(sampler, &bundle, (int)*tid);
+		}
+	}
+	return true;
 }
 
 /* Closes the events on a thread that it does not pass on, or with 0 those on the whole CPU. */

@@ -42,6 +42,7 @@ struct sampler {
 	ring_vec sample_rings;
 	ring_vec kernel_rings; /* empty without a STREAM_KERNEL */
 	bool is_connected;
+	bool has_moved_stacks;
 	stream_id_vec new_ids; /* for the caller to take */
 	const char *sees_krec; /* an event that krec's own work could not be kept out of, or NULL */
 	struct hashmap followed; /* the threads of sampler_follow_threads() */
@@ -76,6 +77,11 @@ void sampler_start(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 /* Enables those of the ration's streams that have this period, in place of the others. */
 void sampler_set_ration(struct sampler *sampler, enum ration ration, uint64_t period);
+/*
+ * Takes the stacks of waits from these threads and their later children, and no more from whole
+ * CPUs. False if they are too many, or it has been done.
+ */
+MUST_USE bool sampler_move_stacks(struct sampler *sampler, const u32_vec *tids);
 /* Opens the events again on each CPU that has come online. Returns whether any has. */
 bool sampler_follow_cpus(struct sampler *sampler);
 /*

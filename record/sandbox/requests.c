@@ -215,6 +215,16 @@ void request_ration(uint32_t ration, uint64_t period)
 	client_call(&(struct message){ REQUEST_RATION, .id = ration, .value = period }, &reply);
 }
 
+bool request_stacks_on_threads(const u32_vec *tids)
+{
+	AUTO_MESSAGE struct message reply = { 0 };
+	const size_t size = tids->len * sizeof(*tids->data);
+	return size <= PROTOCOL_MAX_REQUEST_SIZE &&
+	       client_call(&(struct message){ REQUEST_STACKS_ON_THREADS,
+					      .payload = borrow(tids->data, size) },
+			   &reply);
+}
+
 struct event_totals request_event_totals(uint32_t event)
 {
 	AUTO_MESSAGE struct message reply = { 0 };

@@ -45,6 +45,7 @@ uint32_t request_step(const struct run_status *status, struct queue_lane *lane);
 /* Returns when sampling ended. */
 uint64_t request_stop(struct queue_lane *lane);
 void request_ration(uint32_t ration, uint64_t period);
+MUST_USE bool request_stacks_on_threads(const u32_vec *tids);
 struct event_totals request_event_totals(uint32_t event);
 struct losses request_losses(void);
 

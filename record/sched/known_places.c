@@ -67,9 +67,8 @@ const struct held_stack *known_places_find(const struct known_places *places,
 	const struct known_place *known = &places->places.data[index];
 	const bool is_plausible = place.has_chain || away->state == WAIT_PREEMPTED ||
 				  length_of(away) / 4 <= known->longest_ns;
-	return is_plausible && (length_of(away) < LONG_WAIT_NS || !known->is_ambiguous)
-		       ? &known->stack
-		       : NULL;
+	const bool is_sure = place.has_chain && !known->is_ambiguous;
+	return is_plausible && (length_of(away) < LONG_WAIT_NS || is_sure) ? &known->stack : NULL;
 }
 
 void known_places_deinit(struct known_places *places)

@@ -3,8 +3,8 @@
  * pointer and as much of a chain of frame pointers as it has, which all costs little to sample.
  *
  * Two stacks can share a place, above all without frame pointers. For short waits the latest one
- * will do, since over many it gives each its share. A long wait gets one only if nothing speaks
- * against it.
+ * will do, since over many it gives each its share. A long wait gets one only by a chain of frame
+ * pointers that has led to no other.
  */
 #pragma once
 

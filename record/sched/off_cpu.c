@@ -286,9 +286,11 @@ static void switch_in(struct off_cpu *off_cpu, struct followed_thread *thread,
 	if (thread->is_in_doubt && !thread->clock.woken_ns &&
 	    off_cpu->options.table->sched.waking.id != NO_ID && !machine_self()->in_pid_namespace)
 		thread->clock.state = WAIT_PREEMPTED;
-	if (thread->looked_ns)
-		thread->last_look_was_late = thread->looked_ns > origin->time_ns;
 	const struct time_away away = thread_clock_return(&thread->clock, origin->time_ns);
+	if (thread->looked_ns || away.blocked_ns >= LATE_LOOK_AGE_NS)
+		thread->last_look_was_late =
+			thread->looked_ns > origin->time_ns && away.blocked_ns < LATE_LOOK_AGE_NS;
+	off_cpu->rations.crowding--;
 	rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
 		      ++thread->waits > FREE_WAITS && !thread->continues &&
 			      time_away_length(&away) < LONG_WAIT_NS);
@@ -312,8 +314,8 @@ static void switch_out(struct off_cpu *off_cpu, struct followed_thread *thread,
 /* On whole CPUs, strangers use up stacks too. krec's own looks must not cause more looks. */
 static void count_stranger(struct off_cpu *off_cpu, const struct perf_origin *origin)
 {
-	rations_count(&off_cpu->rations, RATION_TARGET, origin->cpu,
-		      origin->tid && !is_krec(off_cpu, origin->pid));
+	if (origin->tid && !is_krec(off_cpu, origin->pid))
+		rations_count_stranger(&off_cpu->rations, origin->cpu);
 }
 
 void off_cpu_see_ring(struct off_cpu *off_cpu, uint32_t cpu, uint64_t time_ns)
@@ -507,9 +509,24 @@ void off_cpu_settle(struct off_cpu *off_cpu, uint64_t now_ns)
 	put_open_waits(off_cpu, now_ns, true);
 }
 
+static void escape_strangers(struct off_cpu *off_cpu)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+	vec_for_each(thread, &off_cpu->threads)
+		vec_push(&tids, thread->waiter.tid);
+	if (!rations_move_to_threads(&off_cpu->rations, &tids))
+		notes_add(off_cpu->options.notes, NOTE_OMITTED, NO_ID,
+			  "record the target's cgroup with -G",
+			  "other processes switched so often that few stacks of short waits and of "
+			  "wakers were taken");
+}
+
 void off_cpu_tick(struct off_cpu *off_cpu, uint64_t now_ns)
 {
 	rations_adjust(&off_cpu->rations, now_ns, attend_to_watched(off_cpu, now_ns));
+	if (off_cpu->options.table->target->filtered && off_cpu->threads.len &&
+	    rations_are_crowded(&off_cpu->rations))
+		escape_strangers(off_cpu);
 	if (now_ns >= off_cpu->settled_ns + SETTLE_INTERVAL_NS)
 		put_open_waits(off_cpu, now_ns, false);
 }

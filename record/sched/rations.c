@@ -29,6 +29,24 @@ void rations_adjust(struct rations *rations, uint64_t now_ns, size_t backlog)
 		rations->periods[ration] = period;
 	}
 	rations->counted_ns = now_ns;
+	rations->crowding /= 2;
+}
+
+bool rations_are_crowded(const struct rations *rations)
+{
+	return rations->place == STACKS_ON_CPUS && rations->crowding > 0 &&
+	       rations_are_short(rations, RATION_TARGET);
+}
+
+bool rations_move_to_threads(struct rations *rations, const u32_vec *tids)
+{
+	rations->place = request_stacks_on_threads(tids) ? STACKS_ON_THREADS : STACKS_CROWDED;
+	if (rations->place == STACKS_CROWDED)
+		return false;
+	rations->rates_hz[RATION_TARGET] = rations->periods[RATION_TARGET] = 0;
+	for (size_t i = RATION_TARGET; i < rations->counts.len; i += RATION_COUNT)
+		rations->counts.data[i] = 0;
+	return true;
 }
 
 void rations_deinit(struct rations *rations)

@@ -2,6 +2,8 @@
 
 /* A longer wait keeps its own place in time, even if its stack is borrowed. */
 #define MAX_MERGED_NS NS_PER_MS
+/* After this long, the thread may well be doing something else. */
+#define STALE_NS (200 * NS_PER_MS)
 
 enum {
 	MAX_MERGED_KINDS = 16,
@@ -38,8 +40,10 @@ static void learn(struct short_waits *waits, const struct wait *wait, uint64_t k
 	if (!find_example(waits, kind))
 		vec_push(&waits->examples, (struct wait_example){ .kind = kind });
 	struct wait_example *example = find_example(waits, kind);
-	if (wait->stack->frames.len)
+	if (wait->stack->frames.len) {
+		example->time_ns = wait->away.start_ns;
 		held_stack_copy(&example->stack, wait->stack);
+	}
 	if (has_waker_stack) {
 		example->waker = wait->waker;
 		held_stack_copy(&example->waker_stack, wait->waker_stack);
@@ -49,7 +53,8 @@ static void learn(struct short_waits *waits, const struct wait *wait, uint64_t k
 static void borrow(const struct short_waits *waits, struct wait *wait, uint64_t kind)
 {
 	const struct wait_example *example = find_example(waits, kind);
-	wait->stack = example ? &example->stack : NULL;
+	wait->stack = example && wait->away.start_ns < example->time_ns + STALE_NS ? &example->stack
+										   : NULL;
 	wait->waker_stack = example && is_same_waker(&example->waker, &wait->waker)
 				    ? &example->waker_stack
 				    : NULL;

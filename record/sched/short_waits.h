@@ -4,8 +4,8 @@
  * within the span that they really took, so that no window of time gets more than it can hold.
  *
  * A wait that has no stack, not even by its place, borrows that of the thread's latest wait in the
- * same state and about as long. Over many waits that gives each place its share. A long wait never
- * borrows so.
+ * same state and about as long, unless that is stale. Over many waits that gives each place its
+ * share. A long wait never borrows so.
  */
 #pragma once
 
@@ -13,12 +13,14 @@
 #include "record/sched/wait_writer.h"
 
 #define MERGE_SPAN_NS (10 * NS_PER_MS)
-#define LONG_WAIT_NS (10 * NS_PER_MS)
+/* krec gets to a blocked thread after about half of this. */
+#define LONG_WAIT_NS (20 * NS_PER_MS)
 
 /* All zeros is empty. */
 struct short_waits {
 	VEC(struct wait_example {
 		uint64_t kind;
+		uint64_t time_ns; /* of `stack` */
 		struct held_stack stack;
 		struct waker waker;
 		struct held_stack waker_stack;

@@ -90,11 +90,11 @@ static bool read_proc(struct command_lines *lines, uint32_t pid, const char *com
 	return out->len;
 }
 
-void command_lines_read_proc(struct command_lines *lines, uint32_t pid, uint64_t time_ns)
+void command_lines_read_proc(struct command_lines *lines, const struct task *task, uint64_t time_ns)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
-	if (!find_line(lines, pid) && read_proc(lines, pid, NULL, &text))
-		set_line(lines, pid, buffer_text(&text), time_ns);
+	if (!find_line(lines, task->process->pid) && read_proc(lines, task->tid, NULL, &text))
+		set_line(lines, task->process->pid, buffer_text(&text), time_ns);
 }
 
 static void follow_exec(struct command_lines *lines, const struct perf_sideband *record)

@@ -18,7 +18,9 @@ struct command_lines {
 	struct hashmap line_by_pid;
 };
 
-void command_lines_read_proc(struct command_lines *lines, uint32_t pid, uint64_t time_ns);
+/* Call it for each thread of a process, since a leader that has exited shows none. */
+void command_lines_read_proc(struct command_lines *lines, const struct task *task,
+			     uint64_t time_ns);
 /* A record of a sampled task, after the tracker has applied it. */
 void command_lines_follow(struct command_lines *lines, const struct perf_sideband *record);
 void command_lines_repeat(struct command_lines *lines, uint64_t time_ns);

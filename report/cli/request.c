@@ -375,6 +375,10 @@ static struct error *check(const struct parse *parse)
 		for (size_t j = 0; j < i; j++)
 			if (parse->seen[weighings[i]] && parse->seen[weighings[j]])
 				return clash(weighings[j], weighings[i]);
+	static const enum option_id of_samples[] = { OPT_CPU, OPT_WHERE, OPT_DSOS, OPT_SYMBOLS };
+	for (size_t i = 0; request->mode == MODE_PROCESSES && i < ARRAY_SIZE(of_samples); i++)
+		if (parse->seen[of_samples[i]])
+			return clash(OPT_PROCESSES, of_samples[i]);
 	if (request->filter.weight > WEIGHT_FIELD &&
 	    (request->mode == MODE_PACK || request->view.measures.group))
 		return clash(parse->seen[OPT_WALL] ? OPT_WALL : OPT_LATENCY,

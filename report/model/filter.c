@@ -81,9 +81,11 @@ static struct error *check_wall_clock(const struct filter *filter, const struct 
 {
 	if (!wall_clock_is_cpu_time(profile,
 				    event == NO_ID ? wall_clock_cpu_event(profile) : event))
-		return error_format(
-			"it needs samples of CPU time: cpu-clock, task-clock, or cycles at a "
-			"rate (-F), as krec takes by default");
+		return error_format("it needs samples of CPU time%s",
+				    wall_clock_cpu_event(profile) != NO_ID
+					    ? "; leave out --event"
+					    : ": cpu-clock, task-clock, or cycles at a rate (-F), "
+					      "as krec takes by default");
 	return filter->weight == WEIGHT_WALL &&
 			       profile_find_event(profile, UNIT_OFF_CPU_NS) == NO_ID
 		       ? error_format("no waits were recorded; record with --off-cpu")
@@ -105,7 +107,8 @@ struct error *filter_check_fields(const struct filter *filter, const struct prof
 		return error_prefix(error, "--%s", filter_weight_name(filter));
 	vec_for_each(text, &filter->wheres) {
 		AUTO_WHERE struct where where = { 0 };
-		error = where_parse(*text, &where) ?: where_check(&where, profile, event);
+		error = where_parse(*text, &where)
+				?: where_check(&where, profile, filter_fields_event(filter, event));
 		if (error)
 			return error_prefix(error, "--where");
 	}

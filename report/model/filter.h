@@ -39,6 +39,7 @@ struct filter {
 	uint64_t from_ns;
 	uint64_t to_ns;
 	uint64_t origin_unix_ns; /* if not 0, they count from this moment in every input */
+	bool is_by_clock;	 /* they were given as times of day */
 
 	/* Code filters: they pick rows, and samples by their innermost frame. */
 	name_list dsos; /* a name, a path, or a module's name without its brackets */
@@ -80,4 +81,11 @@ void filter_put_numbers(struct buffer *out, const char *label, const u32_vec *nu
 static inline bool filter_picks_code(const struct filter *filter)
 {
 	return filter->dsos.len || filter->symbols.len || filter->space != SPACE_ANY;
+}
+
+/* The event whose fields can be used with that one. NO_ID is any: the wall clock takes waits too.
+ */
+static inline uint32_t filter_fields_event(const struct filter *filter, uint32_t event)
+{
+	return filter->weight == WEIGHT_WALL ? NO_ID : event;
 }

@@ -141,6 +141,9 @@ struct place_in_code places_find(const struct profile *profile, uint32_t stack)
 		if (walk.layer != LAYER_KERNEL)
 			continue;
 		place.reason = place.reason ?: walk.name;
+		place.ends_threads |= text_starts_with(name, "zap_other_threads");
+		place.sends_signal |= text_starts_with_any(name, "complete_signal __send_signal");
+		place.sends_signal &= !text_starts_with(name, "do_notify_parent");
 		place.is_frozen |= on_percpu_semaphore && starts_a_write(name);
 		on_percpu_semaphore =
 			strstr(name, "percpu_rwsem_wait") || strstr(name, "percpu_down_read");

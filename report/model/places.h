@@ -17,6 +17,9 @@ struct place_in_code {
 	bool takes_lock;    /* the frames below it are those of a mutex or the like */
 	bool mentions_lock; /* so may it or its callers be, by their names */
 	bool awaits_end;    /* of a child or a thread, or a signal */
+	bool ends_threads;  /* it is the exit of a process, or an exec, that takes the others along
+			     */
+	bool sends_signal;  /* other than that of a child's end */
 	bool is_frozen;	    /* it writes to a file system that is frozen */
 };
 

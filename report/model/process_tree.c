@@ -1,7 +1,10 @@
 #include "report/model/process_tree.h"
 
+#include "libcommon/base/clock.h"
 #include "report/model/lives.h"
 #include "report/model/wall_clock.h"
+
+#define BUSY_NS (50 * NS_PER_MS)
 
 struct draft {
 	struct process_node node;
@@ -19,6 +22,7 @@ struct maker {
 	const struct profile *profile;
 	struct draft *drafts; /* by process */
 	u32_vec by_start;
+	struct lives lives;
 };
 
 static void describe_processes(struct maker *maker)
@@ -59,22 +63,21 @@ static void add_times(struct maker *maker, struct process_tree *tree)
 {
 	const struct profile *profile = maker->profile;
 	const struct profile_samples *samples = &profile->samples;
-	CLEANUP(lives_deinit) struct lives lives;
-	lives_init(&lives, profile);
-	tree->has_cpu_time = lives.cpu_event != NO_ID;
-	tree->has_waits = lives.wait_event != NO_ID;
+	const struct lives *lives = &maker->lives;
+	tree->has_cpu_time = lives->cpu_event != NO_ID;
+	tree->has_waits = lives->wait_event != NO_ID;
 	for (size_t i = 0; i < samples->len; i++) {
 		const struct profile_thread *thread = &profile->threads.data[samples->thread[i]];
 		struct process_node *node = &maker->drafts[thread->process].node;
 		uint64_t from_ns, to_ns;
 		filter_time_range(&maker->selection->filter, &profile->inputs.data[thread->input],
 				  &from_ns, &to_ns);
-		if (samples->event[i] == lives.cpu_event && samples->time_ns[i] >= from_ns &&
+		if (samples->event[i] == lives->cpu_event && samples->time_ns[i] >= from_ns &&
 		    samples->time_ns[i] < to_ns)
 			node->cpu_ns += wall_clock_sample_ns(profile, i);
-		if (samples->event[i] != lives.wait_event)
+		if (samples->event[i] != lives->wait_event)
 			continue;
-		const struct wait wait = lives_read_wait(&lives, i);
+		const struct wait wait = lives_read_wait(lives, i);
 		const uint64_t end_ns = MIN(wait.end_ns, to_ns);
 		*(wait_state_is_blocked(wait.state) ? &node->blocked_ns : &node->runnable_ns) +=
 			end_ns - MIN(MAX(wait.start_ns, from_ns), end_ns);
@@ -130,6 +133,26 @@ static int compare_ends(const void *left, const void *right, void *context)
 	return COMPARE(drafts[i].node.end_ns, drafts[j].node.end_ns) ?: COMPARE(i, j);
 }
 
+/* Whether the process is known to have had work of its own for a good while up to that time. */
+static bool was_busy(const struct maker *maker, uint32_t process, uint64_t time_ns)
+{
+	const struct lives *lives = &maker->lives;
+	const struct profile_process *it = &maker->profile->processes.data[process];
+	const uint32_t index = lives_find(lives, it->input, it->pid, time_ns);
+	if (!lives->has_states || index == NO_ID || maker->drafts[process].node.threads > 1)
+		return false;
+	const struct sample_range waits = lives->all.data[index].waits;
+	for (uint32_t i = MIN(lives_count_until(lives, waits, time_ns) + 1, waits.count); i--;) {
+		const struct wait wait =
+			lives_read_wait(lives, lives->samples.data[waits.first + i]);
+		if (wait.end_ns + BUSY_NS < time_ns)
+			break;
+		if (wait_state_is_blocked(wait.state) && wait.start_ns <= time_ns)
+			return false;
+	}
+	return true;
+}
+
 static void mark_deciding_children(struct maker *maker, const struct draft *parent)
 {
 	AUTO_VEC u32_vec ended = { 0 };
@@ -142,7 +165,8 @@ static void mark_deciding_children(struct maker *maker, const struct draft *pare
 	uint64_t until_ns = parent->node.end_ns;
 	for (size_t i = ended.len; i--;) {
 		struct process_node *child = &maker->drafts[ended.data[i]].node;
-		if (child->end_ns > until_ns)
+		if (child->end_ns > until_ns ||
+		    was_busy(maker, parent->node.process, child->end_ns))
 			continue;
 		child->is_deciding = true;
 		until_ns = child->start_ns;
@@ -200,6 +224,7 @@ void process_tree_init(struct process_tree *tree, const struct selection *select
 	AUTO_FREE struct draft *drafts = xcalloc(profile->processes.len + 1, sizeof(*drafts));
 	struct maker maker = { selection, profile, .drafts = drafts };
 	*tree = (struct process_tree){ 0 };
+	lives_init(&maker.lives, profile);
 	describe_processes(&maker);
 	add_times(&maker, tree);
 	if (maker.by_start.len)
@@ -216,6 +241,7 @@ void process_tree_init(struct process_tree *tree, const struct selection *select
 		tree->has_chain |= drafts[*index].is_kept && drafts[*index].node.is_deciding;
 	}
 	vec_deinit(&maker.by_start);
+	lives_deinit(&maker.lives);
 }
 
 void process_tree_deinit(struct process_tree *tree)

@@ -1,7 +1,8 @@
 /*
  * The processes as a tree, with where their time went. The *deciding chain* is the processes that
  * set the moment at which a root ended: its child that ended last, the sibling that had ended last
- * when that one started, and so on back; and the same within each of those.
+ * when that one started, and so on back; and the same within each of those. A child is
+ * passed over if its parent is known to have been busy, and so not waiting for it.
  */
 #pragma once
 

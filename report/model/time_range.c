@@ -9,6 +9,7 @@
 #include <time.h>
 
 #define S_PER_DAY INT64_C(86400)
+#define UNIX_TIME_NS (UINT64_C(1000000000) * NS_PER_S) /* 2001; no machine has been up so long */
 
 struct moment {
 	enum {
@@ -26,21 +27,23 @@ struct moment {
 static bool parse_zone(const char *text, int64_t *ret_s)
 {
 	struct tm parts = { 0 };
-	const char *end = strcmp(text, "UTC") == 0 ? "" : strptime(text, "%z", &parts);
+	const bool is_utc = strcmp(text, "UTC") == 0 || strcmp(text, "GMT") == 0;
+	const char *end = is_utc ? "" : strptime(text, "%z", &parts);
 	*ret_s = parts.tm_gmtoff;
 	return end && !*end;
 }
 
-static bool parse_clock(const char *text, struct moment *ret)
+/* `year` is for a date without one, as struct tm counts. */
+static bool parse_clock(const char *text, int year, struct moment *ret)
 {
 	static const char *const forms[] = { "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y/%m/%d %H:%M",
-					     "%H:%M" };
+					     "%b %d %H:%M", "%H:%M" };
 	struct tm parts;
 	const char *rest = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(forms) && !rest; i++) {
-		parts = (struct tm){ .tm_year = 70, .tm_mday = 1 };
-		rest = strptime(text, forms[i], &parts);
 		ret->has_date = i + 1 < ARRAY_SIZE(forms);
+		parts = (struct tm){ .tm_year = ret->has_date ? year : 70, .tm_mday = 1 };
+		rest = strptime(text, forms[i], &parts);
 	}
 	if (rest && *rest == ':')
 		rest = strptime(rest + 1, "%S", &parts);
@@ -52,38 +55,43 @@ static bool parse_clock(const char *text, struct moment *ret)
 	rest += strspn(rest, " ");
 	ret->kind = MOMENT_CLOCK;
 	ret->clock_s = timegm(&parts);
-	ret->has_zone = *rest;
-	return !*rest || parse_zone(rest, &ret->zone_s);
+	ret->has_zone = parse_zone(rest, &ret->zone_s);
+	/* A name such as CST fits several zones, so it says no more than none does. */
+	const size_t letters = strspn(rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+	return ret->has_zone || !*rest || (letters >= 3 && !rest[letters]);
 }
 
-static bool parse_moment(char *text, struct moment *ret)
+static bool parse_moment(char *text, int year, struct moment *ret)
 {
 	text += strspn(text, " ");
 	for (size_t len = strlen(text); len && text[len - 1] == ' ';)
 		text[--len] = '\0';
 	*ret = (struct moment){ .kind = *text ? MOMENT_SECONDS : MOMENT_OPEN };
 	return !*text ||
-	       (strchr(text, ':') ? parse_clock(text, ret) : parse_duration(text, &ret->ns));
+	       (strchr(text, ':') ? parse_clock(text, year, ret) : parse_duration(text, &ret->ns));
 }
 
-/* Many logs put a comma before the milliseconds. With both ends so written, there is no doubt. */
+/* Many logs put a comma before the milliseconds. With another comma between the ends, that is
+ * clear. */
 static void mend_fractions(char *text)
 {
-	char *commas[4] = { strchr(text, ',') };
-	for (size_t i = 1; i < ARRAY_SIZE(commas) && commas[i - 1]; i++)
-		commas[i] = strchr(commas[i - 1] + 1, ',');
-	if (commas[2] && !commas[3] && strchr(text, ':'))
-		*commas[0] = *commas[2] = '.';
+	for (char *comma = text; (comma = strchr(comma, ',')); comma++) {
+		const size_t digits = strspn(comma + 1, "0123456789");
+		const char next = comma[1 + digits];
+		if (comma - text >= 3 && comma[-3] == ':' && digits &&
+		    (!next || !strchr(":/-.", next)) && strchr(text, ',') != strrchr(text, ','))
+			*comma = '.';
+	}
 }
 
-static struct error *parse(const char *text, struct moment *from, struct moment *to)
+static struct error *parse(const char *text, int year, struct moment *from, struct moment *to)
 {
 	AUTO_FREE char *copy = xstrdup(text);
 	mend_fractions(copy);
 	char *second = strchr(copy, ',');
 	if (second)
 		*second++ = '\0';
-	if (!second || !parse_moment(copy, from) || !parse_moment(second, to))
+	if (!second || !parse_moment(copy, year, from) || !parse_moment(second, year, to))
 		return error_format(
 			"'%s' is not FROM,TO in seconds, such as 1.5,4 or 500ms, or ,2; nor as "
 			"times of day, such as 17:52:58,17:53:01.5",
@@ -101,7 +109,7 @@ static struct error *parse(const char *text, struct moment *from, struct moment 
 struct error *time_range_check(const char *text)
 {
 	struct moment from = { 0 }, to = { 0 };
-	return parse(text, &from, &to);
+	return parse(text, 100, &from, &to);
 }
 
 static int64_t local_zone_s(uint64_t unix_ns)
@@ -160,16 +168,44 @@ static uint32_t find_span(const struct profile *profile, uint64_t *ret_length_ns
 	return first;
 }
 
+static void put_span(struct buffer *out, const struct profile *profile, uint32_t input,
+		     uint64_t from_ns, uint64_t to_ns)
+{
+	time_range_put_clock(out, profile, input, from_ns, 3);
+	buffer_put_text(out, " to ");
+	time_range_put_clock(out, profile, input, to_ns, 3);
+	buffer_printf(out, " %s", profile_fact(profile, input, FACT_UTC_OFFSET) ?: "UTC");
+}
+
 static struct error *explain_miss(const char *text, const struct profile *profile, uint32_t first,
 				  uint64_t length_ns)
 {
 	AUTO_BUFFER struct buffer span = { 0 };
-	time_range_put_clock(&span, profile, first, 0, 3);
-	buffer_put_text(&span, " to ");
-	time_range_put_clock(&span, profile, first, length_ns, 3);
-	return error_format("'%s' is no range within the recording, which runs from %s %s", text,
-			    buffer_text(&span),
-			    profile_fact(profile, first, FACT_UTC_OFFSET) ?: "UTC");
+	put_span(&span, profile, first, 0, length_ns);
+	return error_format("'%s' is no range within the recording, which runs from %s", text,
+			    buffer_text(&span));
+}
+
+struct span_ns {
+	uint64_t from;
+	uint64_t to;
+};
+
+/* In real time. An end that is over half a day from the recording is on the other end's day. */
+static struct span_ns range_of(const struct moment *from, const struct moment *to, int64_t zone_s,
+			       uint64_t start_ns, uint64_t length_ns)
+{
+	const uint64_t middle_ns = start_ns + length_ns / 2, day_ns = S_PER_DAY * NS_PER_S;
+	struct span_ns range = { from->kind ? unix_ns_of(from, zone_s, middle_ns) : start_ns,
+				 to->kind ? unix_ns_of(to, zone_s, middle_ns) : UINT64_MAX };
+	if (!from->kind || !to->kind || from->has_date || to->has_date ||
+	    from->clock_s >= to->clock_s || range.from < range.to)
+		return range;
+	if (range.from <= start_ns + length_ns)
+		range.to += day_ns;
+	else
+		range.from -= MIN(day_ns, range.from);
+	return range;
 }
 
 static struct error *apply_clock(const char *text, struct moment from, struct moment to,
@@ -182,37 +218,67 @@ static struct error *apply_clock(const char *text, struct moment from, struct mo
 			"the recording has no real time; give seconds from its start, such as "
 			"1.5,4, or have perf record it with -k mono");
 	const uint64_t start_ns = profile->inputs.data[first].start_unix_ns;
-	const uint64_t middle_ns = start_ns + length_ns / 2;
 	/* A zone that stands once is meant for both ends. */
 	const int64_t zones[] = { from.has_zone ? from.zone_s
 				  : to.has_zone ? to.zone_s
 						: recorded_zone_s(profile, first),
 				  local_zone_s(start_ns), 0 };
-	/* With an open end, any zone would seem to fit. */
-	const bool is_settled = from.has_zone || to.has_zone || !from.kind || !to.kind;
-	for (size_t i = 0; i < (is_settled ? 1 : ARRAY_SIZE(zones)); i++) {
-		const uint64_t from_ns =
-			from.kind ? unix_ns_of(&from, zones[i], middle_ns) : start_ns;
-		const uint64_t to_ns = to.kind ? unix_ns_of(&to, zones[i], middle_ns) : UINT64_MAX;
-		if (to_ns <= from_ns || to_ns <= start_ns || from_ns >= start_ns + length_ns)
+	const size_t count = from.has_zone || to.has_zone ? 1 : ARRAY_SIZE(zones);
+	/* With an open end any zone would seem to fit, so first the other must lie inside. */
+	const bool is_open = !from.kind || !to.kind;
+	for (size_t i = 0; i < count + is_open; i++) {
+		const struct span_ns range =
+			range_of(&from, &to, zones[i % count], start_ns, length_ns);
+		const bool is_inside =
+			from.kind ? range.from >= start_ns : range.to <= start_ns + length_ns;
+		if (range.to <= range.from || range.to <= start_ns ||
+		    range.from >= start_ns + length_ns || (is_open && i < count && !is_inside))
 			continue;
-		filter->from_ns = from_ns - MIN(from_ns, start_ns);
-		filter->to_ns = to_ns < start_ns + length_ns ? to_ns - start_ns : 0;
+		filter->from_ns = range.from - MIN(range.from, start_ns);
+		filter->to_ns = range.to < start_ns + length_ns ? range.to - start_ns : 0;
 		filter->origin_unix_ns = profile->inputs.len > 1 ? start_ns : 0;
+		filter->is_by_clock = true;
 		return NULL;
 	}
 	return explain_miss(text, profile, first, length_ns);
 }
 
+/* Seconds since 1970, as in a log, unless the recording's own clock counts so too. */
+static void take_as_unix_time(struct moment *moment, const struct profile *profile)
+{
+	if (moment->kind == MOMENT_SECONDS && moment->ns >= UNIX_TIME_NS && profile->inputs.len &&
+	    profile->inputs.data[0].start_ns < UNIX_TIME_NS)
+		*moment = (struct moment){ MOMENT_CLOCK, moment->ns, .has_date = true,
+					   .has_zone = true };
+}
+
 struct error *time_range_apply(const char *text, const struct profile *profile,
 			       struct filter *filter)
 {
+	struct tm start = { 0 };
+	const uint64_t start_ns = profile->inputs.len ? profile->inputs.data[0].start_unix_ns : 0;
+	gmtime_r(&(time_t){ (time_t)(start_ns / NS_PER_S) }, &start);
 	struct moment from = { 0 }, to = { 0 };
-	struct error *error = parse(text, &from, &to);
+	struct error *error = parse(text, start.tm_year, &from, &to);
+	take_as_unix_time(&from, profile);
+	if (from.kind != MOMENT_SECONDS)
+		take_as_unix_time(&to, profile);
 	if (error || from.kind == MOMENT_CLOCK || to.kind == MOMENT_CLOCK)
 		return error ?: apply_clock(text, from, to, profile, filter);
 	filter->from_ns = from.ns;
 	filter->to_ns = to.ns;
 	filter->origin_unix_ns = 0;
+	filter->is_by_clock = false;
 	return NULL;
+}
+
+void time_range_put_times(struct buffer *out, const struct profile *profile,
+			  const struct filter *filter)
+{
+	uint64_t length_ns = 0;
+	const uint32_t first = find_span(profile, &length_ns);
+	if (first == NO_ID)
+		return;
+	buffer_put_text(out, "; ");
+	put_span(out, profile, first, filter->from_ns, filter->to_ns ?: length_ns);
 }

@@ -11,6 +11,9 @@ MUST_USE struct error *time_range_check(const char *text);
  */
 MUST_USE struct error *time_range_apply(const char *text, const struct profile *profile,
 					struct filter *filter);
+/* Appends "; " and the filter's range as times of day on the recorded machine, if it has them. */
+void time_range_put_times(struct buffer *out, const struct profile *profile,
+			  const struct filter *filter);
 /*
  * Appends the time of day on the recorded machine, at so long after the input's start, with up to 9
  * decimals. False, with nothing appended, if the input has no real time.

@@ -22,9 +22,30 @@ static bool is_unended(const struct profile *profile, uint32_t sample)
 	return profile->samples.time_ns[sample] >= profile->inputs.data[input].end_ns;
 }
 
+/* Whoever kills a thread ends its wait, but is not what it waited for. */
+static bool is_fatal(struct wait_table *table, uint32_t sample, const struct wait *wait)
+{
+	const struct lives *lives = &table->lives;
+	if (wait->waker_stack == NO_ID)
+		return false;
+	const struct place_in_code waker = wait_table_place(table, wait->waker_stack);
+	const uint32_t index = waker.sends_signal ? lives_of_sample(lives, sample) : NO_ID;
+	if (index == NO_ID)
+		return waker.ends_threads;
+	const struct life *life = &lives->all.data[index];
+	const struct profile *profile = lives->profile;
+	for (uint32_t i = lives_count_until(lives, life->waits, profile->samples.time_ns[sample]);
+	     i < life->waits.count; i++)
+		if (lives_read_wait(lives, lives->samples.data[life->waits.first + i]).state ==
+		    WAIT_SLEEPING)
+			return false;
+	return life->end_ns <
+	       profile->inputs.data[profile->threads.data[life->thread].input].end_ns;
+}
+
 static bool is_kin(const struct waker_share *stackless, const struct waker_share *other)
 {
-	return other->stack != NO_ID &&
+	return other->stack != NO_ID && !other->is_fatal &&
 	       (stackless->is_thread ? other->is_thread && other->comm == stackless->comm
 				     : other->interrupt != INTERRUPT_NONE);
 }
@@ -70,12 +91,13 @@ static void add_wakers(struct wait_causes *causes, struct wait_table *table,
 					     .sample = samples[i] };
 		share.is_unended = !share.is_thread && !share.interrupt &&
 				   is_unended(table->selection->profile, samples[i]);
+		share.is_fatal = is_fatal(table, samples[i], &wait);
 		const bool is_told_by_stack =
 			share.stack != NO_ID &&
 			(share.is_thread || share.interrupt == INTERRUPT_OTHER);
 		const uint64_t key = hashmap_key(
-			hashmap_pair(share.comm,
-				     4 * share.interrupt + 2U * share.is_thread + share.is_unended),
+			hashmap_pair(share.comm, 8 * share.interrupt + 4U * share.is_fatal +
+							 2U * share.is_thread + share.is_unended),
 			is_told_by_stack ? wait_table_place(table, share.stack).path : 0);
 		const uint32_t index = hashmap_intern(&by_key, key, (uint32_t)causes->wakers.len);
 		if (index == causes->wakers.len)
@@ -115,7 +137,8 @@ struct tree {
 static uint32_t visit(struct tree *tree, uint32_t parent, struct cause cause)
 {
 	const uint64_t what =
-		hashmap_pair(cause.comm, cause.kind << 16 | cause.state << 8 | cause.interrupt);
+		hashmap_pair(cause.comm, (uint32_t)cause.is_spread << 24 | cause.kind << 16 |
+						 cause.state << 8 | cause.interrupt);
 	const uint64_t where =
 		hashmap_key(hashmap_pair(cause.place.own, cause.place.reason),
 			    hashmap_pair(cause.lock_name,
@@ -179,9 +202,13 @@ static bool is_same_queue(struct wait_table *table, uint32_t sample, uint32_t ot
 				   there = wait_table_place(table, stacks[other]);
 	if (a.state != b.state || !b.waker_tid)
 		return false;
-	return a.lock_addr || b.lock_addr
-		       ? a.lock_addr == b.lock_addr
-		       : here.own && here.path == there.path && here.reason == there.reason;
+	if (a.lock_addr || b.lock_addr)
+		return a.lock_addr == b.lock_addr;
+	/* Where stacks do not reach the program, the name of the threads must do. */
+	const struct profile *profile = table->selection->profile;
+	return here.path == there.path && here.reason == there.reason &&
+	       (here.own || profile->threads.data[profile->samples.thread[sample]].comm ==
+				    profile->threads.data[profile->samples.thread[other]].comm);
 }
 
 static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
@@ -192,7 +219,8 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 	uint32_t node = NO_ID;
 	for (size_t hops = 0, depth = 0; hops < MAX_HOPS && depth < MAX_DEPTH; hops++) {
 		const struct wait wait = lives_read_wait(lives, sample);
-		if (!wait_state_is_blocked(wait.state) || (!wait.interrupt && !wait.waker_tid))
+		if (!wait_state_is_blocked(wait.state) || (!wait.interrupt && !wait.waker_tid) ||
+		    is_fatal(table, sample, &wait))
 			return;
 		const struct life *waker = life_at(lives, lives_waker_of(lives, sample), time_ns);
 		if (wait.interrupt || !waker) {
@@ -216,7 +244,7 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 			wait_state_is_blocked(its.state) ? lives_waker_of(lives, next) : NO_ID;
 		if (its_waker != NO_ID &&
 		    (its_waker == waiter || its_waker == lives_of_sample(lives, sample)))
-			return;
+			break;
 		if (!is_same_queue(table, sample, next)) {
 			struct cause cause = cause_of_sample(table, CAUSE_WAITING, next);
 			cause.state = wait_state_is_blocked(its.state) ? its.state : WAIT_PREEMPTED;
@@ -227,9 +255,44 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 			depth++;
 		}
 		if (wait.count > 1 && its.count > 1)
-			return;
+			break;
 		sample = next;
 	}
+	if (node == NO_ID)
+		visit(tree, node, (struct cause){ .kind = CAUSE_UNCLEAR, .sample = NO_ID });
+}
+
+static bool is_rare(const struct node *node)
+{
+	return cost_percent(node->moments, MOMENTS) < CAUSE_MIN_PERCENT &&
+	       node->cause.kind <= CAUSE_RUNNING;
+}
+
+/* Or a thread that does a little of many things would seem to be no cause at all. */
+static void sum_rare_places(struct tree *tree)
+{
+	const size_t count = tree->nodes.len;
+	AUTO_VEC u32_vec sum_of = { 0 };
+	vec_resize(&sum_of, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct node node = tree->nodes.data[i];
+		if (!is_rare(&node))
+			continue;
+		sum_of.data[i] = visit(tree, node.parent,
+				       (struct cause){ .kind = node.cause.kind,
+						       .comm = node.cause.comm,
+						       .state = node.cause.state,
+						       .is_spread = true,
+						       .sample = node.cause.sample });
+		tree->nodes.data[sum_of.data[i]].moments += node.moments - 1;
+	}
+	/* A sum that is rare too says less than its parts. */
+	for (size_t i = 0; i < count; i++)
+		if (sum_of.data[i] && !is_rare(&tree->nodes.data[sum_of.data[i]]))
+			tree->nodes.data[i].moments = 0;
+	for (size_t i = count; i < tree->nodes.len; i++)
+		if (is_rare(&tree->nodes.data[i]))
+			tree->nodes.data[i].moments = 0;
 }
 
 static void list_below(struct wait_causes *causes, struct tree *tree, uint32_t parent)
@@ -274,6 +337,7 @@ static void add_chain(struct wait_causes *causes, struct wait_table *table, cons
 		}
 		passed_ns += wait.end_ns - wait.start_ns;
 	}
+	sum_rare_places(&tree);
 	list_below(causes, &tree, NO_ID);
 	vec_deinit(&tree.nodes);
 	hashmap_deinit(&tree.by_key);

@@ -11,12 +11,17 @@
 
 #include "report/model/wait_table.h"
 
+enum {
+	CAUSE_MIN_PERCENT = 5 /* below it, a place is rare */
+};
+
 /* With neither a name nor an interrupt, nothing is known to have ended the waits. */
 struct waker_share {
 	str_id comm;
 	bool is_thread;
 	enum interrupt_kind interrupt;
 	bool is_unended; /* they lasted to the end of the recording */
+	bool is_fatal;	 /* they lasted until the waker ended their threads */
 	uint32_t stack;	 /* of the longest of them, or NO_ID */
 	uint64_t time_ns;
 	uint64_t count;
@@ -27,6 +32,7 @@ struct waker_share {
 enum cause_kind {
 	CAUSE_WAITING, /* in `state` */
 	CAUSE_RUNNING,
+	CAUSE_UNCLEAR,	  /* merged waits, which have no exact place in time */
 	CAUSE_UNRECORDED, /* a thread that was not recorded, or not at that time */
 	CAUSE_INTERRUPT,
 };
@@ -38,6 +44,7 @@ struct cause {
 	enum wait_state state;
 	enum interrupt_kind interrupt;
 	struct place_in_code place; /* without names where no sample tells */
+	bool is_spread;		    /* it is the sum of places that are each rare, and has none */
 	str_id lock_name;
 	double percent;	 /* of the waiting time */
 	uint32_t sample; /* a wait or a sample of CPU time that shows it, or NO_ID */

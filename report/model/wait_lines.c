@@ -13,7 +13,7 @@ enum {
 	MAX_PATHS = 3,
 	MAX_WAKERS = 3,
 	MAX_CAUSES = 8,
-	MIN_PERCENT = 5,
+	MIN_PERCENT = CAUSE_MIN_PERCENT,
 	MINOR_RATIO = 200,
 	MAX_CALLERS = 8,
 	MAX_WAKER_FRAMES = 14,
@@ -126,7 +126,9 @@ static void add_waker(struct maker *maker, const struct waker_share *waker, doub
 	if (waker->is_unended)
 		buffer_put_text(text, "had not ended when the recording did");
 	else if (waker->is_thread || waker->interrupt)
-		buffer_printf(text, "ended by %s",
+		buffer_printf(text,
+			      waker->is_fatal ? "lasted until the thread was killed by %s"
+					      : "ended by %s",
 			      waker->is_thread ? comm_text(maker->profile, waker->comm)
 					       : interrupt_words(waker->interrupt));
 	else
@@ -148,12 +150,16 @@ static void add_cause(struct maker *maker, const struct cause *cause, size_t ind
 	buffer_printf(text, "%3.0f%% for ", cause->percent);
 	if (cause->kind == CAUSE_INTERRUPT)
 		buffer_put_text(text, interrupt_words(cause->interrupt));
+	else if (cause->kind == CAUSE_UNCLEAR)
+		buffer_put_text(text, "waits that are too short to follow");
 	else
 		buffer_printf(text, "%s, which is %s", comm_text(maker->profile, cause->comm),
 			      cause->kind == CAUSE_RUNNING	    ? "running"
 			      : cause->kind == CAUSE_UNRECORDED	    ? "not recorded"
 			      : wait_state_is_blocked(cause->state) ? wait_state_names[cause->state]
 								    : "waiting for a CPU");
+	if (cause->is_spread)
+		buffer_put_text(text, " in many places");
 	put_place(text, maker->profile, cause->place);
 	put_lock(text, maker->profile, cause->place, cause->lock_name, 0);
 	if (cause->kind == CAUSE_WAITING && cause->place.caller)
@@ -164,7 +170,17 @@ static void add_cause(struct maker *maker, const struct cause *cause, size_t ind
 /* A waker that is no recorded thread has said all there is to say. */
 static bool adds_news(const struct cause *cause)
 {
-	return cause->percent >= MIN_PERCENT && (cause->depth || cause->kind <= CAUSE_RUNNING);
+	return cause->percent >= MIN_PERCENT && (cause->depth || cause->kind <= CAUSE_UNCLEAR);
+}
+
+/* Whether it is among the MAX_CAUSES largest. Then so is the cause that it explains. */
+static bool is_shown(const struct wait_causes *causes, const struct cause *cause)
+{
+	size_t larger = 0;
+	vec_for_each(other, &causes->chain)
+		larger += adds_news(other) && (other->percent > cause->percent ||
+					       (other->percent >= cause->percent && other < cause));
+	return adds_news(cause) && larger < MAX_CAUSES;
 }
 
 static void add_causes(struct maker *maker, const uint32_t *samples, size_t count, uint64_t time_ns,
@@ -179,9 +195,8 @@ static void add_causes(struct maker *maker, const uint32_t *samples, size_t coun
 		if ((!i || percent >= MIN_PERCENT) && (sees_wakers || waker->is_unended))
 			add_waker(maker, waker, percent, indent);
 	}
-	size_t shown = 0;
 	vec_for_each(cause, &causes.chain)
-		if (adds_news(cause) && shown++ < MAX_CAUSES)
+		if (is_shown(&causes, cause))
 			add_cause(maker, cause, indent);
 }
 

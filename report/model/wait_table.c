@@ -12,7 +12,9 @@ struct draft {
 	uint64_t row_key;
 	uint32_t row_index;
 	uint64_t unprompted_ns; /* of waits that a timer ended, or nothing did */
-	uint64_t lived_ns;	/* by its threads */
+	/* These two are of the whole recording: any stall fills a range that is narrow enough. */
+	uint64_t waited_ns;
+	uint64_t lived_ns; /* by its threads */
 };
 
 struct drafts {
@@ -73,8 +75,9 @@ static bool is_new(struct hashmap *seen, uint32_t kind, uint32_t life)
 	return seen->len > known;
 }
 
-static struct draft *get_draft(struct wait_table *table, struct drafts *drafts, uint32_t sample,
-			       const struct wait *wait)
+/* Returns the key of the sample's path. */
+static uint64_t describe(struct wait_table *table, uint32_t sample, const struct wait *wait,
+			 struct draft *ret)
 {
 	const struct profile *profile = table->selection->profile;
 	struct wait_row row = { .comm = profile->threads.data[profile->samples.thread[sample]].comm,
@@ -85,13 +88,20 @@ static struct draft *get_draft(struct wait_table *table, struct drafts *drafts, 
 	const uint64_t path = row.place.path;
 	if (!wait_state_is_blocked(wait->state))
 		row.place = (struct place_in_code){ .frame = row.place.frame };
-	const uint64_t row_key =
-		hashmap_key(hashmap_key(hashmap_pair(row.comm, row.state), row.lock_name),
-			    hashmap_pair(row.place.own, row.place.reason));
-	const uint32_t index = hashmap_intern(&drafts->by_key, hashmap_key(row_key, path),
-					      (uint32_t)drafts->all.len);
+	*ret = (struct draft){ .row = row };
+	ret->row_key = hashmap_key(hashmap_key(hashmap_pair(row.comm, row.state), row.lock_name),
+				   hashmap_pair(row.place.own, row.place.reason));
+	return hashmap_key(ret->row_key, path);
+}
+
+static struct draft *get_draft(struct wait_table *table, struct drafts *drafts, uint32_t sample,
+			       const struct wait *wait)
+{
+	struct draft draft;
+	const uint32_t index = hashmap_intern(
+		&drafts->by_key, describe(table, sample, wait, &draft), (uint32_t)drafts->all.len);
 	if (index == drafts->all.len)
-		vec_push(&drafts->all, (struct draft){ .row = row, .row_key = row_key });
+		vec_push(&drafts->all, draft);
 	vec_push(&drafts->of_sample, index);
 	return &drafts->all.data[index];
 }
@@ -119,10 +129,34 @@ static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t
 	draft->row.has_many_locks |= !wait.lock_name && wait.lock_addr != draft->row.lock_addr;
 	draft->unprompted_ns += is_unprompted(table, sample, draft, &wait) ? time_ns : 0;
 	const uint32_t index = lives_of_sample(&table->lives, sample);
-	if (index != NO_ID && is_new(&drafts->seen, (uint32_t)(draft - drafts->all.data), index)) {
-		struct life life = table->lives.all.data[index];
-		clip(table, life.thread, &life.start_ns, &life.end_ns);
-		draft->lived_ns += life.end_ns - life.start_ns;
+	draft->waited_ns += table->selection->profile->samples.period[sample];
+	if (index != NO_ID && is_new(&drafts->seen, (uint32_t)(draft - drafts->all.data), index))
+		draft->lived_ns +=
+			table->lives.all.data[index].end_ns - table->lives.all.data[index].start_ns;
+}
+
+/* Adds what the selected threads waited at the same places outside the selection. */
+static void add_unselected(struct wait_table *table, struct drafts *drafts)
+{
+	const struct lives *lives = &table->lives;
+	CLEANUP(hashmap_deinit) struct hashmap done = { 0 };
+	vec_for_each(selected, &table->samples) {
+		const uint32_t life = lives_of_sample(lives, *selected);
+		if (life == NO_ID || !is_new(&done, 0, life))
+			continue;
+		const struct sample_range waits = lives->all.data[life].waits;
+		for (uint32_t i = waits.first; i < waits.first + waits.count; i++) {
+			const uint32_t sample = lives->samples.data[i];
+			if (selection_whole_has(table->selection, sample))
+				continue;
+			const struct wait wait = lives_read_wait(lives, sample);
+			struct draft draft;
+			const uint32_t index = hashmap_get(&drafts->by_key,
+							   describe(table, sample, &wait, &draft));
+			if (index != NO_ID &&
+			    hashmap_get(&drafts->seen, hashmap_pair(index, life)) != NO_ID)
+				drafts->all.data[index].waited_ns += wait.end_ns - wait.start_ns;
+		}
 	}
 }
 
@@ -141,7 +175,8 @@ static bool is_idle(const struct profile *profile, const struct draft *draft)
 			       : !row->place.reason ||
 					 strstr(profile_text(profile, row->place.reason), "futex");
 	return is_kernel_thread || row->place.awaits_end || draft->unprompted_ns > time_ns / 2 ||
-	       (!may_be_lock && cost_percent(time_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
+	       (!may_be_lock &&
+		cost_percent(draft->waited_ns, draft->lived_ns) >= IDLE_LIFE_PERCENT);
 }
 
 static int compare_by_time(const struct wait_sum *a, const struct wait_sum *b)
@@ -259,6 +294,7 @@ void wait_table_init(struct wait_table *table, const struct selection *selection
 		    profile->samples.event[sample] == table->lives.wait_event &&
 		    through[profile->samples.stack[sample]])
 			add_sample(table, &drafts, sample);
+	add_unselected(table, &drafts);
 	make_rows(table, &drafts);
 	deal_samples(table, &drafts);
 	deal_paths(table, &drafts);

@@ -5,6 +5,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/model/field.h"
+#include "report/model/time_range.h"
 #include "report/output/json.h"
 
 #include <inttypes.h>
@@ -90,7 +91,7 @@ static void write_omissions(struct output *output, const struct profile *profile
 	}
 }
 
-static void put_samples(struct buffer *out, const struct selection *selection)
+void heading_put_samples(struct buffer *out, const struct selection *selection)
 {
 	const struct filter *filter = &selection->filter;
 	const bool lists_branches = selection->profile->lists_branches;
@@ -157,7 +158,7 @@ void heading_write(struct output *output, const struct selection *selection, con
 	write_line(output, label, &line);
 	AUTO_FREE char *indent = xasprintf("%*s", (int)strlen(label), "");
 
-	put_samples(&line, selection);
+	heading_put_samples(&line, selection);
 	write_line(output, indent, &line);
 	put_fields(&line, selection);
 	if (line.len)
@@ -171,6 +172,8 @@ void heading_write(struct output *output, const struct selection *selection, con
 		buffer_printf(&line, "Filter: %s keeps %" PRIu64 " of %" PRIu64 " samples",
 			      buffer_text(&detail), selection->selected.samples,
 			      summary.event.samples);
+		if (selection->filter.is_by_clock)
+			time_range_put_times(&line, selection->profile, &selection->filter);
 		write_line(output, indent, &line);
 	}
 	detail.len = 0;

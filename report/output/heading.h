@@ -6,6 +6,8 @@
 
 /* These append plain text, which is not escaped. */
 void heading_put_machine(struct buffer *out, const struct profile *profile);
+/* "Samples: 12 of event 'cycles'", and what they weigh. */
+void heading_put_samples(struct buffer *out, const struct selection *selection);
 /* Appends nothing if the filter keeps all of its event. */
 void heading_put_filter(struct buffer *out, const struct filter *filter);
 /* "lost: 0; idle: 1.2%; complete user stacks: 99.9%" */

@@ -62,8 +62,11 @@ static void put_figures(struct buffer *out, const struct selection *selection,
 	buffer_printf(out, "<div class=figures><div><b>%s</b>samples</div>",
 		      text_count(selection->selected.samples).text);
 	if (selection->filter.weight != WEIGHT_SAMPLES)
-		buffer_printf(out, "<div><b>%s</b>in total</div>",
-			      output_weight(selection, selection->selected.weight).text);
+		buffer_printf(out, "<div><b>%s</b>%s</div>",
+			      output_weight(selection, selection->selected.weight).text,
+			      selection->filter.weight == WEIGHT_WALL	   ? "on and off the CPU"
+			      : selection->filter.weight == WEIGHT_LATENCY ? "of wall-clock time"
+									   : "in total");
 	buffer_printf(out, "<div><b>%s</b>samples lost</div><div><b>%.1f%%</b>idle</div>",
 		      text_count(summary->lost).text, summary->idle_percent);
 	if (summary->user_stacks)

@@ -48,7 +48,8 @@ struct error *output_check_fields(const struct view_options *options, const stru
 				  const struct profile *profile, uint32_t event)
 {
 	static const char *const nothing_else[] = { NULL };
-	struct error *error = sort_keys_check(&options->keys, profile, event);
+	struct error *error =
+		sort_keys_check(&options->keys, profile, filter_fields_event(filter, event));
 	if (error)
 		return error_prefix(error, "--sort");
 	if (options->measures.stats_field)

@@ -33,7 +33,8 @@ static void put_command(struct buffer *out, const char *text)
 	text_put_safe(out, shown);
 }
 
-static void write_heading(struct output *output, const struct process_tree *tree)
+/* Returns whether the profile has command lines. */
+static bool write_heading(struct output *output, const struct process_tree *tree)
 {
 	const struct profile *profile = output->selection->profile;
 	struct buffer *out = &output->text;
@@ -55,6 +56,7 @@ static void write_heading(struct output *output, const struct process_tree *tree
 	buffer_printf(out, "#\n#     Start      Life%s%s      PID  Command\n",
 		      tree->has_cpu_time ? "       CPU" : "",
 		      tree->has_waits ? " Run queue   Blocked" : "");
+	return has_command_lines;
 }
 
 void processes_text_write(struct output *output)
@@ -63,7 +65,7 @@ void processes_text_write(struct output *output)
 	struct buffer *out = &output->text;
 	CLEANUP(process_tree_deinit) struct process_tree tree;
 	process_tree_init(&tree, output->selection);
-	write_heading(output, &tree);
+	const bool has_command_lines = write_heading(output, &tree);
 	for (size_t i = 0; i < tree.nodes.len && output_drain(output); i++) {
 		const struct process_node *node = &tree.nodes.data[i];
 		const struct profile_process *process = &profile->processes.data[node->process];
@@ -80,7 +82,11 @@ void processes_text_write(struct output *output)
 		}
 		buffer_printf(out, " %8u  %*s", process->pid,
 			      2 * (int)MIN(node->depth, (uint32_t)MAX_INDENT), "");
+		/* As ps shows one whose arguments are unknown. */
+		const bool is_bare = has_command_lines && !process->command_line;
+		buffer_put_text(out, is_bare ? "[" : "");
 		put_command(out, profile_text(profile, process->command_line ?: node->comm));
+		buffer_put_text(out, is_bare ? "]" : "");
 		if (node->is_deciding)
 			output_style(output, "");
 		buffer_put_u8(out, '\n');

@@ -184,8 +184,12 @@ static void put_heading(struct painter *painter, struct buffer *out,
 	buffer_put_text(&line, label);
 	heading_put_machine(&line, selection->profile);
 	put_line(painter, out, "title", &line);
-	buffer_printf(&line, "%" PRIu64 " samples of %s. ", selection->selected.samples,
-		      output_event_name(selection));
+	if (selection->filter.weight >= WEIGHT_FIELD)
+		heading_put_samples(&line, selection);
+	else
+		buffer_printf(&line, "%" PRIu64 " samples of %s", selection->selected.samples,
+			      output_event_name(selection));
+	buffer_put_text(&line, ". ");
 	heading_put_quality(&line, &summary);
 	buffer_put_text(&line, ". ");
 	heading_put_filter(&line, &selection->filter);

@@ -33,7 +33,10 @@ void waits_text_write(struct output *output)
 	CLEANUP(wait_table_deinit) struct wait_table table;
 	wait_table_init(&table, output->selection);
 	drop_small_rows(&table, output);
-	heading_write(output, output->selection, "");
+	/* Here the code filters keep a wait by any of its frames. */
+	struct selection counted = *output->selection;
+	counted.selected.samples = table.samples.len;
+	heading_write(output, &counted, "");
 	buffer_printf(out, "# %u thread%s: %s blocked, ", table.threads, text_plural(table.threads),
 		      output_duration(table.blocked_ns).text);
 	if (table.lives.has_states)
@@ -43,6 +46,9 @@ void waits_text_write(struct output *output)
 	if (!table.lives.has_states)
 		buffer_put_text(out, "# Note: the file has no states or wakers; this krec's "
 				     "--off-cpu records them\n");
+	else if (!summary_has_call_graphs(table.lives.profile))
+		buffer_put_text(out, "# Note: without stacks, few idle waits can be told from the "
+				     "others; record with -g\n");
 	buffer_put_u8(out, '\n');
 	CLEANUP(wait_lines_deinit) wait_line_vec lines = { 0 };
 	wait_lines_make(&lines, &table,
@@ -118,6 +124,7 @@ static void put_causes(struct json_writer *writer, const struct wait_path *path)
 		put_name(writer, "comm", waker->comm);
 		put_interrupt(out, waker->interrupt);
 		json_put_bool(out, "unended", waker->is_unended);
+		json_put_bool(out, "fatal", waker->is_fatal);
 		json_put_uint(out, "time_ns", waker->time_ns);
 		json_put_uint(out, "count", waker->count);
 		json_put_uint(out, "estimated_ns", waker->estimated_ns);

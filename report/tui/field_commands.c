@@ -105,10 +105,10 @@ static void list_fields(const struct browser *browser, bool only_quantities, nam
 			continue;
 		vec_for_each(field, &schema->fields) {
 			const size_t count = strpool_count(&seen);
-			const bool suits = only_quantities ? has_quantity(browser, field->name)
-							   : !field_is_hidden(field) &&
-								     field_storage_of(field) !=
-									     STORED_BRANCHES;
+			const bool suits =
+				!field_is_hidden(field) &&
+				(only_quantities ? has_quantity(browser, field->name)
+						 : field_storage_of(field) != STORED_BRANCHES);
 			if (suits && strpool_add(&seen, field->name) == count)
 				vec_push(out, field->name);
 		}

@@ -7,12 +7,16 @@ struct box {
 	size_t depth;
 	int from;
 	int to;
-	double start; /* where it would begin, were columns divisible */
+	double start;  /* where it would begin, were columns divisible */
+	uint32_t twin; /* the same calls in the tree of waits, or NO_ID */
 };
 
 struct flame {
 	bool bottom_up;
 	struct calltree *tree;
+	/* With time on and off the CPU together, these have the latter alone. Else NULL. */
+	struct selection *waits;
+	struct calltree *wait_tree;
 	uint32_t zoom; /* the node that is as wide as the screen */
 	uint32_t cursor;
 	VEC(struct box) boxes; /* by depth and column, as deep as was needed */
@@ -27,7 +31,7 @@ struct flame {
 
 static const char *const kind_names[] = {
 	[CODE_USER] = "user", [CODE_KERNEL] = "kernel", [CODE_MODULE] = "module",
-	[CODE_JIT] = "jit",   [CODE_NONE] = "",
+	[CODE_JIT] = "jit",   [CODE_NONE] = "waiting",
 };
 
 static const struct call_node *node_at(const struct flame *view, uint32_t node)
@@ -49,6 +53,13 @@ static void load(struct browser *browser, void *state)
 	browser_need_lines(browser);
 	view->tree =
 		calltree_create(browser->selection, view->bottom_up ? CALLS_UP : CALLS_DOWN, false);
+	struct filter filter = browser->selection->filter;
+	filter.event = profile_find_event(browser->profile, UNIT_OFF_CPU_NS);
+	if (filter.weight == WEIGHT_WALL && filter.event != NO_ID) {
+		filter.weight = WEIGHT_PERIOD;
+		view->waits = selection_create(browser->profile, &filter);
+		view->wait_tree = calltree_create(view->waits, view->tree->direction, false);
+	}
 	view->zoom = callpath_follow(&view->zoom_place, view->tree);
 	view->cursor = callpath_follow(&view->cursor_place, view->tree);
 	view->width = browser->screen.width;
@@ -60,6 +71,8 @@ static void unload(void *state)
 	callpath_save(&view->zoom_place, view->tree, view->zoom);
 	callpath_save(&view->cursor_place, view->tree, view->cursor);
 	calltree_destroy(TAKE(view->tree));
+	calltree_destroy(TAKE(view->wait_tree));
+	selection_destroy(TAKE(view->waits));
 	callpath_forget_matches(&view->matches);
 	free(TAKE(view->weighed_text));
 	vec_deinit(&view->boxes);
@@ -70,6 +83,31 @@ static void deinit(void *state)
 	struct flame *view = state;
 	vec_deinit(&view->zoom_place);
 	vec_deinit(&view->cursor_place);
+}
+
+static uint32_t twin_of(struct flame *view, uint32_t node, uint32_t parents_twin)
+{
+	if (parents_twin == NO_ID)
+		return NO_ID;
+	calltree_expand(view->wait_tree, parents_twin);
+	const struct call_node *nodes = view->wait_tree->nodes.data, *it = node_at(view, node);
+	const struct profile_function *functions = view->tree->profile->functions.data;
+	for (uint32_t i = 0; i < nodes[parents_twin].child_count; i++) {
+		const uint32_t twin = nodes[parents_twin].first_child + i;
+		if (nodes[twin].kind == it->kind && nodes[twin].name == it->name &&
+		    (it->kind != CALL_FUNCTION ||
+		     functions[nodes[twin].function].row == functions[it->function].row))
+			return twin;
+	}
+	return NO_ID;
+}
+
+static double waiting_percent(const struct flame *view, const struct box *box)
+{
+	return box->twin == NO_ID
+		       ? 0
+		       : cost_percent(view->wait_tree->nodes.data[box->twin].total.weight,
+				      node_at(view, box->node)->total.weight);
 }
 
 static void add_children(struct flame *view, struct box parent)
@@ -88,7 +126,8 @@ static void add_children(struct flame *view, struct box parent)
 			return;
 		if (to > from)
 			vec_push(&view->boxes,
-				 (struct box){ child, parent.depth + 1, from, to, start });
+				 (struct box){ child, parent.depth + 1, from, to, start,
+					       twin_of(view, child, parent.twin) });
 		start += width;
 	}
 }
@@ -99,7 +138,10 @@ static void lay_out(struct flame *view, size_t max_depth)
 	vec_resize(&view->boxes, zoom_depth + 1);
 	uint32_t node = view->zoom;
 	for (size_t depth = zoom_depth + 1; depth-- > 0; node = node_at(view, node)->parent)
-		view->boxes.data[depth] = (struct box){ node, depth, 0, view->width, 0 };
+		view->boxes.data[depth] = (struct box){ node, depth, 0, view->width, 0, NO_ID };
+	view->boxes.data[0].twin = view->wait_tree ? CALLTREE_ROOT : NO_ID;
+	for (struct box *box = view->boxes.data + 1; box <= view->boxes.data + zoom_depth; box++)
+		box->twin = twin_of(view, box->node, box[-1].twin);
 	for (size_t i = zoom_depth; i < view->boxes.len && view->boxes.data[i].depth < max_depth;
 	     i++)
 		add_children(view, view->boxes.data[i]);
@@ -166,7 +208,7 @@ static struct cost weigh_matches(const struct selection *selection, const char *
 static void draw_legend(struct browser *browser, struct flame *view, struct canvas *canvas)
 {
 	struct pen pen = pen_at(canvas, 1, 0);
-	for (enum code_kind kind = CODE_NONE; kind-- > 0;) {
+	for (enum code_kind kind = CODE_NONE + (view->wait_tree != NULL); kind-- > 0;) {
 		AUTO_FREE char *label =
 			canvas->colors ? xasprintf(" %s ", kind_names[kind])
 				       : xasprintf(" %c:%s", *kind_names[kind], kind_names[kind]);
@@ -192,7 +234,9 @@ static void draw_box(struct browser *browser, const struct flame *view, struct c
 		     const struct box *box, int y)
 {
 	const struct call_node *node = node_at(view, box->node);
-	const enum code_kind kind = paint_kind_of_function(browser->profile, node->function);
+	const bool waits = node->function != NO_ID && waiting_percent(view, box) > 50;
+	const enum code_kind kind =
+		waits ? CODE_NONE : paint_kind_of_function(browser->profile, node->function);
 	const char *name = name_of(view, box->node), *text = buffer_text(&browser->search);
 	const bool shaded = ((size_t)(box - view->boxes.data)) % 2;
 	enum style style = (enum style)((shaded ? STYLE_BOX_SHADED : STYLE_BOX) + (int)kind);
@@ -201,7 +245,7 @@ static void draw_box(struct browser *browser, const struct flame *view, struct c
 		style = STYLE_MATCH;
 	struct pen pen = { canvas, box->from, y, box->to };
 	pen_text(&pen, style, canvas->colors ? canvas_glyph(canvas, "▏", "|") : "|");
-	if (!canvas->colors && kind != CODE_NONE)
+	if (!canvas->colors && (kind != CODE_NONE || waits))
 		pen_printf(&pen, style, "%c:", *kind_names[kind]);
 	pen_name(&pen, style, name, pen.end - pen.x);
 	AUTO_FREE char *share =
@@ -242,6 +286,9 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	if (!view->bottom_up)
 		buffer_printf(&facts, "self %.2f%%, ",
 			      selection_percent(browser->selection, node->self));
+	if (view->wait_tree)
+		buffer_printf(&facts, "%.0f%% waiting, ",
+			      waiting_percent(view, box_of(view, view->cursor)));
 	paint_put_samples(&facts, node->total.samples);
 	paint_put_time(&facts, browser->selection, node->total);
 	paint_detail(canvas, name_of(view, view->cursor), buffer_text(&facts));

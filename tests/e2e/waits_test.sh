@@ -109,6 +109,60 @@ test_a_strangers_switches_do_not_use_up_the_targets_stacks() {
   assert_lacks table returner
 }
 
+test_a_stranger_that_starts_later_does_not_either() {
+  (sleep 0.4 && exec "$SHARED/waiter" rally 100000000 0) &
+  local stranger=$! first second
+  record --tree "$SHARED/waiter" turns 3000 1000 >own
+  kill $stranger
+  read -r first second <own
+  naps() { waits run.krec "map(select(.fields.state == \"sleeping\" and any(.stack[]; .sym == \"$1\"))) | length"; }
+  assert_near "$(naps first_turn)" "$first" 5 "naps of the first kind"
+  assert_near "$(naps second_turn)" "$second" 5 "naps of the second kind"
+}
+
+test_a_thread_beside_a_storm_has_few_wrong_stacks_and_none_for_long_waits() {
+  local nap_us first second
+  for nap_us in 3000 21000; do
+    # shellcheck disable=SC2016
+    record sh -c '"$0" rally 100000000 0 & "$0" turns "$1" 700; kill $!' "$SHARED/waiter" $nap_us >own
+    read -r first second <own
+    krep -q --script --json -e off-cpu --where "state == sleeping && period >= $nap_us" -S '*' run.krec |
+      jq -r '.stack[].sym | select(endswith("_turn"))' >names
+    figure "of $first and $second naps of $nap_us us, $(count_lines first names) and $(count_lines second names) are named"
+    assert_true "$(count_lines first names) <= $first + ($nap_us < 20000) * 200000 / $nap_us"
+    assert_true "$(count_lines second names) <= $second"
+  done
+  assert_true "$(wc -l <names) >= 0.8 * ($first + $second)" "long naps with stacks"
+}
+
+test_a_stall_is_not_idle_in_a_range_that_it_fills() {
+  record "$SHARED/waiter" stall 600
+  krep --waits --json --time 0.25,0.5 run.krec >json
+  assert_eq "$(jq -r '.places[0] | "\(.comm) \(.place) \(.idle) \(.time_ns)"' json)" 'waiter await_ball false 250000000'
+}
+
+test_whoever_kills_a_thread_is_not_what_it_waited_for() {
+  record "$SHARED/waiter" tangle 200
+  assert_status 124 record timeout 0.2 "$SHARED/waiter" tangle 9000
+  local file
+  for file in run.krec run.krec.old; do
+    krep --waits --json $file >json
+    assert_eq "$(place json take_knot '.paths[0] | "\(.wakers[0].fatal) \(.causes)"')" 'true []'
+    assert_has <(krep --waits $file) '100% lasted until the thread was killed by '
+  done
+}
+
+test_a_holder_that_runs_in_many_functions_explains_the_whole_wait() {
+  record "$SHARED/waiter" chores 8
+  krep --waits --json run.krec >json
+  assert_true "$(place json take_knot '.paths[0].causes | map(select(.depth == 0 and .percent >= 5).percent) | add') > 90"
+  assert_has <(krep --waits run.krec) '% for waiter, which is running in many places'
+}
+
+test_a_filter_on_code_counts_the_waits_that_it_keeps() {
+  assert_has <(krep --waits -S take_from_shelf "$SHARED/queue.krec") 'Filter: .* keeps [1-9][0-9]{2} of'
+}
+
 test_a_target_that_makes_most_switches_itself_is_followed_on_whole_cpus() {
   "$SHARED/waiter" rally 100000000 0 &
   local target=$!
@@ -204,6 +258,8 @@ test_a_flame_graph_shows_time_on_and_off_the_cpu_together() {
   assert_near "$(folded_count folded '^packer;.*;pack_parcel' )" "$(folded_count folded ';await_parcel;.*;\[sleeping\]$')" 10 \
     "microseconds of the packer, and of the wait for it"
   assert_near "$(folded_count folded '^packer;.*[^]]$')" 300000 10 "microseconds on the CPU"
+  assert_has <(krep --wall --export svg run.krec) 'on and off the CPU'
+  assert_has <(krep --wall --stdio -g none -s comm,state run.krec) 'courier +sleeping'
 }
 
 test_perf_scheds_files_give_the_same_views() {
@@ -214,6 +270,7 @@ test_perf_scheds_files_give_the_same_views() {
   # perf's stacks end in the C library, so the lock cannot be told from a wait for work.
   assert_eq "$(jq -r '.places[0] | "\(.idle) \(.reason | test("futex")) " + (.paths[0] |
     "\(.wakers | map(.comm) | unique) \(any(.causes[]; .interrupt == "timer"))")' json)" 'false true ["keeper","reader"] true'
+  assert_true "$(jq '.places[0].paths[0].causes | map(select(.depth == 0 and .comm == "keeper").percent) | add' json) > 90"
   assert_has <(krep -q --processes perf.data) ' keeper$'
   assert_has <(krep -q --latency -s comm perf.data) 'reader$'
   krep -q --stdio -g none perf.data >table

@@ -39,6 +39,22 @@ test_the_chain_that_decided_a_build_is_marked() {
   assert_near "$(processes "$SHARED/make.krec" 'map(select(.command_line == "sleep 0.4").blocked_ns)[0]')" 400e6 3
 }
 
+test_a_child_that_ends_while_its_parent_works_decides_nothing() {
+  # shellcheck disable=SC2016
+  krec -q --off-cpu --argv -o run.krec bash -c 'sleep 0.4 & sleep 0.1; while [ -d /proc/$! ]; do :; done; :'
+  assert_eq "$(processes run.krec '.[1:] | map(select(.deciding).command_line) | join("; ")')" 'sleep 0.1'
+  assert_status 2 krep --processes -C 0 run.krec
+}
+
+test_a_process_whose_leader_has_exited_has_its_command_line() {
+  printf '%s\n' '#include <pthread.h>' '#include <unistd.h>' 'void *rest(void *p) { sleep(60); return p; }' \
+    'int main(void) { pthread_t t; pthread_create(&t, 0, rest, 0); pthread_exit(0); }' | gcc -pthread -xc - -o headless
+  ./headless word &
+  wait_until is_in_state $! Z
+  krec -q --argv --duration 0.1 -p $! -o run.krec
+  assert_eq "$(processes run.krec '.[0].command_line')" './headless word'
+}
+
 test_a_command_line_is_quoted_as_it_was_typed_and_has_no_environment() {
   assert_has <(processes "$SHARED/make.krec" '.[].command_line') "^sh -c 'sleep 0.03; :' hunter2$"
   zstd -dc "$SHARED/make.krec" >bytes

@@ -27,11 +27,13 @@ static void choose_options(struct rig *rig, uint8_t choice, const char *path)
 		vec_push(&rig->target.sideband_tids, rig->target.command_pid);
 }
 
-static void check_file(struct recording recording, bool is_filtered)
+/* The reader joins the parts of a long wait, and so may have fewer samples. */
+static void check_file(struct recording recording, const struct rig *rig)
 {
 	const struct reopened found = reopen_recording(recording.path);
-	if (found.samples != recording.totals.samples ||
-	    (is_filtered && found.highest_pid >= SCRIPT_FIRST_STRANGER))
+	if (found.samples > recording.totals.samples ||
+	    (found.samples < recording.totals.samples && !rig->settings.sampling.off_cpu) ||
+	    (rig->target.filtered && found.highest_pid >= SCRIPT_FIRST_STRANGER))
 		abort();
 	unlink(recording.path);
 	free(recording.path);
@@ -45,7 +47,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rig rig = { .events = "cpu-clock", .ring_size = 8192, .stack_size = 128 };
 	struct script script = { cursor_make(data, size), .time_ns = RIG_START_NS };
 	choose_options(&rig, cursor_u8(&script.in), path);
-	const bool is_filtered = rig.target.filtered;
 	rig_start(&rig);
 	script.layout = &stream_table_first(&rig.sampler.table, STREAM_SAMPLES)->layout;
 	while (cursor_left(&script.in)) {
@@ -57,9 +58,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (step == STEP_PROCESS || step == STEP_DUMP)
 			rig_process(&rig, script.time_ns);
 		if (step == STEP_DUMP && rig.destination.flight)
-			check_file(rig_dump(&rig, script.time_ns), is_filtered);
+			check_file(rig_dump(&rig, script.time_ns), &rig);
 	}
-	check_file(rig_stop(&rig, script.time_ns), is_filtered);
+	check_file(rig_stop(&rig, script.time_ns), &rig);
 	buffer_deinit(&script.record);
 	return 0;
 }

@@ -7,6 +7,10 @@
  *   dorm THREADS MS ROUNDS       they all sleep
  *   relay MS             a reader waits for a courier, who waits for a thread that computes
  *   phases MS            one thread computes that long, and then two do
+ *   stall MS             of many requests to a server, one takes that long
+ *   tangle MS            a thread waits for a lock that is never given up, until the exit
+ *   chores MS            a lock is held through 32 functions that each compute that long
+ *   turns US MS          naps of that length in one function for so long, and then in another
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -317,13 +321,102 @@ static void phases(void)
 	pthread_join(threads[1], NULL);
 }
 
+static void *server(void *unused)
+{
+	name_me("server");
+	for (int request = 0; request < 20; request++) {
+		await_ball(0);
+		usleep(request == 0 ? 1000 * numbers[0] : 0);
+		pass(1);
+	}
+	return unused;
+}
+
+STEP void call_server(void)
+{
+	pass(0);
+	await_ball(1);
+	NO_TAIL_CALL;
+}
+
+static void stall(void)
+{
+	const pthread_t thread = start(server, 0);
+	for (int request = 0; request < 20; request++) {
+		call_server();
+		usleep(20000);
+	}
+	pthread_join(thread, NULL);
+}
+
+STEP void *take_knot(void *unused)
+{
+	name_me("victim");
+	pthread_mutex_lock(&shelf_lock);
+	NO_TAIL_CALL;
+	return unused;
+}
+
+static void tangle(void)
+{
+	pthread_mutex_lock(&shelf_lock);
+	start(take_knot, 0);
+	usleep(1000 * numbers[0]);
+}
+
+#define TIMES_4(do_it, n) do_it(n##0) do_it(n##1) do_it(n##2) do_it(n##3)
+#define TIMES_16(do_it, n) \
+	TIMES_4(do_it, n##0) TIMES_4(do_it, n##1) TIMES_4(do_it, n##2) TIMES_4(do_it, n##3)
+#define DEFINE_CHORE(n)                        \
+	STEP void chore_##n(void)              \
+	{                                      \
+		compute_ms(numbers[0]);        \
+		__asm__ volatile("" ::"r"(n)); \
+	}
+#define CALL_CHORE(n) chore_##n();
+TIMES_16(DEFINE_CHORE, 1)
+TIMES_16(DEFINE_CHORE, 2)
+
+static void chores(void)
+{
+	pthread_mutex_lock(&shelf_lock);
+	const pthread_t thread = start(take_knot, 0);
+	TIMES_16(CALL_CHORE, 1)
+	TIMES_16(CALL_CHORE, 2)
+	pthread_mutex_unlock(&shelf_lock);
+	pthread_join(thread, NULL);
+}
+
+STEP void first_turn(void)
+{
+	usleep(numbers[0]);
+	__asm__ volatile("" ::"r"(1));
+}
+
+STEP void second_turn(void)
+{
+	usleep(numbers[0]);
+	__asm__ volatile("" ::"r"(2));
+}
+
+static void turns(void)
+{
+	long counts[2] = { 0 };
+	for (int turn = 0; turn < 2; turn++)
+		for (long end = now_ns() + numbers[1] * 1000000; now_ns() < end; counts[turn]++)
+			(turn ? second_turn : first_turn)();
+	printf("%ld %ld\n", counts[0], counts[1]);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "queue", queue }, { "crowd", crowd }, { "rally", rally },
-		      { "dorm", dorm },	  { "relay", relay }, { "phases", phases } };
+	} modes[] = { { "queue", queue }, { "crowd", crowd },	{ "rally", rally },
+		      { "dorm", dorm },	  { "relay", relay },	{ "phases", phases },
+		      { "stall", stall }, { "tangle", tangle }, { "chores", chores },
+		      { "turns", turns } };
 	for (int i = 2; i < argc && i < 5; i++)
 		numbers[i - 2] = atol(argv[i]);
 	if (pipe(pipes[0]) || pipe(pipes[1]))

@@ -17,6 +17,7 @@ TEST(a_long_wait_does_not_get_the_stack_of_short_ones_that_only_share_its_depth)
 	learn(&places, place, &brief, 7);
 	learn(&places, chained, &brief, 8);
 	ck_assert_uint_eq(known_places_find(&places, place, &brief)->frames.data[0].offset, 7);
+	learn(&places, place, &lengthy, 7);
 	ck_assert_ptr_null(known_places_find(&places, place, &lengthy));
 	ck_assert_uint_eq(known_places_find(&places, chained, &lengthy)->frames.data[0].offset, 8);
 	ck_assert_ptr_null(known_places_find(

@@ -51,6 +51,10 @@ TEST(times_of_day_may_cross_midnight_and_be_written_as_logs_do)
 					     "21:59:59.5 UTC,22:00:01 UTC",
 					     "21:59:59.5,22:00:01",
 					     "16:59:59.5-05:00,17:00:01-0500",
+					     "23:59:59.5 EET,00:00:01 EET",
+					     "21:59:59.5 GMT,22:00:01 GMT",
+					     "Nov 14 23:59:59.5,Nov 15 00:00:01",
+					     "1699999199.5,1699999201",
 					     "1.5,3" };
 	struct profile *profile = around_midnight();
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
@@ -58,6 +62,26 @@ TEST(times_of_day_may_cross_midnight_and_be_written_as_logs_do)
 		assert_ok(time_range_apply(texts[i], profile, &filter));
 		ck_assert_msg(filter.from_ns == 1500 * NS_PER_MS && filter.to_ns == 3 * NS_PER_S,
 			      "%s", texts[i]);
+	}
+	profile_destroy(profile);
+}
+
+TEST(a_range_of_times_may_be_open_or_far_wider_than_the_recording)
+{
+	static const struct {
+		const char *text;
+		uint64_t from_ms, to_ms;
+	} cases[] = { { "23:59:59,500,", 1500, 0 }, { ",23:59:59,500", 0, 1500 },
+		      { ",21:59:59.5", 0, 1500 },   { "21:59:59.5,", 1500, 0 },
+		      { "23:00,", 0, 0 },	    { "00:00:01,23:00", 3000, 0 },
+		      { "01:00,23:59:59", 0, 1000 } };
+	struct profile *profile = around_midnight();
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct filter filter = { 0 };
+		assert_ok(time_range_apply(cases[i].text, profile, &filter));
+		ck_assert_msg(filter.from_ns == cases[i].from_ms * NS_PER_MS &&
+				      filter.to_ns == cases[i].to_ms * NS_PER_MS,
+			      "%s", cases[i].text);
 	}
 	profile_destroy(profile);
 }
