@@ -16,7 +16,7 @@
 static const struct {
 	uint64_t period;
 	uint64_t max_rate_hz; /* on one CPU. The higher it is, the more the timing alone costs */
-} steps[] = { { 1, 10000 }, { 13, 40000 }, { 251, UINT64_MAX } };
+} steps[] = { { 1, 10000 }, { 13, 25000 }, { 251, UINT64_MAX } };
 
 uint64_t wait_streams_period_for(uint64_t rate_hz)
 {

@@ -87,4 +87,11 @@ test_the_states_can_be_told_apart_in_plain_ascii_against_the_time_of_day() {
   expect '> time [0-9.]+,'
 }
 
+test_the_flame_graph_tells_waiting_from_running() {
+  browse NO_COLOR=1 --wall
+  press 3
+  expect '\|w:pass_gate'
+  expect ' (9[0-9]|100)% waiting, '
+}
+
 run_tests
