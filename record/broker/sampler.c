@@ -385,6 +385,8 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 			input->notes, NOTE_EVENT, NO_ID, "record a COMMAND or -p instead",
 			"the kernel refuses krec's filter on %s, so krec samples its own work too",
 			sampler->sees_krec);
+	if (input->settings->sampling.off_cpu)
+		wait_streams_note_unseen(&sampler->table, input->settings, input->notes);
 	if (sampler_follows_threads(sampler))
 		vec_for_each(tid, &input->target->sampled_tids)
 			hashmap_put(&sampler->followed, *tid, 0);

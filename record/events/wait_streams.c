@@ -5,6 +5,9 @@
 #include "record/events/tracefs.h"
 #include "record/host/machine.h"
 #include "record/host/proc.h"
+#include "record/host/remedy.h"
+
+#include <linux/capability.h>
 
 #define IN_INTERRUPT "common_flags & 0x18"
 #define LISTENING_NS (10 * NS_PER_MS)
@@ -204,4 +207,24 @@ void wait_streams_add(const struct streams_input *input, stream_vec *out)
 	switches.attr.context_switch = 1;
 	switches.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
 	add(switches, out);
+}
+
+void wait_streams_note_unseen(const struct stream_table *table, const struct settings *settings,
+			      struct notes *notes)
+{
+	const bool may_trace = machine_has_capability(CAP_PERFMON) ||
+			       machine_has_capability(CAP_SYS_ADMIN) ||
+			       table->features->paranoid < 0;
+	const char *remedy = may_trace ? tracefs_remedy() : remedy_for_refusal(CAP_PERFMON);
+	if (table->sched.waking.id == NO_ID)
+		notes_add(notes, NOTE_OMITTED, NO_ID, remedy,
+			  "wakers cannot be seen, inside the target or outside it, so the time "
+			  "that a woken thread waits for a CPU counts as its sleep");
+	if (table->sched.switches.id == NO_ID)
+		notes_add(notes, NOTE_OMITTED, NO_ID, remedy,
+			  "the states of waits cannot be seen, so uninterruptible and stopped ones "
+			  "may count as sleeping");
+	if (settings->target.cpus.len)
+		notes_add(notes, NOTE_OMITTED, NO_ID, "",
+			  "-C does not apply to waits, since a thread may return on any CPU");
 }

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "record/events/streams.h"
-#include "record/events/target.h"
+#include "record/events/stream_table.h"
+#include "record/host/notes.h"
 
 enum {
 	WAIT_STREAMS_PLACE_FRAMES = 24 /* of the chain of frame pointers, in a STREAM_PLACES */
@@ -23,6 +23,9 @@ struct sched_tracepoints wait_streams_find_tracepoints(const char *tracefs_dir,
 bool wait_streams_suit_whole_cpus(const struct target *target);
 /* The streams of one ration come by rising period. */
 void wait_streams_add(const struct streams_input *input, stream_vec *out);
+/* Says what the recording will lack, once the streams are open. */
+void wait_streams_note_unseen(const struct stream_table *table, const struct settings *settings,
+			      struct notes *notes);
 /* The period of a ration's streams that suits so many events a second on the busiest CPU. */
 uint64_t wait_streams_period_for(uint64_t rate_hz);
 /* The user register, by perf's number, that holds a system call's first argument. */

@@ -88,12 +88,14 @@ static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 	     ring_skip(ring, header.size)) {
 		const enum queue_pressure pressure = queue_lane_pressure(drainer->lane);
 		const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+		const bool is_switch = header.type == PERF_RECORD_SWITCH ||
+				       header.type == PERF_RECORD_SWITCH_CPU_WIDE;
 		ring_prefetch(ring, header.size - 8, SAMPLE_START_SIZE);
 		if (ring->is_rationed && (!is_sample || pressure != PRESSURE_NONE))
 			continue;
 		if (is_sample && pressure < PRESSURE_DROP_SAMPLES)
 			copy_sample(drainer, ring, header.size, pressure == PRESSURE_SHED_STACKS);
-		else if (is_sample)
+		else if (is_sample || (is_switch && pressure >= PRESSURE_FULL))
 			drainer->drain->dropped++;
 		else if (pressure < PRESSURE_FULL)
 			ring_copy(ring, 0,
@@ -102,9 +104,6 @@ static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 				  header.size);
 		else if (header.type == PERF_RECORD_LOST)
 			drainer->drain->dropped += ring_word(ring, 16);
-		else if (header.type == PERF_RECORD_SWITCH ||
-			 header.type == PERF_RECORD_SWITCH_CPU_WIDE)
-			drainer->drain->dropped++;
 	}
 	if (ring_end_and_check(ring, start, UINT16_MAX) && !ring->is_rationed)
 		drainer->drain->was_full = true;

@@ -1,11 +1,8 @@
 /* The threads that are followed, their switches, and the waits that are open. */
 #include "record/sched/off_cpu_state.h"
 
-#include "record/events/tracefs.h"
 #include "record/host/machine.h"
-#include "record/host/remedy.h"
 
-#include <linux/capability.h>
 #include <unistd.h>
 
 /* Open waits are written this often, so that a cut file has them. */
@@ -17,28 +14,6 @@
 /* A thread's first waits use up no ration, or starting a large pool would cost it its stacks. */
 #define FREE_WAITS 8
 
-static void note_what_is_unseen(const struct off_cpu_options *options)
-{
-	const struct stream_table *table = options->table;
-	const char *remedy = machine_has_capability(CAP_PERFMON) ||
-					     machine_has_capability(CAP_SYS_ADMIN) ||
-					     table->features->paranoid < 0
-				     ? tracefs_remedy()
-				     : remedy_for_refusal(CAP_PERFMON);
-	if (table->sched.waking.id == NO_ID)
-		notes_add(options->notes, NOTE_OMITTED, NO_ID, remedy,
-			  "wakers cannot be seen, inside the target or outside it, so the time "
-			  "that a "
-			  "woken thread waits for a CPU counts as its sleep");
-	if (table->sched.switches.id == NO_ID)
-		notes_add(options->notes, NOTE_OMITTED, NO_ID, remedy,
-			  "the states of waits cannot be seen, so uninterruptible and stopped ones "
-			  "may count as sleeping");
-	if (options->settings->target.cpus.len)
-		notes_add(options->notes, NOTE_OMITTED, NO_ID, "",
-			  "-C does not apply to waits, since a thread may return on any CPU");
-}
-
 struct off_cpu *off_cpu_create(const struct off_cpu_options *options)
 {
 	struct off_cpu *off_cpu = xmalloc(sizeof(*off_cpu));
@@ -48,11 +23,13 @@ struct off_cpu *off_cpu_create(const struct off_cpu_options *options)
 			    .kernel = options->kernel,
 			    .stack_size = options->table->sizing.stack_size ?: MAX_STACK_SIZE },
 		.stacks.observer = options->observer,
-		.writer = { &off_cpu->stacks, options->event, options->emit, options->context },
+		.writer = { .stacks = &off_cpu->stacks,
+			    .event = options->event,
+			    .emit = options->emit,
+			    .context = options->context },
 		.settled_ns = options->start_ns,
 		.worker_pid = (uint32_t)getpid(),
 	};
-	note_what_is_unseen(options);
 	return off_cpu;
 }
 
@@ -385,7 +362,7 @@ void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *p
 static void follow_fork(struct off_cpu *off_cpu, const struct perf_sideband *record)
 {
 	const struct followed_thread *parent = off_cpu_find(off_cpu, record->task.parent_tid);
-	if (!parent || !record->task.tid)
+	if (!parent || parent->waiter.pid != record->task.parent_pid || !record->task.tid)
 		return;
 	struct followed_thread *child =
 		add_thread(off_cpu,

@@ -10,7 +10,8 @@
 void rations_adjust(struct rations *rations, uint64_t now_ns, size_t backlog)
 {
 	rations->counted_ns = rations->counted_ns ?: now_ns;
-	if (now_ns < rations->counted_ns + RATE_WINDOW_NS)
+	const uint64_t window_ns = now_ns - MIN(rations->counted_ns, now_ns);
+	if (window_ns < RATE_WINDOW_NS)
 		return;
 	for (enum ration ration = RATION_TARGET; ration < RATION_COUNT; ration++) {
 		uint64_t most = 0;
@@ -18,7 +19,7 @@ void rations_adjust(struct rations *rations, uint64_t now_ns, size_t backlog)
 			most = MAX(most, rations->counts.data[i]);
 			rations->counts.data[i] = 0;
 		}
-		const uint64_t rate_hz = most * NS_PER_S / (now_ns - rations->counted_ns);
+		const uint64_t rate_hz = most * NS_PER_S / window_ns;
 		/* Up at once, and down by steps. */
 		rations->rates_hz[ration] = MAX(rate_hz, rations->rates_hz[ration] * 3 / 4);
 		if (ration == RATION_TARGET && backlog > MAX_BACKLOG)

@@ -96,7 +96,7 @@ void wait_stacks_take_wait(struct wait_stacks *stacks, const struct perf_sample 
 	uint32_t roles = 0;
 	for (size_t i = 0; i < seen.frame_count && seen.frames[i].offset >> 63; i++) {
 		const uint32_t role = role_of(stacks, &seen.frames[i]);
-		roles |= 1U << (role & ~(uint32_t)IN_SCHED_TEXT);
+		roles |= 1U << role % 32;
 		if (i == first && i + 1 < seen.frame_count &&
 		    (role & IN_SCHED_TEXT || role == ROLE_TRACING || role == ROLE_SCHEDULER))
 			first++;

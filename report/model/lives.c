@@ -153,8 +153,9 @@ static void sort_and_join(struct lives *lives)
 {
 	struct life *all = lives->all.data;
 	size_t kept = 0;
-	if (all)
-		qsort_r(all, lives->all.len, sizeof(*all), compare_lives, (void *)lives->profile);
+	if (!all)
+		return;
+	qsort_r(all, lives->all.len, sizeof(*all), compare_lives, (void *)lives->profile);
 	for (size_t i = 0; i < lives->all.len; i++) {
 		kept -= kept && all[kept - 1].start_ns == all[i].start_ns &&
 			key_of(lives->profile, all[kept - 1].thread) ==

@@ -159,7 +159,9 @@ test_the_kernels_deferred_chains_are_those_that_it_gives_at_once() {
     each $file.data 'select(.sym == "write_pages") | $stack' >$file
   done
   assert_eq "$(count_lines '^write_pages;main;' deferred)" $((4 + 5 + 6 + 7))
-  diff at-once deferred
+  # How many pages of the stack are new depends on where it starts.
+  diff <(grep -v touch_stack at-once) <(grep -v touch_stack deferred)
+  diff <(sort -u at-once) <(sort -u deferred)
 }
 
 test_page_faults_have_their_variables_and_mappings() {

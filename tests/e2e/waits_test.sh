@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # --off-cpu and the views of waits, against what tests/workloads/waiter.c measures by itself.
+# shellcheck disable=SC2016 # the variables of jq and of inner shells
 # shellcheck source=tests/recording.sh
 . "$(dirname "$0")/../recording.sh"
 
@@ -123,7 +124,6 @@ test_a_stranger_that_starts_later_does_not_either() {
 test_a_thread_beside_a_storm_has_few_wrong_stacks_and_none_for_long_waits() {
   local nap_us first second
   for nap_us in 3000 21000; do
-    # shellcheck disable=SC2016
     record sh -c '"$0" rally 100000000 0 & "$0" turns "$1" 700; kill $!' "$SHARED/waiter" $nap_us >own
     read -r first second <own
     krep -q --script --json -e off-cpu --where "state == sleeping && period >= $nap_us" -S '*' run.krec |
@@ -163,13 +163,14 @@ test_a_filter_on_code_counts_the_waits_that_it_keeps() {
   assert_has <(krep --waits -S take_from_shelf "$SHARED/queue.krec") 'Filter: .* keeps [1-9][0-9]{2} of'
 }
 
+is_on_whole_cpus() { krec -v --off-cpu -p "$1" --duration 0.1 -o run.krec 2>&1 | grep 'CPU-wide and filtered'; }
+
 test_a_target_that_makes_most_switches_itself_is_followed_on_whole_cpus() {
   "$SHARED/waiter" rally 100000000 0 &
   local target=$!
   wait_until grep -Eq '^voluntary_ctxt_switches:.[0-9]{4}' /proc/$target/status
   # It goes by one moment, in which another test may have been as loud.
-  is_on_whole_cpus() { krec -v --off-cpu -p $target --duration 0.1 -o run.krec 2>&1 | grep 'CPU-wide and filtered'; }
-  wait_until is_on_whole_cpus
+  wait_until is_on_whole_cpus $target
   kill $target
 }
 
@@ -217,7 +218,6 @@ test_a_waker_outside_the_target_is_named_although_it_has_gone() {
 }
 
 test_a_stopped_thread_is_stopped_and_not_asleep() {
-  # shellcheck disable=SC2016
   record sh -c '(until grep -q "^State:.T" /proc/$$/status; do sleep 0.01; done; sleep 0.2; kill -CONT $$) & kill -STOP $$'
   assert_true "$(waits run.krec 'map(select(.fields.state == "stopped").period) | add') >= 200e6"
 }
