@@ -41,34 +41,65 @@ static bool is_same_stack(const struct held_stack *a, const struct held_stack *b
 	return a->frames.len == b->frames.len;
 }
 
-void known_places_learn(struct known_places *places, struct wait_place place,
-			const struct time_away *away, const struct held_stack *stack)
+static const struct known_place *find(const struct known_places *places, uint64_t key)
 {
-	if (places->places.len == MAX_PLACES)
-		known_places_deinit(places);
+	const uint32_t index = hashmap_get(&places->index_by_key, key);
+	return index == NO_ID ? NULL : &places->places.data[index];
+}
+
+/* Lengths go by twos. */
+static uint64_t with_length(uint64_t key, const struct time_away *away)
+{
+	return hashmap_key(key, (uint64_t)__builtin_clzll(length_of(away) | 1));
+}
+
+uint64_t known_places_key(const struct known_places *places, struct wait_place place,
+			  const struct time_away *away)
+{
+	const uint64_t key = hashmap_key(place.key, away->state);
+	const struct known_place *known = find(places, key);
+	return known && known->is_ambiguous ? with_length(key, away) : key;
+}
+
+/* Returns whether the key has had several stacks. */
+static bool learn(struct known_places *places, uint64_t key, const struct time_away *away,
+		  const struct held_stack *stack)
+{
 	const uint32_t index =
-		hashmap_intern(&places->index_by_key, hashmap_key(place.key, away->state),
-			       (uint32_t)places->places.len);
+		hashmap_intern(&places->index_by_key, key, (uint32_t)places->places.len);
 	if (index == places->places.len)
 		vec_resize(&places->places, index + (size_t)1);
 	struct known_place *known = &places->places.data[index];
 	known->is_ambiguous |= known->stack.frames.len && !is_same_stack(&known->stack, stack);
 	known->longest_ns = MAX(known->longest_ns, length_of(away));
 	held_stack_copy(&known->stack, stack);
+	return known->is_ambiguous;
+}
+
+void known_places_learn(struct known_places *places, struct wait_place place,
+			const struct time_away *away, const struct held_stack *stack)
+{
+	if (places->places.len >= MAX_PLACES)
+		known_places_deinit(places);
+	const uint64_t key = hashmap_key(place.key, away->state);
+	if (learn(places, key, away, stack))
+		learn(places, with_length(key, away), away, stack);
 }
 
 const struct held_stack *known_places_find(const struct known_places *places,
 					   struct wait_place place, const struct time_away *away)
 {
-	const uint32_t index =
-		hashmap_get(&places->index_by_key, hashmap_key(place.key, away->state));
-	if (index == NO_ID)
+	const uint64_t key = hashmap_key(place.key, away->state);
+	const struct known_place *known = find(places, key);
+	const bool is_long = length_of(away) >= LONG_WAIT_NS;
+	if (!known || (is_long && (!place.has_chain || known->is_ambiguous)))
 		return NULL;
-	const struct known_place *known = &places->places.data[index];
-	const bool is_plausible = place.has_chain || away->state == WAIT_PREEMPTED ||
-				  length_of(away) / 4 <= known->longest_ns;
-	const bool is_sure = place.has_chain && !known->is_ambiguous;
-	return is_plausible && (length_of(away) < LONG_WAIT_NS || is_sure) ? &known->stack : NULL;
+	if (known->is_ambiguous)
+		known = find(places, with_length(key, away));
+	return known && (place.has_chain || away->state == WAIT_PREEMPTED ||
+			 length_of(away) / 4 <= known->longest_ns)
+		       ? &known->stack
+		       : NULL;
 }
 
 void known_places_deinit(struct known_places *places)

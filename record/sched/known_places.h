@@ -3,8 +3,8 @@
  * pointer and as much of a chain of frame pointers as it has, which all costs little to sample.
  *
  * Two stacks can share a place, above all without frame pointers. For short waits the latest one
- * will do, since over many it gives each its share. A long wait gets one only by a chain of frame
- * pointers that has led to no other.
+ * of about that length will do, since over many it gives each its share. A long wait gets one only
+ * by a chain of frame pointers that has led to no other.
  */
 #pragma once
 
@@ -32,6 +32,9 @@ struct known_places {
 struct wait_place known_places_locate(const struct perf_sample *sample, uint32_t process_serial);
 void known_places_learn(struct known_places *places, struct wait_place place,
 			const struct time_away *away, const struct held_stack *stack);
+/* Equal for the waits that are given the same stack. */
+uint64_t known_places_key(const struct known_places *places, struct wait_place place,
+			  const struct time_away *away);
 /* Or NULL. Borrowed until the next is learnt. */
 const struct held_stack *known_places_find(const struct known_places *places,
 					   struct wait_place place, const struct time_away *away);

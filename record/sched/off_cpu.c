@@ -151,7 +151,7 @@ static void use_place(struct off_cpu *off_cpu, struct followed_thread *thread, s
 		wait->stack = &thread->stack;
 		wait->merged = 1;
 	}
-	wait->place_key = thread->place.key;
+	wait->place_key = known_places_key(&off_cpu->places, thread->place, &wait->away);
 }
 
 /* The thread was away until away's end, and is known to have stayed so until `until_ns`. */

@@ -14,9 +14,12 @@ setup() {
   date +%s%N >after
 }
 
+# A sample may fall in the last moment of a thread, when it has no ID any more.
 export_trace() {
   krep -q --export perfetto -o trace "$@"
-  "$ROOT/tests/tools/read-perfetto" trace >trace.json
+  "$ROOT/tests/tools/read-perfetto" trace >whole.json
+  jq 'if any(.threads[].slices[]; .) then del((.threads, .processes)[] | select(.name == "[exited]")) else . end' \
+    whole.json >trace.json
 }
 
 # ask EXPRESSION: of the trace. `slices("reader")` are those of the threads of that name.
@@ -53,8 +56,11 @@ test_a_wait_has_its_length_place_lock_waker_and_stacks() {
   ask 'on_shelf | select(.name == "sleeping" and .waker_comm == "keeper") |
     "\(.lock_name) \(.reason): \(.stack); \(.waker_stack)"' >waits
   assert_has waits '^shelf_lock .*futex.*: .* < take_from_shelf < reader < .*; .* < restock < '
-  assert_eq "$(ask '[slices("keeper") | select(.name == "sleeping" and
-    .place == "doze_with_lock" and .interrupt == "timer")] | length')" "$ROUNDS"
+  ask 'slices("keeper") | select(.name == "sleeping" and .place == "doze_with_lock").interrupt' >dozes
+  assert_eq "$(count_lines . dozes)" "$ROUNDS"
+  # On a busy machine, not every interrupt has its stack taken.
+  assert_has dozes timer
+  assert_lacks dozes 'disk|network|other'
 }
 
 test_a_flow_leads_from_the_running_waker_to_the_woken_slice() {

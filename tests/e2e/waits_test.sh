@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # --off-cpu and the views of waits, against what tests/workloads/waiter.c measures by itself.
+# It runs alone, since it makes storms of switches and would feel those of others.
 # shellcheck disable=SC2016 # the variables of jq and of inner shells
 # shellcheck source=tests/recording.sh
 . "$(dirname "$0")/../recording.sh"
@@ -49,9 +50,9 @@ test_idle_threads_come_last_although_they_waited_longest() {
 
 test_a_wait_has_its_waker_and_lock_or_its_interrupt() {
   local woken='select(.fields.state == "sleeping" and any(.stack[]; .sym == $at)).fields'
-  # Some kernels leave out a rare waking, for perf too.
-  assert_eq "$(waits "$SHARED/queue.krec" "\"doze_with_lock\" as \$at | map($woken | select(.interrupt or .waker_tid) |
-    [.interrupt, .waker_tid, .lock, .waker_stack[-1].kernel]) | \"\(length > 20) \(unique)\"")" 'true [["timer",null,null,true]]'
+  # Some kernels leave out a rare waking, and the whole machine shares the ration of interrupts.
+  assert_eq "$(waits "$SHARED/queue.krec" "\"doze_with_lock\" as \$at | map($woken | select((.interrupt or .waker_tid) and .interrupt != \"unknown\") |
+    [.interrupt, .waker_tid, .lock, .waker_stack[-1].kernel]) | \"\(length > 15) \(unique)\"")" 'true [["timer",null,null,true]]'
   assert_eq "$(waits "$SHARED/queue.krec" "\"take_from_shelf\" as \$at | map($woken |
     select(.waker_comm == \"keeper\") | [.lock, .interrupt, any(.waker_stack[]; .sym == \"restock\")]) |
     \"\(length) \(unique)\"")" '25 [["shelf_lock",null,true]]'

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # --latency, --processes with --argv, and times of day.
+# It runs alone, since it takes two CPUs in real time.
 # shellcheck source=tests/recording.sh
 . "$(dirname "$0")/../recording.sh"
 

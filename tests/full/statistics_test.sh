@@ -48,6 +48,7 @@ test_off_cpu_totals_stay_right_when_switches_are_subsampled() {
   nap 6000,40
   assert_true "$(info run.krec '.events[-1].samples') < 6000" "stacks taken of 12,000 naps"
   assert_near "$LONG + $SHORT" "($OWN_LONG + $OWN_SHORT)" 20 "time in naps"
+  assert_near "$LONG" "$OWN_LONG" 10 "time in the longer naps"
 }
 
 test_a_compiler_loses_nothing_in_a_file_30_times_smaller_than_perfs() {
