@@ -94,7 +94,7 @@ test_idle_machines_pipelines_and_builds_raise_no_alarm() {
       krec $options -o run.krec sh -c 'dd if=/dev/zero bs=1 count=300000 status=none | cat >/dev/null'
       krec $options -o run.krec "$WORKLOADS/compile.sh" 1
     } 2>err
-    assert_lacks err missing
+    ! grep missing err || fail "with '$options': $(cat err)"
   done
 }
 

@@ -12,7 +12,7 @@ set -e
 krec -q -a -e block:block_rq_issue,block:block_rq_complete -o disk.krec known_counts disk /dev/vda
 krec -q -e uprobe:known_counts:descend,uretprobe:known_counts:descend -o descend.krec known_counts descend
 cat /sys/block/vda/dev >disk.dev
-krec -q -g -e kprobe:vfs_write,kretprobe:vfs_write -o kprobe.krec known_counts writes
+krec -q --call-graph live,2048 -e kprobe:vfs_write,kretprobe:vfs_write -o kprobe.krec known_counts writes
 krec -q -a -e 'raw_syscalls:*' -o idle.krec sleep 1
 krec -q -d -e "mem:tasklist_lock/4:w" -o lock.krec in_kernel fork 20
 krec -q -e '{page-faults,minor-faults}:S' -c 1 -o group.krec known_counts faults

@@ -199,7 +199,11 @@ static void check_default(struct model_options machine, const char *options)
 	ck_assert_str_eq(run.specs.data[0].name, name);
 	ck_assert(has_pmu == !strstr(note(&run, NOTE_EVENT), "no cycles event"));
 	ck_assert_str_eq(note(&run, NOTE_PRECISION), "");
-	ck_assert_str_eq(note(&run, NOTE_OMITTED), "");
+	/* The models have no tracefs. */
+	if (run.settings.sampling.off_cpu)
+		ck_assert(strstr(note(&run, NOTE_OMITTED), "wakers cannot be seen"));
+	else
+		ck_assert_str_eq(note(&run, NOTE_OMITTED), "");
 	uint32_t sampled = 0, mapped = 0;
 	vec_for_each(event, model_events()) {
 		mapped |= (uint32_t)event->attr.mmap2 << event->cpu;
