@@ -5,6 +5,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+CLANG ?= clang
 
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
 MAKEFLAGS += -j$(shell nproc)
@@ -14,14 +15,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla $(if $(WERROR),-Werror)
 COMMON_PACKAGES := libelf libzstd liblzma zlib
-KREC_PACKAGES := $(COMMON_PACKAGES) libseccomp
+KREC_PACKAGES := $(COMMON_PACKAGES) libseccomp libbpf
 KREP_PACKAGES := $(COMMON_PACKAGES) libdw capstone ncursesw
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. $(patsubst -I%,-isystem %,$(filter -I%, \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREC_PACKAGES) $(KREP_PACKAGES))))
 KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -lZydis -pthread
 KREP_LIBS = $(shell $(PKG_CONFIG) --libs $(KREP_PACKAGES)) -lZydis -liberty -ldl -lm -pthread
 
-sources = $(sort $(shell find $(1) -name '*.c'))
+sources = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 COMMON_SOURCES := $(call sources,libcommon format)
 KREC_SOURCES := $(call sources,record)
@@ -47,6 +48,23 @@ $(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
 
 # These build their scripts and style sheets in.
 $(call objects,report/output/svg.c report/output/html.c): $(wildcard report/output/assets/*)
+
+# krec builds its BPF program in. Without clang that is empty, until clang is installed.
+BPF_SOURCE := record/bpf/beside_sample.bpf.c
+BPF_OBJECT := $(BUILD)/obj/record/bpf/beside_sample.bpf.o
+BPF_LANGUAGE = -target bpf -ffreestanding -std=gnu17 -I. \
+	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null) -idirafter /usr/include
+$(BPF_OBJECT): $(BPF_SOURCE) $(wildcard record/bpf/*.h) $(shell command -v $(CLANG)) | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	@echo '  BPF     $<'
+	@if command -v $(CLANG) >/dev/null; then \
+		$(CLANG) $(BPF_LANGUAGE) $(WARNINGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@; \
+	else \
+		echo 'make: without $(CLANG), krec gets no Python frames and no stacks beyond 64 KB' >&2; \
+		: >$@ && touch -r $< $@; \
+	fi
+$(call objects,record/bpf/loader.c): $(BPF_OBJECT)
+$(call objects,record/bpf/loader.c): LANGUAGE += -DBPF_OBJECT='"$(BPF_OBJECT)"'
 
 # Everything but the two main functions, for the programs and the tests to link against.
 $(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES))

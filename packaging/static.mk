@@ -13,4 +13,4 @@ static-amd64 static-arm64: static-%: | $(AFTER_SETUP)
 		CC=$(TRIPLET_$*)-gcc AR=$(TRIPLET_$*)-ar CPPFLAGS="-isystem $$sysroot/usr/include -DZYDIS_STATIC_BUILD" \
 		CFLAGS='-O2 -ffunction-sections -fdata-sections' \
 		LDFLAGS="-static -s -Wl,--gc-sections -L$$sysroot/archives" \
-		KREC_LIBS='-lelf -lzstd -llzma -lz -lseccomp -lZydis -pthread' $(addprefix $(BUILD)/static/$*/,$(STATIC_PROGRAMS))
+		KREC_LIBS='-lbpf -lelf -lzstd -llzma -lz -lseccomp -lZydis -pthread' $(addprefix $(BUILD)/static/$*/,$(STATIC_PROGRAMS))

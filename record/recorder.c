@@ -77,14 +77,23 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 	recorder->command_lines =
 		(struct command_lines){ &recorder->observer, input->notes, forward_command_line,
 					input->destination, .repeats = settings->last_ns > 0 };
+	runtimes_init(
+		&recorder->runtimes,
+		&(struct runtimes_input){ settings,
+					  &recorder->tracker.tasks,
+					  &recorder->tracker.binaries,
+					  { input->table, input->drain, &recorder->kernel.space,
+					    input->notes, .cpu_count = input->cpu_count } });
 	observer_init(&recorder->observer, &recorder->tracker, &recorder->kernel.space,
-		      embeds_code);
+		      &recorder->runtimes, embeds_code);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
 	off_cpu_destroy(TAKE(recorder->off_cpu));
 	observer_deinit(&recorder->observer);
+	runtimes_deinit(&recorder->runtimes);
+	extra_list_deinit(&recorder->extras);
 	command_lines_deinit(&recorder->command_lines);
 	event_fields_deinit(&recorder->fields);
 	account_deinit(&recorder->account);
@@ -174,6 +183,16 @@ static bool is_sampled(struct recorder *recorder, const struct perf_origin *orig
 						       : is_wanted(recorder, origin);
 }
 
+static bool will_be_sampled(void *recorder, const struct task *task)
+{
+	return is_covered(recorder, task);
+}
+
+void recorder_prepare(struct recorder *recorder)
+{
+	runtimes_start(&recorder->runtimes, will_be_sampled, recorder);
+}
+
 void recorder_start(struct recorder *recorder, uint64_t start_ns)
 {
 	const struct recorder_input *input = &recorder->input;
@@ -236,13 +255,24 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 	/* Each event has its own layout, and all start with the ID. */
 	struct cursor fields = cursor_make(record, record->size);
 	cursor_bytes(&fields, sizeof(*record));
-	const struct stream *stream = stream_table_find(recorder->input.table, cursor_u64(&fields));
+	const uint64_t event_id = cursor_u64(&fields);
+	const struct stream *stream = stream_table_find(recorder->input.table, event_id);
 	struct perf_sample sample;
 	if (!stream || !perf_decode_sample(&stream->layout, record, record->size, &sample))
 		return;
 	sample.origin.cpu = entry->cpu;
 	if (recorder->off_cpu && !stream->ration)
 		off_cpu_see_ring(recorder->off_cpu, entry->cpu, sample.origin.time_ns);
+	const struct steering *steering = &recorder->runtimes.input.steering;
+	if (UNLIKELY(steering->state == BPF_LOADED) &&
+	    steering_is_superseded(
+		    steering, tasks_find(&recorder->tracker.tasks, sample.origin.tid), event_id))
+		return;
+	recorder->observer.occasion =
+		(struct runtime_sample){ .extras = extra_list_take(&recorder->extras,
+								   recorder->input.table, &sample),
+					 .takes_bpf = stream_takes_bpf(stream),
+					 .is_on_cpu = stream->role == STREAM_SAMPLES };
 	if (stream->role != STREAM_SAMPLES) {
 		if (recorder->off_cpu && sample.origin.time_ns <= recorder->end_ns)
 			off_cpu_add_sample(recorder->off_cpu, stream, &sample);
@@ -306,6 +336,10 @@ static void process_change(struct recorder *recorder, const struct perf_sideband
 		off_cpu_follow(recorder->off_cpu, record);
 	tracker_apply(&recorder->tracker, record);
 	lineage_follow(&recorder->lineage, record);
+	if (record->type == PERF_RECORD_MMAP2 && record->mmap.executable && is_in_time &&
+	    runtimes_know_name(&recorder->runtimes, record->mmap.path))
+		runtimes_see_mapping(&recorder->runtimes, &record->mmap,
+				     is_sampled(recorder, &record->origin));
 	if (recorder->input.settings->capture.command_lines && is_in_time &&
 	    is_sampled(recorder, &record->origin))
 		command_lines_follow(&recorder->command_lines, record);
@@ -397,6 +431,10 @@ static void process_entry(struct recorder *recorder, const struct order_item *it
 	case ENTRY_SAMPLE:
 	case ENTRY_SHED_SAMPLE:
 		process_sample(recorder, entry);
+		recorder->observer.occasion = (struct runtime_sample){ 0 };
+		break;
+	case ENTRY_EXTRA:
+		extra_list_add(&recorder->extras, recorder->input.table, entry, item->time_ns);
 		break;
 	case ENTRY_NOTICE:
 	case ENTRY_SIDEBAND:
@@ -431,6 +469,10 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 			queue_recycle(batch->queue, batch->items[i].time_ns);
 		process_entry(recorder, &batch->items[i], taken_ns);
 	}
+	recorder->extras.waiting.len = 0;
+	if (batch->complete_ns < recorder->end_ns)
+		steering_update(&recorder->runtimes.input.steering);
+	recorder->account.tally.has_met_bpf |= recorder->runtimes.input.steering.has_met_other_bpf;
 	/* The last reading waits for the losses that only the end reveals. */
 	if (batch->complete_ns != UINT64_MAX)
 		account_advance(&recorder->account, batch->complete_ns);
@@ -440,8 +482,10 @@ void recorder_process(struct recorder *recorder, const struct queue_batch *batch
 
 static void forward_exit(void *context, const struct process *process)
 {
-	struct sink *sink = context;
+	struct recorder *recorder = context;
+	struct sink *sink = recorder->input.destination->sink;
 	sink->add_exit(sink, process->serial, process->end_ns);
+	runtimes_forget_process(&recorder->runtimes, process);
 }
 
 static void forget_object(void *context, const struct object *object)
@@ -469,7 +513,8 @@ void recorder_tidy(struct recorder *recorder, uint64_t now_ns)
 		if ((*object)->jit && (*object)->used_ns + NS_PER_S > (*object)->jit->read_ns)
 			jit_update((*object)->jit);
 	judge(recorder, now_ns);
-	tracker_collect(&recorder->tracker, now_ns, forward_exit, sink);
+	tracker_collect(&recorder->tracker, now_ns, forward_exit, recorder);
+	runtimes_tidy(&recorder->runtimes, now_ns);
 	counter_log_collect(&recorder->fields.counters, &recorder->tracker.tasks);
 	const uint64_t keep_ns =
 		recorder->input.settings->last_ns +
@@ -520,6 +565,7 @@ static void write_what_is_open(struct recorder *recorder, uint64_t end_ns)
 	if (recorder->off_cpu)
 		off_cpu_settle(recorder->off_cpu, end_ns);
 	command_lines_repeat(&recorder->command_lines, end_ns);
+	runtimes_note_counts(&recorder->runtimes);
 	kernel_find_unreported_pokes(&recorder->kernel);
 	account_find_multiplexing(&recorder->account, &recorder->fields);
 }
@@ -539,6 +585,6 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns, struct losses l
 	account_advance(&recorder->account, UINT64_MAX);
 	vec_for_each(process, &recorder->tracker.tasks.processes)
 		if ((*process)->end_ns)
-			forward_exit(recorder->input.destination->sink, *process);
+			forward_exit(recorder, *process);
 	judge(recorder, end_ns);
 }

@@ -6,6 +6,7 @@
 #include "record/sched/off_cpu.h"
 #include "record/tasks/command_lines.h"
 #include "record/tasks/event_fields.h"
+#include "record/tasks/extra_list.h"
 #include "record/tasks/lineage.h"
 
 /* Borrowed until recorder_deinit(). */
@@ -16,6 +17,8 @@ struct recorder_input {
 	struct notes *notes;
 	struct destination *destination;
 	bool has_kcore;
+	struct drain *drain;
+	uint32_t cpu_count; /* one more than the highest number */
 };
 
 /* All zeros may be passed to recorder_deinit(). For the main thread. */
@@ -28,6 +31,8 @@ struct recorder {
 	struct lineage lineage;
 	struct account account;
 	struct observer observer;
+	struct runtimes runtimes;
+	struct extra_list extras;
 	struct event_fields fields;
 	struct command_lines command_lines;
 	struct off_cpu *off_cpu; /* or NULL */
@@ -43,6 +48,8 @@ void recorder_deinit(struct recorder *recorder);
 
 /* Reads the kernel's symbols and the running processes. Call it once their changes are recorded. */
 void recorder_read_state(struct recorder *recorder);
+/* Has what runtimes need put in place. Call it just before sampling starts. */
+void recorder_prepare(struct recorder *recorder);
 /* Finds the threads that are blocked already. Call it once their switches are recorded. */
 void recorder_start(struct recorder *recorder, uint64_t start_ns);
 void recorder_process(struct recorder *recorder, const struct queue_batch *batch);

@@ -22,6 +22,7 @@ enum option_id {
 	OPT_MMAP_PAGES,
 	OPT_G,
 	OPT_CALL_GRAPH,
+	OPT_RUNTIMES,
 	OPT_OFF_CPU,
 	OPT_DATA,
 	OPT_WEIGHT,
@@ -64,8 +65,11 @@ static const struct option_spec specs[] = {
 	  "each CPU's ring, in pages or as a size such as 8M" },
 	{ OPT_G, 'g', NULL, NULL, "record call graphs: --call-graph live" },
 	{ OPT_CALL_GRAPH, 0, "call-graph", "MODE",
-	  "live[,SIZE] unwinds now and stores no stack memory; dwarf[,SIZE] stores raw stacks for "
+	  "live[,SIZE] unwinds now, up to 1M of stack, and stores none of it; dwarf[,SIZE] stores "
+	  "raw stacks for "
 	  "krep to unwind; fp follows frame pointers; lbr takes the CPU's own record of calls" },
+	{ OPT_RUNTIMES, 0, "runtimes", "NAMES",
+	  "whose own functions to find: auto (default), none, or some of python,jvm" },
 	{ OPT_OFF_CPU, 0, "off-cpu", NULL,
 	  "also record where threads wait, for how long, and who wakes them; implies -g" },
 	{ OPT_DATA, 'd', "data", NULL, "record the data address, and where the data came from" },
@@ -155,9 +159,29 @@ static struct error *parse_call_graph(struct sampling_settings *sampling, const 
 	if (!settings_copies_stacks(sampling))
 		return error_format("only live and dwarf take a stack size");
 	uint64_t size;
-	if (!parse_size(comma + 1, &size) || !size || size > 64 * KIB)
-		return expected(comma + 1, "a stack size from 8 to 65528 bytes");
-	sampling->stack_size = (uint32_t)MIN((size + 7) / 8 * 8, (uint64_t)MAX_STACK_SIZE);
+	if (!parse_size(comma + 1, &size) || !size || size > MAX_DEEP_STACK_SIZE)
+		return expected(comma + 1, "a stack size from 8 bytes to 1M");
+	if (size > 64 * KIB && mode != CALL_GRAPH_LIVE)
+		return error_format("dwarf stores at most 65528 bytes of a stack; use live,%s",
+				    comma + 1);
+	sampling->stack_size = (uint32_t)MIN((size + 7) / 8 * 8,
+					     size > 64 * KIB ? size : (uint64_t)MAX_STACK_SIZE);
+	return NULL;
+}
+
+static struct error *parse_runtimes(const char *value, uint32_t *ret)
+{
+	static const char *const names[] = { "none", "auto", "python", "jvm", "java", NULL };
+	static const uint32_t choices[] = { 0, UINT32_MAX, RUNTIME_PYTHON, RUNTIME_JVM,
+					    RUNTIME_JVM };
+	*ret = 0;
+	for (const char *word = value; word;
+	     word = strchr(word, ',') ? strchr(word, ',') + 1 : NULL) {
+		const uint32_t index = find_name(names, word);
+		if (index == NO_ID)
+			return expected(value, "auto, none, python, jvm or python,jvm");
+		*ret |= choices[index];
+	}
 	return NULL;
 }
 
@@ -317,6 +341,8 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 		return parse_ring_size(value, &sampling->ring_size);
 	case OPT_CALL_GRAPH:
 		return parse_call_graph(sampling, value);
+	case OPT_RUNTIMES:
+		return parse_runtimes(value, &settings->capture.runtimes);
 	case OPT_BRANCH_FILTER:
 		return parse_branch_filter(value, &sampling->branch_filter);
 	case OPT_OUTPUT:
@@ -404,6 +430,7 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
 {
 	*settings = (struct settings){ .output = "profile.krec",
 				       .capture.code_budget = 32 * MIB,
+				       .capture.runtimes = UINT32_MAX,
 				       .argv = argv };
 	const struct option_parser parser = { .specs = specs,
 					      .count = ARRAY_SIZE(specs),
@@ -414,6 +441,9 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
 	struct error *error = options_parse(&parser, argc, argv, &next);
 	if (error)
 		return error;
+	/* A runtime's frames are nothing but their names. */
+	if (settings->capture.embed == EMBED_NONE)
+		settings->capture.runtimes = 0;
 	settings->command = next < argc ? argv + next : NULL;
 	return settings->action == ACTION_RECORD ? check_combination(settings) : NULL;
 }

@@ -23,6 +23,11 @@ enum embed_mode {
 	EMBED_SYMBOLS,
 	EMBED_NONE
 };
+/* Bits. */
+enum runtime_choice {
+	RUNTIME_PYTHON = 1,
+	RUNTIME_JVM = 2,
+};
 enum action {
 	ACTION_RECORD,
 	ACTION_LIST,
@@ -32,7 +37,8 @@ enum action {
 
 enum {
 	MAX_CPU = 8191,
-	MAX_STACK_SIZE = 65528, /* the most that the kernel copies */
+	MAX_STACK_SIZE = 65528,	       /* the most that the kernel copies */
+	MAX_DEEP_STACK_SIZE = 1 << 20, /* and that BPF adds to that */
 };
 
 /* Whom to sample. With none of these, COMMAND and its children. */
@@ -72,6 +78,7 @@ struct capture_settings {
 	uint64_t code_budget; /* bytes of user code, before compression */
 	uint64_t max_size;    /* of the file, or 0 */
 	bool command_lines;
+	uint32_t runtimes; /* enum runtime_choice */
 };
 
 /* Strings are borrowed from argv. */

@@ -28,7 +28,7 @@ void summary_print_setup(const struct worker *worker)
 	text_diagnose(
 		"rings of %s for each CPU's samples, %s locked in all; stack copies of %u bytes",
 		text_size(table->sizing.sample_ring_size).text, text_size(table->ring_memory).text,
-		table->sizing.stack_size);
+		sizing_whole_stack(&table->sizing));
 }
 
 void summary_print_notes(const struct notes *notes, size_t *said)
@@ -37,6 +37,8 @@ void summary_print_notes(const struct notes *notes, size_t *said)
 	for (const size_t first = *said; *said < notes->notes.len; ++*said) {
 		const struct note *note = &notes->notes.data[*said];
 		size_t same_topic = 0;
+		if (strcmp(note->topic, NOTE_DETAIL) == 0)
+			continue;
 		for (size_t i = first; i < *said; i++)
 			same_topic += strcmp(notes->notes.data[i].topic, note->topic) == 0;
 		if (same_topic < NOTES_SHOWN_PER_TOPIC)

@@ -8,11 +8,15 @@
 #include <poll.h>
 
 #define FLUSH_INTERVAL_NS (500 * NS_PER_MS)
+#define URGENT_NS (20 * NS_PER_MS)
 
 enum {
 	STEP_MS = 100,
-	/* The rate of context switches can jump a thousandfold, and the rings must hold out. */
-	OFF_CPU_STEP_MS = 20,
+	/*
+	 * The rate of context switches can jump a thousandfold, and the rings must hold out. A
+	 * JVM's new code must be read before it is replaced, or the process ends.
+	 */
+	BRISK_STEP_MS = 20,
 	/* A long wait whose stack was not taken must be found in /proc before it ends. */
 	HURRIED_STEP_MS = 3,
 };
@@ -90,7 +94,8 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 		return error;
 	recorder_init(&worker->recorder,
 		      &(struct recorder_input){ settings, table, input->specs, input->notes,
-						&worker->destination, input->has_kcore });
+						&worker->destination, input->has_kcore,
+						worker->drain, sampler_cpu_limit(input->sampler) });
 	recorder_read_state(&worker->recorder);
 	worker->sink_context = (struct sink_context){ .objects = &worker->recorder.objects,
 						      .kernel = &worker->recorder.kernel,
@@ -98,6 +103,7 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 						      .fields = &worker->recorder.fields,
 						      .notes = input->notes };
 	sink_context_describe(&worker->sink_context, input->machine_facts, table, input->specs);
+	recorder_prepare(&worker->recorder);
 	uint64_t start_ns = 0;
 	error = destination_init(&worker->destination, &worker->sink_context)
 			?: request_start(&start_ns);
@@ -123,9 +129,11 @@ static void wait_for_work(const struct worker *worker)
 {
 	const uint64_t now_ns = machine_now_ns();
 	const struct off_cpu *off_cpu = worker->recorder.off_cpu;
-	const uint64_t step_ms = off_cpu && off_cpu_is_hurried(off_cpu) ? HURRIED_STEP_MS
-				 : off_cpu || worker->dump_ns		? OFF_CPU_STEP_MS
-									: STEP_MS;
+	const bool is_hurried =
+		(off_cpu && off_cpu_is_hurried(off_cpu)) || now_ns < worker->urgent_until_ns;
+	const bool is_brisk = off_cpu || worker->dump_ns ||
+			      runtimes_are_hurried(&worker->recorder.runtimes, now_ns);
+	const uint64_t step_ms = is_hurried ? HURRIED_STEP_MS : is_brisk ? BRISK_STEP_MS : STEP_MS;
 	uint64_t wake_ns = now_ns + step_ms * NS_PER_MS;
 	wake_ns =
 		MIN(wake_ns, MIN(worker->recorder.end_ns, worker->flushed_ns + FLUSH_INTERVAL_NS));
@@ -155,6 +163,8 @@ enum worker_state worker_step(struct worker *worker)
 	if (flags & STEP_HAS_NEW_IDS)
 		follow_cpus(worker);
 	const uint64_t now_ns = machine_now_ns();
+	if (flags & STEP_IS_URGENT)
+		worker->urgent_until_ns = now_ns + URGENT_NS;
 	if (was_told_to_stop || flags & STEP_IS_LAST || now_ns >= worker->recorder.end_ns)
 		return WORKER_DONE;
 	if (flags & STEP_WANTS_DUMP && worker->destination.flight && !worker->dump_ns) {

@@ -34,7 +34,8 @@ struct worker {
 	struct destination destination;
 	uint64_t processed_ns; /* every record up to this time has been */
 	uint64_t flushed_ns;
-	uint64_t dump_ns; /* when a dump was asked for, or 0 */
+	uint64_t urgent_until_ns; /* an interpreter is starting */
+	uint64_t dump_ns;	  /* when a dump was asked for, or 0 */
 };
 
 enum worker_state {

@@ -9,6 +9,7 @@ enum remedy {
 	REMEDY_LOWER_RATE = 4,
 	REMEDY_FEWER_EVENTS = 8,
 	REMEDY_TIMER = 16,
+	REMEDY_NO_RUNTIMES = 32,
 };
 
 static const struct cause {
@@ -32,6 +33,8 @@ static const struct cause {
 	[GAP_SETID] = { "setid", "setuid or setgid programs", "setuid programs", REMEDY_TREE },
 	[GAP_SHORT_LIVED] = { "short_lived", "short-lived processes or threads",
 			      "short-lived tasks", REMEDY_TREE },
+	[GAP_BPF] = { "bpf", "work of BPF's, which is not sampled while Python's frames are read",
+		      "BPF", REMEDY_NO_RUNTIMES },
 	[GAP_UNKNOWN] = { "unknown", "late interrupts or an unknown cause", "cause unknown", 0 },
 };
 
@@ -111,9 +114,10 @@ static void put_remedies(struct buffer *out, unsigned remedies, bool is_root)
 								   : "CAP_PERFMON or sudo",
 				      [REMEDY_LOWER_RATE] = "a lower rate",
 				      [REMEDY_FEWER_EVENTS] = "fewer events or a clock",
-				      [REMEDY_TIMER] = "-e cpu-clock" };
+				      [REMEDY_TIMER] = "-e cpu-clock",
+				      [REMEDY_NO_RUNTIMES] = "--runtimes none" };
 	const char *joint = "; record with ";
-	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_TIMER; remedy *= 2) {
+	for (unsigned remedy = REMEDY_TREE; remedy <= REMEDY_NO_RUNTIMES; remedy *= 2) {
 		if (remedies & remedy) {
 			buffer_printf(out, "%s%s", joint, words[remedy]);
 			joint = " and ";

@@ -47,6 +47,8 @@
 #define NOTE_MODULES "modules"
 #define NOTE_BINARY "binary"
 #define NOTE_JIT "jit"
+#define NOTE_RUNTIME "runtime"			  /* frames of Python or Java are missing */
+#define NOTE_DETAIL "detail"			  /* worth no warning: only --info shows it */
 #define NOTE_NO_DURATIONS " no durations, since " /* within the cause of a NOTE_OMITTED */
 #define NOTE_TARGET "target"
 #define NOTE_SETID "setid" /* it names a process */

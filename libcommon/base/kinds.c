@@ -16,12 +16,16 @@ const struct object_traits object_traits[OBJECT_KIND_COUNT] = {
 				    .is_unknown = true },
 	[OBJECT_BINARY] = { "binary", .is_elf = true },
 	[OBJECT_VDSO] = { "vdso", "[vdso]", .is_elf = true },
-	[OBJECT_JIT] = { "jit", "[jit]", .is_generated = true },
+	[OBJECT_JIT] = { "jit", "[jit]", .is_generated = true, .recompiles = true },
 	[OBJECT_KERNEL] = { "kernel", "[kernel]", .is_kernel = true },
 	[OBJECT_MODULE] = { "module", .is_kernel = true },
 	[OBJECT_BPF] = { "bpf", "[bpf]", .is_kernel = true, .is_generated = true },
 	[OBJECT_TRAMPOLINE] = { "trampoline", "[trampoline]", .is_kernel = true,
 				.is_generated = true },
+	[OBJECT_PYTHON] = { "python", "[python]", .is_generated = true, .is_runtime = true,
+			    .binaries = "python libpython" },
+	[OBJECT_JVM] = { "jvm", "[jvm]", .is_generated = true, .is_runtime = true,
+			 .recompiles = true, .binaries = "libjvm libjli" },
 };
 
 const char *arch_name(enum arch arch)

@@ -22,6 +22,9 @@ enum object_kind {
 	OBJECT_MODULE = 6,     /* one load of a module */
 	OBJECT_BPF = 7,	       /* one BPF program or trampoline */
 	OBJECT_TRAMPOLINE = 8, /* an ftrace trampoline or a page of kprobe slots */
+	/* The functions of a language runtime, at addresses that krec has made up. */
+	OBJECT_PYTHON = 9,
+	OBJECT_JVM = 10,
 	OBJECT_KIND_COUNT,
 };
 
@@ -33,6 +36,12 @@ struct object_traits {
 	bool is_unknown;   /* it stands for addresses without an owner, and has no symbols */
 	bool is_elf;	   /* it has segments and CFI, and its frames hold file offsets */
 	bool is_generated; /* made at run time, so no file holds its code */
+	/* Of a language runtime: its frames come with their lines, and most have no machine code.
+	 */
+	bool is_runtime;
+	bool recompiles; /* functions of one name are versions of the same */
+	/* Of a runtime: how the names of its own binaries start, with a space between each two. */
+	const char *binaries;
 };
 
 enum symbol_kind {
@@ -234,6 +243,12 @@ extern const struct object_traits object_traits[OBJECT_KIND_COUNT];
 static inline bool object_kind_is_kernel(enum object_kind kind)
 {
 	return object_traits[kind].is_kernel;
+}
+
+/* Whether views show it as a JIT's. */
+static inline bool object_kind_is_jit(enum object_kind kind)
+{
+	return object_traits[kind].is_generated && !object_traits[kind].is_kernel;
 }
 
 /* False if either is empty. */

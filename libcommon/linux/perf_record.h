@@ -43,8 +43,9 @@ struct perf_sample {
 	uint64_t period;
 	uint64_t cgroup_id;
 	bool in_kernel;
-	bool in_guest; /* of a hypervisor: its addresses mean nothing here */
-	bool is_shed;  /* its copy of the stack was dropped on the way; set by whoever did that */
+	bool in_guest;	/* of a hypervisor: its addresses mean nothing here */
+	bool is_shed;	/* its copy of the stack was dropped on the way; set by whoever did that */
+	bool is_asleep; /* it was made up from /proc just now, and the thread is still there */
 	const uint8_t *kernel_chain;
 	size_t kernel_chain_len;
 	uint64_t deferred_cookie; /* not 0 if the user chain comes in a later record */

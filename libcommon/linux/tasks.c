@@ -51,6 +51,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid, uint64_t t
 		.maps_read_ns = origin ? origin->maps_read_ns : 0,
 		.tag = NO_ID,
 		.jit_tag = NO_ID,
+		.runtime_tag = NO_ID,
 	};
 	tasks_clear_maps(process);
 	hashmap_put(&tasks->process_by_pid, pid, (uint32_t)tasks->processes.len);
@@ -91,6 +92,10 @@ static struct task *add_task(struct tasks *tasks, struct process *process, uint3
 		vec_push(&tasks->tasks, task);
 	}
 	*task = (struct task){ .tid = tid, .process = process, .selected = inherited.selected };
+	if (inherited.tid == tid || inherited.twinned_ns <= time_ns) {
+		task->twinned_roles = inherited.twinned_roles;
+		task->twinned_ns = inherited.twinned_ns;
+	}
 	rename_task(tasks, task, inherited.comm);
 	return task;
 }
@@ -116,6 +121,7 @@ void tasks_fork(struct tasks *tasks, const struct perf_task *record, uint64_t ti
 			release_maps(process->maps);
 			process->maps = parent->maps;
 			process->maps->references++;
+			process->runtime_tag = parent->runtime_tag;
 		}
 	} else if (!process) {
 		process = add_process(tasks, record->pid, 0, NULL);

@@ -49,6 +49,7 @@ struct process {
 	uint64_t maps_read_ns; /* its maps are not known for samples before this time */
 	uint32_t tag;
 	uint32_t jit_tag;
+	uint32_t runtime_tag; /* this one passes on through fork */
 };
 
 struct task {
@@ -58,9 +59,13 @@ struct task {
 	char comm[TASK_COMM_SIZE]; /* "" if unknown */
 	uint64_t exit_ns;
 
-	/* For the caller. `selected` passes on to new threads; `tag` is NO_ID for each new serial.
+	/*
+	 * For the caller. `selected` passes on to new threads, and the next two to those that are
+	 * born after twinned_ns. `tag` is NO_ID for each new serial.
 	 */
 	bool selected;
+	uint8_t twinned_roles;
+	uint64_t twinned_ns;
 	uint32_t tag;
 	uint64_t cgroup_id;
 };

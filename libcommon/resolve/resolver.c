@@ -114,6 +114,14 @@ struct raw_frame resolver_frame_at(struct resolver *resolver, uint64_t runtime_a
 	return frame_at(resolver, runtime_addr);
 }
 
+static enum stack_end cross_runtime(void *context, const struct stack_copy *stack,
+				    struct registers *registers, bool is_return,
+				    struct unwind_result *result)
+{
+	const struct resolver *resolver = context;
+	return resolver->cross(resolver->context, stack, registers, is_return, result);
+}
+
 static void add_unknown_frame(struct resolver *resolver, struct resolved_sample *resolved)
 {
 	resolver->frames[resolved->frame_count++] =
@@ -124,10 +132,12 @@ static void add_unknown_frame(struct resolver *resolver, struct resolved_sample 
 static void walk(struct resolver *resolver, const struct user_state *user, bool by_chain,
 		 struct resolved_sample *resolved)
 {
-	const struct unwind_space space = { find_region, resolver, resolver->unknown_object };
+	const struct unwind_space space = { find_region, resolver, resolver->unknown_object,
+					    resolver->cross ? cross_runtime : NULL };
 	struct unwind_result *result = &resolved->unwound;
 	result->frames = resolver->frames + resolved->frame_count;
 	result->max = STACK_MAX_DEPTH - resolved->frame_count;
+	result->stack_pointers = by_chain ? NULL : resolver->stack_pointers;
 	resolver->query.needs_table = false;
 	if (by_chain)
 		unwind_fp_chain(user, &space, result);
@@ -240,6 +250,7 @@ void resolver_resolve(struct resolver *resolver, const struct perf_sample *sampl
 	begin(resolver, &sample->origin, ret);
 	ret->frame_count = kernel_space_frames(resolver->kernel, sample, resolver->frames,
 					       STACK_MAX_DEPTH / 2);
+	ret->kernel_frame_count = ret->frame_count;
 	describe_thread(resolver, ret);
 
 	ret->is_deferred = sample->deferred_cookie && method.user_frames == USER_FRAMES_CHAIN &&

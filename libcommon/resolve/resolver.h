@@ -37,6 +37,12 @@ struct resolver {
 	uint32_t unknown_object; /* for user addresses in no mapping */
 	bool in_pid_namespace;	 /* PID 0 is then also every task outside it */
 
+	/* These two are optional, and as in unwind.h. */
+	enum stack_end (*cross)(void *context, const struct stack_copy *stack,
+				struct registers *registers, bool is_return,
+				struct unwind_result *result);
+	uint64_t *stack_pointers; /* for STACK_MAX_DEPTH frames */
+
 	struct unwinder *unwinder;
 	struct resolver_query query;
 	struct raw_frame *frames;
@@ -52,8 +58,10 @@ struct resolved_sample {
 	uint32_t tid;
 	const char *comm;
 
-	const struct raw_frame *frames; /* leaf first; at least one, unless is_raw */
+	/* Leaf first; at least one, unless is_raw. There is room for STACK_MAX_DEPTH. */
+	struct raw_frame *frames;
 	size_t frame_count;
+	size_t kernel_frame_count;
 	enum stack_end end;
 	/* The frames are the kernel's alone, or else a precise event's leaf, to replace the
 	 * unwound. */

@@ -172,7 +172,8 @@ enum step walk_leave_by_record(struct walk *walk, struct walk_frame *frame)
 			     walk_keeps_frame_record(walk, frame)) ||
 			    walk_is_confirmed(walk, caller);
 	else
-		confirmed = is_chained || !caller_fp || caller.rule.flags & RULE_STARTS_THREAD;
+		confirmed = object_traits[caller.region.kind].is_runtime || is_chained ||
+			    !caller_fp || caller.rule.flags & RULE_STARTS_THREAD;
 	if (!confirmed || sp <= fp)
 		return STEP_NO_RULE;
 	*frame = caller;

@@ -89,6 +89,7 @@ void walk_join_kernel_chain(struct walk *walk, struct walk_frame *frame)
 		index += has_empty_record(walk, frame, index);
 		frame->follows_gap = walk_hides_caller(walk, frame);
 		frame->registers.pc = chain_at(walk->state, index);
+		frame->registers.values[abi->sp] = 0;
 		frame->is_return = !(frame->rule.flags & RULE_IS_INJECTED);
 		if (!walk_locate(walk, frame, METHOD_BEST) || !walk_add_frame(walk, frame))
 			return;

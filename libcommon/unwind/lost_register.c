@@ -103,6 +103,8 @@ static enum verdict follow(struct walk *walk, struct candidate *candidate)
 		if (!is_past_base)
 			candidate->routine = frame;
 		const struct walk_frame callee = frame;
+		if (object_traits[frame.region.kind].is_runtime)
+			return VERDICT_CONFIRMED;
 		enum step step = walk_step(walk, &frame, true);
 		if (step == STEP_NO_RULE)
 			step = walk_is_unmarked_root(&frame) ? STEP_AT_ROOT

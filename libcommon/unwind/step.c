@@ -327,7 +327,7 @@ enum step walk_step(struct walk *walk, struct walk_frame *frame, bool by_whole_r
 	if (LIKELY(!is_checked))
 		return STEP_TAKEN;
 	if (frame->rule.call == CALL_UNREADABLE && rule.flags & RULE_IS_DERIVED &&
-	    frame->region.kind != OBJECT_JIT)
+	    !object_kind_is_jit(frame->region.kind))
 		return STEP_UNCHECKED;
 	return frame->rule.call == CALL_MISSING ? STEP_NO_CALL : STEP_TAKEN;
 }
@@ -347,6 +347,7 @@ void walk_take_plain_steps(struct walk *walk, struct walk_frame *frame)
 	const struct walk_region region = frame->region;
 	const struct cached_rule *cache = walk->unwinder->rules;
 	const uint64_t code_mask = walk->code_mask;
+	uint64_t *const stack_pointers = result->stack_pointers;
 	const uint16_t always_checked = walk->is_careful ? RULE_IS_DERIVED : 0;
 	uint64_t pc = registers->pc, sp = registers->values[abi->sp];
 	uint64_t fp = registers->values[abi->fp];
@@ -379,6 +380,8 @@ void walk_take_plain_steps(struct walk *walk, struct walk_frame *frame)
 		if (!caller || caller - 1 - region.start >= region.size ||
 		    !keys_equal(cached->key, key) || cached->rule.call >= CALL_MISSING)
 			break;
+		if (UNLIKELY(stack_pointers))
+			stack_pointers[out - result->frames] = sp;
 		*out++ = (struct raw_frame){ pc + region.to_offset, region.object, true };
 		knows_fp |= rule->fp_offset != 0;
 		pc = caller;

@@ -72,6 +72,24 @@ static bool is_suspect(const struct walk *walk, const struct walk_frame *frame, 
 	return step != STEP_NO_RULE || frame->region.table;
 }
 
+/* False, with the result's end set, if the stack ends among the runtime's frames. */
+static bool cross_runtime(struct walk *walk, struct walk_frame *frame)
+{
+	struct unwind_result *result = walk->result;
+	const size_t first = result->count;
+	enum stack_end end = walk->space->cross(walk->space->context, &walk->stack,
+						&frame->registers, frame->is_return, result);
+	for (size_t i = first; result->stack_pointers && i < result->count; i++)
+		result->stack_pointers[i] = 0;
+	frame->is_return = true;
+	frame->follows_gap = false;
+	if (end == END_NO_USER &&
+	    (result->count == first || !walk_locate(walk, frame, METHOD_BEST)))
+		end = END_UNMAPPED;
+	result->end = end == END_STACK_COPY && !walk->state->stack_filled ? END_NO_STACK : end;
+	return end == END_NO_USER;
+}
+
 /* False if the walk must be made again, as `walk` now says. */
 static bool walk_from(struct walk *walk, struct walk_frame *frame)
 {
@@ -80,6 +98,12 @@ static bool walk_from(struct walk *walk, struct walk_frame *frame)
 	for (result->count = 0; step == STEP_TAKEN;) {
 		if (result->count >= walk->whole_rows)
 			walk_take_plain_steps(walk, frame);
+		if (UNLIKELY(!frame->region.table) &&
+		    object_traits[frame->region.kind].is_runtime && walk->space->cross) {
+			if (!cross_runtime(walk, frame))
+				return true;
+			continue;
+		}
 		if (!walk_add_frame(walk, frame))
 			return true;
 		const bool by_whole_row = result->count <= walk->whole_rows;

@@ -1,6 +1,7 @@
 /* The one stack walker. It knows nothing of files, processes or names. */
 #pragma once
 
+#include "libcommon/unwind/abi.h"
 #include "libcommon/unwind/sampled_state.h"
 #include "libcommon/unwind/table.h"
 
@@ -12,12 +13,22 @@ struct unwind_region {
 	struct unwind_table *table;
 };
 
+struct unwind_result;
+
 struct unwind_space {
 	/* False if no executable mapping holds the address. */
 	bool (*find)(void *context, uint64_t runtime_addr, struct unwind_region *ret);
 	void *context;
 	/* The object for a sampled address that no mapping holds. */
 	uint32_t unknown_object;
+	/*
+	 * For a region of a runtime, which knows its own frames: adds them, from that of the
+	 * registers on. With END_NO_USER the registers are then those of a native caller, and
+	 * anything else ends the stack. NULL where no region is a runtime's.
+	 */
+	enum stack_end (*cross)(void *context, const struct stack_copy *stack,
+				struct registers *registers, bool is_return,
+				struct unwind_result *result);
 };
 
 /* The caller sets `frames` and `max`, which is at least 1. Frames are written leaf first. */
@@ -28,6 +39,9 @@ struct unwind_result {
 	enum stack_end end;
 	/* With END_NO_STACK: the bytes past the copy's end that the next step needed, or 0. */
 	uint64_t missing_size;
+	/* Optional, and as long as `frames`: each one's stack pointer, or 0 if that is not known.
+	 */
+	uint64_t *stack_pointers;
 	uint64_t decoded; /* goes up by the instructions that had to be analysed */
 };
 

@@ -169,6 +169,8 @@ static inline bool walk_add_frame(const struct walk *walk, const struct walk_fra
 		result->end = END_DEPTH_LIMIT;
 		return false;
 	}
+	for (size_t i = 0; UNLIKELY(result->stack_pointers) && i <= frame->follows_gap; i++)
+		result->stack_pointers[result->count + i] = frame->registers.values[walk->abi->sp];
 	if (UNLIKELY(frame->follows_gap))
 		result->frames[result->count++] = walk_unknown_frame(walk);
 	result->frames[result->count++] = walk_raw_frame(frame);

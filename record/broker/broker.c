@@ -1,13 +1,16 @@
 #include "record/broker/broker.h"
 
+#include "libcommon/base/text.h"
 #include "record/broker/console.h"
 #include "record/broker/jit_grants.h"
+#include "record/broker/sampler_bpf.h"
 #include "record/broker/side_channels.h"
 #include "record/host/machine.h"
 #include "record/host/signals.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 
 /* Bits, for the table of requests. */
 enum phase {
@@ -27,6 +30,7 @@ struct broker {
 	enum phase phase;
 	uint64_t start_ns;
 	bool command_ended_it;
+	_Atomic bool has_new_interpreter;
 };
 
 static int open_channel(struct broker *broker, const struct message *request, struct message *reply)
@@ -88,6 +92,8 @@ static int step(struct broker *broker, const struct message *request, struct mes
 	}
 	if (broker->input.sampler->new_ids.len)
 		reply->id |= STEP_HAS_NEW_IDS;
+	if (atomic_exchange(&broker->has_new_interpreter, false))
+		reply->id |= STEP_IS_URGENT;
 	reply->value = sideband_collect(broker->grants.sideband, &reply->payload);
 	return 0;
 }
@@ -109,15 +115,52 @@ static int set_ration(struct broker *broker, const struct message *request, stru
 	return 0;
 }
 
+static u32_vec read_numbers(const struct message *request)
+{
+	u32_vec numbers = { 0 };
+	for (struct cursor in = cursor_make(request->payload.data, request->payload.len);
+	     cursor_left(&in) >= sizeof(uint32_t);)
+		vec_push(&numbers, cursor_u32(&in));
+	return numbers;
+}
+
 /* Any thread will do: whole CPUs, which these replace, show the worker more. */
 static int move_stacks(struct broker *broker, const struct message *request, struct message *reply)
 {
 	(void)reply;
-	AUTO_VEC u32_vec tids = { 0 };
-	for (struct cursor in = cursor_make(request->payload.data, request->payload.len);
-	     cursor_left(&in) >= sizeof(uint32_t);)
-		vec_push(&tids, cursor_u32(&in));
+	AUTO_VEC u32_vec tids = read_numbers(request);
 	return sampler_move_stacks(broker->input.sampler, &tids) ? 0 : EINVAL;
+}
+
+static int load_bpf(struct broker *broker, const struct message *request, struct message *reply)
+{
+	(void)request;
+	struct sampler *sampler = broker->input.sampler;
+	if (!(broker->input.settings->capture.runtimes & RUNTIME_PYTHON))
+		return EACCES;
+	struct error *error = sampler_bpf_load(sampler, broker->input.settings);
+	if (error)
+		return message_put_error(reply, error);
+	sampler_bpf_update(sampler);
+	put_new_ids(sampler, reply);
+	return 0;
+}
+
+static int attach_bpf(struct broker *broker, const struct message *request, struct message *reply)
+{
+	struct sampler *sampler = broker->input.sampler;
+	AUTO_VEC u32_vec numbers = read_numbers(request);
+	if (request->id >= BPF_PLACE_COUNT || !sampler->bpf)
+		return EINVAL;
+	sideband_catch_up(broker->grants.sideband);
+	vec_for_each(tid, &numbers)
+		if (request->id == BPF_ON_TWINS &&
+		    (!*tid || *tid > INT32_MAX || !members_lists(broker->grants.members, *tid)))
+			return EACCES;
+	vec_sort(&numbers, vec_compare_u32);
+	reply->id = sampler_bpf_place(sampler, (enum bpf_place)request->id, &numbers);
+	put_new_ids(sampler, reply);
+	return 0;
 }
 
 static int read_event(struct broker *broker, const struct message *request, struct message *reply)
@@ -169,6 +212,8 @@ static int answer(struct broker *broker, const struct message *request, struct m
 		[REQUEST_FOLLOW_CPUS] = { follow_cpus, PHASE_SAMPLING },
 		[REQUEST_RATION] = { set_ration, PHASE_SAMPLING },
 		[REQUEST_STACKS_ON_THREADS] = { move_stacks, PHASE_SAMPLING },
+		[REQUEST_BPF_LOAD] = { load_bpf, PHASE_CONNECTED | PHASE_SAMPLING },
+		[REQUEST_BPF_ATTACH] = { attach_bpf, PHASE_CONNECTED | PHASE_SAMPLING },
 		[REQUEST_EVENT_TOTALS] = { read_event, ANY_PHASE },
 		[REQUEST_STOP] = { stop, PHASE_SAMPLING },
 		[REQUEST_LOSSES] = { count_lost, PHASE_STOPPED },
@@ -220,7 +265,16 @@ static bool follow_record(void *context, const struct perf_sideband *record)
 {
 	struct broker *broker = context;
 	const bool is_news = thread_news_add(&broker->news, record);
-	return grants_follow(&broker->grants, record) || is_news;
+	const bool has_new_file = grants_follow(&broker->grants, record);
+	if (record->type == PERF_RECORD_MMAP2 && record->mmap.executable &&
+	    broker->input.settings->capture.runtimes & RUNTIME_PYTHON &&
+	    text_starts_with_any(text_basename(record->mmap.path),
+				 object_traits[OBJECT_PYTHON].binaries) &&
+	    members_lists(broker->grants.members, record->mmap.tid)) {
+		broker->has_new_interpreter = true;
+		signals_wake();
+	}
+	return has_new_file || is_news;
 }
 
 struct error *broker_serve(const struct broker_input *input, struct broker_result *ret)
@@ -234,6 +288,7 @@ struct error *broker_serve(const struct broker_input *input, struct broker_resul
 						      input->worker_pid),
 			    .jits = jit_grants_create(),
 			    .kcore = input->kcore,
+			    .bpf = &sampler->bpf,
 			    .shows_all_maps = sampler->table.target->cpu_wide,
 			    .trusts_target = settings_samples_command(target) },
 		.channels = side_channels_create(&broker->grants),

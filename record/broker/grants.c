@@ -1,17 +1,22 @@
 #include "record/broker/grants.h"
 
+#include "libcommon/base/file.h"
 #include "libcommon/linux/proc_text.h"
+#include "record/bpf/loader.h"
 #include "record/broker/bpf_sizes.h"
 #include "record/broker/file_grants.h"
 #include "record/broker/jit_grants.h"
 #include "record/broker/protocol.h"
 #include "record/host/machine.h"
+#include "record/host/proc.h"
 #include "record/host/proc_access.h"
 #include "record/host/system_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <unistd.h>
 
 bool grants_follow(const struct grants *grants, const struct perf_sideband *record)
 {
@@ -74,6 +79,37 @@ static int grant_memory(const struct grants *grants, const struct message *reque
 	reply->payload.len =
 		proc_read_memory(tid, request->value, reply->payload.data, request->extent);
 	return 0;
+}
+
+/* The descriptor stays with the memory that it was opened on, whatever the process runs later. */
+static int open_memory(const struct grants *grants, const struct message *request,
+		       struct message *reply)
+{
+	const uint32_t tid = members_find_thread(grants->members, request->id);
+	if (!tid || tid == machine_self()->pid)
+		return EACCES;
+	AUTO_FREE char *path = xasprintf("/proc/%u/mem", tid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+	sideband_catch_up(grants->sideband);
+	return members_holds(grants->members, tid) ? message_put_fd(reply, dup(fd)) : EACCES;
+}
+
+/* The worker chooses only among the layouts, so it cannot aim the program at other memory. */
+static int add_python(const struct grants *grants, const struct message *request,
+		      struct message *reply)
+{
+	const struct python_layout *layout = python_layout_find((uint32_t)request->value);
+	if (!layout || !grants->bpf || !*grants->bpf)
+		return EINVAL;
+	const uint32_t tid = members_find_thread(grants->members, request->id);
+	struct proc_stat stat;
+	if (!tid || !proc_read_stat(tid, &stat) || !stat.stack_start)
+		return EACCES;
+	const struct process_family family = { stat.stack_start, stat.code_end };
+	buffer_put(&reply->payload, &family, sizeof(family));
+	return loader_set_python(*grants->bpf, &family, layout);
 }
 
 static int grant_arguments(const struct grants *grants, const struct message *request,
@@ -140,6 +176,8 @@ int grants_answer(const struct grants *grants, const struct message *request, st
 		[REQUEST_SYSTEM_FILE] = grant_system_file,
 		[REQUEST_MAPS] = grant_maps,
 		[REQUEST_MEMORY] = grant_memory,
+		[REQUEST_OPEN_MEMORY] = open_memory,
+		[REQUEST_ADD_PYTHON] = add_python,
 		[REQUEST_ARGUMENTS] = grant_arguments,
 		[REQUEST_FIND_FILE] = file_grants_find,
 		[REQUEST_OPEN_FILE] = file_grants_open,

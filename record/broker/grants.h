@@ -17,9 +17,10 @@ struct grants {
 	struct members *members;
 	struct mapped_files *files;
 	struct jit_grants *jits;
-	struct exec_arguments *arguments; /* NULL without --argv */
-	const struct kcore *kcore;	  /* or NULL */
-	bool shows_all_maps;		  /* as the records of events on whole CPUs do anyway */
+	struct exec_arguments *arguments;      /* NULL without --argv */
+	const struct kcore *kcore;	       /* or NULL */
+	struct loaded_bpf *_Atomic const *bpf; /* which is NULL until it is loaded */
+	bool shows_all_maps; /* as the records of events on whole CPUs do anyway */
 	/* The target is krec's own COMMAND, which can read whatever krec can. */
 	bool trusts_target;
 };

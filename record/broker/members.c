@@ -190,6 +190,11 @@ bool members_holds(struct members *members, uint32_t tid)
 	return holds;
 }
 
+bool members_lists(const struct members *members, uint32_t tid)
+{
+	return members->takes_all || standing_of(members, tid) == MEMBER;
+}
+
 bool members_held(const struct members *members, uint32_t tid)
 {
 	return members->takes_all || standing_of(members, tid) != STRANGER;

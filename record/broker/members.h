@@ -19,6 +19,8 @@ void members_destroy(struct members *members);
 bool members_follow(struct members *members, const struct perf_sideband *record);
 /* Whether the thread is a member's. It can block on a process that is stuck. */
 bool members_holds(struct members *members, uint32_t tid);
+/* Likewise by the records alone, which never blocks. */
+bool members_lists(const struct members *members, uint32_t tid);
 /* Whether the last thread that is known to have had this ID was a member's. It may have ended. */
 bool members_held(const struct members *members, uint32_t tid);
 /* As proc_find_live_thread(), but 0 unless that is a member's and /proc can be used. */

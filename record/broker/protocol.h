@@ -17,6 +17,8 @@ enum request {
 	REQUEST_SYSTEM_FILE,  /* value: enum system_file; id; payload: name -> payload, or fd */
 	REQUEST_MAPS,	      /* id: pid; value: time for the keys -> id: a live thread; payload */
 	REQUEST_MEMORY,	      /* id: thread; value: address; extent: size -> payload */
+	REQUEST_OPEN_MEMORY,  /* id: pid -> fd, for reading */
+	REQUEST_ADD_PYTHON,   /* id: pid; value: the N of 3.N -> payload: struct process_family */
 	REQUEST_FIND_FILE,    /* payload: struct file_request -> value: its device */
 	REQUEST_OPEN_FILE,    /* likewise -> fd; value: the same for the same unchanged file */
 	REQUEST_KEEP_FILES,   /* payload: the keys in use; value: up to when records were seen */
@@ -40,9 +42,13 @@ enum request {
 			      */
 	REQUEST_RATION,	     /* id: enum ration; value: its period */
 	REQUEST_STACKS_ON_THREADS, /* payload: their TIDs */
-	REQUEST_EVENT_TOTALS,	   /* id: event -> payload: struct event_totals */
-	REQUEST_STOP,		   /* -> value: when sampling ended; the last sideband records */
-	REQUEST_LOSSES,		   /* -> payload: struct losses */
+	/* These reply with struct stream_id each, or with why BPF cannot be used. */
+	REQUEST_BPF_LOAD,
+	REQUEST_BPF_ATTACH,   /* id: enum bpf_place; payload: numbers -> id: on how many CPUs it now
+				 is */
+	REQUEST_EVENT_TOTALS, /* id: event -> payload: struct event_totals */
+	REQUEST_STOP,	      /* -> value: when sampling ended; the last sideband records */
+	REQUEST_LOSSES,	      /* -> payload: struct losses */
 	/* In these, id is an enum output_slot. All but a write reply with the path. */
 	REQUEST_OUTPUT_OPEN,
 	REQUEST_OUTPUT_WRITE, /* payload */
@@ -84,6 +90,14 @@ enum jit_refusal {
 	JIT_REFUSAL_COUNT,
 };
 
+/* Where the BPF program is to run. sampler_bpf.h has the reasons. */
+enum bpf_place {
+	BPF_ON_CPUS,	/* these, and no others */
+	BPF_ON_THREADS, /* the events that were opened on these */
+	BPF_ON_TWINS,	/* new events on these threads */
+	BPF_PLACE_COUNT,
+};
+
 /* For the status line. */
 struct run_status {
 	uint64_t samples;
@@ -96,6 +110,7 @@ enum step_flag {
 	STEP_WANTS_DUMP = 2, /* SIGUSR2 */
 	/* Events were opened. Their samples are lost unless REQUEST_FOLLOW_CPUS comes next. */
 	STEP_HAS_NEW_IDS = 4,
+	STEP_IS_URGENT = 8, /* an interpreter is starting, and has no frames until it is known */
 };
 
 struct event_totals {

@@ -1,6 +1,7 @@
 #include "record/broker/sampler.h"
 
 #include "libcommon/base/file.h"
+#include "record/broker/sampler_bpf.h"
 #include "record/broker/sampler_rings.h"
 #include "record/broker/sampler_totals.h"
 #include "record/events/filter.h"
@@ -27,7 +28,7 @@ enum {
 static void close_events(struct sampler_cpu *cpu)
 {
 	vec_for_each(event, &cpu->events)
-		file_close(&event->fd);
+		sampler_close_event(event);
 	vec_deinit(&cpu->events);
 	vec_deinit(&cpu->retired);
 	cpu->generation = 0;
@@ -92,7 +93,8 @@ static int connect_event(struct sampler *sampler, const struct open_event *event
 	const struct stream *stream = &sampler->table.streams.data[event->stream];
 	if (stream->spec && stream->spec->is_read)
 		return 0;
-	struct stream_id id = { .stream = event->stream };
+	struct stream_id id = { .stream =
+					event->stream | (event->is_twin ? STREAM_ID_IS_TWIN : 0) };
 	const int errnum = perf_api_redirect(event->fd, event->ring_fd, &id.id);
 	if (errnum)
 		return errnum;
@@ -375,6 +377,8 @@ struct error *sampler_init(struct sampler *sampler, const struct sampler_input *
 					       target_is_everyone(input->target) };
 	streams_make(&streams, &sampler->table.streams);
 	sampler->table.sideband_layout = streams_sideband_layout(input->features);
+	sampler->table.extras = streams_extras();
+	sampler_bpf_prepare_deep_stacks(sampler, input->settings, input->notes);
 	error = settings_attaches(&input->settings->target) && !input->target->cpu_wide
 			? attach(sampler, input)
 			: open_events(sampler);
@@ -397,6 +401,7 @@ void sampler_deinit(struct sampler *sampler)
 {
 	vec_for_each(cpu, &sampler->cpus)
 		close_events(cpu);
+	sampler_bpf_deinit(sampler);
 	sampler_close_rings(sampler);
 	vec_deinit(&sampler->cpus);
 	vec_deinit(&sampler->sideband_rings);
@@ -410,6 +415,7 @@ void sampler_deinit(struct sampler *sampler)
 struct error *sampler_connect(struct sampler *sampler)
 {
 	sampler->is_connected = true;
+	sampler_bpf_update(sampler);
 	return connect_streams(sampler, false);
 }
 
@@ -462,7 +468,23 @@ bool sampler_move_stacks(struct sampler *sampler, const u32_vec *tids)
 					open_bundle(sampler, &bundle, (int)*tid);
 		}
 	}
+	sampler_bpf_update(sampler);
 	return true;
+}
+
+void sampler_open_twins(struct sampler *sampler, uint32_t tid)
+{
+	for (size_t i = 0; i < sampler->cpus.len; i++) {
+		vec_for_each(stream, &sampler->table.streams) {
+			if (!stream_can_have_twins(stream) || is_cpu_wide(sampler, stream))
+				continue;
+			CLEANUP(bundle_deinit)
+			struct bundle bundle = make_bundle(sampler, i, stream);
+			vec_for_each(event, &bundle.events)
+				event->is_twin = true;
+			sampler->twin_count += !open_bundle(sampler, &bundle, (int)tid);
+		}
+	}
 }
 
 /* Closes the events on a thread that it does not pass on, or with 0 those on the whole CPU. */
@@ -501,6 +523,8 @@ bool sampler_follow_cpus(struct sampler *sampler)
 			any |= cpu->generation != 0;
 		}
 	}
+	if (any)
+		sampler_bpf_update(sampler);
 	return any;
 }
 
@@ -552,6 +576,7 @@ void sampler_follow_threads(struct sampler *sampler, const thread_change_vec *ch
 	for (uint32_t i = 0; i < born.len; i++)
 		if (hashmap_get(&sampler->followed, born.data[i]) == i)
 			open_on_new_thread(sampler, born.data[i]);
+	sampler_bpf_update(sampler);
 }
 
 void sampler_list_slow(const struct sampler *sampler, u32_vec *out)

@@ -12,6 +12,9 @@ struct open_event {
 	int ring_fd;
 	uint32_t stream;
 	uint32_t tid; /* 0 for the whole CPU, or a cgroup on it */
+	bool is_twin;
+	bool has_bpf;
+	int link_fd; /* with has_bpf: closing it detaches the program; or -1 */
 };
 
 struct event_values {
@@ -26,6 +29,9 @@ struct sampler_cpu {
 	bool sampled;
 	uint64_t generation; /* machine_cpu_generation() when its events were opened */
 	VEC(struct open_event) events;
+	bool wants_bpf;
+	uint64_t outputs_generation; /* that for which the next are open */
+	u32_vec output_fds;
 	VEC(struct event_values) retired; /* by stream, of the events that are closed; or empty */
 };
 
@@ -45,9 +51,18 @@ struct sampler {
 	bool has_moved_stacks;
 	stream_id_vec new_ids; /* for the caller to take */
 	const char *sees_krec; /* an event that krec's own work could not be kept out of, or NULL */
-	struct hashmap followed; /* the threads of sampler_follow_threads() */
-	uint64_t missed_threads; /* those of them on which opening failed */
+	struct hashmap followed;	/* the threads of sampler_follow_threads() */
+	uint64_t missed_threads;	/* those of them on which opening failed */
+	struct loaded_bpf *_Atomic bpf; /* or NULL. Other threads read it */
+	bool wants_bpf_everywhere;
+	size_t twin_count;
 };
+
+/* One more than the highest number of a CPU. */
+static inline uint32_t sampler_cpu_limit(const struct sampler *sampler)
+{
+	return sampler->cpus.len ? sampler->cpus.data[sampler->cpus.len - 1].number + 1 : 1;
+}
 
 /* What the pointers lead to is borrowed until sampler_deinit(). */
 struct sampler_input {
@@ -82,6 +97,8 @@ void sampler_set_ration(struct sampler *sampler, enum ration ration, uint64_t pe
  * CPUs. False if they are too many, or it has been done.
  */
 MUST_USE bool sampler_move_stacks(struct sampler *sampler, const u32_vec *tids);
+/* Opens twins of the events that the thread has inherited. They are left without the program. */
+void sampler_open_twins(struct sampler *sampler, uint32_t tid);
 /* Opens the events again on each CPU that has come online. Returns whether any has. */
 bool sampler_follow_cpus(struct sampler *sampler);
 /*

@@ -134,7 +134,7 @@ static void note_sizing(const struct sizing *sizing, const struct sampler_input 
 	if (sizing->stack_lowered)
 		notes_add(input->notes, NOTE_BUDGET, NO_ID, remedy,
 			  "the stack copy is lowered to %u bytes to fit rings of %s",
-			  sizing->stack_size, text_size(sizing->sample_ring_size).text);
+			  sizing_whole_stack(sizing), text_size(sizing->sample_ring_size).text);
 }
 
 /* Other programs of the same user lock memory too, so the limit is found by trying. */

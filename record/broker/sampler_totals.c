@@ -32,12 +32,19 @@ static void add_values(struct event_values *sum, struct event_values values)
 	sum->lost += values.lost;
 }
 
+void sampler_close_event(struct open_event *event)
+{
+	if (event->has_bpf)
+		file_close(&event->link_fd);
+	file_close(&event->fd);
+}
+
 void sampler_retire_event(const struct sampler *sampler, struct sampler_cpu *cpu,
 			  struct open_event *event)
 {
 	vec_resize(&cpu->retired, sampler->table.streams.len);
 	add_values(&cpu->retired.data[event->stream], read_values(sampler, event));
-	file_close(&event->fd);
+	sampler_close_event(event);
 }
 
 static void add_lost(const struct stream *stream, uint64_t count, struct losses *lost)
@@ -75,7 +82,7 @@ static bool read_on_cpu(const struct sampler *sampler, const struct sampler_cpu 
 			add_values(sum, cpu->retired.data[i]);
 	bool was_open = sum->enabled_ns;
 	vec_for_each(open, &cpu->events) {
-		if (is_of_event(sampler, open->stream, event)) {
+		if (is_of_event(sampler, open->stream, event) && !open->is_twin) {
 			add_values(sum, read_values(sampler, open));
 			was_open = true;
 		}

@@ -2,6 +2,7 @@
 
 #include "record/code/jit.h"
 #include "record/code/kernel_code.h"
+#include "record/code/routines.h"
 #include "record/code/user_binary.h"
 
 void objects_init(struct objects *objects)
@@ -16,6 +17,7 @@ static void destroy_object(struct object *object)
 	user_binary_destroy(object->binary);
 	kernel_code_destroy(object->kernel);
 	jit_destroy(object->jit);
+	routines_destroy(object->routines);
 	arena_deinit(&object->arena);
 	free(object);
 }

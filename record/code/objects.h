@@ -24,6 +24,7 @@ struct object {
 	struct user_binary *binary;
 	struct kernel_code *kernel;
 	struct jit *jit;
+	struct routines *routines;
 };
 
 struct objects {

@@ -344,7 +344,8 @@ static struct tally tally_since(struct tally now, struct tally before)
 			       now.lost - before.lost,
 			       now.throttles - before.throttles,
 			       now.throttled_ns - before.throttled_ns,
-			       now.births - before.births };
+			       now.births - before.births,
+			       now.has_met_bpf };
 }
 
 static struct unseen_usage unseen_since(struct unseen_usage now, struct unseen_usage before)

@@ -134,7 +134,7 @@ static void blame_the_unknown(struct inquiry *inquiry, const struct yardstick *y
 	/* Cycles are no exact measure of time, so it takes a known cause to raise the alarm. */
 	if ((yardstick->is_clock || is_worth_a_warning(&inquiry->gaps, yardstick, balance)) &&
 	    left_ns > noise_ns)
-		blame(inquiry, GAP_UNKNOWN, left_ns);
+		blame(inquiry, balance->tally.has_met_bpf ? GAP_BPF : GAP_UNKNOWN, left_ns);
 }
 
 /* A throttled counter stands still, so its own count does not show the gap. */

@@ -27,6 +27,7 @@ struct tally {
 	uint64_t throttles;
 	uint64_t throttled_ns; /* by the wall clock, and only where the end is known */
 	uint64_t births;       /* of threads and processes */
+	bool has_met_bpf;      /* krec's BPF program has run on a CPU with other work of BPF's */
 };
 
 /* A stretch of a run. */

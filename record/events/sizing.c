@@ -41,7 +41,8 @@ static uint64_t power_at_least(uint64_t value)
 static uint64_t ring_for(const struct sizing *sizing, const struct sizing_input *input, uint64_t ms)
 {
 	const uint64_t rate = sizing->rate_hz * input->event_count + input->fixed_rate_hz;
-	const uint64_t sample_size = MIN(sizing->stack_size + SAMPLE_OVERHEAD, MAX_RECORD_SIZE);
+	const uint64_t sample_size = MIN(sizing->stack_size + SAMPLE_OVERHEAD, MAX_RECORD_SIZE) +
+				     (uint64_t)sizing->deep_stack_size;
 	return MAX(rate * ms / 1000, NEEDED_RING_SAMPLES) * sample_size;
 }
 
@@ -77,6 +78,11 @@ static void fit_into_ring(struct sizing *sizing, const struct sizing_input *inpu
 		sizing->rate_lowered = true;
 	}
 	/* A size that the user chose stands, unless not one sample would fit. */
+	while (2 * (uint64_t)sizing->deep_stack_size > ring) {
+		sizing->deep_stack_size /=
+			sizing->deep_stack_size / 2 > MAX_STACK_SIZE ? 2 : UINT32_MAX;
+		sizing->stack_lowered = true;
+	}
 	while (sizing->stack_size > MIN_STACK_SIZE &&
 	       (sampling->stack_size ? 2 * (uint64_t)sizing->stack_size > ring
 				     : ring_for(sizing, input, 0) > ring)) {
@@ -104,7 +110,9 @@ struct sizing sizing_make(const struct sizing_input *input)
 	struct sizing sizing = { 0 };
 	choose_rate(&sizing, input);
 	if (settings_copies_stacks(sampling))
-		sizing.stack_size = sampling->stack_size ?: MAX_STACK_SIZE;
+		sizing.stack_size =
+			MIN(sampling->stack_size ?: MAX_STACK_SIZE, (uint32_t)MAX_STACK_SIZE);
+	sizing.deep_stack_size = sampling->stack_size > MAX_STACK_SIZE ? sampling->stack_size : 0;
 
 	const uint64_t share = input->memory / input->cpus, page = input->page_size;
 	/* Programs map data far more often than code. */

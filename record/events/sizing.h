@@ -25,7 +25,8 @@ struct sizing_input {
 /* Ring sizes are for each CPU, and leave out the control page. */
 struct sizing {
 	uint64_t rate_hz;
-	uint32_t stack_size;
+	uint32_t stack_size;	  /* that the kernel copies */
+	uint32_t deep_stack_size; /* up to which BPF copies more; or 0 */
 	uint64_t sample_ring_size;
 	uint64_t wait_ring_size; /* for the stacks of --off-cpu; else 0 */
 	uint64_t sideband_ring_size;
@@ -34,6 +35,11 @@ struct sizing {
 	bool rate_lowered; /* these two for want of memory */
 	bool stack_lowered;
 };
+
+static inline uint32_t sizing_whole_stack(const struct sizing *sizing)
+{
+	return sizing->deep_stack_size ?: sizing->stack_size;
+}
 
 /* Short of memory, it lowers a default rate first, and then a default stack size. */
 struct sizing sizing_make(const struct sizing_input *input);

@@ -8,7 +8,12 @@
 /* What the kernel calls an opened event in its records. */
 struct stream_id {
 	uint64_t id;
-	uint64_t stream;
+	uint64_t stream; /* its index, or one of these */
+};
+
+enum {
+	STREAM_ID_IS_TWIN = 1 << 30, /* beside the index */
+	STREAM_ID_OF_EXTRAS = 1 << 29,
 };
 
 typedef VEC(struct stream_id) stream_id_vec;
@@ -25,6 +30,7 @@ struct stream_table {
 	struct perf_layout sideband_layout;
 	struct perf_layout remap_layout;
 	stream_vec streams;
+	struct stream extras;
 	struct hashmap stream_by_id;
 };
 
@@ -32,7 +38,17 @@ struct stream_table {
 static inline const struct stream *stream_table_find(const struct stream_table *table, uint64_t id)
 {
 	const uint32_t index = hashmap_get(&table->stream_by_id, id);
-	return index == NO_ID ? NULL : &table->streams.data[index];
+	if (LIKELY(index < STREAM_ID_OF_EXTRAS))
+		return &table->streams.data[index];
+	return index == NO_ID		      ? NULL
+	       : index == STREAM_ID_OF_EXTRAS ? &table->extras
+					      : &table->streams.data[index - STREAM_ID_IS_TWIN];
+}
+
+/* For an ID that has a stream. */
+static inline bool stream_table_is_twin(const struct stream_table *table, uint64_t id)
+{
+	return hashmap_get(&table->stream_by_id, id) & STREAM_ID_IS_TWIN;
 }
 
 /* The first stream of this role, or NULL. */

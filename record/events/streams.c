@@ -272,3 +272,17 @@ struct perf_layout streams_sideband_layout(const struct perf_features *features)
 	attr.build_id = features->build_id;
 	return perf_layout_of(&attr, arch_of_host());
 }
+
+struct stream streams_extras(void)
+{
+	struct stream stream = { .role = STREAM_EXTRAS,
+				 .attr = { .type = PERF_TYPE_SOFTWARE,
+					   .config = PERF_COUNT_SW_BPF_OUTPUT,
+					   .sample_period = 1,
+					   .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_RAW },
+				 .name = "BPF output" };
+	features_complete_attr(&stream.attr);
+	stream.attr.disabled = 0;
+	stream.layout = perf_layout_of(&stream.attr, arch_of_host());
+	return stream;
+}

@@ -27,6 +27,7 @@ enum stream_role {
 	STREAM_LOCKS,	 /* the kernel lock that a thread is about to sleep on */
 	STREAM_SIDEBAND, /* mappings and tasks, and the calls of mremap */
 	STREAM_KERNEL,	 /* changes to the kernel's code, on every CPU */
+	STREAM_EXTRAS,	 /* what the BPF program adds to the sample that follows */
 };
 
 /* Streams of stacks that are thinned out together when their events come too fast. */
@@ -66,6 +67,20 @@ static inline bool stream_is_member(const struct stream *stream)
 static inline bool stream_is_read_together(const struct stream *stream)
 {
 	return stream->spec && (stream->spec->reads_group || stream->spec->is_read);
+}
+
+/* A tracepoint's programs run for all who use it, and could cost them its events. */
+static inline bool stream_takes_bpf(const struct stream *stream)
+{
+	return stream->role == STREAM_SLEEPS ||
+	       (stream->role == STREAM_SAMPLES && !stream->spec->is_read &&
+		!event_spec_is_traced(stream->spec));
+}
+
+/* Whether a second event of the stream can take its place on a thread. See sampler_bpf.h. */
+static inline bool stream_can_have_twins(const struct stream *stream)
+{
+	return stream_takes_bpf(stream) && (!stream->spec || stream->spec->leader == NO_ID);
 }
 
 typedef VEC(struct stream) stream_vec;
@@ -138,3 +153,5 @@ struct perf_event_attr streams_tracepoint_attr(uint32_t id);
 struct perf_layout streams_remap_layout(void);
 /* Records other than samples end with the same fields in every stream. This layout reads them. */
 struct perf_layout streams_sideband_layout(const struct perf_features *features);
+/* It is opened only with the BPF program, and so is not among the others. */
+struct stream streams_extras(void);

@@ -78,6 +78,7 @@ bool proc_read_stat(uint32_t pid, struct proc_stat *ret)
 		lines_word(&line);
 	ret->code_start = lines_number(&line, 10);
 	ret->code_end = lines_number(&line, 10);
+	ret->stack_start = lines_number(&line, 10);
 	return !line.failed;
 }
 

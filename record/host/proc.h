@@ -30,6 +30,7 @@ struct proc_stat {
 	uint64_t start_boot_ns; /* the same, by CLOCK_BOOTTIME; rounded down to a clock tick */
 	uint64_t code_start;	/* the main executable's text */
 	uint64_t code_end;
+	uint64_t stack_start;
 };
 
 /* It can block on a process that is stuck: call it through a guard. */

@@ -14,8 +14,8 @@ const char *remedy_for_refusal(uint32_t capability)
 	static const struct {
 		const char *for_user;
 		const char *for_root;
-	} texts[] = { ROW(CAP_IPC_LOCK),  ROW(CAP_PERFMON),    ROW(CAP_SYSLOG),
-		      ROW(CAP_SYS_ADMIN), ROW(CAP_SYS_PTRACE), ROW(CAP_SYS_RAWIO) };
+	} texts[] = { ROW(CAP_IPC_LOCK),   ROW(CAP_PERFMON),   ROW(CAP_SYSLOG), ROW(CAP_SYS_ADMIN),
+		      ROW(CAP_SYS_PTRACE), ROW(CAP_SYS_RAWIO), ROW(CAP_BPF) };
 #undef ROW
 	if (machine_self()->in_user_namespace)
 		return "record from outside this user namespace, whose privileges do not count";

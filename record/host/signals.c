@@ -13,6 +13,11 @@ static atomic_int stop_requests;
 static atomic_bool dump_requested;
 static atomic_int companion_pid;
 
+void signals_wake(void)
+{
+	eventfd_write(wakeup_fd, 1);
+}
+
 static void handle(int number)
 {
 	const int saved = errno;
@@ -20,9 +25,7 @@ static void handle(int number)
 		dump_requested = true;
 	else if (number != SIGCHLD && ++stop_requests >= 3)
 		_exit(EXIT_KREC_FAILED);
-	const uint64_t one = 1;
-	const ssize_t ignored = write(wakeup_fd, &one, sizeof(one));
-	(void)ignored;
+	signals_wake();
 	errno = saved;
 }
 

@@ -13,6 +13,9 @@ void signals_continue_with(uint32_t pid);
 /* Readable after a request to end, SIGUSR2 or SIGCHLD, until signals_take() is called. */
 int signals_fd(void);
 
+/* Makes signals_fd() readable, also for the worker. Safe for any thread. */
+void signals_wake(void);
+
 struct signals {
 	bool stop;
 	bool dump; /* SIGUSR2 came since the last call */

@@ -18,6 +18,7 @@ static void destroy_embedded(struct embedded *embedded)
 	vec_deinit(&embedded->wanted);
 	hashmap_deinit(&embedded->done);
 	vec_deinit(&embedded->jit_addrs);
+	vec_deinit(&embedded->sampled_routines);
 	free(embedded);
 }
 
@@ -146,6 +147,8 @@ static void flush_object(struct embed *embed, struct embedded *embedded, bool is
 	const struct object *object = embedded->object;
 	if (object->jit)
 		embed_flush_jit(embed, embedded, is_last);
+	else if (object->routines)
+		embed_flush_routines(embed, embedded);
 	else if (object->binary)
 		embed_flush_binary(embed, embedded);
 	else if (object->kernel && (embedded->wanted.len || !embedded->is_started))

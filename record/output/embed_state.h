@@ -17,8 +17,9 @@ struct embedded {
 	bool is_started;
 	size_t analysed_stored; /* of a binary's analysed pieces, for a raw recording */
 
-	u64_vec jit_addrs; /* all that were sampled, sorted */
-	uint64_t jit_seen; /* how many of its symbols have been matched against those */
+	u64_vec jit_addrs;	  /* all that were sampled, sorted */
+	uint64_t jit_seen;	  /* how many of its symbols have been matched against those */
+	u32_vec sampled_routines; /* of machine code, whose bytes are not stored yet */
 };
 
 enum done_flag {
@@ -51,6 +52,7 @@ bool embed_charge_code(struct embed *embed, uint64_t size, bool is_leaf);
 /* Each stores what is wanted of its kind of object. */
 void embed_flush_binary(struct embed *embed, struct embedded *embedded);
 void embed_flush_kernel(struct embed *embed, struct embedded *embedded);
+void embed_flush_routines(struct embed *embed, struct embedded *embedded);
 void embed_flush_jit(struct embed *embed, struct embedded *embedded, bool is_last);
 /* Stores the names of what kernel code refers to. */
 void embed_kernel_references(struct embed *embed, uint64_t addr, const uint8_t *code, size_t size);

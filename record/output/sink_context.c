@@ -42,7 +42,7 @@ void sink_context_describe(struct sink_context *context, const fact_list *machin
 {
 	vec_for_each(fact, machine_facts)
 		fact_list_add(&context->facts, fact->key, "%s", fact->value);
-	add_settings(&context->facts, context->settings, table->sizing.stack_size);
+	add_settings(&context->facts, context->settings, sizing_whole_stack(&table->sizing));
 	vec_for_each(stream, &table->streams) {
 		/* An event has a stream for each of its PMUs. */
 		if (stream->role == STREAM_SAMPLES && stream->event == context->events.len)

@@ -50,10 +50,9 @@ static uint64_t word_at(const void *ring, size_t offset)
 }
 
 /* Copies only the part of the stack that the kernel filled: the rest is stale ring memory. */
-static void copy_sample(struct drainer *drainer, const struct ring *ring, size_t size, bool shed)
+static void copy_sample(struct drainer *drainer, const struct ring *ring,
+			const struct stream *stream, size_t size, bool shed)
 {
-	const struct stream *stream =
-		stream_table_find(drainer->drain->options.table, ring_word(ring, SAMPLE_ID_OFFSET));
 	const uint64_t time_ns = ring_word(ring, SAMPLE_TIME_OFFSET);
 	if (UNLIKELY(atomic_load_explicit(&drainer->drain->dropped, memory_order_relaxed)))
 		queue_lane_append(drainer->lane, time_ns, ENTRY_DROPPED, ring->cpu, 0)->dropped =
@@ -78,6 +77,39 @@ static void copy_sample(struct drainer *drainer, const struct ring *ring, size_t
 	ring_copy(ring, rest, record + stack + new_room + 8, size - rest);
 }
 
+static const struct stream *stream_at(const struct drainer *drainer, const struct ring *ring,
+				      size_t offset)
+{
+	return stream_table_find(drainer->drain->options.table,
+				 ring_word(ring, offset + SAMPLE_ID_OFFSET));
+}
+
+/*
+ * Extras are stamped a little before or after their sample, so they take its time, and stay just
+ * before it in the queue. False if the sample has yet to be written.
+ */
+static bool take_extras(struct drainer *drainer, struct ring *ring, bool are_wanted)
+{
+	struct perf_event_header header;
+	size_t end = 0;
+	for (;; end += header.size) {
+		if (end >= ring->head - ring->tail)
+			return false;
+		ring_copy(ring, end, &header, sizeof(header));
+		if (!header.size || header.type != PERF_RECORD_SAMPLE ||
+		    stream_at(drainer, ring, end) != &drainer->drain->options.table->extras)
+			break;
+	}
+	are_wanted &= header.type == PERF_RECORD_SAMPLE;
+	const uint64_t time_ns = ring_word(ring, end + SAMPLE_TIME_OFFSET);
+	for (const uint64_t last = ring->tail + end; ring->tail < last && ring_peek(ring, &header);
+	     ring_skip(ring, header.size))
+		if (are_wanted)
+			ring_copy(ring, 0, append(drainer, ring, time_ns, ENTRY_EXTRA, header.size),
+				  header.size);
+	return true;
+}
+
 /* Returns how many bytes the ring held. */
 static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 {
@@ -90,11 +122,19 @@ static uint64_t drain_samples(struct drainer *drainer, struct ring *ring)
 		const bool is_sample = header.type == PERF_RECORD_SAMPLE;
 		const bool is_switch = header.type == PERF_RECORD_SWITCH ||
 				       header.type == PERF_RECORD_SWITCH_CPU_WIDE;
+		const struct stream *stream = is_sample ? stream_at(drainer, ring, 0) : NULL;
+		if (UNLIKELY(stream && stream->role == STREAM_EXTRAS)) {
+			if (!take_extras(drainer, ring, pressure == PRESSURE_NONE))
+				break;
+			header.size = 0;
+			continue;
+		}
 		ring_prefetch(ring, header.size - 8, SAMPLE_START_SIZE);
 		if (ring->is_rationed && (!is_sample || pressure != PRESSURE_NONE))
 			continue;
 		if (is_sample && pressure < PRESSURE_DROP_SAMPLES)
-			copy_sample(drainer, ring, header.size, pressure == PRESSURE_SHED_STACKS);
+			copy_sample(drainer, ring, stream, header.size,
+				    pressure == PRESSURE_SHED_STACKS);
 		else if (is_sample || (is_switch && pressure >= PRESSURE_FULL))
 			drainer->drain->dropped++;
 		else if (pressure < PRESSURE_FULL)

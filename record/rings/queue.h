@@ -14,6 +14,7 @@ enum entry_kind {
 	/* These hold a perf record. */
 	ENTRY_SAMPLE,
 	ENTRY_SHED_SAMPLE, /* its stack copy was dropped */
+	ENTRY_EXTRA,	   /* of the sample that follows it, whose time it has */
 	ENTRY_NOTICE,	   /* another record from a ring of samples: a loss, a switch, throttling */
 	ENTRY_SIDEBAND,	   /* of mappings, tasks or the kernel's text */
 	/* From this time on, mapping and task records may be missing. It holds nothing. */

@@ -65,6 +65,21 @@ size_t request_memory(uint32_t tid, uint64_t runtime_addr, void *out, size_t siz
 	return reply.payload.len;
 }
 
+int request_open_memory(uint32_t pid)
+{
+	AUTO_MESSAGE struct message reply = { 0 };
+	return client_call(&(struct message){ REQUEST_OPEN_MEMORY, .id = pid }, &reply)
+		       ? message_take_fd(&reply)
+		       : -1;
+}
+
+bool request_add_python(uint32_t pid, uint32_t minor, struct process_family *ret)
+{
+	AUTO_MESSAGE struct message reply = { 0 };
+	return client_call(&(struct message){ REQUEST_ADD_PYTHON, pid, .value = minor }, &reply) &&
+	       message_read(&reply, ret, sizeof(*ret));
+}
+
 void request_gone_threads(u32_vec *tids)
 {
 	AUTO_MESSAGE struct message reply = { 0 };
@@ -223,6 +238,26 @@ bool request_stacks_on_threads(const u32_vec *tids)
 	       client_call(&(struct message){ REQUEST_STACKS_ON_THREADS,
 					      .payload = borrow(tids->data, size) },
 			   &reply);
+}
+
+struct error *request_bpf_load(stream_id_vec *ids)
+{
+	AUTO_MESSAGE struct message reply = { 0 };
+	client_call(&(struct message){ .code = REQUEST_BPF_LOAD }, &reply);
+	read_ids(&reply, ids);
+	return client_error(&reply);
+}
+
+uint32_t request_bpf_attach(enum bpf_place place, const u32_vec *numbers, stream_id_vec *ids)
+{
+	AUTO_MESSAGE struct message reply = { 0 };
+	const size_t size = MIN(numbers->len * sizeof(*numbers->data), PROTOCOL_MAX_REQUEST_SIZE);
+	const bool is_done =
+		client_call(&(struct message){ REQUEST_BPF_ATTACH, place,
+					       .payload = borrow(numbers->data, size) },
+			    &reply);
+	read_ids(&reply, ids);
+	return is_done ? reply.id : 0;
 }
 
 struct event_totals request_event_totals(uint32_t event)

@@ -3,6 +3,7 @@
 
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/error.h"
+#include "record/bpf/extras.h"
 #include "record/broker/protocol.h"
 #include "record/events/stream_table.h"
 #include "record/host/system_file.h"
@@ -14,6 +15,10 @@ bool request_system_file(enum system_file file, uint32_t id, const char *name, s
 uint32_t request_maps(uint32_t pid, uint64_t key_ns, struct buffer *out);
 /* Returns how many bytes could be read. */
 size_t request_memory(uint32_t tid, uint64_t runtime_addr, void *out, size_t size);
+/* A descriptor for pread(), or -1. */
+int request_open_memory(uint32_t pid);
+/* Has the BPF program read the frames of the process's family, which runs Python 3.minor. */
+MUST_USE bool request_add_python(uint32_t pid, uint32_t minor, struct process_family *ret);
 /* Leaves those threads in the list that do not exist. */
 void request_gone_threads(u32_vec *tids);
 
@@ -46,6 +51,9 @@ uint32_t request_step(const struct run_status *status, struct queue_lane *lane);
 uint64_t request_stop(struct queue_lane *lane);
 void request_ration(uint32_t ration, uint64_t period);
 MUST_USE bool request_stacks_on_threads(const u32_vec *tids);
+/* These two append the IDs of new events. This returns on how many CPUs the program then is. */
+uint32_t request_bpf_attach(enum bpf_place place, const u32_vec *numbers, stream_id_vec *ids);
+MUST_USE struct error *request_bpf_load(stream_id_vec *ids);
 struct event_totals request_event_totals(uint32_t event);
 struct losses request_losses(void);
 

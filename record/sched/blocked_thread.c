@@ -14,7 +14,7 @@ struct thread_job {
 	struct buffer kernel_stack;
 	uint64_t regs[2]; /* the stack pointer and the IP; both 0 if unknown */
 	size_t stack_size;
-	uint8_t stack[MAX_STACK_SIZE];
+	uint8_t stack[];
 };
 
 /* The system call's number and arguments, if there is one, and then those two. Or "running". */
@@ -122,7 +122,8 @@ static void parse_kernel_stack(struct blocked_thread_reader *reader, struct perf
 bool blocked_thread_read(struct blocked_thread_reader *reader, uint32_t pid, uint32_t tid,
 			 struct blocked_thread *ret)
 {
-	struct thread_job *job = reader->job = reader->job ?: xcalloc(1, sizeof(*job));
+	struct thread_job *job = reader->job =
+		reader->job ?: xcalloc(1, sizeof(*job) + reader->stack_size);
 	job->tid = tid;
 	job->stack_room = reader->stack_size;
 	if (!guard_run(reader->guard, read_thread, job))
@@ -137,6 +138,7 @@ bool blocked_thread_read(struct blocked_thread_reader *reader, uint32_t pid, uin
 	ret->argument = job->argument;
 	*sample = (struct perf_sample){
 		.origin = { .time_ns = machine_now_ns(), .pid = pid, .tid = tid },
+		.is_asleep = true,
 		.user = { .arch = arch }
 	};
 	parse_kernel_stack(reader, sample);

@@ -21,7 +21,8 @@ struct off_cpu *off_cpu_create(const struct off_cpu_options *options)
 		.options = *options,
 		.reader = { .guard = options->observer->tracker->binaries.guard,
 			    .kernel = options->kernel,
-			    .stack_size = options->table->sizing.stack_size ?: MAX_STACK_SIZE },
+			    .stack_size =
+				    sizing_whole_stack(&options->table->sizing) ?: MAX_STACK_SIZE },
 		.stacks.observer = options->observer,
 		.writer = { .stacks = &off_cpu->stacks,
 			    .event = options->event,
@@ -224,6 +225,8 @@ static bool look(struct off_cpu *off_cpu, struct followed_thread *thread)
 	const struct stack_method method = { USER_FRAMES_UNWOUND, true, UINT32_MAX };
 	wait_stacks_take_wait(&off_cpu->stacks, &found.sample, method, found.argument,
 			      thread->contended_addr, &thread->stack);
+	/* A runtime's frames have only now been read. */
+	thread->looked_ns = machine_now_ns();
 	thread->looked_state = found.state;
 	return true;
 }

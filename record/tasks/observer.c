@@ -16,13 +16,23 @@ static struct object *use_object(struct observer *observer, struct process *proc
 static void find_object(void *context, const struct resolver_query *query,
 			struct unwind_region *region)
 {
+	struct observer *observer = context;
 	struct object *object =
-		use_object(context, query->process, query->time_ns, &region->mapping);
+		use_object(observer, query->process, query->time_ns, &region->mapping);
 	region->kind = object->info.kind;
 	if (object->binary && query->needs_table)
 		region->table = user_binary_table(object->binary);
-	if (object->jit && query->needs_table)
+	if (object->jit && query->needs_table &&
+	    !(observer->unwinds && runtimes_claim(observer->runtimes, query->runtime_addr, region)))
 		jit_find_table(object->jit, query->runtime_addr, query->time_ns, region);
+}
+
+static enum stack_end cross(void *context, const struct stack_copy *stack,
+			    struct registers *registers, bool is_return,
+			    struct unwind_result *result)
+{
+	const struct observer *observer = context;
+	return runtimes_cross(observer->runtimes, stack, registers, is_return, result);
 }
 
 static const struct symbol *find_near(const struct observer *observer, struct raw_frame code,
@@ -68,15 +78,17 @@ const struct symbol *observer_find_variable(struct observer *observer, uint64_t 
 }
 
 void observer_init(struct observer *observer, struct tracker *tracker, struct kernel_space *kernel,
-		   bool embeds_code)
+		   struct runtimes *runtimes, bool embeds_code)
 {
 	*observer = (struct observer){
 		.tracker = tracker,
+		.runtimes = runtimes,
 		.embeds_code = embeds_code,
 		.resolver = { .tasks = &tracker->tasks,
 			      .kernel = kernel,
 			      .find_object = find_object,
 			      .find_symbol = find_symbol,
+			      .cross = cross,
 			      .context = observer,
 			      .unknown_object = SERIAL_UNKNOWN_USER,
 			      .in_pid_namespace = machine_self()->in_pid_namespace },
@@ -141,18 +153,26 @@ static void keep_raw(struct observer *observer, const struct perf_sample *sample
 	observation->hint_count = resolved->unwound.count;
 }
 
-static void refresh_task(struct observer *observer, const struct perf_origin *origin)
+static struct process *refresh_task(struct observer *observer, const struct perf_origin *origin)
 {
-	if (resolver_is_of_a_process(origin))
-		tracker_refresh(observer->tracker, origin->pid, origin->tid);
+	return resolver_is_of_a_process(origin)
+		       ? tracker_refresh(observer->tracker, origin->pid, origin->tid)->process
+		       : NULL;
 }
 
 void observer_observe(struct observer *observer, const struct perf_sample *sample,
 		      struct stack_method method, struct observation *ret)
 {
 	struct resolved_sample resolved;
-	refresh_task(observer, &sample->origin);
-	resolver_resolve(&observer->resolver, sample, method, &resolved);
+	struct runtime_sample occasion = observer->occasion;
+	occasion.sample = sample;
+	occasion.method = method;
+	occasion.extras = occasion.extras ?: &(extra_vec){ 0 };
+	runtimes_begin(observer->runtimes, refresh_task(observer, &sample->origin), &occasion,
+		       &observer->resolver);
+	observer->unwinds = method.user_frames > USER_FRAMES_CHAIN;
+	resolver_resolve(&observer->resolver, sample, occasion.method, &resolved);
+	runtimes_rewrite(observer->runtimes, &occasion, &resolved);
 	describe(observer, &resolved, &sample->origin, sample->cgroup_id, ret);
 	if (resolved.is_raw)
 		keep_raw(observer, sample, &resolved, ret);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libcommon/resolve/resolver.h"
+#include "record/runtimes/runtimes.h"
 #include "record/tasks/observation.h"
 #include "record/tasks/stack_holes.h"
 #include "record/tasks/tracker.h"
@@ -12,7 +13,11 @@
 /* All zeros may be passed to observer_deinit(). It must not move. */
 struct observer {
 	struct tracker *tracker;
+	struct runtimes *runtimes;
 	bool embeds_code;
+	/* The caller may set `extras` and the flags here, while it works on a sample. */
+	struct runtime_sample occasion;
+	bool unwinds;
 	struct resolver resolver;
 	struct stack_holes holes;
 	u32_vec reachable;
@@ -20,7 +25,7 @@ struct observer {
 };
 
 void observer_init(struct observer *observer, struct tracker *tracker, struct kernel_space *kernel,
-		   bool embeds_code);
+		   struct runtimes *runtimes, bool embeds_code);
 void observer_deinit(struct observer *observer);
 
 /*

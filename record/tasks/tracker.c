@@ -318,7 +318,7 @@ void tracker_note_gap(struct tracker *tracker, uint64_t time_ns)
 	remaps_deinit(&tracker->remaps);
 }
 
-void tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid)
+struct task *tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid)
 {
 	struct task *task = tasks_get(&tracker->tasks, pid, tid);
 	const bool is_stale = task->process->maps_read_ns < trusted_from(tracker);
@@ -330,6 +330,7 @@ void tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid)
 		read_comm(tracker, pid, tid);
 		task->tag = 0; /* tried */
 	}
+	return task;
 }
 
 struct object *tracker_resolve(struct tracker *tracker, struct process *process,

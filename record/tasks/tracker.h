@@ -38,7 +38,7 @@ bool tracker_is_false_exit(const struct tracker *tracker, const struct perf_side
 void tracker_note_gap(struct tracker *tracker, uint64_t time_ns);
 
 /* Before a sample: if records of its thread may be missing, reads that again from /proc. */
-void tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid);
+struct task *tracker_refresh(struct tracker *tracker, uint32_t pid, uint32_t tid);
 
 /* The object behind a mapping of the process, opened on first need. Corrects mapping->offset. */
 struct object *tracker_resolve(struct tracker *tracker, struct process *process,

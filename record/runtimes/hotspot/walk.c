@@ -1,0 +1,313 @@
+/*
+ * Walks through a thread's Java frames, in the copy of its stack.
+ *
+ * A compiled frame has the size that its site gives. An interpreted one hangs on the frame pointer.
+ * Only the innermost frame can be of neither kind: a stub's, or one that is half built. Its caller
+ * is then one of a few guesses, and is believed if further frames lead on from it.
+ */
+#include "record/runtimes/hotspot/jvm.h"
+
+enum {
+	WORD = sizeof(uint64_t),
+	/* Words below the interpreter's frame pointer. */
+	SLOT_CALLERS_SP = 1,
+	SLOT_METHOD = 3,
+	CONFIRMING_STEPS = 3,
+	MAX_PUSHED_WORDS = 4,
+	MAX_STUB_FRAME = 1024,
+	FIRST_WITH_R19 = 19,
+};
+
+/* How HotSpot uses an architecture. Registers go by their DWARF numbers. */
+struct convention {
+	uint8_t bytecode_slot; /* the last of an interpreted frame's fixed words */
+	uint8_t bytecode_register;
+	uint8_t return_register; /* holds the return address while the interpreter builds a frame */
+	uint8_t callers_sp_register; /* likewise */
+	uint64_t code_mask;
+};
+
+struct frame {
+	uint64_t pc, sp;
+	uint64_t fp; /* 0 if it is not known */
+};
+
+enum outcome {
+	STEPPED,
+	LEFT_JAVA,
+	BEYOND_COPY,
+	FAILED,
+};
+
+static struct convention convention_of(const struct jvm *jvm)
+{
+	if (jvm->abi->has_link_register)
+		return (struct convention){ 9, 22, 30,
+					    jvm->layout.major >= FIRST_WITH_R19 ? 19 : 13,
+					    UINT64_MAX >> 16 };
+	return (struct convention){ 8, 13, 0, 13, UINT64_MAX };
+}
+
+static uint64_t register_at(const struct jvm_walk *walk, unsigned number)
+{
+	return registers_know(walk->registers, number) ? walk->registers->values[number] : 0;
+}
+
+static bool is_interpreted(const struct jvm_walk *walk, uint64_t pc)
+{
+	return pc - walk->jvm->layout.interpreter_start < walk->jvm->layout.interpreter_size;
+}
+
+/* 0 if it is not in the copy. */
+static uint64_t word_at(const struct jvm_walk *walk, uint64_t addr)
+{
+	uint64_t word = 0;
+	stack_copy_read(walk->stack, addr, &word);
+	return word;
+}
+
+/* Leaves a frame whose two top words, at `record`, are its caller's frame pointer and address. */
+static enum outcome leave_by_record(const struct jvm_walk *walk, uint64_t record,
+				    struct frame *frame)
+{
+	const struct stack_copy *stack = walk->stack;
+	struct frame caller = { .sp = record + 2 * (uint64_t)WORD };
+	if (record < frame->sp || record % WORD)
+		return FAILED;
+	if (!stack_copy_read(stack, record, &caller.fp) ||
+	    !stack_copy_read(stack, record + WORD, &caller.pc))
+		return record - frame->sp < MIB ? BEYOND_COPY : FAILED;
+	caller.pc &= convention_of(walk->jvm).code_mask;
+	*frame = caller;
+	return STEPPED;
+}
+
+/* `bytecode_addr` is 0 to take it from the frame. */
+static enum outcome leave_interpreted(const struct jvm_walk *walk, uint64_t bytecode_addr,
+				      struct frame *frame, uint64_t *ret_addr)
+{
+	struct jvm *jvm = walk->jvm;
+	const uint64_t fp = frame->fp,
+		       slot = fp - (uint64_t)convention_of(jvm).bytecode_slot * WORD;
+	const uint64_t method_addr = word_at(walk, fp - (uint64_t)SLOT_METHOD * WORD);
+	struct frame caller = *frame;
+	const enum outcome outcome =
+		slot < frame->sp || slot > fp ? FAILED : leave_by_record(walk, fp, &caller);
+	if (outcome == FAILED || (outcome == BEYOND_COPY && !method_addr))
+		return outcome;
+	const struct java_method *method = jvm_find_method(jvm, method_addr);
+	const uint64_t index =
+		method ? (bytecode_addr ?: word_at(walk, slot)) - method->bytecode_addr : 0;
+	if (method && method->bytecode_size && index >= method->bytecode_size)
+		return FAILED;
+	/* A frame of an unknown method is left only if its own words look right. */
+	const uint64_t callers_sp = word_at(walk, fp - (uint64_t)SLOT_CALLERS_SP * WORD);
+	if (outcome == STEPPED && (callers_sp < caller.sp || callers_sp - caller.sp > MIB ||
+				   !hotspot_find_heap(&jvm->layout, caller.pc)))
+		return FAILED;
+	if (method)
+		*ret_addr = routine_line_addr(&jvm->routines->all.data[method->routine],
+					      jvm_line_at(jvm, method, (uint32_t)index));
+	/* Compiled code's frame is as it was before the interpreter put its locals on top. */
+	*frame = (struct frame){ caller.pc, callers_sp, caller.fp };
+	return outcome;
+}
+
+/* A deoptimised frame returns to a handler, and keeps its true address in a slot. */
+static const struct code_site *find_return_site(const struct jvm_walk *walk,
+						const struct frame *frame)
+{
+	const struct code_site *site = jvm_find_site(walk->jvm, frame->pc, true);
+	const struct code_blob *blob = site ? &walk->jvm->blobs.data[site->blob] : NULL;
+	if (!blob || (frame->pc != blob->deopt_handlers[0] && frame->pc != blob->deopt_handlers[1]))
+		return site;
+	const uint64_t pc = word_at(walk, frame->sp + blob->original_pc_offset);
+	return pc > blob->start && pc <= blob->end ? jvm_find_site(walk->jvm, pc, true) : NULL;
+}
+
+/* For a frame that has made a call. *ret_addr is 0 if it has no name, and 1 if it is not shown. */
+static enum outcome leave_caller(const struct jvm_walk *walk, struct frame *frame,
+				 uint64_t *ret_addr)
+{
+	struct jvm *jvm = walk->jvm;
+	*ret_addr = 0;
+	if (frame->pc == jvm->layout.call_stub_return) {
+		*ret_addr = 1;
+		const enum outcome outcome = leave_by_record(walk, frame->fp, frame);
+		return outcome == STEPPED ? LEFT_JAVA : outcome;
+	}
+	if (is_interpreted(walk, frame->pc))
+		return leave_interpreted(walk, 0, frame, ret_addr);
+	const struct code_site *site = find_return_site(walk, frame);
+	if (!site)
+		return FAILED;
+	const bool is_method = jvm->blobs.data[site->blob].is_method;
+	if (is_method && (!site->follows_call || site->frame_size == NO_ID))
+		return FAILED;
+	/* A virtual thread returns to a stub that fetches its outer frames from the heap. */
+	*ret_addr = site->follows_call || site->frame_size != NO_ID ? site->addr : 0;
+	const enum outcome outcome = leave_by_record(
+		walk,
+		site->frame_size == NO_ID ? frame->fp
+					  : frame->sp + site->frame_size - 2 * (uint64_t)WORD,
+		frame);
+	return outcome == STEPPED && !is_method && !hotspot_find_heap(&jvm->layout, frame->pc)
+		       ? LEFT_JAVA
+		       : outcome;
+}
+
+static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t steps)
+{
+	for (uint32_t i = 0; i < steps; i++) {
+		uint64_t addr;
+		if (!hotspot_find_heap(&walk->jvm->layout, frame.pc))
+			return false;
+		const enum outcome outcome = leave_caller(walk, &frame, &addr);
+		if (outcome != STEPPED)
+			return outcome != FAILED && (i || addr);
+	}
+	return true;
+}
+
+static bool try_caller(const struct jvm_walk *walk, struct frame guess, struct frame *frame)
+{
+	guess.pc &= convention_of(walk->jvm).code_mask;
+	if (guess.sp < frame->sp || !leads_on(walk, guess, CONFIRMING_STEPS))
+		return false;
+	*frame = guess;
+	return true;
+}
+
+/* The interpreter is building or taking down a frame. */
+static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struct frame *frame)
+{
+	const struct convention convention = convention_of(walk->jvm);
+	const uint64_t sp = frame->sp, fp = frame->fp;
+	const uint64_t callers_sp = register_at(walk, convention.callers_sp_register);
+	const uint64_t saved_sp = word_at(walk, fp - (uint64_t)SLOT_CALLERS_SP * WORD);
+	if (fp - sp <= 2 * (uint64_t)convention.bytecode_slot * WORD &&
+	    word_at(walk, fp + WORD) == register_at(walk, convention.return_register) &&
+	    try_caller(walk,
+		       (struct frame){ word_at(walk, fp + WORD),
+				       callers_sp - fp < MIB ? callers_sp : saved_sp,
+				       word_at(walk, fp) },
+		       frame))
+		return STEPPED;
+	const uint64_t pcs[] = { word_at(walk, sp), register_at(walk, convention.return_register),
+				 word_at(walk, sp + WORD),
+				 register_at(walk, convention.callers_sp_register) };
+	for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)
+		if (try_caller(walk,
+			       (struct frame){ pcs[i],
+					       is_interpreted(walk, pcs[i]) ? sp : callers_sp, fp },
+			       frame))
+			return STEPPED;
+	return FAILED;
+}
+
+/* A stub has no frame, a frame record, or a few pushed words. */
+static enum outcome guess_stubs_caller(const struct jvm_walk *walk, struct frame *frame)
+{
+	const struct abi *abi = walk->jvm->abi;
+	const uint64_t sp = frame->sp, fp = frame->fp;
+	const uint64_t link = abi->has_link_register ? register_at(walk, abi->return_address) : 0;
+	struct frame by_record = *frame;
+	const bool has_record =
+		fp - sp < MAX_STUB_FRAME && leave_by_record(walk, fp, &by_record) == STEPPED;
+	const struct frame frameless = { link ?: word_at(walk, sp), link ? sp : sp + WORD, fp };
+	if ((!(has_record && by_record.pc == link) && try_caller(walk, frameless, frame)) ||
+	    (!link && word_at(walk, sp) == fp &&
+	     try_caller(walk,
+			(struct frame){ word_at(walk, sp + WORD), sp + 2 * (uint64_t)WORD, fp },
+			frame)) ||
+	    (has_record && try_caller(walk, by_record, frame)))
+		return STEPPED;
+	for (uint64_t at = sp + WORD; !link && at <= sp + (uint64_t)MAX_PUSHED_WORDS * WORD;
+	     at += WORD)
+		if (try_caller(walk, (struct frame){ word_at(walk, at), at + WORD, fp }, frame))
+			return STEPPED;
+	if (!has_record || hotspot_find_heap(&walk->jvm->layout, by_record.pc))
+		return FAILED;
+	*frame = by_record;
+	return LEFT_JAVA;
+}
+
+static enum outcome leave_by_site(const struct jvm_walk *walk, const struct code_site *site,
+				  struct frame *frame)
+{
+	const struct abi *abi = walk->jvm->abi;
+	const uint64_t top = frame->sp + site->frame_size;
+	if (site->has_record)
+		return leave_by_record(walk, top - 2 * (uint64_t)WORD, frame);
+	frame->pc = abi->has_link_register ? register_at(walk, abi->return_address)
+					   : word_at(walk, top - WORD);
+	frame->pc &= convention_of(walk->jvm).code_mask;
+	frame->sp = top;
+	return STEPPED;
+}
+
+static enum outcome leave_interrupted(const struct jvm_walk *walk, struct frame *frame,
+				      uint64_t *ret_addr)
+{
+	struct jvm *jvm = walk->jvm;
+	*ret_addr = 0;
+	if (is_interpreted(walk, frame->pc)) {
+		/* The register points into the frame's own bytecode only while that frame is whole.
+		 */
+		const uint64_t bytecode_addr =
+			register_at(walk, convention_of(jvm).bytecode_register);
+		struct frame caller = *frame;
+		const enum outcome outcome =
+			leave_interpreted(walk, bytecode_addr ?: 1, &caller, ret_addr);
+		if (outcome != FAILED && (*ret_addr || jvm->sample_ns < jvm->unloaded_ns)) {
+			*frame = caller;
+			return outcome;
+		}
+	}
+	const struct code_site *found = jvm_find_site(jvm, frame->pc, false);
+	if (!found)
+		return FAILED;
+	const struct code_site site = *found;
+	*ret_addr = site.addr;
+	if (is_interpreted(walk, frame->pc))
+		return guess_interpreters_caller(walk, frame);
+	struct frame caller = *frame;
+	const enum outcome outcome =
+		site.frame_size == NO_ID ? FAILED : leave_by_site(walk, &site, &caller);
+	if (outcome == BEYOND_COPY || (outcome == STEPPED && leads_on(walk, caller, 1))) {
+		*frame = caller;
+		return outcome;
+	}
+	/* A method has no record for the frame pointer to point to, so that would skip frames. */
+	if (jvm->blobs.data[site.blob].is_method)
+		return site.frame_size == NO_ID || site.has_record
+			       ? FAILED
+			       : guess_interpreters_caller(walk, frame);
+	return guess_stubs_caller(walk, frame);
+}
+
+void jvm_walk(struct jvm_walk *walk)
+{
+	const struct abi *abi = walk->jvm->abi;
+	struct registers *registers = walk->registers;
+	enum outcome outcome = STEPPED;
+	while (outcome == STEPPED && walk->addrs->len < STACK_MAX_DEPTH) {
+		struct frame frame = { registers->pc, registers->values[abi->sp],
+				       register_at(walk, abi->fp) };
+		uint64_t addr;
+		outcome = walk->is_return ? leave_caller(walk, &frame, &addr)
+					  : leave_interrupted(walk, &frame, &addr);
+		if (addr > 1 || (!addr && (outcome == STEPPED || !walk->addrs->len)))
+			vec_push(walk->addrs, addr);
+		walk->is_return = true;
+		registers->pc = frame.pc;
+		registers->known = 0;
+		registers_set(registers, abi->sp, frame.sp);
+		registers_set(registers, abi->fp, frame.fp);
+	}
+	static const enum stack_end ends[] = { [STEPPED] = END_DEPTH_LIMIT,
+					       [LEFT_JAVA] = END_NO_USER,
+					       [BEYOND_COPY] = END_STACK_COPY,
+					       [FAILED] = END_NO_RULE };
+	walk->end = ends[outcome];
+}
