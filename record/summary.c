@@ -134,6 +134,10 @@ static void print_disclosure(const struct worker *worker, const struct sink_tota
 	buffer_printf(&line, "it discloses the host name, this command line, process names, paths");
 	if (worker->input.settings->capture.command_lines)
 		buffer_printf(&line, ", the COMMAND LINES of all sampled processes");
+	for (size_t i = 0; i < RUNTIME_COUNT; i++)
+		if (worker->recorder.runtimes.all[i].samples)
+			buffer_printf(&line, ", %s's function and file names",
+				      worker->recorder.runtimes.all[i].class->title);
 	if (worker->input.settings->sampling.off_cpu)
 		buffer_printf(&line, ", the names of wakers and the addresses of locks");
 	if (stores_arguments(&worker->recorder.fields))

@@ -1,5 +1,7 @@
 #include "libcommon/base/kinds.h"
 
+#include "libcommon/base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +29,15 @@ const struct object_traits object_traits[OBJECT_KIND_COUNT] = {
 	[OBJECT_JVM] = { "jvm", "[jvm]", .is_generated = true, .is_runtime = true,
 			 .recompiles = true, .binaries = "libjvm libjli" },
 };
+
+bool binary_is_of_runtime(const char *name)
+{
+	for (enum object_kind kind = 0; kind < OBJECT_KIND_COUNT; kind++)
+		if (object_traits[kind].binaries &&
+		    text_starts_with_any(name, object_traits[kind].binaries))
+			return true;
+	return false;
+}
 
 const char *arch_name(enum arch arch)
 {

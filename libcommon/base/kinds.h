@@ -251,6 +251,9 @@ static inline bool object_kind_is_jit(enum object_kind kind)
 	return object_traits[kind].is_generated && !object_traits[kind].is_kernel;
 }
 
+/* Whether a binary of that name is part of a language runtime itself. */
+bool binary_is_of_runtime(const char *name);
+
 /* False if either is empty. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_format(const struct build_id *id);

@@ -40,18 +40,26 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 	};
 	annotator.result->subject = *subject;
 	annotator.result->object_name = profile_text(profile, object->name);
-	struct error *error = parts_load(&annotator);
+	const bool is_by_line = annotator.result->is_by_line =
+		subject_is_by_line(profile, catalog, subject);
+	struct error *error = is_by_line ? source_lines_load(&annotator) : parts_load(&annotator);
 	if (error)
 		return error;
-	pokes_rewind(&annotator);
-	listing_decode(&annotator);
-	pokes_add_forms(&annotator);
+	if (!is_by_line) {
+		pokes_rewind(&annotator);
+		listing_decode(&annotator);
+		pokes_add_forms(&annotator);
+	}
 	costs_count(&annotator);
 	if (options->group)
 		members_count(&annotator);
-	branches_count(&annotator);
-	marks_add(&annotator);
-	layout_lines(&annotator, !options->no_source);
+	if (is_by_line) {
+		source_lines_lay_out(&annotator);
+	} else {
+		branches_count(&annotator);
+		marks_add(&annotator);
+		layout_lines(&annotator, !options->no_source);
+	}
 	*ret = TAKE(annotator.result);
 	return NULL;
 }

@@ -85,6 +85,8 @@ struct annotation {
 	struct cost self;  /* 100% of the lines' `self` */
 	struct cost total; /* 100% of their `beneath` */
 	bool has_source;
+	/* Its "instructions" are lines of source, with their numbers as `addr` and `offset`. */
+	bool is_by_line;
 	uint32_t label_count;
 	VEC(struct annotation_line) lines; /* at least one instruction */
 	VEC(struct annotation_spot) spots; /* all that have samples, hottest first */

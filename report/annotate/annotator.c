@@ -27,6 +27,22 @@ uint32_t annotator_instruction_at(const struct annotator *annotator, uint64_t ad
 	return form->first_instruction + (uint32_t)vec_upper_bound(&run, line.addr, addr) - 1;
 }
 
+uint32_t annotator_instruction_of(const struct annotator *annotator,
+				  const struct profile_frame *frame, uint64_t time_ns)
+{
+	if (!annotator->result->is_by_line)
+		return annotator_instruction_at(annotator, frame->addr - frame->is_return, time_ns);
+	const uint32_t line =
+		frame->line_count ? annotator->profile->lines.data[frame->first_line].line : 0;
+	return (uint32_t)vec_upper_bound(&annotator->instructions, line.addr, line) - 1;
+}
+
+uint32_t annotator_own_stack(const struct annotator *annotator, uint32_t stack)
+{
+	return annotator->result->is_by_line ? stack
+					     : profile_physical_stack(annotator->profile, stack);
+}
+
 const char *annotator_keep(struct annotator *annotator, struct buffer *text)
 {
 	const char *kept =

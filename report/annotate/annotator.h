@@ -75,6 +75,10 @@ struct annotator {
 		instructions; /* by part and address; a site's forms follow each other */
 };
 
+/* For a runtime's function without machine code, these two stand for all steps but the counting. */
+MUST_USE struct error *source_lines_load(struct annotator *annotator);
+void source_lines_lay_out(struct annotator *annotator);
+
 /* Finds the parts and reads their bytes. */
 MUST_USE struct error *parts_load(struct annotator *annotator);
 /* Collects the pokes and takes the bytes back to before the first. */
@@ -112,6 +116,11 @@ uint32_t annotator_part_at(const struct annotator *annotator, uint64_t addr);
 /* The instruction that covered addr at that time, or NO_ID. */
 uint32_t annotator_instruction_at(const struct annotator *annotator, uint64_t addr,
 				  uint64_t time_ns);
+/* Likewise for a frame of one of our functions. */
+uint32_t annotator_instruction_of(const struct annotator *annotator,
+				  const struct profile_frame *frame, uint64_t time_ns);
+/* The node whose frame has the instruction: machine code stands for what is inlined into it. */
+uint32_t annotator_own_stack(const struct annotator *annotator, uint32_t stack);
 /* Each result lasts as long as the annotation. This one empties the buffer. */
 const char *annotator_keep(struct annotator *annotator, struct buffer *text);
 PRINTF_LIKE(2, 3)

@@ -45,10 +45,11 @@ static void find_calls(struct counter_state *state)
 	AUTO_FREE bool *ours = xcalloc(profile->stacks.len, sizeof(bool));
 	for (uint32_t i = 0; i < profile->stacks.len; i++) {
 		const uint32_t parent = profile->stacks.data[i].parent;
-		ours[i] = is_ours(state->annotator, i);
-		state->called[i] = parent == NO_ID ? NO_ID
-				   : ours[parent]  ? i
-						   : state->called[parent];
+		const uint32_t own = annotator_own_stack(state->annotator, i);
+		ours[i] = is_ours(state->annotator, own);
+		state->called[i] = parent == NO_ID	      ? NO_ID
+				   : ours[parent] && own == i ? i
+							      : state->called[parent];
 	}
 }
 
@@ -58,7 +59,7 @@ static void gather_bunches(struct counter_state *state)
 	const struct profile_samples *samples = &annotator->profile->samples;
 	struct hashmap by_stack_and_era = { 0 };
 	for (size_t i = 0; i < samples->len; i++) {
-		const uint32_t stack = samples->stack[i];
+		const uint32_t stack = annotator_own_stack(annotator, samples->stack[i]);
 		if (!selection_whole_has(annotator->selection, i) ||
 		    (state->called[stack] == NO_ID && !is_ours(annotator, stack)))
 			continue;
@@ -81,6 +82,8 @@ static void gather_bunches(struct counter_state *state)
 static uint32_t calling_instruction(const struct annotator *annotator,
 				    const struct profile_frame *frame, uint64_t time_ns)
 {
+	if (annotator->result->is_by_line)
+		return annotator_instruction_of(annotator, frame, time_ns);
 	const uint32_t before = annotator_instruction_at(annotator, frame->addr - 1, time_ns);
 	const uint32_t at = annotator_instruction_at(annotator, frame->addr, time_ns);
 	if (before == NO_ID || at == NO_ID || before == at)
@@ -109,8 +112,7 @@ static void count_bunch(struct counter_state *state, uint32_t index)
 	cost_add(&annotator->result->total, bunch->cost);
 	if (is_ours(annotator, bunch->stack)) {
 		const struct profile_frame *leaf = frame_of(annotator, bunch->stack);
-		const uint32_t at = annotator_instruction_at(
-			annotator, leaf->addr - leaf->is_return, bunch->time_ns);
+		const uint32_t at = annotator_instruction_of(annotator, leaf, bunch->time_ns);
 		cost_add(&annotator->result->self, bunch->cost);
 		if (at == NO_ID)
 			state->strays += bunch->cost.samples;
@@ -118,7 +120,8 @@ static void count_bunch(struct counter_state *state, uint32_t index)
 			cost_add(&annotator->instructions.data[at].line.self, bunch->cost);
 	}
 	for (uint32_t node = state->called[bunch->stack]; node != NO_ID;) {
-		const uint32_t caller = annotator->profile->stacks.data[node].parent;
+		const uint32_t caller = annotator_own_stack(
+			annotator, annotator->profile->stacks.data[node].parent);
 		const uint32_t at =
 			calling_instruction(annotator, frame_of(annotator, caller), bunch->time_ns);
 		if (at != NO_ID && state->last_bunch[at] != index + 1) {

@@ -35,16 +35,6 @@ static const struct profile_note *note_on_missing_code(const struct annotator *a
 		       ?: find_note(annotator, NOTE_BUDGET, object);
 }
 
-static bool is_on_a_stack(const struct annotator *annotator)
-{
-	for (uint32_t i = 0; i < annotator->profile->functions.len; i++) {
-		const struct subject other = subject_of_function(annotator->profile, i);
-		if (subject_same_code(annotator->profile, &other, &annotator->result->subject))
-			return true;
-	}
-	return false;
-}
-
 static void put_note(struct buffer *out, const struct annotator *annotator,
 		     const struct profile_note *note)
 {
@@ -78,7 +68,7 @@ static void put_why_missing(struct buffer *out, const struct annotator *annotato
 		buffer_printf(
 			out, "it was recorded with --embed %s",
 			profile_fact(annotator->profile, annotator->object->input, FACT_EMBED));
-	else if (!is_on_a_stack(annotator))
+	else if (subject_find_function(annotator->profile, &annotator->result->subject) == NO_ID)
 		buffer_printf(out, "it was on no sampled stack, so krec did not store it%s",
 			      kernel && !fact_has(annotator, FACT_KCORE, "full")
 				      ? "; --kcore full stores all kernel text"
@@ -158,7 +148,7 @@ static void choose_parts(const struct annotator *annotator, code_list *out)
 	const size_t parent_length = symtab_cold_parent_length(code->name);
 	AUTO_VEC code_list parents = { 0 };
 	AUTO_VEC code_list colds = { 0 };
-	if (*code->name && annotator->object->kind != OBJECT_JIT && annotator->disasm)
+	if (*code->name && !object_kind_is_jit(annotator->object->kind) && annotator->disasm)
 		find_family(annotator, code->name, parent_length ?: strlen(code->name), &parents,
 			    &colds);
 	vec_for_each(parent, &parents) {

@@ -20,6 +20,13 @@ static bool put_symbol(struct buffer *out, const struct annotator *annotator, ui
 {
 	struct subject found = { .object = annotator->result->subject.object };
 	const struct symbol *symbol = NULL;
+	/* A runtime's functions are not where they were, and only the distance is true. */
+	if (object_traits[annotator->object->kind].is_runtime) {
+		const uint64_t start = annotator->result->subject.code.start;
+		buffer_printf(out, "start%c0x%" PRIx64, addr - start < start - addr ? '+' : '-',
+			      MIN(addr - start, start - addr));
+		return true;
+	}
 	if (annotator->object->kind != OBJECT_JIT)
 		symbol = catalog_find_target(annotator->catalog, found.object, addr, time_ns,
 					     &found.object);

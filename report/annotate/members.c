@@ -9,12 +9,14 @@ static void count_member(const struct annotator *annotator, const struct selecti
 		if (!selection_whole_has(selection, i))
 			continue;
 		const struct profile_frame *leaf =
-			&profile->frames
-				 .data[profile->stacks.data[profile->samples.stack[i]].frame];
+			&profile->frames.data[profile->stacks
+						      .data[annotator_own_stack(
+							      annotator, profile->samples.stack[i])]
+						      .frame];
 		if (annotator->part_of_function.data[leaf->function] == NO_ID)
 			continue;
-		const uint32_t at = annotator_instruction_at(
-			annotator, leaf->addr - leaf->is_return, profile->samples.time_ns[i]);
+		const uint32_t at =
+			annotator_instruction_of(annotator, leaf, profile->samples.time_ns[i]);
 		cost_add(&member->self, selection_cost(selection, i));
 		if (at != NO_ID)
 			cost_add(&member->by_instruction[at], selection_cost(selection, i));

@@ -28,8 +28,13 @@ static uint64_t *weigh_functions(const struct selection *selection)
 	uint64_t *weights = xcalloc(profile->functions.len + 1, sizeof(*weights));
 	for (size_t i = 0; i < selection->stacks.len; i++) {
 		const uint32_t frame = profile->stacks.data[selection->stacks.data[i].stack].frame;
-		weights[profile->frames.data[frame].function] +=
-			stack_costs_sum(&selection->stacks, i, i + 1).weight;
+		const uint32_t physical =
+			profile_physical_stack(profile, selection->stacks.data[i].stack);
+		const uint64_t weight = stack_costs_sum(&selection->stacks, i, i + 1).weight;
+		weights[profile->frames.data[frame].function] += weight;
+		if (profile->frames.data[frame].is_inlined)
+			weights[profile->frames.data[profile->stacks.data[physical].frame]
+					.function] += weight;
 	}
 	return weights;
 }
@@ -52,10 +57,31 @@ bool subject_same_code(const struct profile *profile, const struct subject *a,
 	const struct profile_object *other = &profile->objects.data[b->object];
 	if (a->code.start != b->code.start)
 		return false;
+	if (a->object == b->object && object_traits[one->kind].is_runtime)
+		return strcmp(a->code.name, b->code.name) == 0;
 	if (a->object == b->object)
 		return one->kind != OBJECT_JIT || a->code.jit_symbol == b->code.jit_symbol;
 	return one->kind == OBJECT_BINARY && other->kind == OBJECT_BINARY &&
 	       build_id_equal(&one->id, &other->id);
+}
+
+uint32_t subject_find_function(const struct profile *profile, const struct subject *subject)
+{
+	for (uint32_t i = 0; i < profile->functions.len; i++) {
+		const struct subject other = subject_of_function(profile, i);
+		if (subject_same_code(profile, &other, subject))
+			return i;
+	}
+	return NO_ID;
+}
+
+bool subject_is_by_line(const struct profile *profile, struct catalog *catalog,
+			const struct subject *subject)
+{
+	AUTO_BUFFER struct buffer code = { 0 };
+	return object_traits[profile->objects.data[subject->object].kind].is_runtime &&
+	       image_read_code(catalog_image(catalog, subject->object), &subject->code, &code) ==
+		       CODE_MISSING;
 }
 
 void subject_put_name(struct buffer *out, const struct profile *profile,
@@ -125,16 +151,24 @@ static void search_sampled(struct search *search, bool clones)
 {
 	const struct profile *profile = search->profile;
 	AUTO_FREE uint64_t *weights = weigh_functions(search->selection);
+	CLEANUP(hashmap_deinit) struct hashmap by_line_by_row = { 0 };
 	for (uint32_t i = 0; i < profile->functions.len; i++) {
 		const struct profile_function *function = &profile->functions.data[i];
 		const char *raw_name = profile_text(profile, function->raw_name);
 		const char *name = profile_text(profile, function->name);
 		/* A part may demangle to its function's name, and is shown with it anyway. */
 		if (matches(search, raw_name, clones) ||
-		    (matches(search, name, clones) && !symtab_cold_parent_length(raw_name)))
-			offer(search, subject_of_function(profile, i), weights[i]);
-		else if (!clones)
+		    (matches(search, name, clones) && !symtab_cold_parent_length(raw_name))) {
+			/* One listing by line has all versions. */
+			const struct subject subject = subject_of_function(profile, i);
+			const uint32_t first =
+				subject_is_by_line(profile, search->catalog, &subject)
+					? hashmap_intern(&by_line_by_row, function->row, i)
+					: i;
+			offer(search, subject_of_function(profile, first), weights[i]);
+		} else if (!clones) {
 			nearest_offer(&search->nearest, name);
+		}
 	}
 }
 

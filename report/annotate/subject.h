@@ -19,6 +19,11 @@ struct subject subject_of_row(const struct selection *selection, uint32_t functi
 /* Whether samples in one are samples in the other, as for one binary in two inputs. */
 bool subject_same_code(const struct profile *profile, const struct subject *a,
 		       const struct subject *b);
+/* The profile's function that it is, or NO_ID. */
+uint32_t subject_find_function(const struct profile *profile, const struct subject *subject);
+/* Whether it is a runtime's function without machine code. */
+bool subject_is_by_line(const struct profile *profile, struct catalog *catalog,
+			const struct subject *subject);
 /* Appends the name to show. Any bytes but NUL. */
 void subject_put_name(struct buffer *out, const struct profile *profile,
 		      const struct subject *subject);

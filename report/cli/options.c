@@ -49,6 +49,8 @@ const struct option_spec krep_options[] = {
 	{ OPT_BRANCHES, 'b', "branch-stack", NULL,
 	  "a row for each taken branch, with its mispredictions" },
 	{ OPT_NO_INLINE, 0, "no-inline", NULL, "leave out inlined functions" },
+	{ OPT_HIDE_RUNTIME, 0, "hide-runtime", NULL,
+	  "leave out Python's and the JVM's own native frames" },
 	{ OPT_NO_DEMANGLE, 0, "no-demangle", NULL, "keep C++ and Rust names mangled" },
 
 	{ .help = "Filters (lists take commas; in names, * stands for any text):" },
@@ -72,7 +74,7 @@ const struct option_spec krep_options[] = {
 
 	{ .help = "Packing:" },
 	{ OPT_REDACT, 0, "redact", "WHAT",
-	  "remove any of host, paths, comms, code, kaslr, fields, argv, or all" },
+	  "remove any of host, paths, comms, names, code, kaslr, fields, argv, or all" },
 	{ OPT_WITH_SOURCE, 0, "with-source", NULL, "add the source lines of annotated functions" },
 
 	{ .help = "Debug files (used only if their build ID matches):" },

@@ -265,6 +265,7 @@ static void apply_flags(const struct parse *parse)
 	request->view.measures.histograms = seen[OPT_HISTOGRAM];
 	request->view.each_event = !request->event;
 	request->replay.no_inline = seen[OPT_NO_INLINE];
+	request->replay.hides_runtime = seen[OPT_HIDE_RUNTIME];
 	request->replay.no_demangle = seen[OPT_NO_DEMANGLE];
 	request->replay.catalog.no_debuginfod = seen[OPT_NO_DEBUGINFOD];
 	request->replay.catalog.debug_dirs = request->debug_dirs.data;

@@ -38,6 +38,8 @@ void warnings_show_notes(const struct invocation *invocation, struct loaded *loa
 			     i < input->notes.len; i++) {
 				const char *topic =
 					profile_text(profile, input->notes.data[i].topic);
+				if (strcmp(topic, NOTE_DETAIL) == 0)
+					continue;
 				const bool is_damage = strcmp(topic, NOTE_DAMAGE) == 0;
 				if (is_damage == !pass && !shows_itself(topic) &&
 				    count++ < MAX_NOTES_SHOWN)

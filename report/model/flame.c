@@ -56,7 +56,7 @@ static enum flame_kind kind_of(enum object_kind kind)
 	if (kind == OBJECT_KERNEL || kind == OBJECT_UNKNOWN_KERNEL)
 		return FLAME_KERNEL;
 	return object_kind_is_kernel(kind) ? FLAME_MODULE
-	       : kind == OBJECT_JIT	   ? FLAME_JIT
+	       : object_kind_is_jit(kind)  ? FLAME_JIT
 					   : FLAME_USER;
 }
 

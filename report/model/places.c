@@ -26,6 +26,7 @@ struct walk {
 	uint32_t frame;
 	str_id name;
 	enum layer layer;
+	bool has_looked, has_runtime_frames;
 };
 
 static bool is_runtime_library(const char *name)
@@ -58,6 +59,16 @@ static bool is_runtime_function(const char *name)
 	return false;
 }
 
+/* Of Python and Java, the parts of their own libraries in which any program waits. */
+static bool is_standard_routine(const struct profile *profile, uint32_t frame, const char *name)
+{
+	const struct profile_line *line = frame_line(profile, frame, 0);
+	return !line || text_starts_with_any(name, "java. jdk. sun.") ||
+	       text_starts_with_any(
+		       text_basename(profile_text(profile, line->file)),
+		       "threading.py queue.py selectors.py socket.py ssl.py subprocess.py");
+}
+
 static enum layer layer_of(const struct profile *profile, uint32_t frame, const char *name)
 {
 	const struct profile_object *object = profile_frame_object(profile, frame);
@@ -65,11 +76,31 @@ static enum layer layer_of(const struct profile *profile, uint32_t frame, const 
 		return LAYER_PLUMBING;
 	if (!object_kind_is_kernel(object->kind))
 		return is_runtime_library(profile_text(profile, object->name)) ||
-				       is_runtime_function(name)
+				       (object_traits[object->kind].is_runtime
+						? is_standard_routine(profile, frame, name)
+						: is_runtime_function(name))
 			       ? LAYER_RUNTIME
 			       : LAYER_OWN;
 	const enum kernel_role role = kernel_role_of(name);
 	return role >= ROLE_TRACING && role <= ROLE_ENTRY ? LAYER_PLUMBING : LAYER_KERNEL;
+}
+
+/* Under Python or Java, no native code is the program's own. */
+static bool serves_a_runtime(struct walk *walk)
+{
+	const struct profile *profile = walk->profile;
+	if (object_traits[profile_frame_object(profile, walk->frame)->kind].is_runtime) {
+		walk->has_looked = walk->has_runtime_frames = true;
+		return false;
+	}
+	for (uint32_t at = walk->stack; !walk->has_looked && !profile_stack_is_root(at);
+	     at = profile->stacks.data[at].parent)
+		walk->has_runtime_frames |=
+			object_traits[profile_frame_object(profile, profile->stacks.data[at].frame)
+					      ->kind]
+				.is_runtime;
+	walk->has_looked = true;
+	return walk->has_runtime_frames;
 }
 
 static bool step(struct walk *walk)
@@ -86,6 +117,8 @@ static bool step(struct walk *walk)
 	}
 	walk->name = frame_name(profile, walk->frame, --walk->level);
 	walk->layer = layer_of(profile, walk->frame, profile_text(profile, walk->name));
+	if (walk->layer == LAYER_OWN && serves_a_runtime(walk))
+		walk->layer = LAYER_RUNTIME;
 	return true;
 }
 

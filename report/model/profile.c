@@ -62,8 +62,12 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 	const uint32_t index = (uint32_t)profile->functions.len;
 	const struct profile_object *object = &profile->objects.data[function.object];
 	const uint64_t names = hashmap_pair(object->name, function.raw_name ?: function.name);
-	function.row = hashmap_intern(&profile->row_by_names, names, index);
-	if (function.row != index && object->kind != OBJECT_JIT &&
+	function.row = hashmap_intern(
+		&profile->row_by_names,
+		function.file ? hashmap_key(names, hashmap_pair(function.file, function.line))
+			      : names,
+		index);
+	if (function.row != index && !object_traits[object->kind].recompiles && !function.file &&
 	    profile->functions.data[function.row].object == function.object)
 		function.row = index;
 	vec_push(&profile->functions, function);

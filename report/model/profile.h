@@ -103,6 +103,9 @@ struct profile_function {
 	uint64_t start;	     /* an object address, as frames have */
 	uint64_t size;	     /* 0 if its extent is unknown */
 	uint32_t jit_symbol; /* for image_function.jit_symbol */
+	/* Where it is defined, if that is what tells it from its namesakes; else 0. */
+	str_id file;
+	uint32_t line;
 	/*
 	 * The function whose row this one shares, often itself: the first of that name in an object
 	 * of that name. It joins a module's reloads, a JIT's recompilations and several inputs, but
@@ -128,6 +131,11 @@ struct profile_frame {
 	uint32_t first_line;
 	uint16_t line_count;
 	bool is_return; /* addr is that of the instruction after a call */
+	/*
+	 * A runtime's inlined method is a frame like any other, and so has a cost of its own. It
+	 * has no address, and its function no start. A runtime's frames always have their one line.
+	 */
+	bool is_inlined;
 };
 
 /*
@@ -293,4 +301,13 @@ static inline const struct profile_object *profile_frame_object(const struct pro
 								uint32_t frame)
 {
 	return &profile->objects.data[profile_frame_function(profile, frame)->object];
+}
+
+/* The node itself, or that of the compiled method which its frame is inlined into. */
+static inline uint32_t profile_physical_stack(const struct profile *profile, uint32_t stack)
+{
+	while (!profile_stack_is_root(stack) && profile->stacks.data[stack].depth > 1 &&
+	       profile->frames.data[profile->stacks.data[stack].frame].is_inlined)
+		stack = profile->stacks.data[stack].parent;
+	return stack;
 }

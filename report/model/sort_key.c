@@ -113,6 +113,10 @@ static void sym_put(struct buffer *out, const struct profile *profile, struct pl
 		object_kind_is_kernel(profile_frame_object(profile, place.frame)->kind);
 	buffer_put_text(out, is_kernel ? "[k] " : "[.] ");
 	buffer_put_text(out, sym_text(profile, place));
+	/* Every file of Python's has a <module>. */
+	const str_id file = profile_frame_function(profile, place.frame)->file;
+	if (file)
+		buffer_printf(out, " (%s)", text_basename(profile_text(profile, file)));
 }
 
 /* The innermost line, or NULL. */

@@ -76,8 +76,10 @@ const char *summary_remedy(const struct profile *profile, const struct truncatio
 			       ? "have the JIT keep frame pointers (Java: "
 				 "-XX:+PreserveFramePointer)"
 			       : "have the JIT keep frame pointers, or write a jitdump with CFI";
-	if (end == END_STACK_COPY && !fact_is(profile, object->input, FACT_STACK_SIZE, "65528"))
-		return "record with a larger stack size (at most 65528), or build with "
+	if (lacks_rule && object_traits[object->kind].is_runtime)
+		return end == END_FRAME_POINTER ? end_texts[end].remedy : "";
+	if (end == END_STACK_COPY && !fact_is(profile, object->input, FACT_STACK_SIZE, "1048576"))
+		return "record with a larger copy, up to krec --call-graph live,1M, or build with "
 		       "-fno-omit-frame-pointer";
 	if (end == END_NO_RULE && fact_is(profile, object->input, FACT_CALL_GRAPH, "dwarf"))
 		return "give krep the binary or its debug file (--symfs, --debug-dir), or build "

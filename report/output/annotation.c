@@ -118,7 +118,8 @@ static void write_instruction(const struct page *page, const struct annotation_l
 			annotation_cell(page->annotation, &page->annotation->columns.data[i], line)
 				.text);
 	put_styled(output, "35", "", line->patched ? " * " : "   ");
-	buffer_printf(out, "%*" PRIx64 ": ", page->address_width, line->addr);
+	buffer_printf(out, page->annotation->is_by_line ? "%*" PRIu64 ": " : "%*" PRIx64 ": ",
+		      page->address_width, line->addr);
 	for (size_t i = 0; page->show_bytes && i < line->size; i++)
 		buffer_printf(out, "%02x ", line->bytes[i]);
 	char label[16] = "";
@@ -179,12 +180,13 @@ static void write_headings(struct page *page, bool patched)
 		vec_push(&page->column_widths, (uint32_t)width);
 		page->columns_width += (int)width;
 	}
-	buffer_put_text(out, "   Address\n");
+	buffer_put_text(out, page->annotation->is_by_line ? "      Line\n" : "   Address\n");
 }
 
 static void write_listing(struct output *output, const struct annotation *annotation,
 			  bool show_bytes)
 {
+	show_bytes &= !annotation->is_by_line;
 	struct page page = { .output = output,
 			     .annotation = annotation,
 			     .show_bytes = show_bytes,

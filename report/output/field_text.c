@@ -177,7 +177,7 @@ static void make_json_frames(struct buffer *out, const void *context, uint32_t f
 		json_put_text(out, "dso", profile_text(profile, object->name));
 		json_put_address(out, "addr", profile->frames.data[frame].addr);
 		json_put_bool(out, "kernel", object_kind_is_kernel(object->kind));
-		json_put_bool(out, "inlined", level > 0);
+		json_put_bool(out, "inlined", level > 0 || profile->frames.data[frame].is_inlined);
 		json_put_text(out, "file",
 			      line && line->file ? profile_text(profile, line->file) : NULL);
 		json_put_uint(out, "line", line ? line->line : 0);

@@ -110,7 +110,7 @@ static enum category category_of(const struct profile *profile, uint32_t frame)
 	if (kind == OBJECT_KERNEL || kind == OBJECT_UNKNOWN_KERNEL)
 		return CATEGORY_KERNEL;
 	return object_kind_is_kernel(kind) ? CATEGORY_MODULE
-	       : kind == OBJECT_JIT	   ? CATEGORY_JIT
+	       : object_kind_is_jit(kind)  ? CATEGORY_JIT
 					   : CATEGORY_USER;
 }
 

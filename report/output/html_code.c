@@ -46,7 +46,10 @@ static void put_instruction(struct buffer *out, const struct annotation *annotat
 	vec_for_each(column, &annotation->columns)
 		buffer_printf(out, "<td class=number>%s",
 			      annotation_cell(annotation, column, line).text);
-	buffer_printf(out, "<td class=\"number place\">+0x%x<td>", line->offset);
+	buffer_printf(out,
+		      annotation->is_by_line ? "<td class=\"number place\">%u<td>"
+					     : "<td class=\"number place\">+0x%x<td>",
+		      line->offset);
 	if (line->label)
 		buffer_printf(out, "L%u:", line->label);
 	buffer_put_text(out, "<td>");

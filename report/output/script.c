@@ -19,7 +19,8 @@ static void put_frame_line(struct buffer *out, const struct profile *profile, ui
 	const struct profile_object *object = profile_frame_object(profile, frame);
 	buffer_printf(out, "%16" PRIx64 " ", addr);
 	text_put_safe(out, profile_text(profile, frame_name(profile, frame, level)));
-	if (function->raw_name && addr >= function->start)
+	if (function->raw_name && addr >= function->start &&
+	    !object_traits[object->kind].is_runtime)
 		buffer_printf(out, "+0x%" PRIx64, addr - function->start);
 	buffer_put_text(out, " (");
 	const str_id where =

@@ -94,9 +94,23 @@ static void add_kernel_addr(struct auditor *auditor, uint32_t object, uint64_t a
 		add_bytes(auditor, DISCLOSES_KERNEL_LAYOUT, sizeof(addr));
 }
 
+static enum object_kind kind_of(void *context, uint32_t object)
+{
+	return ((struct auditor *)context)->kinds.data[object];
+}
+
+static void add_function(void *context, uint32_t object, const char *name)
+{
+	const enum object_kind kind = kind_of(context, object);
+	add_text(context, DISCLOSES_NAMES, name, redact_function_discloses(kind, name));
+	add_text(context, DISCLOSES_PATHS, name,
+		 object_kind_is_jit(kind) && redact_name_has_path(name));
+}
+
 static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
 {
 	add_kernel_addr(context, object, symbol->start);
+	add_function(context, object, symbol->name);
 }
 
 static void on_frame(void *context, const struct raw_frame *frame)
@@ -106,8 +120,7 @@ static void on_frame(void *context, const struct raw_frame *frame)
 
 static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbol *symbol)
 {
-	(void)object;
-	add_text(context, DISCLOSES_PATHS, symbol->name, redact_name_has_path(symbol->name));
+	add_function(context, object, symbol->name);
 	if (symbol->code)
 		add_bytes(context, DISCLOSES_CODE, symbol->size);
 }
@@ -116,16 +129,19 @@ static void on_code(void *context, uint32_t object, uint64_t addr, const uint8_t
 		    size_t size)
 {
 	(void)addr, (void)bytes;
-	if (plan_is_own_code(((struct auditor *)context)->kinds.data[object]))
+	if (plan_is_own_code(kind_of(context, object)))
 		add_bytes(context, DISCLOSES_CODE, size);
 }
 
 static void on_lines(void *context, uint32_t object, const struct record_lines *lines)
 {
-	(void)object;
-	for (size_t i = 0; i < lines->depth; i++)
-		add_text(context, DISCLOSES_PATHS, lines->chain[i].file,
-			 redact_path_discloses(lines->chain[i].file));
+	for (const struct source_line *line = lines->chain; line < lines->chain + lines->depth;
+	     line++) {
+		add_function(context, object, line->function);
+		add_text(context, DISCLOSES_PATHS, line->file, redact_path_discloses(line->file));
+		add_text(context, DISCLOSES_NAMES, line->file,
+			 redact_script_discloses(kind_of(context, object), line->file));
+	}
 }
 
 static void on_source(void *context, const char *file, uint32_t line, const char *text)

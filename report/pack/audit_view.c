@@ -23,6 +23,7 @@ static const struct wording {
 	[DISCLOSES_ARGV] = { "argv", "command lines", NULL, "--pack --redact argv" },
 	[DISCLOSES_PATHS] = { "paths", "paths", NULL, "--pack --redact paths" },
 	[DISCLOSES_COMMS] = { "comms", "process names", NULL, "--pack --redact comms" },
+	[DISCLOSES_NAMES] = { "names", "script and JIT names", NULL, "--pack --redact names" },
 	[DISCLOSES_FIELDS] = { "fields", "fields", NULL, "--pack --redact fields" },
 	[DISCLOSES_FIELD_TEXTS] = { "field_texts", "texts in fields", NULL,
 				    "--pack --redact fields" },

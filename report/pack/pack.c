@@ -144,7 +144,9 @@ static uint32_t packed_stack(struct packer *packer, struct packed_ids *ids, uint
 		return id;
 	const struct profile_stack *stacks = packer->profile->stacks.data;
 	size_t count = 0;
-	for (uint32_t at = stack; !profile_stack_is_root(at); at = stacks[at].parent)
+	for (uint32_t at = stack;
+	     !profile_stack_is_root(at = profile_physical_stack(packer->profile, at));
+	     at = stacks[at].parent)
 		frames[count++] = packed_frames[stacks[at].frame];
 	id = writer_intern_stack(packer->writer, stacks[stack].end, frames, count);
 	hashmap_put(&ids->stacks, stack, id);

@@ -40,6 +40,11 @@ static const char *intern(struct line_packer *lines, const char *text)
 	return strpool_get(&lines->strings, strpool_add(&lines->strings, text));
 }
 
+static enum object_kind kind_of(const struct line_packer *lines, uint32_t object)
+{
+	return lines->packer->profile->objects.data[object].kind;
+}
+
 static void put_source(struct line_packer *lines, uint32_t object, const struct source_line *line)
 {
 	struct packer *packer = lines->packer;
@@ -51,7 +56,8 @@ static void put_source(struct line_packer *lines, uint32_t object, const struct 
 	const char *text = catalog_source(packer->plan.catalog, object, line->file, line->line);
 	if (!text)
 		return;
-	writer_put_source(packer->writer, redact_source_path(&packer->redactor, line->file),
+	writer_put_source(packer->writer,
+			  redact_source_path(&packer->redactor, kind_of(lines, object), line->file),
 			  line->line, text);
 	packer->result.source_lines++;
 }
@@ -76,17 +82,29 @@ static void put_place(struct line_packer *lines, const struct plan_item *item, u
 		image_find_lines(catalog_image(packer->plan.catalog, item->object), addr, &chain);
 	if (!depth)
 		return;
+	const enum object_kind kind = kind_of(lines, item->object);
 	lines->next_chain.len = 0;
 	for (size_t i = 0; i < depth; i++)
-		vec_push(
-			&lines->next_chain,
-			(struct source_line){
-				intern(lines, i + 1 < depth ? chain[i].function : ""),
-				intern(lines, redact_source_path(&packer->redactor, chain[i].file)),
-				chain[i].line });
-	if (packer->options->with_source && item->need == NEED_LINES)
-		put_source(lines, item->object,
-			   &(struct source_line){ "", intern(lines, chain->file), chain->line });
+		vec_push(&lines->next_chain,
+			 (struct source_line){
+				 intern(lines, i + 1 < depth
+						       ? redact_function(&packer->redactor, kind,
+									 chain[i].function)
+						       : ""),
+				 intern(lines,
+					redact_source_path(&packer->redactor, kind, chain[i].file)),
+				 chain[i].line });
+	const struct object_traits *traits = &object_traits[kind];
+	const size_t sourced = traits->is_runtime ? depth : item->need == NEED_LINES;
+	for (size_t i = 0; packer->options->with_source && i < sourced; i++) {
+		struct source_line line = { "", intern(lines, chain[i].file), chain[i].line };
+		/* Python's have an address for each line, and one more. */
+		const bool is_whole =
+			traits->is_runtime && !traits->recompiles && addr == item->code.start;
+		for (uint64_t left = is_whole ? MIN(item->code.size - 1, (uint64_t)UINT16_MAX) : 1;
+		     left--; line.line++)
+			put_source(lines, item->object, &line);
+	}
 	if (lines->object != item->object || lines->end != start || lines->chain.len != depth ||
 	    !chains_equal(lines->chain.data, lines->next_chain.data, depth)) {
 		flush_range(lines);
@@ -131,6 +149,8 @@ static void put_item(struct line_packer *lines, const struct plan_item *item,
 	if (!known)
 		return;
 	lines->packer->result.functions_with_lines++;
+	if (object_traits[kind_of(lines, item->object)].is_runtime)
+		put_place(lines, item, item->code.start, 1);
 	if (item->need == NEED_LINES)
 		put_instructions(lines, item, code);
 	/* Later records win, so a frame keeps its own lines even if decoding fell out of step. */

@@ -81,7 +81,8 @@ static void put_item(struct packer *packer, const struct plan_item *item, struct
 	const uint32_t object = packer->objects.data[item->object];
 	const bool is_jit = item->code.jit_symbol != NO_ID;
 	const char *name =
-		is_jit ? redact_name(&packer->redactor, item->code.name) : item->code.name;
+		redact_function(&packer->redactor, packer->profile->objects.data[item->object].kind,
+				item->code.name);
 	plan_read_code(&packer->plan, item, code);
 	if (is_jit) {
 		struct jit_symbol symbol = *image_jit_symbol(

@@ -73,7 +73,8 @@ static void add_stack(struct plan *plan, uint8_t *needs, uint32_t stack, enum ne
 		      uint64_t time_ns)
 {
 	const struct profile_stack *stacks = plan->profile->stacks.data;
-	for (; !profile_stack_is_root(stack) && needs[stack] < need;
+	for (; !profile_stack_is_root(stack = profile_physical_stack(plan->profile, stack)) &&
+	       needs[stack] < need;
 	     stack = stacks[stack].parent, need = NEED_CODE) {
 		needs[stack] = (uint8_t)need;
 		add_frame(plan, stacks[stack].frame, need, time_ns);
@@ -117,7 +118,8 @@ static void add_families(struct plan *plan)
 	}
 	AUTO_BUFFER struct buffer name = { 0 };
 	for (uint32_t object = 0; object < plan->profile->objects.len; object++) {
-		if (!plan->object_kept[object])
+		if (!plan->object_kept[object] ||
+		    object_traits[plan->profile->objects.data[object].kind].is_runtime)
 			continue;
 		const struct symtab *symtab = image_symbols(catalog_image(plan->catalog, object));
 		vec_for_each(symbol, &symtab->symbols) {
@@ -162,6 +164,8 @@ static bool look_up_target(const struct plan *plan, const struct plan_item *from
 			   struct plan_item *ret)
 {
 	uint32_t object = from->object;
+	if (object_traits[plan->profile->objects.data[object].kind].is_runtime)
+		return false;
 	const struct symbol *symbol =
 		plan->profile->objects.data[object].kind == OBJECT_JIT
 			? NULL

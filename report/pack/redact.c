@@ -7,6 +7,8 @@
 
 #define COMM_PREFIX "task-"
 #define CGROUP_PREFIX "/cgroup-"
+#define FUNCTION_PREFIX "function-"
+#define SCRIPT_PREFIX "file-"
 #define DIGITS "0123456789"
 
 enum {
@@ -19,7 +21,7 @@ static const struct {
 } words[] = {
 	{ "host", REDACT_HOST }, { "paths", REDACT_PATHS }, { "comms", REDACT_COMMS },
 	{ "code", REDACT_CODE }, { "kaslr", REDACT_KASLR }, { "fields", REDACT_FIELDS },
-	{ "argv", REDACT_ARGV }, { "all", REDACT_ALL },
+	{ "argv", REDACT_ARGV }, { "names", REDACT_NAMES }, { "all", REDACT_ALL },
 };
 
 struct error *redact_parse(const char *word, unsigned *redactions)
@@ -34,9 +36,10 @@ struct error *redact_parse(const char *word, unsigned *redactions)
 	}
 	if (nearest.best)
 		return error_format("cannot redact '%s'; did you mean %s?", word, nearest.best);
-	return error_format("cannot redact '%s'; choose from: host, paths, comms, code, kaslr, "
-			    "fields, argv, all",
-			    word);
+	return error_format(
+		"cannot redact '%s'; choose from: host, paths, comms, names, code, kaslr, "
+		"fields, argv, all",
+		word);
 }
 
 unsigned redact_parse_fact(const char *text)
@@ -135,8 +138,16 @@ const char *redact_object_path(struct redactor *redactor, const struct profile_o
 	return redactor->redactions & REDACT_PATHS ? text_basename(path) : path;
 }
 
-const char *redact_source_path(struct redactor *redactor, const char *path)
+bool redact_script_discloses(enum object_kind kind, const char *path)
 {
+	return object_traits[kind].is_runtime && *path && !redact_is_numbered(path, SCRIPT_PREFIX);
+}
+
+const char *redact_source_path(struct redactor *redactor, enum object_kind kind, const char *path)
+{
+	if (redactor->redactions & REDACT_NAMES && redact_script_discloses(kind, path))
+		return redact_numbered(redactor, SCRIPT_PREFIX, &redactor->file_numbers,
+				       strpool_add(&redactor->texts, path));
 	if (!(redactor->redactions & REDACT_PATHS) || !*path)
 		return path;
 	const str_id full = strpool_add(&redactor->texts, path);
@@ -192,6 +203,25 @@ const char *redact_name(struct redactor *redactor, const char *name)
 	return keep_scratch(redactor);
 }
 
+/* Programs make such names up as they run, so they can hold anything. The JVM's own are public. */
+bool redact_function_discloses(enum object_kind kind, const char *name)
+{
+	const bool is_of_jdk =
+		kind == OBJECT_JVM &&
+		(!strchr(name, '.') || text_starts_with_any(name, "java. jdk.internal. sun.nio."));
+	return object_kind_is_jit(kind) && *name && !is_of_jdk &&
+	       !redact_is_numbered(name, FUNCTION_PREFIX) && strcmp(name, "<module>") != 0 &&
+	       strcmp(name, "[unknown]") != 0;
+}
+
+const char *redact_function(struct redactor *redactor, enum object_kind kind, const char *name)
+{
+	if (redactor->redactions & REDACT_NAMES && redact_function_discloses(kind, name))
+		return redact_numbered(redactor, FUNCTION_PREFIX, &redactor->function_numbers,
+				       strpool_add(&redactor->texts, name));
+	return object_kind_is_jit(kind) ? redact_name(redactor, name) : name;
+}
+
 bool redact_keeps_note_text(const struct redactor *redactor)
 {
 	return !(redactor->redactions & ~(unsigned)(REDACT_CODE | REDACT_ARGV));
@@ -206,6 +236,8 @@ const char *redact_note_text(const char *topic)
 		{ NOTE_MODULES, "a module could not be captured (details redacted)" },
 		{ NOTE_BINARY, "a binary could not be read (details redacted)" },
 		{ NOTE_JIT, "JIT names or code are missing (details redacted)" },
+		{ NOTE_RUNTIME, "frames of Python or Java are missing (details redacted)" },
+		{ NOTE_DETAIL, "a remark on the frames of Python or Java (details redacted)" },
 		{ NOTE_BUDGET, "a limit on size or memory was reached (details redacted)" },
 		{ NOTE_OMITTED, "some data was not sampled or is not shown (details redacted)" },
 		{ NOTE_PRECISION, "stacks were unwound from a precise event (details redacted)" },
@@ -308,6 +340,8 @@ void redactor_deinit(struct redactor *redactor)
 	hashmap_deinit(&redactor->comm_numbers);
 	hashmap_deinit(&redactor->cgroup_numbers);
 	hashmap_deinit(&redactor->program_numbers);
+	hashmap_deinit(&redactor->function_numbers);
+	hashmap_deinit(&redactor->file_numbers);
 	strpool_deinit(&redactor->texts);
 	hashmap_deinit(&redactor->short_by_full_path);
 	hashmap_deinit(&redactor->uses_by_base_name);

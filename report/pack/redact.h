@@ -13,7 +13,8 @@ enum redaction {
 	REDACT_KASLR = 1 << 4,
 	REDACT_FIELDS = 1 << 5,
 	REDACT_ARGV = 1 << 6,
-	REDACT_ALL = (1 << 7) - 1,
+	REDACT_NAMES = 1 << 7,
+	REDACT_ALL = (1 << 8) - 1,
 };
 
 /* Adds the redactions that one word of --redact stands for. */
@@ -34,6 +35,8 @@ struct redactor {
 	struct hashmap comm_numbers;
 	struct hashmap cgroup_numbers;
 	struct hashmap program_numbers;
+	struct hashmap function_numbers;
+	struct hashmap file_numbers;
 	struct strpool texts;
 	struct hashmap short_by_full_path;
 	struct hashmap uses_by_base_name;
@@ -45,7 +48,9 @@ const char *redact_comm(struct redactor *redactor, const struct profile_thread *
 const char *redact_cgroup(struct redactor *redactor, const struct profile_thread *thread);
 const char *redact_object_path(struct redactor *redactor, const struct profile_object *object);
 /* Different files keep different names. */
-const char *redact_source_path(struct redactor *redactor, const char *path);
+const char *redact_source_path(struct redactor *redactor, enum object_kind kind, const char *path);
+/* A function of an object of that kind. */
+const char *redact_function(struct redactor *redactor, enum object_kind kind, const char *name);
 /* Of a function or an event. JITs put paths in names, and breakpoints addresses. */
 const char *redact_name(struct redactor *redactor, const char *name);
 /* Likewise, and a probe's name holds the path of its binary. */
@@ -69,3 +74,5 @@ bool redact_path_discloses(const char *path);
 bool redact_name_has_path(const char *name);
 bool redact_event_has_path(const char *name);
 bool redact_is_numbered(const char *text, const char *prefix);
+bool redact_function_discloses(enum object_kind kind, const char *name);
+bool redact_script_discloses(enum object_kind kind, const char *path);

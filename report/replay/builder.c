@@ -10,6 +10,8 @@
 #include "report/replay/sched_events.h"
 #include "report/replay/wait_parts.h"
 
+#include <sys/utsname.h>
+
 enum {
 	MAX_FACTS = 4096,
 	MAX_NOTES = 4096,
@@ -128,6 +130,9 @@ void builder_deinit(struct builder *builder)
 		vec_deinit(&builder->recent[i].levels);
 	buffer_deinit(&builder->text);
 	vec_deinit(&builder->path);
+	vec_deinit(&builder->inlined);
+	hashmap_deinit(&builder->inlined_by_hash);
+	vec_deinit(&builder->has_runtime_frame);
 }
 
 void builder_set_fact(struct builder *builder, const char *key, const char *value)
@@ -236,6 +241,19 @@ static const char *object_name(const struct object_info *info, struct buffer *te
 	return text->len ? buffer_text(text) : "[unknown]";
 }
 
+static void add_runtime(struct builder *builder, struct image *image)
+{
+	const char *host = profile_fact(builder->profile, builder->input, FACT_HOST);
+	const char *start = profile_fact(builder->profile, builder->input, FACT_START_UNIX_NS);
+	struct utsname here;
+	uint64_t start_unix_ns;
+	if (host && start && !uname(&here) && strcmp(host, here.nodename) == 0 &&
+	    parse_u64(start, &start_unix_ns))
+		image_trust_sources(image, start_unix_ns);
+	builder->reshapes_stacks = true;
+	builder->reshaping_budget.allowance = builder->budget.allowance;
+}
+
 uint32_t builder_add_object(struct builder *builder, const struct object_info *info)
 {
 	struct profile *profile = builder->profile;
@@ -248,7 +266,11 @@ uint32_t builder_add_object(struct builder *builder, const struct object_info *i
 	vec_push(&builder->objects,
 		 (struct built_object){
 			 .image = catalog_add(builder->catalog, builder->input, info, release),
+			 .is_of_runtime = info->kind == OBJECT_BINARY &&
+					  binary_is_of_runtime(text_basename(info->path)),
 		 });
+	if (object_traits[info->kind].is_runtime)
+		add_runtime(builder, builder->objects.data[builder->objects.len - 1].image);
 	vec_push(&profile->objects,
 		 (struct profile_object){
 			 .kind = info->kind,

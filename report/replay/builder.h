@@ -27,6 +27,7 @@ struct built_object {
 	bool table_known;
 	size_t symbol_count; /* at the last commit */
 	bool has_new_symbols;
+	bool is_of_runtime; /* a binary of Python or the JVM itself */
 };
 
 struct built_frame {
@@ -35,6 +36,7 @@ struct built_frame {
 	bool is_copy;	      /* of such a frame, for one of those functions */
 	bool root_is_known;
 	bool is_root;
+	uint32_t inlined; /* for a runtime's: one more than where builder->inlined has them; or 0 */
 };
 
 struct built_schema {
@@ -76,6 +78,11 @@ struct builder {
 	struct hashmap function_by_hash;
 	struct hashmap frame_by_stand_in_and_function;
 	bool has_stand_ins;
+	bool reshapes_stacks;		/* it has a runtime, or a binary of one */
+	struct budget reshaping_budget; /* apart, since the writer does not reckon with that */
+	u32_vec inlined;		/* lists of frames, outermost first, each ended by NO_ID */
+	struct hashmap inlined_by_hash;
+	VEC(bool) has_runtime_frame; /* by stack, while the runtime is hidden */
 	VEC(struct built_schema) schemas;
 	struct hashmap copies_by_event;
 	struct hashmap shown_by_symbol;
@@ -175,6 +182,12 @@ static inline uint32_t builder_intern_stack(struct builder *builder, uint32_t pa
 }
 
 void builder_push_frame(struct builder *builder, struct built_frame built);
+/* builder_call() for an input with a runtime. */
+uint32_t builder_call_with_runtimes(struct builder *builder, uint32_t parent, uint32_t frame);
+/* Gives a runtime's frame its line. */
+void builder_add_runtime_line(struct builder *builder, uint32_t frame);
+/* Sets the function's file and line, if it needs them. */
+void builder_find_definition(struct builder *builder, struct profile_function *function);
 /* Whether threads start in the frame's function. It is all that interning asks of names. */
 bool builder_is_thread_root(struct builder *builder, uint32_t frame);
 /* Names the frames. The samples from that one on are the new ones, in time order. */

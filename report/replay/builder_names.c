@@ -36,7 +36,7 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 			return index;
 	}
 	const struct profile_object *owner = &profile->objects.data[object];
-	const struct profile_function fresh = {
+	struct profile_function fresh = {
 		.object = object,
 		.name = function_name(builder, owner, function),
 		.raw_name = strpool_add(&profile->strings, function->name),
@@ -44,6 +44,7 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 		.size = function->size,
 		.jit_symbol = function->jit_symbol,
 	};
+	builder_find_definition(builder, &fresh);
 	const uint32_t index = profile_add_function(profile, fresh);
 	/* The two unknown objects have one name, but a row is either kernel or user code. */
 	const struct profile_function *row =
@@ -131,12 +132,17 @@ static void name_frame(struct builder *builder, uint32_t frame)
 {
 	struct built_frame *built = built_frame(builder, frame);
 	const struct raw_frame raw = built->raw;
+	if (builder->profile->frames.data[frame].is_inlined)
+		return;
 	struct image *image = builder_object(builder, raw.object)->image;
 	const uint64_t addr = addr_of(image, raw);
 	builder->profile->frames.data[frame].addr = addr;
 	builder->profile->frames.data[frame].function =
 		find_function(builder, raw, addr, UINT64_MAX);
-	if (builder->profile->objects.data[raw.object].kind != OBJECT_JIT)
+	const enum object_kind kind = builder->profile->objects.data[raw.object].kind;
+	if (object_traits[kind].is_runtime)
+		builder_add_runtime_line(builder, frame);
+	if (kind != OBJECT_JIT)
 		return;
 	built->depends_on_time = image_depends_on_time(image, addr - raw.is_return);
 	builder->has_stand_ins |= built->depends_on_time;

@@ -44,7 +44,9 @@ uint32_t builder_call(struct builder *builder, uint32_t parent, uint32_t frame)
 	    builder_is_thread_root(builder, frame))
 		parent = above.depth ? builder_intern_stack(builder, END_COMPLETE, above.frame)
 				     : END_COMPLETE;
-	return builder_intern_stack(builder, parent, frame);
+	return UNLIKELY(builder->reshapes_stacks)
+		       ? builder_call_with_runtimes(builder, parent, frame)
+		       : builder_intern_stack(builder, parent, frame);
 }
 
 uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end end,
@@ -77,7 +79,8 @@ static void list_frames(struct builder *builder, uint32_t stack)
 	budget_charge(&builder->budget, COST_STEP, stacks[stack].depth);
 	builder->path.len = 0;
 	for (; !profile_stack_is_root(stack); stack = stacks[stack].parent)
-		vec_push(&builder->path, stacks[stack].frame);
+		if (!builder->profile->frames.data[stacks[stack].frame].is_inlined)
+			vec_push(&builder->path, stacks[stack].frame);
 }
 
 uint32_t builder_join(struct builder *builder, uint32_t outer, uint32_t inner)

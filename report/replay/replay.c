@@ -125,6 +125,8 @@ static void add_frame_lines(struct replay *replay, struct profile_frame *frame, 
 {
 	struct profile *profile = replay->profile;
 	const struct profile_function *function = &profile->functions.data[frame->function];
+	if (object_traits[profile->objects.data[function->object].kind].is_runtime)
+		return;
 	const struct source_line *chain;
 	const size_t depth = image_find_lines(catalog_image(replay->catalog, function->object),
 					      frame->addr - frame->is_return, &chain);

@@ -11,6 +11,7 @@ struct replay_options {
 	const char *kallsyms; /* for a perf.data */
 	bool no_demangle;
 	bool no_inline;	    /* lines are still found, but only those of physical functions */
+	bool hides_runtime; /* the native frames of Python or the JVM, among their own */
 	bool no_code;	    /* nothing will be annotated or packed */
 	bool derives_waits; /* from the scheduler's tracepoints, as sched_events.h says */
 };

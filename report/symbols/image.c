@@ -75,6 +75,11 @@ void image_add_jit_symbol(struct image *image, const struct jit_symbol *symbol)
 	jit_symbols_add(&image->recorded.jit, symbol);
 }
 
+void image_trust_sources(struct image *image, uint64_t recorded_unix_ns)
+{
+	image->recorded_here_unix_ns = recorded_unix_ns;
+}
+
 size_t image_symbol_count(const struct image *image)
 {
 	return image->recorded.symbols_added + image->recorded.jit.symbols.len;

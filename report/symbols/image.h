@@ -25,6 +25,9 @@ void image_add_cfi(struct image *image, enum cfi_kind kind, struct cfi_section *
 /* For a perf.data: takes over the binary that the caller found and checked. */
 void image_adopt_binary(struct image *image, struct binary *binary, const char *path);
 
+/* For a runtime that ran on this very machine: its source files count if they are older. */
+void image_trust_sources(struct image *image, uint64_t recorded_unix_ns);
+
 /* How many symbols of both kinds have been added. */
 size_t image_symbol_count(const struct image *image);
 

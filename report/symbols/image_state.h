@@ -59,7 +59,8 @@ struct image {
 	uint32_t index;
 	uint32_t input;
 	struct object_info info;
-	const char *kernel_release; /* safe to put in a path, or "" */
+	const char *kernel_release;	/* safe to put in a path, or "" */
+	uint64_t recorded_here_unix_ns; /* see image_trust_sources() */
 	struct arena arena;
 	struct strpool strings;
 	struct recorded recorded;

@@ -1,10 +1,12 @@
 /*
  * A recording may name any file as a source. So a path is opened as it stands only if a local debug
- * file of the right build names it; otherwise it is looked for under --source-dir alone. Either
- * way it must be named like source code.
+ * file of the right build names it, or if it is a script that ran on this machine and has not
+ * changed since; otherwise it is looked for under --source-dir alone. Either way it must be named
+ * like source code.
  */
 #include "report/symbols/sources.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/text.h"
 #include "report/symbols/debuginfod.h"
@@ -72,7 +74,8 @@ static bool is_named_like_source(const char *path)
 	static const char endings[] =
 		" c h cc cp cpp cxx c++ C H hh hpp hxx h++ ipp tcc inl inc def i "
 		"ii s S asm rs go zig d di m mm swift f f90 f95 F F90 for adb "
-		"ads pas pp nim ml hs cu cuh ispc y yy l ll pyx tq odin v ";
+		"ads pas pp nim ml hs cu cuh ispc y yy l ll pyx tq odin v py java kt scala groovy "
+		"clj ";
 	const char *ending = strrchr(text_basename(path), '.');
 	if (!ending) /* the C++ library's headers */
 		return strstr(path, "/include/") != NULL;
@@ -131,6 +134,13 @@ static void warn_if_edited(struct image *image, const char *path)
 			path);
 }
 
+static bool is_unchanged_script(const struct image *image, const char *path)
+{
+	struct stat status;
+	return image->recorded_here_unix_ns && path[0] == '/' && text_ends_with(path, ".py") &&
+	       !stat(path, &status) && clock_to_ns(status.st_mtim) <= image->recorded_here_unix_ns;
+}
+
 static struct source_file load(struct catalog *catalog, struct image *image, const char *file)
 {
 	struct source_file source = { 0 };
@@ -138,6 +148,7 @@ static struct source_file load(struct catalog *catalog, struct image *image, con
 	sources_tidy_path(path);
 	if (!is_named_like_source(path) ||
 	    read_from_source_dirs(&catalog->options, path, &source) || !image ||
+	    (is_unchanged_script(image, path) && read_file(path, &source)) ||
 	    !local_names_source(image, file))
 		return source;
 	AUTO_FREE char *rooted =

@@ -37,8 +37,10 @@ void code_page_init(struct code_page *page, struct annotation *annotation)
 		const struct annotation_line *line = &annotation->lines.data[i];
 		if (annotation_line_is_sampled(annotation, line))
 			vec_push(&page->hot, i);
-		page->offset_width = MAX(page->offset_width, hex_digits(line->offset));
-		page->address_width = MAX(page->address_width, hex_digits(line->addr));
+		const int decimal =
+			annotation->is_by_line ? snprintf(NULL, 0, "%u", line->offset) : 0;
+		page->offset_width = MAX(page->offset_width, decimal ?: hex_digits(line->offset));
+		page->address_width = MAX(page->address_width, decimal ?: hex_digits(line->addr));
 		page->bytes_width =
 			MAX(page->bytes_width, 2 * MIN(line->size, MAX_BYTES_SHOWN) + 2);
 	}
@@ -177,10 +179,12 @@ static void draw_numbers(const struct code_page *page, struct pen *pen,
 			annotation_cell(page->annotation, &page->annotation->columns.data[i], line)
 				.text);
 	pen_text(pen, STYLE_PATCHED, line->patched ? " *" : "  ");
-	pen_printf(pen, STYLE_DIM, "%*" PRIx64 " ",
+	pen_printf(pen, STYLE_DIM, page->annotation->is_by_line ? "%*" PRIu64 " " : "%*" PRIx64 " ",
 		   looks->addresses ? page->address_width : page->offset_width,
 		   looks->addresses ? line->addr : line->offset);
-	for (size_t i = 0; looks->bytes && i < MIN(line->size, MAX_BYTES_SHOWN); i++)
+	for (size_t i = 0;
+	     looks->bytes && !page->annotation->is_by_line && i < MIN(line->size, MAX_BYTES_SHOWN);
+	     i++)
 		pen_printf(pen, STYLE_DIM, "%02x", line->bytes[i]);
 	if (looks->bytes && line->size > MAX_BYTES_SHOWN)
 		pen_text(pen, STYLE_DIM, "+");

@@ -10,7 +10,7 @@ enum code_kind paint_kind_of_function(const struct profile *profile, uint32_t fu
 	const enum object_kind kind =
 		profile->objects.data[profile->functions.data[function].object].kind;
 	if (!object_kind_is_kernel(kind))
-		return kind == OBJECT_JIT ? CODE_JIT : CODE_USER;
+		return object_kind_is_jit(kind) ? CODE_JIT : CODE_USER;
 	return kind == OBJECT_KERNEL || kind == OBJECT_UNKNOWN_KERNEL ? CODE_KERNEL : CODE_MODULE;
 }
 

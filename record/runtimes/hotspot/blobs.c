@@ -3,7 +3,7 @@
 #include "record/runtimes/hotspot/jvm.h"
 
 /* Code that has had no sample for this long is unlikely to be that of the next. */
-#define RECENT_NS NS_PER_S
+#define RECENT_NS (250 * NS_PER_MS)
 
 enum {
 	FREE_SEGMENT = 0xff,
@@ -37,9 +37,13 @@ static uint64_t find_blob_addr(const struct hotspot_layout *layout, uint64_t run
 	return is_used(layout, addr) ? addr : 0;
 }
 
+/* Freeing leaves a header as it is, and what comes next may overwrite any part of it. */
 static uint64_t read_identity(const struct hotspot_layout *layout, const struct code_blob *blob)
 {
-	return hotspot_int(layout, blob->addr, blob->is_method ? HS_COMPILE_ID : HS_BLOB_SIZE);
+	return hashmap_key(
+		hotspot_pointer(layout, blob->addr, HS_BLOB_NAME),
+		hashmap_pair(hotspot_int(layout, blob->addr, HS_BLOB_SIZE),
+			     blob->is_method ? hotspot_int(layout, blob->addr, HS_COMPILE_ID) : 0));
 }
 
 static void read_method_tables(const struct hotspot_layout *layout, struct code_blob *blob)
@@ -121,9 +125,8 @@ static uint32_t add_blob(struct jvm *jvm, struct code_blob blob)
 	for (; first && jvm->blobs.data[jvm->places.data[first - 1].blob].end > blob.start;
 	     first--) {
 		struct code_blob *old = &jvm->blobs.data[jvm->places.data[first - 1].blob];
-		if (!old->ended_ns && old->checked_ns + RECENT_NS > jvm->epoch_ns)
+		if (old->checked_ns + RECENT_NS > jvm->sample_ns)
 			blob.trusted_ns = jvm->epoch_ns;
-		blob.trusted_ns = MAX(blob.trusted_ns, old->ended_ns);
 		old->ended_ns = 1;
 	}
 	vec_splice(&jvm->places, first, end - first, 1);
@@ -149,8 +152,8 @@ bool jvm_blob_holds(struct jvm *jvm, uint32_t index, uint64_t runtime_addr)
 		return jvm->sample_ns >= blob->trusted_ns;
 	/* Freed since the sample, and with nothing in its place so far. */
 	return jvm->sample_ns >= blob->trusted_ns && jvm->sample_ns < blob->ended_ns &&
-	       blob->checked_ns + RECENT_NS > jvm->epoch_ns && jvm->sample_ns >= jvm->unloaded_ns &&
-	       !find_blob_addr(layout, runtime_addr);
+	       blob->checked_ns + RECENT_NS > jvm->sample_ns &&
+	       jvm->sample_ns >= jvm->unloaded_ns && !find_blob_addr(layout, runtime_addr);
 }
 
 uint32_t jvm_find_blob(struct jvm *jvm, uint64_t runtime_addr)

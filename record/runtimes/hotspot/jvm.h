@@ -32,7 +32,7 @@ struct java_method {
 struct code_blob {
 	uint64_t addr;
 	uint64_t start, end; /* of its instructions */
-	uint64_t identity;   /* a method's compile ID, or a stub's size */
+	uint64_t identity;   /* of its kind, size and compile ID */
 	uint32_t routine;
 	uint32_t frame_size;	 /* in bytes, with the return address; 0 if it has no fixed one */
 	uint64_t frame_complete; /* from this address on; or 0 */
@@ -55,6 +55,7 @@ struct code_site {
 	uint32_t blob;
 	uint32_t frame_size; /* as far as it is built there, or NO_ID */
 	bool has_record;     /* the caller's frame pointer is saved, and the link register too */
+	bool is_from_fp;     /* the size counts from the frame pointer, and not the stack pointer */
 	bool follows_call;
 	uint64_t addr; /* among the routines */
 };

@@ -3,7 +3,8 @@
  *
  * A compiled frame has the size that its site gives. An interpreted one hangs on the frame pointer.
  * Only the innermost frame can be of neither kind: a stub's, or one that is half built. Its caller
- * is then one of a few guesses, and is believed if further frames lead on from it.
+ * is then one of a few guesses, and is believed only if the frames lead on from it to the end: the
+ * stack is full of old return addresses.
  */
 #include "record/runtimes/hotspot/jvm.h"
 
@@ -12,9 +13,9 @@ enum {
 	/* Words below the interpreter's frame pointer. */
 	SLOT_CALLERS_SP = 1,
 	SLOT_METHOD = 3,
-	CONFIRMING_STEPS = 3,
-	MAX_PUSHED_WORDS = 4,
-	MAX_STUB_FRAME = 1024,
+	MAX_PUSHED_WORDS = 12,
+	MAX_PUSHED_ARGUMENTS = 2,
+	MAX_OPERANDS = 512,
 	FIRST_WITH_R19 = 19,
 };
 
@@ -36,6 +37,7 @@ enum outcome {
 	STEPPED,
 	LEFT_JAVA,
 	BEYOND_COPY,
+	UNSIZED, /* a stub that has made a call */
 	FAILED,
 };
 
@@ -113,6 +115,26 @@ static enum outcome leave_interpreted(const struct jvm_walk *walk, uint64_t byte
 	return outcome;
 }
 
+static enum outcome leave_by_site(const struct jvm_walk *walk, const struct code_site *site,
+				  struct frame *frame)
+{
+	const struct abi *abi = walk->jvm->abi;
+	const uint64_t top = (site->is_from_fp ? frame->fp : frame->sp) + site->frame_size;
+	enum outcome outcome = STEPPED;
+	if (site->is_from_fp || site->has_record)
+		outcome = leave_by_record(
+			walk, site->is_from_fp ? frame->fp : top - 2 * (uint64_t)WORD, frame);
+	else if (abi->has_link_register)
+		frame->pc =
+			register_at(walk, abi->return_address) & convention_of(walk->jvm).code_mask;
+	if (outcome != STEPPED)
+		return outcome;
+	frame->sp = top;
+	return abi->has_link_register || stack_copy_read(walk->stack, top - WORD, &frame->pc)
+		       ? STEPPED
+		       : BEYOND_COPY;
+}
+
 /* A deoptimised frame returns to a handler, and keeps its true address in a slot. */
 static const struct code_site *find_return_site(const struct jvm_walk *walk,
 						const struct frame *frame)
@@ -144,16 +166,19 @@ static enum outcome leave_caller(const struct jvm_walk *walk, struct frame *fram
 	const bool is_method = jvm->blobs.data[site->blob].is_method;
 	if (is_method && (!site->follows_call || site->frame_size == NO_ID))
 		return FAILED;
+	if (jvm->blobs.data[site->blob].frame_size) {
+		*ret_addr = site->addr;
+		const enum outcome outcome = leave_by_site(walk, site, frame);
+		return outcome == STEPPED && !is_method &&
+				       !hotspot_find_heap(&jvm->layout, frame->pc)
+			       ? LEFT_JAVA
+			       : outcome;
+	}
 	/* A virtual thread returns to a stub that fetches its outer frames from the heap. */
-	*ret_addr = site->follows_call || site->frame_size != NO_ID ? site->addr : 0;
-	const enum outcome outcome = leave_by_record(
-		walk,
-		site->frame_size == NO_ID ? frame->fp
-					  : frame->sp + site->frame_size - 2 * (uint64_t)WORD,
-		frame);
-	return outcome == STEPPED && !is_method && !hotspot_find_heap(&jvm->layout, frame->pc)
-		       ? LEFT_JAVA
-		       : outcome;
+	if (!site->follows_call)
+		return leave_by_record(walk, frame->fp, frame);
+	*ret_addr = site->addr;
+	return UNSIZED;
 }
 
 static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t steps)
@@ -164,7 +189,7 @@ static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t s
 			return false;
 		const enum outcome outcome = leave_caller(walk, &frame, &addr);
 		if (outcome != STEPPED)
-			return outcome != FAILED && (i || addr);
+			return outcome < UNSIZED && (i || addr);
 	}
 	return true;
 }
@@ -172,9 +197,33 @@ static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t s
 static bool try_caller(const struct jvm_walk *walk, struct frame guess, struct frame *frame)
 {
 	guess.pc &= convention_of(walk->jvm).code_mask;
-	if (guess.sp < frame->sp || !leads_on(walk, guess, CONFIRMING_STEPS))
+	if (guess.sp < frame->sp || !leads_on(walk, guess, STACK_MAX_DEPTH))
 		return false;
 	*frame = guess;
+	return true;
+}
+
+/* The first compiler pushes the arguments of some stubs, and so outgrows its frame for a moment. */
+static bool try_pushing_caller(const struct jvm_walk *walk, struct frame guess, struct frame *frame)
+{
+	const uint64_t pushed = (uint64_t)MAX_PUSHED_ARGUMENTS * WORD;
+	return try_caller(walk, guess, frame) ||
+	       try_caller(walk, (struct frame){ guess.pc, guess.sp + pushed, guess.fp }, frame);
+}
+
+/* Compiled code leaves the frame pointer alone, but its frame would lie on the way there. */
+static bool is_next_to_frame_pointer(const struct jvm_walk *walk, const struct frame *frame)
+{
+	if (frame->fp - frame->sp > (uint64_t)MAX_OPERANDS * WORD)
+		return false;
+	for (uint64_t at = frame->sp; at < frame->fp; at += WORD) {
+		const uint64_t word = word_at(walk, at);
+		const struct code_site *site = hotspot_find_heap(&walk->jvm->layout, word)
+						       ? jvm_find_site(walk->jvm, word, true)
+						       : NULL;
+		if (site && site->follows_call && walk->jvm->blobs.data[site->blob].is_method)
+			return false;
+	}
 	return true;
 }
 
@@ -185,13 +234,16 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 	const uint64_t sp = frame->sp, fp = frame->fp;
 	const uint64_t callers_sp = register_at(walk, convention.callers_sp_register);
 	const uint64_t saved_sp = word_at(walk, fp - (uint64_t)SLOT_CALLERS_SP * WORD);
-	if (fp - sp <= 2 * (uint64_t)convention.bytecode_slot * WORD &&
-	    word_at(walk, fp + WORD) == register_at(walk, convention.return_register) &&
-	    try_caller(walk,
-		       (struct frame){ word_at(walk, fp + WORD),
-				       callers_sp - fp < MIB ? callers_sp : saved_sp,
-				       word_at(walk, fp) },
-		       frame))
+	const uint64_t fixed_size = (uint64_t)convention.bytecode_slot * WORD;
+	const bool is_half_built =
+		fp - sp < fixed_size ||
+		(fp - sp <= 2 * fixed_size &&
+		 word_at(walk, fp + WORD) == register_at(walk, convention.return_register));
+	if (is_half_built && try_caller(walk,
+					(struct frame){ word_at(walk, fp + WORD),
+							saved_sp - fp < MIB ? saved_sp : callers_sp,
+							word_at(walk, fp) },
+					frame))
 		return STEPPED;
 	const uint64_t pcs[] = { word_at(walk, sp), register_at(walk, convention.return_register),
 				 word_at(walk, sp + WORD),
@@ -208,14 +260,20 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 /* A stub has no frame, a frame record, or a few pushed words. */
 static enum outcome guess_stubs_caller(const struct jvm_walk *walk, struct frame *frame)
 {
+	const struct code_site *site = jvm_find_site(walk->jvm, frame->pc, walk->is_return);
+	struct frame by_site = *frame;
+	const bool is_measured =
+		site && site->frame_size != NO_ID && leave_by_site(walk, site, &by_site) == STEPPED;
+	if (is_measured && try_pushing_caller(walk, by_site, frame))
+		return STEPPED;
 	const struct abi *abi = walk->jvm->abi;
 	const uint64_t sp = frame->sp, fp = frame->fp;
 	const uint64_t link = abi->has_link_register ? register_at(walk, abi->return_address) : 0;
 	struct frame by_record = *frame;
-	const bool has_record =
-		fp - sp < MAX_STUB_FRAME && leave_by_record(walk, fp, &by_record) == STEPPED;
+	const bool has_record = is_next_to_frame_pointer(walk, frame) &&
+				leave_by_record(walk, fp, &by_record) == STEPPED;
 	const struct frame frameless = { link ?: word_at(walk, sp), link ? sp : sp + WORD, fp };
-	if ((!(has_record && by_record.pc == link) && try_caller(walk, frameless, frame)) ||
+	if ((!(has_record && by_record.pc == link) && try_pushing_caller(walk, frameless, frame)) ||
 	    (!link && word_at(walk, sp) == fp &&
 	     try_caller(walk,
 			(struct frame){ word_at(walk, sp + WORD), sp + 2 * (uint64_t)WORD, fp },
@@ -224,26 +282,15 @@ static enum outcome guess_stubs_caller(const struct jvm_walk *walk, struct frame
 		return STEPPED;
 	for (uint64_t at = sp + WORD; !link && at <= sp + (uint64_t)MAX_PUSHED_WORDS * WORD;
 	     at += WORD)
-		if (try_caller(walk, (struct frame){ word_at(walk, at), at + WORD, fp }, frame))
+		if (try_pushing_caller(walk, (struct frame){ word_at(walk, at), at + WORD, fp },
+				       frame))
 			return STEPPED;
-	if (!has_record || hotspot_find_heap(&walk->jvm->layout, by_record.pc))
+	/* The JVM's own code calls some stubs too. */
+	const struct frame native = is_measured ? by_site : by_record;
+	if (!(is_measured || has_record) || hotspot_find_heap(&walk->jvm->layout, native.pc))
 		return FAILED;
-	*frame = by_record;
+	*frame = native;
 	return LEFT_JAVA;
-}
-
-static enum outcome leave_by_site(const struct jvm_walk *walk, const struct code_site *site,
-				  struct frame *frame)
-{
-	const struct abi *abi = walk->jvm->abi;
-	const uint64_t top = frame->sp + site->frame_size;
-	if (site->has_record)
-		return leave_by_record(walk, top - 2 * (uint64_t)WORD, frame);
-	frame->pc = abi->has_link_register ? register_at(walk, abi->return_address)
-					   : word_at(walk, top - WORD);
-	frame->pc &= convention_of(walk->jvm).code_mask;
-	frame->sp = top;
-	return STEPPED;
 }
 
 static enum outcome leave_interrupted(const struct jvm_walk *walk, struct frame *frame,
@@ -269,21 +316,29 @@ static enum outcome leave_interrupted(const struct jvm_walk *walk, struct frame 
 		return FAILED;
 	const struct code_site site = *found;
 	*ret_addr = site.addr;
-	if (is_interpreted(walk, frame->pc))
-		return guess_interpreters_caller(walk, frame);
+	if (is_interpreted(walk, frame->pc)) {
+		if (guess_interpreters_caller(walk, frame) == STEPPED)
+			return STEPPED;
+		return is_next_to_frame_pointer(walk, frame)
+			       ? leave_interpreted(walk, 0, frame, ret_addr)
+			       : FAILED;
+	}
+	if (!jvm->blobs.data[site.blob].is_method || site.frame_size == NO_ID)
+		return guess_stubs_caller(walk, frame);
 	struct frame caller = *frame;
-	const enum outcome outcome =
-		site.frame_size == NO_ID ? FAILED : leave_by_site(walk, &site, &caller);
+	const enum outcome outcome = leave_by_site(walk, &site, &caller);
 	if (outcome == BEYOND_COPY || (outcome == STEPPED && leads_on(walk, caller, 1))) {
 		*frame = caller;
 		return outcome;
 	}
-	/* A method has no record for the frame pointer to point to, so that would skip frames. */
-	if (jvm->blobs.data[site.blob].is_method)
-		return site.frame_size == NO_ID || site.has_record
-			       ? FAILED
-			       : guess_interpreters_caller(walk, frame);
-	return guess_stubs_caller(walk, frame);
+	for (uint64_t pushed = WORD;
+	     site.has_record && pushed <= (uint64_t)MAX_PUSHED_ARGUMENTS * WORD; pushed += WORD) {
+		caller = (struct frame){ frame->pc, frame->sp + pushed, frame->fp };
+		if (leave_by_site(walk, &site, &caller) == STEPPED &&
+		    try_caller(walk, caller, frame))
+			return STEPPED;
+	}
+	return FAILED;
 }
 
 void jvm_walk(struct jvm_walk *walk)
@@ -297,6 +352,8 @@ void jvm_walk(struct jvm_walk *walk)
 		uint64_t addr;
 		outcome = walk->is_return ? leave_caller(walk, &frame, &addr)
 					  : leave_interrupted(walk, &frame, &addr);
+		if (outcome == UNSIZED)
+			outcome = guess_stubs_caller(walk, &frame);
 		if (addr > 1 || (!addr && (outcome == STEPPED || !walk->addrs->len)))
 			vec_push(walk->addrs, addr);
 		walk->is_return = true;
