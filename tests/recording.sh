@@ -19,7 +19,7 @@ holds() { fold "$1" && [ "$(folded_count folded "$2")" -ge 20 ]; }
 
 assert_stacks() {
   [ "$(folded_count folded "$1")" -ge "${2:-20}" ] ||
-    fail "too few stacks are /$1/:"$'\n'"$(awk '!/_.k. / && n++ < 20' folded; cat fold.err)"
+    fail "too few stacks are /$1/:"$'\n'"$(awk '!/_.k. / && n++ < 10' folded; cat fold.err)"
 }
 
 # assert_near VALUE EXPECTED PERCENT WHAT

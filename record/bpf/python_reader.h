@@ -18,13 +18,14 @@ enum {
 	/* Alike in all versions. */
 	PYTHON_OBJECT_TYPE = 8,
 	PYTHON_OBJECT_LENGTH = 16,
-	PYTHON_TYPE_NAME = 24,
+	PYTHON_TYPE_SIZES = 32,
 	PYTHON_TEXT_STATE = 32,
 	PYTHON_BYTES_DATA = 32,
 	PYTHON_TEXT_IS_COMPACT = 1 << 5,
 	PYTHON_TEXT_IS_ASCII = 1 << 6,
 	/* Of a code object, as much as holds the members that are read. */
 	PYTHON_CODE_SIZE = 144,
+	PYTHON_WHOLE_CODE_SIZE = 176, /* where its instructions lie elsewhere */
 	PYTHON_HASHED_WORDS = 8,
 };
 
@@ -94,9 +95,11 @@ PYTHON_FUNCTION bool python_load_code(struct python_walk *walk, uint64_t addr)
 	const uint64_t type = python_member(walk, PYTHON_OBJECT_TYPE);
 	if (type && type == walk->code_type)
 		return true;
-	uint64_t name = 0;
-	if (!python_read(walk, &name, sizeof("code"), python_word(walk, type + PYTHON_TYPE_NAME)) ||
-	    name != ('c' | 'o' << 8 | 'd' << 16 | 'e' << 24))
+	/* By the sizes of an object and its items. After a fork, the page of the name is not present. */
+	uint64_t sizes[2] = { 0 };
+	const uint8_t instructions = walk->layout.code_instructions;
+	if (!python_read(walk, sizes, sizeof(sizes), type + PYTHON_TYPE_SIZES) ||
+	    sizes[0] != (uint64_t)(instructions ?: PYTHON_WHOLE_CODE_SIZE) || sizes[1] != (instructions ? 2U : 0U))
 		return false;
 	walk->code_type = type;
 	return true;

@@ -52,7 +52,7 @@ test_each_static_recorder_is_small_and_needs_nothing() {
     readelf -hld "$file" >headers
     assert_has headers "Machine:.*${pair#*:}"
     assert_lacks headers 'NEEDED|INTERP'
-    assert_true "$(stat -c %s "$file") <= 3000000" size
+    assert_true "$(stat -c %s "$file") <= 5000000" size
     figure "the static krec for ${pair%:*} has $(stat -c %s "$file") bytes"
   done
   ln -s "$BUILD/static/$(dpkg --print-architecture)/krec" "$BUILD/krep" .

@@ -248,4 +248,17 @@ test_every_thread_of_the_broker_and_the_worker_is_as_far_ahead() {
   assert_eq "$(cut -d' ' -f2 priorities | sort -u)" "$(nice -n -10 nice)"
 }
 
+test_a_stack_of_400_kb_is_whole_with_a_larger_copy() {
+  need_root
+  gcc -O2 -fomit-frame-pointer -pthread "$WORKLOADS/deep.c" -o deep
+  krec -q --call-graph live,512K -F 200 -o run.krec ./deep 0.5 1500 2
+  fold run.krec
+  assert_stacks ';_start;.*;main;run;descend;.*;compare;heavy'
+  assert_stacks '^deep;[^;[]*;[^;]*;run;descend;.*;compare;heavy'
+  assert_eq "$(awk '/;compare;/ { print gsub(/;descend/, "") }' folded | sort -u)" 1500 depth
+  krec -q -g -F 200 -o run.krec ./deep 0.2 1500
+  krep --info run.krec >notes
+  assert_has notes 'remedy: .*--call-graph live,1M'
+}
+
 run_tests

@@ -5,6 +5,7 @@
 #include "record/host/remedy.h"
 #include "record/runtimes/hotspot/jvm.h"
 #include "record/runtimes/runtime.h"
+#include "record/host/machine.h"
 
 #define MEMBERS_TABLE "gHotSpotVMStructs"
 
@@ -41,6 +42,8 @@ static bool open_process(struct runtime_process *process, const struct runtime_b
 	hotspot->process = process;
 	hotspot->jvm.layout.memory = process->memory;
 	hotspot->jvm.abi = abi_find(arch_of_host());
+	/* At its start, it had unloaded nothing. */
+	hotspot->jvm.epoch_ns = process->process->start_ns;
 	hotspot->structs_addr = structs->start + binary->bias;
 	hotspot->types_addr = types->start + binary->bias;
 	return true;
@@ -68,15 +71,18 @@ static void note_obstacle(const struct hotspot *hotspot)
 	if (hotspot->readiness == HOTSPOT_UNSUPPORTED)
 		notes_add(notes, NOTE_RUNTIME, NO_ID, "krec knows HotSpot 11, 17, 21 and 25",
 			  "Java's frames need a perf map in a JVM of this version");
+	else if (hotspot->readiness == HOTSPOT_READY && !hotspot->jvm.layout.unload_counter)
+		notes_add(notes, NOTE_DETAIL, NO_ID, "start it without -XX:-UsePerfData",
+			  "a JVM does not count unloaded classes, so the last samples of such a class can get the name of the next");
 	else if (process_memory_was_refused(process->memory) && process->process->live_threads)
 		notes_add(notes, NOTE_RUNTIME, NO_ID, remedy_for_refusal(CAP_SYS_PTRACE),
 			  "Java's frames need a perf map where krec cannot read the JVM's memory");
 }
 
-static bool begin(struct runtime_process *process, const struct runtime_sample *sample)
+static bool begin_at(struct runtime_process *process, uint64_t time_ns)
 {
 	struct hotspot *hotspot = process->state;
-	hotspot->sample_ns = sample->sample->origin.time_ns;
+	hotspot->sample_ns = time_ns;
 	hotspot->epoch_ns = process_memory_renew(process->memory, hotspot->sample_ns);
 	if (UNLIKELY(hotspot->readiness == HOTSPOT_STARTING &&
 		     hotspot->tried_ns != hotspot->epoch_ns)) {
@@ -95,6 +101,26 @@ static bool begin(struct runtime_process *process, const struct runtime_sample *
 	return hotspot->readiness == HOTSPOT_READY;
 }
 
+static bool begin(struct runtime_process *process, const struct runtime_sample *sample)
+{
+	return begin_at(process, sample->sample->origin.time_ns);
+}
+
+static void read_counters(void *context)
+{
+	struct hotspot *hotspot = context;
+	jvm_begin_sample(&hotspot->jvm, hotspot->sample_ns, hotspot->epoch_ns);
+}
+
+/* So that the first samples can be told from those of classes that are unloaded after them. */
+static void prepare(struct runtime *runtime, struct runtime_process *process, struct task *task)
+{
+	(void)runtime;
+	if (process && !task->process->start_ns && !((struct hotspot *)process->state)->jvm.epoch_ns &&
+	    begin_at(process, machine_now_ns()))
+		process_memory_run(process->memory, read_counters, process->state);
+}
+
 static bool claim(struct runtime_process *process, uint64_t runtime_addr, struct mapping *mapping)
 {
 	const struct hotspot *hotspot = process->state;
@@ -109,7 +135,7 @@ static bool claim(struct runtime_process *process, uint64_t runtime_addr, struct
 static void walk_frames(void *context)
 {
 	struct hotspot *hotspot = context;
-	jvm_begin_sample(&hotspot->jvm, hotspot->sample_ns, hotspot->epoch_ns);
+	read_counters(hotspot);
 	jvm_walk(&hotspot->walk);
 }
 
@@ -168,7 +194,7 @@ static void name_frames(void *context)
 		if (LIKELY(frame->object != process->process->jit_tag) ||
 		    !hotspot_find_heap(&hotspot->jvm.layout, frame->offset - frame->is_return))
 			continue;
-		jvm_begin_sample(&hotspot->jvm, hotspot->sample_ns, hotspot->epoch_ns);
+		read_counters(hotspot);
 		const struct code_site *site =
 			jvm_find_site(&hotspot->jvm, frame->offset, frame->is_return);
 		*frame = site ? runtime_frame(process->runtime, site->addr, frame->is_return)
@@ -215,6 +241,7 @@ const struct runtime_class hotspot_runtime = {
 	.close = close_process,
 	.rewrite = rewrite,
 	.begin = begin,
+	.prepare = prepare,
 	.claim = claim,
 	.cross = cross,
 };

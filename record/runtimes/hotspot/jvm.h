@@ -67,8 +67,11 @@ struct jvm {
 	struct routines *routines;
 	uint64_t sample_ns;
 	uint64_t epoch_ns;
-	uint64_t unloads;     /* the JVM's count */
-	uint64_t unloaded_ns; /* when that was last found to have changed */
+	uint64_t loads, unloads; /* the JVM's counts of classes */
+	uint64_t unloaded_ns; /* when the second was last found to have changed */
+	/* A method that was alive after this, and is there again now, has been there throughout. */
+	uint64_t steady_ns;
+	bool is_guessing; /* what is looked up may be a leftover on the stack, and proves nothing */
 	uint64_t learned_ns;  /* when the last new blob was read */
 
 	VEC(struct java_method) methods;

@@ -101,7 +101,7 @@ struct hotspot_layout {
 	uint64_t interpreter_start;
 	uint64_t interpreter_size;
 	uint64_t call_stub_return; /* where Java code returns to the JVM's own */
-	uint64_t unload_counter;   /* the address of its count of unloaded classes, or 0 */
+	uint64_t load_counter, unload_counter; /* the addresses of its counts of classes, or 0 */
 };
 
 enum hotspot_readiness {

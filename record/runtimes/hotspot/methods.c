@@ -19,8 +19,14 @@ void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 	jvm->sample_ns = sample_ns;
 	if (jvm->epoch_ns != epoch_ns && jvm->layout.unload_counter &&
 	    process_memory_read(memory, jvm->layout.unload_counter, &unloads, sizeof(unloads))) {
-		if (jvm->epoch_ns && unloads != jvm->unloads)
+		const uint64_t loads = process_memory_word(memory, jvm->layout.load_counter);
+		if (jvm->epoch_ns && unloads != jvm->unloads) {
+			/* A class can give way to another, and come back to the very same address. */
+			const bool may_be_back = unloads - jvm->unloads > 1 && loads - jvm->loads > 1;
+			jvm->steady_ns = may_be_back ? epoch_ns : jvm->unloaded_ns;
 			jvm->unloaded_ns = epoch_ns;
+		}
+		jvm->loads = loads;
 		jvm->unloads = unloads;
 	}
 	jvm->epoch_ns = epoch_ns;
@@ -127,7 +133,7 @@ static bool read_method(struct jvm *jvm, uint64_t addr, struct java_method *ret)
 static bool is_fresh(const struct jvm *jvm, const struct java_method *method)
 {
 	return method->read_ns == jvm->epoch_ns ||
-	       (jvm->layout.unload_counter && method->alive_ns >= jvm->unloaded_ns);
+	       (jvm->layout.unload_counter && method->alive_ns > jvm->unloaded_ns);
 }
 
 /* Returns the index of what is there now, or NO_ID. */
@@ -142,6 +148,8 @@ static uint32_t refresh(struct jvm *jvm, uint64_t addr, uint32_t index)
 	if (old && old->routine == method.routine && old->bytecode_addr == method.bytecode_addr) {
 		jvm->lines.len = method.first_line;
 		old->read_ns = jvm->epoch_ns;
+		if (old->alive_ns <= jvm->steady_ns)
+			old->trusted_ns = MAX(old->trusted_ns, jvm->unloaded_ns);
 		return index;
 	}
 	method.read_ns = jvm->epoch_ns;
@@ -159,7 +167,8 @@ const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t addr)
 	struct java_method *method = index == NO_ID ? NULL : &jvm->methods.data[index];
 	if (!method || jvm->sample_ns < method->trusted_ns)
 		return NULL;
-	method->alive_ns = MAX(method->alive_ns, jvm->sample_ns);
+	if (!jvm->is_guessing)
+		method->alive_ns = MAX(method->alive_ns, jvm->sample_ns);
 	return method;
 }
 

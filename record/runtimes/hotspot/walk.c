@@ -316,6 +316,7 @@ static enum outcome leave_interrupted(const struct jvm_walk *walk, struct frame 
 		return FAILED;
 	const struct code_site site = *found;
 	*ret_addr = site.addr;
+	jvm->is_guessing = true;
 	if (is_interpreted(walk, frame->pc)) {
 		if (guess_interpreters_caller(walk, frame) == STEPPED)
 			return STEPPED;
@@ -350,8 +351,10 @@ void jvm_walk(struct jvm_walk *walk)
 		struct frame frame = { registers->pc, registers->values[abi->sp],
 				       register_at(walk, abi->fp) };
 		uint64_t addr;
+		walk->jvm->is_guessing = false;
 		outcome = walk->is_return ? leave_caller(walk, &frame, &addr)
 					  : leave_interrupted(walk, &frame, &addr);
+		walk->jvm->is_guessing = true;
 		if (outcome == UNSIZED)
 			outcome = guess_stubs_caller(walk, &frame);
 		if (addr > 1 || (!addr && (outcome == STEPPED || !walk->addrs->len)))
