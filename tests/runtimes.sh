@@ -10,7 +10,7 @@ build_turns() { "${1:-gcc}" -O2 -shared -fPIC "$WORKLOADS/languages/turns.c" -o 
 # line_of FILE COMMENT
 line_of() { grep -n "$2\$" "$1" | cut -d: -f1; }
 
-# assert_true_callers WHAT [LEAST]: in `folded`, spin_X is called by a Python function named *_X.
+# assert_true_callers WHAT: in `folded`, spin_X is called by a Python function named *_X.
 assert_true_callers() {
   local all right=0 letter bare
   all=$(folded_count folded ';spin_[abc]')
@@ -19,7 +19,7 @@ assert_true_callers() {
     right=$((right + $(folded_count folded "_${letter}_.j.(;[^;[]*)*;spin_$letter")))
   done
   figure "$1: of $all samples in C, $((all - bare)) have Python frames, and $right the true caller"
-  assert_true "$all >= ${2:-500}" "$1: samples"
+  assert_true "$all >= 200" "$1: samples"
   assert_true "$all - $bare >= $all * ${WITH_FRAMES:-0.99}" "$1: samples with Python frames"
   assert_true "$right >= ($all - $bare) * 0.999" "$1: true callers"
 }

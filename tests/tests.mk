@@ -27,7 +27,9 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
 $(BUILD)/tests/tools/%: $(BUILD)/obj/tests/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
-	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) -o $@
+	@$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(LIBRARIES) $(TEST_LIBS) -o $@
+
+$(BUILD)/tests/tools/fuzz-seeds: $(BUILD)/obj/tests/unit/record/small_jvm.o
 
 # Guests run these too, so they take no more libraries than krec does.
 GUEST_TOOLS := tests/tools/step-through tests/tools/hostile-worker
@@ -72,6 +74,8 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYZER_LIMIT) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@mv $@.log $@
+
+$(BUILD)/tidy/%.bpf.c.ok: LANGUAGE = $(BPF_LANGUAGE)
 
 # Targets of their own, so that they run side by side.
 LINTS := lint-shell lint-gcc lint-clang lint-layout

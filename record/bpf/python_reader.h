@@ -95,11 +95,13 @@ PYTHON_FUNCTION bool python_load_code(struct python_walk *walk, uint64_t addr)
 	const uint64_t type = python_member(walk, PYTHON_OBJECT_TYPE);
 	if (type && type == walk->code_type)
 		return true;
-	/* By the sizes of an object and its items. After a fork, the page of the name is not present. */
+	/* By the sizes of an object and its items. After a fork, the page of the name is not
+	 * present. */
 	uint64_t sizes[2] = { 0 };
 	const uint8_t instructions = walk->layout.code_instructions;
 	if (!python_read(walk, sizes, sizeof(sizes), type + PYTHON_TYPE_SIZES) ||
-	    sizes[0] != (uint64_t)(instructions ?: PYTHON_WHOLE_CODE_SIZE) || sizes[1] != (instructions ? 2U : 0U))
+	    sizes[0] != (uint64_t)(instructions ?: PYTHON_WHOLE_CODE_SIZE) ||
+	    sizes[1] != (instructions ? 2U : 0U))
 		return false;
 	walk->code_type = type;
 	return true;

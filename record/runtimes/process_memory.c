@@ -180,6 +180,14 @@ bool process_memory_read(struct process_memory *memory, uint64_t runtime_addr, v
 	return true;
 }
 
+bool process_memory_read_anew(struct process_memory *memory, uint64_t runtime_addr, uint64_t *ret)
+{
+	if (!fetch(memory, runtime_addr, sizeof(*ret)))
+		return false;
+	memcpy(ret, memory->cache->piece, sizeof(*ret));
+	return true;
+}
+
 uint64_t process_memory_number(struct process_memory *memory, uint64_t runtime_addr, size_t size)
 {
 	uint64_t number = 0;

@@ -32,6 +32,9 @@ bool process_memory_was_refused(const struct process_memory *memory);
 /* The rest are for work. False unless all of it could be read. */
 MUST_USE bool process_memory_read(struct process_memory *memory, uint64_t runtime_addr, void *out,
 				  size_t size);
+/* Likewise a word as it is now, and not as the cache has it. */
+MUST_USE bool process_memory_read_anew(struct process_memory *memory, uint64_t runtime_addr,
+				       uint64_t *ret);
 /* An unsigned number of up to 8 bytes, or 0. */
 uint64_t process_memory_number(struct process_memory *memory, uint64_t runtime_addr, size_t size);
 /* A string with a NUL. "" if it cannot be read, or is too long. */

@@ -53,8 +53,8 @@ test_a_program_of_another_name_in_a_container_gets_frames() {
 }
 
 test_every_kind_of_call_graph_has_frames() {
-  take_turns plain 0.5 --call-graph dwarf
-  assert_true_callers dwarf 200
+  take_turns plain 0.8 --call-graph dwarf
+  assert_true_callers dwarf
   take_turns plain 0.5 --call-graph fp
   assert_stacks ';<module>_.j.;plain_.j.;plain_a_.j.;.*spin_a' 20
   take_turns counts 0.5

@@ -60,7 +60,8 @@ static void send_request(struct cursor *in, uint64_t last_key, bool shows_all_ma
 	AUTO_MESSAGE struct message reply = { 0 };
 	const bool granted = client_call(&request, &reply);
 	const bool is_private =
-		request.code == REQUEST_MEMORY ||
+		request.code == REQUEST_MEMORY || request.code == REQUEST_OPEN_MEMORY ||
+		request.code == REQUEST_ADD_PYTHON ||
 		(request.code == REQUEST_MAPS && !shows_all_maps) ||
 		request.code == REQUEST_JIT_ATTACH || request.code == REQUEST_KERNEL_TEXT ||
 		(request.code == REQUEST_SYSTEM_FILE && request.value < SYSTEM_FILE_COUNT &&

@@ -9,7 +9,7 @@ FUZZ_TARGETS ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c)
 FUZZ_MAIN = $(if $(LIBFUZZER),,$(BUILD)/obj/tests/fuzz/main.o)
 
 FUZZ_SUPPORT := $(call objects,$(addprefix tests/fuzz/,browse.c perf_script.c reopen.c replay.c scratch.c) \
-	tests/unit/record/rig.c)
+	tests/unit/record/rig.c tests/unit/record/small_jvm.c)
 
 $(BUILD)/%_fuzz: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(FUZZ_SUPPORT) $(FUZZ_MAIN) $(LIBRARIES)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $(LIBFUZZER) $^ $(TEST_LIBS) -o $@

@@ -6,8 +6,10 @@
 #include "libcommon/base/text.h"
 #include "libcommon/elf/binary.h"
 #include "libcommon/sched/waits.h"
+#include "record/bpf/python_layout.h"
 #include "report/replay/perf_header.h"
 #include "tests/fuzz/fielded.h"
+#include "tests/unit/record/small_jvm.h"
 
 #include <fcntl.h>
 #include <zstd.h>
@@ -358,6 +360,82 @@ static void save_jitdump(const char *folder)
 	save(folder, "text/jitdump", &seed);
 }
 
+static void save_memory(const char *folder, const char *name, unsigned number,
+			const struct small_jvm *image)
+{
+	AUTO_FREE char *path = xasprintf("runtime/%s-%u", name, number);
+	save(folder, path, &(struct buffer){ (uint8_t *)image->memory, sizeof(image->memory), 0 });
+}
+
+/* A compiled frame under an interpreted one. See runtime_fuzz.c. */
+static void save_java(const char *folder, enum arch arch)
+{
+	static struct small_jvm image;
+	const uint64_t method = small_jvm_put_method(&image, 0, "a/B", "c"),
+		       fp = SMALL_STACK + 0x100;
+	small_jvm_put_method(&image, 1, "d", "e");
+	small_jvm_put_code(&image, 1, arch, 2);
+	const uint64_t code = small_jvm_put_code(&image, 0, arch, 1);
+	const uint64_t words[][2] = { { SMALL_STACK + 32, fp },
+				      { SMALL_STACK + 40, SMALL_INTERPRETER + 8 },
+				      { fp - 72, small_jvm_bytecode(0) },
+				      { fp - 64, small_jvm_bytecode(0) },
+				      { fp - 24, method },
+				      { fp - 8, fp + 16 },
+				      { fp, fp + 32 },
+				      { fp + 8, SMALL_CALL_STUB } };
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		small_jvm_put(&image, words[i][0], words[i][1]);
+	const uint16_t pcs[] = { code + 12, code + 8, SMALL_INTERPRETER + 4,
+				 code + small_code_of(arch)->after_call };
+	image.memory[1] = arch == ARCH_ARM64;
+	for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)
+		memcpy(image.memory + 2 + 18 * i,
+		       (uint16_t[]){ pcs[i], SMALL_STACK, fp, 0, 0, 0, 0, i == 3, 0x1f }, 18);
+	save_memory(folder, "java", arch, &image);
+}
+
+/* A thread's state, with a frame, its marker, and a code object whose strings are all one. */
+static void save_python(const char *folder, uint8_t minor)
+{
+	enum {
+		BASE = 1 << 16,
+		STATE = 0x100,
+		C_FRAME = SMALL_STACK + 0x100,
+		FRAME = 0x300,
+		CODE = 0x400,
+		TYPE = 0x500,
+		TEXT = 0x600
+	};
+	const struct python_layout *layout = python_layout_find(minor);
+	const bool has_entry = layout->runs == PYTHON_RUNS_TO_ENTRY_FRAME;
+	struct small_jvm image = { { 1, (uint8_t)(minor - 9) } };
+	const uint64_t words[][2] = {
+		{ STATE + 16, BASE },
+		{ STATE + layout->thread_id, BASE },
+		{ STATE + layout->thread_frame,
+		  layout->has_c_frames ? C_FRAME - 32 : BASE + FRAME },
+		{ C_FRAME - 32 + layout->c_frame_current, BASE + FRAME },
+		{ C_FRAME + layout->frame_flag, PYTHON_OWNED_BY_EVALUATOR },
+		{ FRAME + layout->frame_flag, layout->runs == PYTHON_RUNS_TO_FLAG },
+		{ FRAME + layout->frame_code, BASE + CODE },
+		{ FRAME + layout->frame_previous, has_entry ? C_FRAME : 0 },
+		{ CODE + 8, BASE + TYPE },
+		{ CODE + layout->code_name, BASE + TEXT },
+		{ CODE + layout->code_file, BASE + TEXT },
+		{ CODE + layout->code_lines, BASE + TEXT },
+		{ TYPE + 32, layout->code_instructions ?: 176 },
+		{ TYPE + 40, layout->code_instructions ? 2 : 0 },
+		{ TEXT + 16, 8 },
+		{ TEXT + 32, 0x0102f00302e80264 },
+		{ SMALL_SIZE - 16, BASE + FRAME },
+		{ SMALL_SIZE - 8, BASE + STATE },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		small_jvm_put(&image, words[i][0], words[i][1]);
+	save_memory(folder, "python", minor, &image);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 3)
@@ -373,5 +451,9 @@ int main(int argc, char **argv)
 	save_perf_files(argv[1]);
 
 	save_jitdump(argv[1]);
+	save_java(argv[1], ARCH_X86_64);
+	save_java(argv[1], ARCH_ARM64);
+	for (uint8_t minor = 9; python_layout_find(minor); minor++)
+		save_python(argv[1], minor);
 	return 0;
 }

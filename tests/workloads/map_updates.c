@@ -9,9 +9,10 @@
 int main(int argc, char **argv)
 {
 	static char value[16384];
-	union bpf_attr map = {
-		.map_type = BPF_MAP_TYPE_HASH, .key_size = 4, .value_size = sizeof(value), .max_entries = 8
-	};
+	union bpf_attr map = { .map_type = BPF_MAP_TYPE_HASH,
+			       .key_size = 4,
+			       .value_size = sizeof(value),
+			       .max_entries = 8 };
 	const uint32_t key = 0;
 	const long fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map));
 	static union bpf_attr update;

@@ -109,7 +109,7 @@ static bool read_blob(struct jvm *jvm, uint64_t addr, uint64_t runtime_addr, str
 	}
 	read_method_tables(layout, ret);
 	const struct java_method *method = jvm_find_method(jvm, ret->method_addr);
-	if (!method)
+	if (!method || jvm_has_just_unloaded(jvm))
 		return false;
 	const struct routine *source = &jvm->routines->all.data[method->routine];
 	ret->routine = routines_add_machine_code(jvm->routines, source->name, source->file,
@@ -125,7 +125,7 @@ static uint32_t add_blob(struct jvm *jvm, struct code_blob blob)
 	for (; first && jvm->blobs.data[jvm->places.data[first - 1].blob].end > blob.start;
 	     first--) {
 		struct code_blob *old = &jvm->blobs.data[jvm->places.data[first - 1].blob];
-		if (old->checked_ns + RECENT_NS > jvm->sample_ns)
+		if (old->checked_ns + RECENT_NS > jvm->sample_ns && (!old->ended_ns || old->ended_ns > jvm->sample_ns))
 			blob.trusted_ns = jvm->epoch_ns;
 		old->ended_ns = 1;
 	}

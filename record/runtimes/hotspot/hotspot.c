@@ -2,10 +2,10 @@
  * HotSpot. Its frames are in the copy of the stack, and what they mean stays in its memory for long
  * enough. So it needs nothing at the moment of the sample.
  */
+#include "record/host/machine.h"
 #include "record/host/remedy.h"
 #include "record/runtimes/hotspot/jvm.h"
 #include "record/runtimes/runtime.h"
-#include "record/host/machine.h"
 
 #define MEMBERS_TABLE "gHotSpotVMStructs"
 
@@ -73,7 +73,8 @@ static void note_obstacle(const struct hotspot *hotspot)
 			  "Java's frames need a perf map in a JVM of this version");
 	else if (hotspot->readiness == HOTSPOT_READY && !hotspot->jvm.layout.unload_counter)
 		notes_add(notes, NOTE_DETAIL, NO_ID, "start it without -XX:-UsePerfData",
-			  "a JVM does not count unloaded classes, so the last samples of such a class can get the name of the next");
+			  "a JVM does not count unloaded classes, so the last samples of such a "
+			  "class can get the name of the next");
 	else if (process_memory_was_refused(process->memory) && process->process->live_threads)
 		notes_add(notes, NOTE_RUNTIME, NO_ID, remedy_for_refusal(CAP_SYS_PTRACE),
 			  "Java's frames need a perf map where krec cannot read the JVM's memory");
@@ -116,7 +117,8 @@ static void read_counters(void *context)
 static void prepare(struct runtime *runtime, struct runtime_process *process, struct task *task)
 {
 	(void)runtime;
-	if (process && !task->process->start_ns && !((struct hotspot *)process->state)->jvm.epoch_ns &&
+	if (process && !task->process->start_ns &&
+	    !((struct hotspot *)process->state)->jvm.epoch_ns &&
 	    begin_at(process, machine_now_ns()))
 		process_memory_run(process->memory, read_counters, process->state);
 }

@@ -68,11 +68,11 @@ struct jvm {
 	uint64_t sample_ns;
 	uint64_t epoch_ns;
 	uint64_t loads, unloads; /* the JVM's counts of classes */
-	uint64_t unloaded_ns; /* when the second was last found to have changed */
+	uint64_t unloaded_ns;	 /* when the second was last found to have changed */
 	/* A method that was alive after this, and is there again now, has been there throughout. */
 	uint64_t steady_ns;
 	bool is_guessing; /* what is looked up may be a leftover on the stack, and proves nothing */
-	uint64_t learned_ns;  /* when the last new blob was read */
+	uint64_t learned_ns; /* when the last new blob was read */
 
 	VEC(struct java_method) methods;
 	struct hashmap method_by_addr;
@@ -94,6 +94,8 @@ struct jvm {
 
 /* Call it first for each sample. */
 void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns);
+/* Whether a class has been unloaded since the epoch began. What was just read may be its heir. */
+bool jvm_has_just_unloaded(const struct jvm *jvm);
 /* The Method that was at this address at the time of the sample, or NULL if that is not known. */
 const struct java_method *jvm_find_method(struct jvm *jvm, uint64_t addr);
 /* 0 if it is not known. */

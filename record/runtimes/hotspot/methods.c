@@ -21,8 +21,10 @@ void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 	    process_memory_read(memory, jvm->layout.unload_counter, &unloads, sizeof(unloads))) {
 		const uint64_t loads = process_memory_word(memory, jvm->layout.load_counter);
 		if (jvm->epoch_ns && unloads != jvm->unloads) {
-			/* A class can give way to another, and come back to the very same address. */
-			const bool may_be_back = unloads - jvm->unloads > 1 && loads - jvm->loads > 1;
+			/* A class can give way to another, and come back to the very same address.
+			 */
+			const bool may_be_back =
+				unloads - jvm->unloads > 1 && loads - jvm->loads > 1;
 			jvm->steady_ns = may_be_back ? epoch_ns : jvm->unloaded_ns;
 			jvm->unloaded_ns = epoch_ns;
 		}
@@ -30,6 +32,14 @@ void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 		jvm->unloads = unloads;
 	}
 	jvm->epoch_ns = epoch_ns;
+}
+
+bool jvm_has_just_unloaded(const struct jvm *jvm)
+{
+	uint64_t unloads;
+	return jvm->layout.unload_counter &&
+	       process_memory_read_anew(jvm->layout.memory, jvm->layout.unload_counter, &unloads) &&
+	       unloads != jvm->unloads;
 }
 
 /* False unless it is there, and looks like a name. */
@@ -114,7 +124,7 @@ static bool read_method(struct jvm *jvm, uint64_t addr, struct java_method *ret)
 	const uint64_t part =
 		addr % sizeof(addr) ? 0 : hotspot_pointer(layout, addr, HS_METHOD_CONSTANT_PART);
 	struct method_names names;
-	if (!part || !read_names(layout, part, &names))
+	if (!part || !read_names(layout, part, &names) || jvm_has_just_unloaded(jvm))
 		return false;
 	*ret = (struct java_method){ part + layout->items[HS_SIZE_OF_METHOD],
 				     .bytecode_size =

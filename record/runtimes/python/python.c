@@ -272,8 +272,13 @@ static bool put_sleepers_frames(struct runtime_process *process,
 				const struct runtime_sample *sample)
 {
 	const struct user_state *user = &sample->sample->user;
-	const struct stack_copy stack = { sample->sample->user_sp, user->stack, user->stack_size,
-					  sizeof(uint64_t) };
+	struct stack_copy stack = { sample->sample->user_sp, user->stack, user->stack_size,
+				    sizeof(uint64_t) };
+	/* The copy goes on into whatever lies above the stack. */
+	const struct unwind_result *unwound = &sample->resolved->unwound;
+	if (unwound->end == END_COMPLETE && sample->stack_pointers && unwound->count)
+		stack.size = MIN(stack.size,
+				 sample->stack_pointers[unwound->count - 1] - stack.runtime_addr);
 	struct python_reading *reading = &python_of(process->runtime)->reading;
 	if (!python_read_sleeper(reading, process->memory, build_of(process)->layout, &stack))
 		return false;

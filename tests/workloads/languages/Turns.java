@@ -102,6 +102,12 @@ public class Turns {
                     System.gc();
                 }
                 break;
+            case "compiles":
+                new File("ready").createNewFile();
+                while (System.nanoTime() < end) {
+                    javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, null, "-d", "compiled", arguments[2]);
+                }
+                break;
             case "virtual":
                 Runnable yields = () -> {
                     while (System.nanoTime() < end) {

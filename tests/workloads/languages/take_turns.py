@@ -110,4 +110,5 @@ def serves(end):
     threads(end)
 
 
+time.sleep(0.2)  # for krec to notice it, even on a busy machine
 globals()[sys.argv[1]](time.monotonic() + float(sys.argv[2]))

@@ -1,6 +1,7 @@
 /*
- * A module for any Python 3, and with -DFOR_JAVA a library for Turns.java. Each spin_X uses that many
- * microseconds. Their callers' names end in the same letter, so a stack shows whether it is true.
+ * A module for any Python 3, and with -DFOR_JAVA a library for Turns.java. Each spin_X uses that
+ * many microseconds. Their callers' names end in the same letter, so a stack shows whether it is
+ * true.
  */
 #include <time.h>
 
@@ -24,7 +25,8 @@ static inline __attribute__((always_inline)) void spin(long us, int seed)
 void Java_Turns_viaNative(JNIEnv *env, jclass class)
 {
 	spin(1000, 0);
-	(*env)->CallStaticVoidMethod(env, class, (*env)->GetStaticMethodID(env, class, "calledBack", "()V"));
+	(*env)->CallStaticVoidMethod(env, class,
+				     (*env)->GetStaticMethodID(env, class, "calledBack", "()V"));
 	spin(1, 0);
 }
 #else
@@ -42,14 +44,14 @@ void PyEval_RestoreThread(void *state);
 void *PyLong_FromLong(long value);
 long PyLong_AsLong(void *object);
 
-#define SPINNER(name, seed)                               \
-	static void *name(void *module, void *argument)   \
-	{                                                 \
-		const long us = PyLong_AsLong(argument);  \
-		void *state = PyEval_SaveThread();        \
-		spin(us, seed);                           \
-		PyEval_RestoreThread(state);              \
-		return PyLong_FromLong(us);               \
+#define SPINNER(name, seed)                              \
+	static void *name(void *module, void *argument)  \
+	{                                                \
+		const long us = PyLong_AsLong(argument); \
+		void *state = PyEval_SaveThread();       \
+		spin(us, seed);                          \
+		PyEval_RestoreThread(state);             \
+		return PyLong_FromLong(us);              \
 	}
 
 SPINNER(spin_a, 1)
