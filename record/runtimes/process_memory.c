@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-	LINE_SIZE = 512,
-	LINE_COUNT = 127,
+	LINE_SIZE = 1024,
+	LINE_COUNT = 61,
 	/* Larger reads pass the cache by, in pieces of this size. */
 	PIECE_SIZE = 16 * 1024,
 };
@@ -165,7 +165,7 @@ static const uint8_t *find_line(struct process_memory *memory, uint64_t addr)
 bool process_memory_read(struct process_memory *memory, uint64_t runtime_addr, void *out,
 			 size_t size)
 {
-	const bool is_large = size > 2 * (size_t)LINE_SIZE;
+	const bool is_large = size > LINE_SIZE;
 	for (size_t done = 0, part; done < size; done += part) {
 		const uint64_t addr = runtime_addr + done;
 		const size_t skipped = is_large ? 0 : addr % LINE_SIZE;

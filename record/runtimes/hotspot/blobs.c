@@ -1,4 +1,4 @@
-/* Finds the blob that holds an address, and checks in each epoch that it is still the same. */
+/* Finds the blob that holds an address, and checks that it is still the same once the JVM has made more code. */
 #include "libcommon/base/clock.h"
 #include "record/runtimes/hotspot/jvm.h"
 
@@ -132,7 +132,6 @@ static uint32_t add_blob(struct jvm *jvm, struct code_blob blob)
 	vec_splice(&jvm->places, first, end - first, 1);
 	jvm->places.data[first] = (struct blob_place){ blob.start, (uint32_t)jvm->blobs.len };
 	vec_push(&jvm->blobs, blob);
-	jvm->learned_ns = jvm->epoch_ns;
 	return (uint32_t)jvm->blobs.len - 1;
 }
 
@@ -141,8 +140,7 @@ bool jvm_blob_holds(struct jvm *jvm, uint32_t index, uint64_t runtime_addr)
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct code_blob *blob = &jvm->blobs.data[index];
 	if (UNLIKELY(blob->checked_ns != jvm->epoch_ns && !blob->ended_ns)) {
-		const bool is_same = is_used(layout, blob->addr) &&
-				     read_identity(layout, blob) == blob->identity;
+		const bool is_same = blob->checked_ns >= jvm->stirred_ns || (is_used(layout, blob->addr) && read_identity(layout, blob) == blob->identity);
 		if (!is_same && !process_memory_is_closed(layout->memory))
 			blob->ended_ns = jvm->epoch_ns;
 		else

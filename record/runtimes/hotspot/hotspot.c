@@ -6,8 +6,11 @@
 #include "record/host/remedy.h"
 #include "record/runtimes/hotspot/jvm.h"
 #include "record/runtimes/runtime.h"
+#include "libcommon/base/clock.h"
 
 #define MEMBERS_TABLE "gHotSpotVMStructs"
+/* For so long after its start or an unloading, new code is likely to vanish soon. */
+#define YOUNG_NS (3 * NS_PER_S)
 
 enum {
 	/* A method's code is stored once it has this many samples, and one in so many of all. */
@@ -222,7 +225,8 @@ static void rewrite(struct runtime_process *process, const struct runtime_sample
 	if (size == hotspot->charged_size)
 		return;
 	runtime->memory_size += size - hotspot->charged_size;
-	runtime->learned_ns = MAX(runtime->learned_ns, hotspot->jvm.learned_ns);
+	if (hotspot->epoch_ns - process->process->start_ns < YOUNG_NS || hotspot->epoch_ns - hotspot->jvm.unloaded_ns < YOUNG_NS)
+		runtime->learned_ns = hotspot->epoch_ns;
 	hotspot->charged_size = size;
 	if (sample->method.user_frames == USER_FRAMES_CHAIN)
 		notes_add(runtime->binaries->notes, NOTE_RUNTIME, NO_ID, "record with -g",

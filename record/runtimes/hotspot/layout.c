@@ -187,6 +187,7 @@ enum hotspot_readiness hotspot_layout_read(struct hotspot_layout *layout, uint64
 	layout->interpreter_size = hotspot_int(layout, queue, HS_QUEUE_LIMIT);
 	layout->call_stub_return = hotspot_pointer(layout, 0, HS_CALL_STUB_RETURN);
 	read_heaps(layout);
+	layout->compile_counter = find_counter(layout, "sun.ci.totalCompiles");
 	layout->load_counter = find_counter(layout, "java.cls.loadedClasses");
 	layout->unload_counter = find_counter(layout, "java.cls.unloadedClasses");
 	return layout->major && layout->interpreter_size && layout->call_stub_return &&

@@ -17,9 +17,15 @@ void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 	struct process_memory *memory = jvm->layout.memory;
 	uint64_t unloads;
 	jvm->sample_ns = sample_ns;
+	if (!jvm->layout.unload_counter || !jvm->layout.compile_counter)
+		jvm->stirred_ns = epoch_ns;
 	if (jvm->epoch_ns != epoch_ns && jvm->layout.unload_counter &&
 	    process_memory_read(memory, jvm->layout.unload_counter, &unloads, sizeof(unloads))) {
 		const uint64_t loads = process_memory_word(memory, jvm->layout.load_counter);
+		const uint64_t compiles = process_memory_word(memory, jvm->layout.compile_counter);
+		if (loads != jvm->loads || unloads != jvm->unloads || compiles != jvm->compiles)
+			jvm->stirred_ns = epoch_ns;
+		jvm->compiles = compiles;
 		if (jvm->epoch_ns && unloads != jvm->unloads) {
 			/* A class can give way to another, and come back to the very same address.
 			 */

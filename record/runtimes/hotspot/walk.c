@@ -60,6 +60,12 @@ static bool is_interpreted(const struct jvm_walk *walk, uint64_t pc)
 	return pc - walk->jvm->layout.interpreter_start < walk->jvm->layout.interpreter_size;
 }
 
+/* For such a caller, the stack pointer only has to lie below its frame. */
+static bool hangs_on_fp(const struct jvm_walk *walk, uint64_t pc)
+{
+	return is_interpreted(walk, pc) || pc == walk->jvm->layout.call_stub_return;
+}
+
 /* 0 if it is not in the copy. */
 static uint64_t word_at(const struct jvm_walk *walk, uint64_t addr)
 {
@@ -102,16 +108,15 @@ static enum outcome leave_interpreted(const struct jvm_walk *walk, uint64_t byte
 		method ? (bytecode_addr ?: word_at(walk, slot)) - method->bytecode_addr : 0;
 	if (method && method->bytecode_size && index >= method->bytecode_size)
 		return FAILED;
-	/* A frame of an unknown method is left only if its own words look right. */
+	/* Compiled code's frame is as it was before the interpreter put its locals on top. */
 	const uint64_t callers_sp = word_at(walk, fp - (uint64_t)SLOT_CALLERS_SP * WORD);
-	if (outcome == STEPPED && (callers_sp < caller.sp || callers_sp - caller.sp > MIB ||
-				   !hotspot_find_heap(&jvm->layout, caller.pc)))
+	if (outcome == STEPPED && (callers_sp - fp + MIB > 2 * MIB || !hotspot_find_heap(&jvm->layout, caller.pc)))
 		return FAILED;
+	caller.sp = hangs_on_fp(walk, caller.pc) ? caller.sp : MAX(caller.sp, callers_sp);
 	if (method)
 		*ret_addr = routine_line_addr(&jvm->routines->all.data[method->routine],
 					      jvm_line_at(jvm, method, (uint32_t)index));
-	/* Compiled code's frame is as it was before the interpreter put its locals on top. */
-	*frame = (struct frame){ caller.pc, callers_sp, caller.fp };
+	*frame = caller;
 	return outcome;
 }
 
@@ -187,7 +192,9 @@ static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t s
 		uint64_t addr;
 		if (!hotspot_find_heap(&walk->jvm->layout, frame.pc))
 			return false;
-		const enum outcome outcome = leave_caller(walk, &frame, &addr);
+		enum outcome outcome = leave_caller(walk, &frame, &addr);
+		if (outcome == UNSIZED && !i && frame.fp - frame.sp <= (uint64_t)MAX_OPERANDS * WORD)
+			outcome = leave_by_record(walk, frame.fp, &frame);
 		if (outcome != STEPPED)
 			return outcome < UNSIZED && (i || addr);
 	}
@@ -241,7 +248,7 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 		 word_at(walk, fp + WORD) == register_at(walk, convention.return_register));
 	if (is_half_built && try_caller(walk,
 					(struct frame){ word_at(walk, fp + WORD),
-							saved_sp - fp < MIB ? saved_sp : callers_sp,
+							hangs_on_fp(walk, word_at(walk, fp + WORD)) ? fp + 2 * (uint64_t)WORD : saved_sp - fp < MIB ? saved_sp : callers_sp,
 							word_at(walk, fp) },
 					frame))
 		return STEPPED;
@@ -251,7 +258,7 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 	for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)
 		if (try_caller(walk,
 			       (struct frame){ pcs[i],
-					       is_interpreted(walk, pcs[i]) ? sp : callers_sp, fp },
+					       hangs_on_fp(walk, pcs[i]) ? sp : callers_sp, fp },
 			       frame))
 			return STEPPED;
 	return FAILED;
