@@ -5,7 +5,7 @@
 
 TURNS=$WORKLOADS/languages/take_turns.py
 
-build_turns() { "${1:-gcc}" -O2 -shared -fPIC "$WORKLOADS/languages/turns.c" -o turns.so; }
+build_turns() { "${TURNS_CC:-gcc}" -O2 -shared -fPIC "$WORKLOADS/languages/turns.c" -o turns.so; }
 
 # line_of FILE COMMENT
 line_of() { grep -n "$2\$" "$1" | cut -d: -f1; }

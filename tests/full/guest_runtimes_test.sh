@@ -26,7 +26,7 @@ check_guest() {
   local triplet=x86_64-linux-gnu
   [ "$1" = amd64 ] || triplet=aarch64-linux-gnu
   fetch_runtimes "$1"
-  build_turns $triplet-gcc
+  TURNS_CC=$triplet-gcc build_turns
   guest_cc "$1" deep -static
   javac --release 11 -d . "$WORKLOADS/languages/Turns.java"
   cat >script <<SCRIPT

@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 			       .key_size = 4,
 			       .value_size = sizeof(value),
 			       .max_entries = 8 };
-	const uint32_t key = 0;
+	static const uint32_t key = 0;
 	const long fd = syscall(SYS_bpf, BPF_MAP_CREATE, &map, sizeof(map));
 	static union bpf_attr update;
 	update.map_fd = fd;

@@ -1,4 +1,5 @@
-/* Finds the blob that holds an address, and checks that it is still the same once the JVM has made more code. */
+/* Finds the blob that holds an address, and checks that it is still the same once the JVM has made
+ * more code. */
 #include "libcommon/base/clock.h"
 #include "record/runtimes/hotspot/jvm.h"
 
@@ -125,7 +126,8 @@ static uint32_t add_blob(struct jvm *jvm, struct code_blob blob)
 	for (; first && jvm->blobs.data[jvm->places.data[first - 1].blob].end > blob.start;
 	     first--) {
 		struct code_blob *old = &jvm->blobs.data[jvm->places.data[first - 1].blob];
-		if (old->checked_ns + RECENT_NS > jvm->sample_ns && (!old->ended_ns || old->ended_ns > jvm->sample_ns))
+		if (old->checked_ns + RECENT_NS > jvm->sample_ns &&
+		    (!old->ended_ns || old->ended_ns > jvm->sample_ns))
 			blob.trusted_ns = jvm->epoch_ns;
 		old->ended_ns = 1;
 	}
@@ -140,7 +142,9 @@ bool jvm_blob_holds(struct jvm *jvm, uint32_t index, uint64_t runtime_addr)
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct code_blob *blob = &jvm->blobs.data[index];
 	if (UNLIKELY(blob->checked_ns != jvm->epoch_ns && !blob->ended_ns)) {
-		const bool is_same = blob->checked_ns >= jvm->stirred_ns || (is_used(layout, blob->addr) && read_identity(layout, blob) == blob->identity);
+		const bool is_same = blob->checked_ns >= jvm->stirred_ns ||
+				     (is_used(layout, blob->addr) &&
+				      read_identity(layout, blob) == blob->identity);
 		if (!is_same && !process_memory_is_closed(layout->memory))
 			blob->ended_ns = jvm->epoch_ns;
 		else

@@ -2,11 +2,11 @@
  * HotSpot. Its frames are in the copy of the stack, and what they mean stays in its memory for long
  * enough. So it needs nothing at the moment of the sample.
  */
+#include "libcommon/base/clock.h"
 #include "record/host/machine.h"
 #include "record/host/remedy.h"
 #include "record/runtimes/hotspot/jvm.h"
 #include "record/runtimes/runtime.h"
-#include "libcommon/base/clock.h"
 
 #define MEMBERS_TABLE "gHotSpotVMStructs"
 /* For so long after its start or an unloading, new code is likely to vanish soon. */
@@ -225,7 +225,8 @@ static void rewrite(struct runtime_process *process, const struct runtime_sample
 	if (size == hotspot->charged_size)
 		return;
 	runtime->memory_size += size - hotspot->charged_size;
-	if (hotspot->epoch_ns - process->process->start_ns < YOUNG_NS || hotspot->epoch_ns - hotspot->jvm.unloaded_ns < YOUNG_NS)
+	if (hotspot->epoch_ns - process->process->start_ns < YOUNG_NS ||
+	    hotspot->epoch_ns - hotspot->jvm.unloaded_ns < YOUNG_NS)
 		runtime->learned_ns = hotspot->epoch_ns;
 	hotspot->charged_size = size;
 	if (sample->method.user_frames == USER_FRAMES_CHAIN)

@@ -36,7 +36,7 @@ struct code_blob {
 	uint32_t routine;
 	uint32_t frame_size;	 /* in bytes, with the return address; 0 if it has no fixed one */
 	uint64_t frame_complete; /* from this address on; or 0 */
-	uint64_t checked_ns; /* the last epoch in which it was needed, and still there */
+	uint64_t checked_ns;	 /* the last epoch in which it was needed, and still there */
 	uint64_t trusted_ns;
 	uint64_t ended_ns; /* when it was found to be freed or replaced; or 0 */
 
@@ -69,12 +69,12 @@ struct jvm {
 	uint64_t sample_ns;
 	uint64_t epoch_ns;
 	uint64_t loads, unloads, compiles; /* the JVM's counts */
-	uint64_t stirred_ns; /* when any of those was last found to have changed, or there are none */
-	uint64_t unloaded_ns;	 /* when the second was last found to have changed */
+	uint64_t stirred_ns;  /* when any of those was last found to have changed, or there are none
+			       */
+	uint64_t unloaded_ns; /* when the second was last found to have changed */
 	/* A method that was alive after this, and is there again now, has been there throughout. */
 	uint64_t steady_ns;
 	bool is_guessing; /* what is looked up may be a leftover on the stack, and proves nothing */
-
 
 	VEC(struct java_method) methods;
 	struct hashmap method_by_addr;

@@ -100,7 +100,7 @@ struct hotspot_layout {
 	uint32_t heap_count;
 	uint64_t interpreter_start;
 	uint64_t interpreter_size;
-	uint64_t call_stub_return;	       /* where Java code returns to the JVM's own */
+	uint64_t call_stub_return; /* where Java code returns to the JVM's own */
 	/* The addresses of its counts of classes and of compilations, or 0. */
 	uint64_t load_counter, unload_counter, compile_counter;
 };

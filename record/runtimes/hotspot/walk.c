@@ -110,7 +110,8 @@ static enum outcome leave_interpreted(const struct jvm_walk *walk, uint64_t byte
 		return FAILED;
 	/* Compiled code's frame is as it was before the interpreter put its locals on top. */
 	const uint64_t callers_sp = word_at(walk, fp - (uint64_t)SLOT_CALLERS_SP * WORD);
-	if (outcome == STEPPED && (callers_sp - fp + MIB > 2 * MIB || !hotspot_find_heap(&jvm->layout, caller.pc)))
+	if (outcome == STEPPED &&
+	    (callers_sp - fp + MIB > 2 * MIB || !hotspot_find_heap(&jvm->layout, caller.pc)))
 		return FAILED;
 	caller.sp = hangs_on_fp(walk, caller.pc) ? caller.sp : MAX(caller.sp, callers_sp);
 	if (method)
@@ -193,7 +194,8 @@ static bool leads_on(const struct jvm_walk *walk, struct frame frame, uint32_t s
 		if (!hotspot_find_heap(&walk->jvm->layout, frame.pc))
 			return false;
 		enum outcome outcome = leave_caller(walk, &frame, &addr);
-		if (outcome == UNSIZED && !i && frame.fp - frame.sp <= (uint64_t)MAX_OPERANDS * WORD)
+		if (outcome == UNSIZED && !i &&
+		    frame.fp - frame.sp <= (uint64_t)MAX_OPERANDS * WORD)
 			outcome = leave_by_record(walk, frame.fp, &frame);
 		if (outcome != STEPPED)
 			return outcome < UNSIZED && (i || addr);
@@ -248,7 +250,10 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 		 word_at(walk, fp + WORD) == register_at(walk, convention.return_register));
 	if (is_half_built && try_caller(walk,
 					(struct frame){ word_at(walk, fp + WORD),
-							hangs_on_fp(walk, word_at(walk, fp + WORD)) ? fp + 2 * (uint64_t)WORD : saved_sp - fp < MIB ? saved_sp : callers_sp,
+							hangs_on_fp(walk, word_at(walk, fp + WORD))
+								? fp + 2 * (uint64_t)WORD
+							: saved_sp - fp < MIB ? saved_sp
+									      : callers_sp,
 							word_at(walk, fp) },
 					frame))
 		return STEPPED;
@@ -257,8 +262,8 @@ static enum outcome guess_interpreters_caller(const struct jvm_walk *walk, struc
 				 register_at(walk, convention.callers_sp_register) };
 	for (size_t i = 0; i < ARRAY_SIZE(pcs); i++)
 		if (try_caller(walk,
-			       (struct frame){ pcs[i],
-					       hangs_on_fp(walk, pcs[i]) ? sp : callers_sp, fp },
+			       (struct frame){ pcs[i], hangs_on_fp(walk, pcs[i]) ? sp : callers_sp,
+					       fp },
 			       frame))
 			return STEPPED;
 	return FAILED;

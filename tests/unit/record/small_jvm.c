@@ -136,7 +136,7 @@ uint64_t small_jvm_put_code(struct small_jvm *jvm, uint32_t slot, enum arch arch
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
 		small_jvm_put(jvm, blob + AT(members[i][0]), members[i][1]);
-	for (uint8_t i = 0; i < SMALL_BLOCK_SIZE >> SEGMENT_BITS; i++)
+	for (int i = 0; i < SMALL_BLOCK_SIZE >> SEGMENT_BITS; i++)
 		jvm->memory[SMALL_SEGMENT_MAP + ((block - SMALL_HEAP) >> SEGMENT_BITS) + i] = i;
 	small_jvm_put(jvm, block + AT(HS_BLOCK_IS_USED), 1);
 	memcpy(jvm->memory + NMETHOD_NAME, "nmethod", sizeof("nmethod"));

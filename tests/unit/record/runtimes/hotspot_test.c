@@ -42,7 +42,8 @@ static void start(enum arch wanted)
 		      small_jvm_bytecode(1) + 5);
 	small_jvm_put(&image, INTERPRETED_FP - 24, outer);
 	/* On arm64, a frame is built within the room that its caller has for operands. */
-	small_jvm_put(&image, INTERPRETED_FP - 8, arch == ARCH_ARM64 ? INTERPRETED_FP - 80 : INTERPRETED_FP + 16);
+	small_jvm_put(&image, INTERPRETED_FP - 8,
+		      arch == ARCH_ARM64 ? INTERPRETED_FP - 80 : INTERPRETED_FP + 16);
 	small_jvm_put(&image, INTERPRETED_FP, STUB_FP);
 	small_jvm_put(&image, INTERPRETED_FP + 8, SMALL_CALL_STUB);
 	small_jvm_put(&image, STUB_FP + 8, NATIVE_CALLER);
