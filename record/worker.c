@@ -97,11 +97,14 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 						&worker->destination, input->has_kcore,
 						worker->drain, sampler_cpu_limit(input->sampler) });
 	recorder_read_state(&worker->recorder);
-	worker->sink_context = (struct sink_context){ .objects = &worker->recorder.objects,
-						      .kernel = &worker->recorder.kernel,
-						      .settings = settings,
-						      .fields = &worker->recorder.fields,
-						      .notes = input->notes };
+	worker->sink_context =
+		(struct sink_context){ .objects = &worker->recorder.objects,
+				       .kernel = &worker->recorder.kernel,
+				       .settings = settings,
+				       .fields = &worker->recorder.fields,
+				       .notes = input->notes,
+				       .scripts_unix_ns =
+					       &worker->recorder.runtimes.scripts_unix_ns };
 	sink_context_describe(&worker->sink_context, input->machine_facts, table, input->specs);
 	recorder_prepare(&worker->recorder);
 	uint64_t start_ns = 0;

@@ -23,6 +23,11 @@
 /* One moment on both clocks: the samples' own, and nanoseconds since 1970. */
 #define FACT_START_NS "start_ns"
 #define FACT_START_UNIX_NS "start_unix_ns"
+/*
+ * Scripts that have not changed since this moment are those that ran: when the first interpreter
+ * started. It is 0 if one of them had files of its own, as in a container.
+ */
+#define FACT_SCRIPTS_UNIX_NS "scripts_unix_ns"
 #define FACT_UTC_OFFSET "utc_offset" /* of the machine's time zone, such as +0100 */
 #define FACT_END_NS "end_ns"	     /* absent from a recording that was cut */
 #define FACT_PACKED "packed"	     /* the krep that packed it */

@@ -158,17 +158,16 @@ __noinline int python_next(void)
 	if (!state || state->walk.count >= settings.python_entries)
 		return 0;
 	struct python_walk *walk = &state->walk;
-	const uint64_t code_before = walk->last_code;
 	if (!python_step(walk))
 		return 0;
 	uint64_t hash, index = state->fresh_count;
-	if (walk->last_code == code_before || index >= MAX_FRESH_CODES)
+	if (!walk->new_code || index >= MAX_FRESH_CODES)
 		return 1;
-	uint64_t *sent = find_sent(state, walk->last_code, walk->last_print, &hash);
+	uint64_t *sent = find_sent(state, walk->new_code, walk->new_print, &hash);
 	if (sent && *sent != hash) {
 		*sent = hash;
 		PYTHON_LIMIT(index, MAX_FRESH_CODES - 1);
-		state->fresh[index] = (struct python_entry){ walk->last_code, walk->last_print, 0 };
+		state->fresh[index] = (struct python_entry){ walk->new_code, walk->new_print, 0 };
 		state->fresh_count++;
 	}
 	return 1;

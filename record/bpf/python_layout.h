@@ -33,6 +33,7 @@ enum {
 	PYTHON_OWNED_BY_EVALUATOR = 3, /* and the owners after it */
 	PYTHON_PRINT_IS_WHOLE = 1,
 	PYTHON_MAX_ENTRIES = 1600,
+	PYTHON_MET_CODES = 128,
 	/* Bytes that are read of a code object. */
 	PYTHON_MAX_NAME = 1024,
 	PYTHON_MAX_FILE = 2048,
@@ -65,8 +66,15 @@ struct python_walk {
 	uint64_t frame;
 	uint64_t c_frame;
 	uint64_t code_type;
-	uint64_t last_code;
-	uint32_t last_print;
+	/* The code of a running frame cannot be freed, so one walk need read it only once. */
+	struct python_met {
+		uint64_t addr;
+		uint32_t print;
+		uint32_t walk;
+	} met[PYTHON_MET_CODES];
+	uint32_t number;   /* of this walk */
+	uint64_t new_code; /* what the last step has read, or 0 */
+	uint32_t new_print;
 	uint32_t count;
 	uint64_t object[32];
 	/* These two are an extra. */

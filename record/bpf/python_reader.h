@@ -165,7 +165,8 @@ PYTHON_FUNCTION void python_start(struct python_walk *walk, uint64_t thread_stat
 		walk->c_frame = walk->frame;
 		walk->frame = python_word(walk, walk->c_frame + layout->c_frame_current);
 	}
-	walk->code_type = walk->last_code = 0;
+	walk->code_type = 0;
+	walk->number++;
 	walk->count = 0;
 	walk->header = (struct extra_header){ EXTRA_PYTHON_FRAMES, 0, PYTHON_END_DEPTH, 0 };
 }
@@ -190,6 +191,7 @@ PYTHON_FUNCTION bool python_step(struct python_walk *walk)
 {
 	const struct python_layout *layout = &walk->layout;
 	const uint64_t frame = walk->frame;
+	walk->new_code = 0;
 	if (!frame)
 		return python_stop(walk, PYTHON_END_ROOT);
 	if (!python_read(walk, walk->object, layout->frame_size, frame))
@@ -205,13 +207,15 @@ PYTHON_FUNCTION bool python_step(struct python_walk *walk)
 	uint64_t position = python_member(walk, layout->frame_instruction);
 	if (layout->code_instructions)
 		position -= code + layout->code_instructions;
-	if (!code || code != walk->last_code) {
+	struct python_met *met = &walk->met[python_mix(0, code) % PYTHON_MET_CODES];
+	if (!code || code != met->addr || met->walk != walk->number) {
 		if (!python_load_code(walk, code))
 			return python_stop(walk, PYTHON_END_BROKEN);
-		walk->last_code = code;
-		walk->last_print = python_print(walk);
+		walk->new_code = code;
+		walk->new_print = python_print(walk);
+		*met = (struct python_met){ code, walk->new_print, walk->number };
 	}
-	python_add(walk, (struct python_entry){ code, walk->last_print, (int32_t)position });
+	python_add(walk, (struct python_entry){ code, met->print, (int32_t)position });
 	if (layout->runs == PYTHON_RUNS_TO_FLAG && flag) {
 		python_add(walk, (struct python_entry){ walk->c_frame, 0, 0 });
 		walk->c_frame = python_word(walk, walk->c_frame + layout->c_frame_previous);

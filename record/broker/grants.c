@@ -96,6 +96,13 @@ static int open_memory(const struct grants *grants, const struct message *reques
 	return members_holds(grants->members, tid) ? message_put_fd(reply, dup(fd)) : EACCES;
 }
 
+/* Whether a path means the same file to the thread as to krec. */
+static bool shares_paths(uint32_t tid)
+{
+	return machine_inode("/proc/%u/ns/mnt", tid) == machine_inode("/proc/self/ns/mnt") &&
+	       machine_inode("/proc/%u/root", tid) == machine_inode("/");
+}
+
 /* The worker chooses only among the layouts, so it cannot aim the program at other memory. */
 static int add_python(const struct grants *grants, const struct message *request,
 		      struct message *reply)
@@ -107,9 +114,10 @@ static int add_python(const struct grants *grants, const struct message *request
 	struct proc_stat stat;
 	if (!tid || !proc_read_stat(tid, &stat) || !stat.stack_start)
 		return EACCES;
-	const struct process_family family = { stat.stack_start, stat.code_end };
-	buffer_put(&reply->payload, &family, sizeof(family));
-	return loader_set_python(*grants->bpf, &family, layout);
+	const struct added_python added = { { stat.stack_start, stat.code_end },
+					    shares_paths(tid) ? stat.start_unix_ns : 0 };
+	buffer_put(&reply->payload, &added, sizeof(added));
+	return loader_set_python(*grants->bpf, &added.family, layout);
 }
 
 static int grant_arguments(const struct grants *grants, const struct message *request,

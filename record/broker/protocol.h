@@ -5,6 +5,7 @@
 #pragma once
 
 #include "libcommon/base/compiler.h"
+#include "record/bpf/extras.h"
 
 #define PROTOCOL_MAX_REQUEST_SIZE (4 * MIB)
 /* Of memory, kernel text or output in one message. */
@@ -18,7 +19,7 @@ enum request {
 	REQUEST_MAPS,	      /* id: pid; value: time for the keys -> id: a live thread; payload */
 	REQUEST_MEMORY,	      /* id: thread; value: address; extent: size -> payload */
 	REQUEST_OPEN_MEMORY,  /* id: pid -> fd, for reading */
-	REQUEST_ADD_PYTHON,   /* id: pid; value: the N of 3.N -> payload: struct process_family */
+	REQUEST_ADD_PYTHON,   /* id: pid; value: the N of 3.N -> payload: struct added_python */
 	REQUEST_FIND_FILE,    /* payload: struct file_request -> value: its device */
 	REQUEST_OPEN_FILE,    /* likewise -> fd; value: the same for the same unchanged file */
 	REQUEST_KEEP_FILES,   /* payload: the keys in use; value: up to when records were seen */
@@ -129,4 +130,10 @@ enum output_slot {
 	OUTPUT_MAIN, /* the file of -o */
 	OUTPUT_DUMP, /* the flight recorder's next, one for each SIGUSR2 */
 	OUTPUT_SLOT_COUNT,
+};
+
+/* The reply to REQUEST_ADD_PYTHON. */
+struct added_python {
+	struct process_family family;
+	uint64_t scripts_unix_ns; /* see FACT_SCRIPTS_UNIX_NS */
 };

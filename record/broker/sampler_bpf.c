@@ -9,15 +9,25 @@ enum {
 	MAX_TWINS = 1024,
 	/* The innermost frame, and what can come before it. */
 	ENTRIES_FOR_A_LEAF = 2,
+	/* The program runs in the target's time, so at higher rates it reads fewer. */
+	ENTRIES_EACH_SECOND = 1000 * PYTHON_MAX_ENTRIES,
+	LEAST_ENTRIES = 128,
 };
+
+static uint32_t most_entries(const struct sampling_settings *sampling)
+{
+	const uint64_t affordable = ENTRIES_EACH_SECOND / MAX(sampling->frequency_hz, 1U);
+	return sampling->call_graph == CALL_GRAPH_NONE
+		       ? ENTRIES_FOR_A_LEAF
+		       : (uint32_t)MIN(MAX(affordable, (uint64_t)LEAST_ENTRIES),
+				       PYTHON_MAX_ENTRIES - UINT64_C(1));
+}
 
 struct error *sampler_bpf_load(struct sampler *sampler, const struct settings *settings)
 {
 	if (sampler->bpf)
 		return NULL;
-	const uint32_t entries = settings->sampling.call_graph == CALL_GRAPH_NONE
-					 ? ENTRIES_FOR_A_LEAF
-					 : PYTHON_MAX_ENTRIES - 1;
+	const uint32_t entries = most_entries(&settings->sampling);
 	const struct bpf_wishes wishes = {
 		.settings = { sampler->table.sizing.deep_stack_size,
 			      settings->capture.runtimes & RUNTIME_PYTHON ? entries : 0 },

@@ -439,6 +439,9 @@ struct error *file_sink_finish(struct file_sink *sink, uint64_t end_ns)
 	put_notes(sink);
 	put_cpu_time(sink);
 	put_multiplexing(sink);
+	const uint64_t *scripts_unix_ns = sink->context->scripts_unix_ns;
+	if (scripts_unix_ns && *scripts_unix_ns != UINT64_MAX)
+		put_number(sink, FACT_SCRIPTS_UNIX_NS, *scripts_unix_ns);
 	put_number(sink, FACT_END_NS, end_ns);
 	return writer_finish(sink->writer);
 }

@@ -7,13 +7,14 @@
 #include "record/host/fact_list.h"
 #include "record/tasks/event_fields.h"
 
-/* Set the first five members, which are borrowed until the last sink is destroyed. */
+/* Set the first six members, which are borrowed until the last sink is destroyed. */
 struct sink_context {
 	const struct objects *objects;
 	const struct kernel *kernel;
 	const struct settings *settings;
 	const struct event_fields *fields;
 	struct notes *notes;
+	const uint64_t *scripts_unix_ns; /* as in struct runtimes */
 	fact_list facts;
 	VEC(struct record_event) events;
 };

@@ -27,6 +27,7 @@ struct runtime {
 	struct binary_cache *binaries;
 	struct steering *steering;
 	bool embeds_code;
+	uint64_t *scripts_unix_ns; /* for FACT_SCRIPTS_UNIX_NS; it only falls */
 	/* It holds the routines, and is replaced when they have grown too many. */
 	struct object *object;
 	size_t memory_size;  /* of what else the class would then forget */
@@ -73,6 +74,7 @@ struct runtime_class {
 	const char *symbol;	/* that its own binary defines, whatever that is called */
 	const char *bare_cause; /* these two end the notes on the counts above */
 	const char *unknown_cause;
+	const char *bare_remedy; /* or NULL */
 
 	/* Sets the process's state. False, perhaps with a note, if it cannot be supported. */
 	bool (*open)(struct runtime_process *process, const struct runtime_binary *binary);

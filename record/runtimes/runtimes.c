@@ -9,6 +9,10 @@
 #define REST_AFTER_NS (5 * NS_PER_S)
 #define HURRY_NS NS_PER_S
 
+enum {
+	START_SAMPLES = 30 /* that any short run can lack */
+};
+
 static const struct runtime_class *const classes[RUNTIME_COUNT] = {
 	&hotspot_runtime,
 	&python_runtime,
@@ -32,11 +36,13 @@ struct host_process {
 
 void runtimes_init(struct runtimes *runtimes, const struct runtimes_input *input)
 {
-	*runtimes =
-		(struct runtimes){ .input = *input, .choices = input->settings->capture.runtimes };
+	*runtimes = (struct runtimes){ .input = *input,
+				       .choices = input->settings->capture.runtimes,
+				       .scripts_unix_ns = UINT64_MAX };
 	for_each_class(i) runtimes->all[i] =
 		(struct runtime){ classes[i], input->binaries, &runtimes->input.steering,
-				  .embeds_code = input->settings->capture.embed == EMBED_CODE };
+				  .embeds_code = input->settings->capture.embed == EMBED_CODE,
+				  .scripts_unix_ns = &runtimes->scripts_unix_ns };
 }
 
 static void destroy_host(struct host_process *host)
@@ -362,12 +368,14 @@ void runtimes_tidy(struct runtimes *runtimes, uint64_t now_ns)
 
 /* A flight recorder's later dumps correct the note. */
 static void note_count(const struct runtime *runtime, size_t *place, uint64_t count,
-		       const char *lack, const char *cause)
+		       const char *lack, const char *cause, const char *remedy)
 {
 	struct notes *notes = runtime->binaries->notes;
 	if (!count)
 		return;
-	const char *topic = count > runtime->samples / 100 ? NOTE_RUNTIME : NOTE_DETAIL;
+	const uint64_t tolerated =
+		MAX(runtime->samples / 100, MIN(runtime->samples / 10, (uint64_t)START_SAMPLES));
+	const char *topic = count > tolerated ? NOTE_RUNTIME : NOTE_DETAIL;
 	AUTO_FREE char *text =
 		xasprintf("%s of %s samples of %s processes have %s: %s", text_count(count).text,
 			  text_count(runtime->samples).text, runtime->class->title, lack, cause);
@@ -378,7 +386,7 @@ static void note_count(const struct runtime *runtime, size_t *place, uint64_t co
 		free(note->cause);
 		note->cause = TAKE(text);
 	} else {
-		notes_add(notes, topic, NO_ID, "", "%s", text);
+		notes_add(notes, topic, NO_ID, remedy ?: "", "%s", text);
 		*place = notes->notes.len > before ? notes->notes.len : 0;
 	}
 }
@@ -391,8 +399,8 @@ void runtimes_note_counts(struct runtimes *runtimes)
 		if (!runtime->samples)
 			continue;
 		note_count(runtime, &runtimes->note_places[i][0], runtime->bare_samples,
-			   "only native frames", classes[i]->bare_cause);
+			   "only native frames", classes[i]->bare_cause, classes[i]->bare_remedy);
 		note_count(runtime, &runtimes->note_places[i][1], runtime->unknown_samples,
-			   "an [unknown] frame", classes[i]->unknown_cause);
+			   "an [unknown] frame", classes[i]->unknown_cause, NULL);
 	}
 }

@@ -21,7 +21,8 @@ struct runtimes_input {
 /* All zeros knows of no runtime. It must not move. */
 struct runtimes {
 	struct runtimes_input input;
-	uint32_t choices; /* enum runtime_choice */
+	uint32_t choices;
+	uint64_t scripts_unix_ns; /* UINT64_MAX while no script has run */ /* enum runtime_choice */
 	struct runtime all[RUNTIME_COUNT];
 	VEC(struct host_process *) hosts; /* by a process's runtime_tag; NULL in a free slot */
 	struct hashmap classes_by_serial; /* of a binary: a bit for each whose symbol it has */

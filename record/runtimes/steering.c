@@ -48,7 +48,9 @@ static bool has_own_events(const struct steering *steering, uint32_t tid)
 
 void steering_insist(struct steering *steering, struct task *task)
 {
-	if (steering->table->target->cpu_wide || task->twinned_ns)
+	/* For deep stacks, every event has the program from the start. */
+	if (steering->table->target->cpu_wide || task->twinned_ns ||
+	    steering->table->sizing.deep_stack_size)
 		return;
 	task->twinned_ns = machine_now_ns();
 	vec_push(&steering->twin_tids, task->tid);
@@ -62,7 +64,7 @@ void steering_want(struct steering *steering, struct task *task, uint32_t cpu)
 		if (cpu < steering->cpus.len)
 			steering->cpus.data[cpu].interpreter_ns = steering->busy_ns;
 	} else if (cpu == NO_ID && has_own_events(steering, task->tid)) {
-		vec_push(&steering->own_tids, task->tid);
+		vec_push(&steering->own_tasks, task);
 	} else if (cpu == NO_ID && task->process->start_ns) {
 		steering_insist(steering, task);
 	}
@@ -102,14 +104,27 @@ static void update_cpus(struct steering *steering)
 	steering->is_attached = steering->busy_ns > since_ns;
 }
 
+/* What they start from then on inherits the program, and so must get no twins. */
+static void attach_to_own_events(struct steering *steering)
+{
+	AUTO_VEC u32_vec tids = { 0 };
+	vec_for_each(task, &steering->own_tasks)
+		vec_push(&tids, (*task)->tid);
+	attach(steering, BPF_ON_THREADS, &tids);
+	const uint64_t now_ns = machine_now_ns();
+	vec_for_each(task, &steering->own_tasks)
+		(*task)->twinned_ns = (*task)->twinned_ns ?: now_ns;
+	steering->own_tasks.len = 0;
+}
+
 void steering_update(struct steering *steering)
 {
 	if (steering->state != BPF_LOADED)
 		return;
 	if (steering->table->target->cpu_wide)
 		update_cpus(steering);
-	if (steering->own_tids.len)
-		attach(steering, BPF_ON_THREADS, &steering->own_tids);
+	if (steering->own_tasks.len)
+		attach_to_own_events(steering);
 	if (steering->twin_tids.len)
 		attach(steering, BPF_ON_TWINS, &steering->twin_tids);
 }
@@ -161,6 +176,6 @@ void steering_deinit(struct steering *steering)
 {
 	vec_deinit(&steering->cpus);
 	hashmap_deinit(&steering->is_bpf_by_addr);
-	vec_deinit(&steering->own_tids);
+	vec_deinit(&steering->own_tasks);
 	vec_deinit(&steering->twin_tids);
 }

@@ -33,7 +33,7 @@ struct steering {
 	uint64_t busy_ns; /* when an interpreter last was */
 	VEC(struct steered_cpu) cpus;
 	struct hashmap is_bpf_by_addr;
-	u32_vec own_tids; /* waiting for the next update, as are the next */
+	VEC(struct task *) own_tasks; /* waiting for the next update, as are the next */
 	u32_vec twin_tids;
 	bool is_attached;
 	bool has_met_other_bpf; /* where it was attached, and so has cost samples */

@@ -73,7 +73,7 @@ int request_open_memory(uint32_t pid)
 		       : -1;
 }
 
-bool request_add_python(uint32_t pid, uint32_t minor, struct process_family *ret)
+bool request_add_python(uint32_t pid, uint32_t minor, struct added_python *ret)
 {
 	AUTO_MESSAGE struct message reply = { 0 };
 	return client_call(&(struct message){ REQUEST_ADD_PYTHON, pid, .value = minor }, &reply) &&

@@ -18,7 +18,7 @@ size_t request_memory(uint32_t tid, uint64_t runtime_addr, void *out, size_t siz
 /* A descriptor for pread(), or -1. */
 int request_open_memory(uint32_t pid);
 /* Has the BPF program read the frames of the process's family, which runs Python 3.minor. */
-MUST_USE bool request_add_python(uint32_t pid, uint32_t minor, struct process_family *ret);
+MUST_USE bool request_add_python(uint32_t pid, uint32_t minor, struct added_python *ret);
 /* Leaves those threads in the list that do not exist. */
 void request_gone_threads(u32_vec *tids);
 

@@ -131,6 +131,17 @@ static bool matches(const struct search *search, const char *name, bool clones)
 	       !(clones && symtab_cold_parent_length(name));
 }
 
+/* "run (util.py)", as tables show it. */
+static bool matches_with_place(const struct search *search, const struct profile_function *function)
+{
+	AUTO_FREE char *shown =
+		function->place
+			? xasprintf("%s (%s)", profile_text(search->profile, function->name),
+				    profile_text(search->profile, function->place))
+			: NULL;
+	return shown && strcmp(shown, search->name) == 0;
+}
+
 static void offer(struct search *search, struct subject subject, uint64_t weight)
 {
 	if (!filter_keeps_object(&search->selection->filter, search->profile, subject.object)) {
@@ -157,7 +168,7 @@ static void search_sampled(struct search *search, bool clones)
 		const char *raw_name = profile_text(profile, function->raw_name);
 		const char *name = profile_text(profile, function->name);
 		/* A part may demangle to its function's name, and is shown with it anyway. */
-		if (matches(search, raw_name, clones) ||
+		if (matches(search, raw_name, clones) || matches_with_place(search, function) ||
 		    (matches(search, name, clones) && !symtab_cold_parent_length(raw_name))) {
 			/* One listing by line has all versions. */
 			const struct subject subject = subject_of_function(profile, i);

@@ -392,6 +392,9 @@ static struct error *check(const struct parse *parse)
 		return clash(OPT_DIFF, request->view.measures.group ? OPT_GROUP : OPT_STATS);
 	if (request->mode == MODE_PACK && !parse->seen[OPT_OUTPUT])
 		return error_format("--pack needs a file to write: --pack -o OUT");
+	if (request->mode == MODE_PACK && parse->seen[OPT_HIDE_RUNTIME])
+		return error_format(
+			"--pack keeps all frames; give --hide-runtime when you read the copy");
 	if (request->mode == MODE_PACK && request->files.len > 1)
 		return error_format("--pack takes one file at a time");
 	if (request->with_source && request->redactions & REDACT_CODE)

@@ -31,6 +31,14 @@ static void put_function(struct buffer *out, const struct profile *profile, uint
 	if (kind == OBJECT_BPF && text_starts_with(name, "bpf_prog_") && strlen(name) > tagged)
 		name += tagged;
 	buffer_put(out, name, diff_name_length(name));
+	/* Lines shift and trees move, but a module keeps its name and its package. */
+	const char *file = profile_text(profile, it->file), *module = text_basename(file);
+	const char *package =
+		module > file ? memrchr(file, '/', (size_t)(module - file - 1)) : NULL;
+	if (it->file)
+		buffer_printf(out, " %s",
+			      package && strchr(profile_text(profile, it->place), '/') ? package
+										       : module);
 }
 
 /* For each object: whether it is a binary that the other profile has too, by name. */

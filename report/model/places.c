@@ -103,6 +103,14 @@ static bool serves_a_runtime(struct walk *walk)
 	return walk->has_runtime_frames;
 }
 
+/* The JVM's own threads have no other frames to tell what they wait for. */
+static bool is_threads_purpose(const char *name)
+{
+	return text_starts_with_any(name, "java.lang.ref.Finalizer$FinalizerThread.run "
+					  "java.lang.ref.Reference$ReferenceHandler.run "
+					  "jdk.internal.ref.CleanerImpl.run");
+}
+
 static bool step(struct walk *walk)
 {
 	const struct profile *profile = walk->profile;
@@ -117,6 +125,8 @@ static bool step(struct walk *walk)
 	}
 	walk->name = frame_name(profile, walk->frame, --walk->level);
 	walk->layer = layer_of(profile, walk->frame, profile_text(profile, walk->name));
+	if (walk->layer == LAYER_RUNTIME && is_threads_purpose(profile_text(profile, walk->name)))
+		walk->layer = LAYER_OWN;
 	if (walk->layer == LAYER_OWN && serves_a_runtime(walk))
 		walk->layer = LAYER_RUNTIME;
 	return true;

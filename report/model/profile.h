@@ -106,6 +106,7 @@ struct profile_function {
 	/* Where it is defined, if that is what tells it from its namesakes; else 0. */
 	str_id file;
 	uint32_t line;
+	str_id place; /* as little of those two as tells it from them: "util.py", "a/util.py:7" */
 	/*
 	 * The function whose row this one shares, often itself: the first of that name in an object
 	 * of that name. It joins a module's reloads, a JIT's recompilations and several inputs, but

@@ -114,9 +114,9 @@ static void sym_put(struct buffer *out, const struct profile *profile, struct pl
 	buffer_put_text(out, is_kernel ? "[k] " : "[.] ");
 	buffer_put_text(out, sym_text(profile, place));
 	/* Every file of Python's has a <module>. */
-	const str_id file = profile_frame_function(profile, place.frame)->file;
-	if (file)
-		buffer_printf(out, " (%s)", text_basename(profile_text(profile, file)));
+	const str_id where = profile_frame_function(profile, place.frame)->place;
+	if (where)
+		buffer_printf(out, " (%s)", profile_text(profile, where));
 }
 
 /* The innermost line, or NULL. */

@@ -91,6 +91,8 @@ struct error *builder_commit(struct builder *builder)
 	const size_t first_new = input->first_sample + input->sample_count;
 	sample_order_sort(&profile->samples, first_new);
 	builder_name_frames(builder, first_new);
+	if (builder->reshapes_stacks)
+		builder_tell_namesakes_apart(builder);
 	pairing_run(builder, first_new);
 	if (builder->options->derives_waits && !input->sample_count && sched_events_derive(builder))
 		sample_order_sort(&profile->samples, first_new);
@@ -244,7 +246,7 @@ static const char *object_name(const struct object_info *info, struct buffer *te
 static void add_runtime(struct builder *builder, struct image *image)
 {
 	const char *host = profile_fact(builder->profile, builder->input, FACT_HOST);
-	const char *start = profile_fact(builder->profile, builder->input, FACT_START_UNIX_NS);
+	const char *start = profile_fact(builder->profile, builder->input, FACT_SCRIPTS_UNIX_NS);
 	struct utsname here;
 	uint64_t start_unix_ns;
 	if (host && start && !uname(&here) && strcmp(host, here.nodename) == 0 &&

@@ -188,6 +188,8 @@ uint32_t builder_call_with_runtimes(struct builder *builder, uint32_t parent, ui
 void builder_add_runtime_line(struct builder *builder, uint32_t frame);
 /* Sets the function's file and line, if it needs them. */
 void builder_find_definition(struct builder *builder, struct profile_function *function);
+/* Sets the `place` of each function that has a file. */
+void builder_tell_namesakes_apart(struct builder *builder);
 /* Whether threads start in the frame's function. It is all that interning asks of names. */
 bool builder_is_thread_root(struct builder *builder, uint32_t frame);
 /* Names the frames. The samples from that one on are the new ones, in time order. */

@@ -6,6 +6,7 @@
 #include "report/replay/builder.h"
 
 #include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
 
 static const struct object_traits *traits_of(const struct builder *builder, uint32_t object)
 {
@@ -58,6 +59,74 @@ void builder_find_definition(struct builder *builder, struct profile_function *f
 		return;
 	function->file = add_text(builder, chain->file);
 	function->line = chain->line;
+}
+
+/* The length of the path's last components, up to and with the first that `other` lacks. */
+static size_t distinct_tail(const char *path, const char *other)
+{
+	const size_t len = strlen(path), other_len = strlen(other);
+	size_t tail = 0;
+	while (tail < len && tail < other_len &&
+	       path[len - 1 - tail] == other[other_len - 1 - tail])
+		tail++;
+	for (tail += tail < len; tail < len && path[len - 1 - tail] != '/';)
+		tail++;
+	return tail;
+}
+
+/* By name, and then by path from its end, so that the most alike are neighbours. */
+static int compare_definitions(const void *left, const void *right, void *context)
+{
+	const struct profile *profile = context;
+	const struct profile_function *a = &profile->functions.data[*(const uint32_t *)left],
+				      *b = &profile->functions.data[*(const uint32_t *)right];
+	if (a->name != b->name || a->file == b->file)
+		return COMPARE(a->name, b->name) ?: COMPARE(a->line, b->line);
+	const char *one = profile_text(profile, a->file), *other = profile_text(profile, b->file);
+	size_t i = strlen(one), j = strlen(other);
+	for (; i && j && one[i - 1] == other[j - 1]; j--)
+		i--;
+	return i && j ? COMPARE(one[i - 1], other[j - 1]) : COMPARE(i, j);
+}
+
+void builder_tell_namesakes_apart(struct builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct profile_function *functions = profile->functions.data;
+	AUTO_VEC u32_vec rows = { 0 };
+	for (uint32_t i = 0; i < profile->functions.len; i++)
+		if (functions[i].file && functions[i].row == i)
+			vec_push(&rows, i);
+	if (rows.len)
+		qsort_r(rows.data, rows.len, sizeof(*rows.data), compare_definitions, profile);
+	for (size_t first = 0, end; first < rows.len && builder_has_room(builder); first = end) {
+		const struct profile_function *it = &functions[rows.data[first]];
+		for (end = first + 1; end < rows.len &&
+				      functions[rows.data[end]].name == it->name &&
+				      functions[rows.data[end]].file == it->file;)
+			end++;
+		const char *path = profile_text(profile, it->file);
+		size_t tail = strlen(text_basename(path));
+		const size_t neighbours[] = { first - 1, end };
+		for (size_t i = 0; i < ARRAY_SIZE(neighbours); i++) {
+			const struct profile_function *other =
+				neighbours[i] < rows.len ? &functions[rows.data[neighbours[i]]]
+							 : NULL;
+			if (other && other->name == it->name)
+				tail = MAX(tail,
+					   distinct_tail(path, profile_text(profile, other->file)));
+		}
+		for (size_t i = first; i < end; i++) {
+			builder->text.len = 0;
+			buffer_put_text(&builder->text, path + strlen(path) - tail);
+			if (end - first > 1)
+				buffer_printf(&builder->text, ":%u", functions[rows.data[i]].line);
+			functions[rows.data[i]].place =
+				add_text(builder, buffer_text(&builder->text));
+		}
+	}
+	vec_for_each(function, &profile->functions)
+		function->place = functions[function->row].place;
 }
 
 static uint32_t inlined_function(struct builder *builder, uint32_t object, str_id name)

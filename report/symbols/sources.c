@@ -134,11 +134,14 @@ static void warn_if_edited(struct image *image, const char *path)
 			path);
 }
 
+/* The target chose the path, so a link must not lead to another kind of file. */
 static bool is_unchanged_script(const struct image *image, const char *path)
 {
 	struct stat status;
-	return image->recorded_here_unix_ns && path[0] == '/' && text_ends_with(path, ".py") &&
-	       !stat(path, &status) && clock_to_ns(status.st_mtim) <= image->recorded_here_unix_ns;
+	AUTO_FREE char *real =
+		image->recorded_here_unix_ns && *path == '/' ? realpath(path, NULL) : NULL;
+	return real && text_ends_with(path, ".py") && text_ends_with(real, ".py") &&
+	       !stat(real, &status) && clock_to_ns(status.st_mtim) <= image->recorded_here_unix_ns;
 }
 
 static struct source_file load(struct catalog *catalog, struct image *image, const char *file)

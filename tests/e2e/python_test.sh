@@ -123,6 +123,70 @@ test_an_edited_script_is_not_shown_as_what_ran() {
   assert_has listing 'give --source-dir'
 }
 
+# old_script PATH TEXT
+old_script() {
+  mkdir -p "$(dirname "$1")"
+  printf '%b\n' "$2" >"$1"
+  touch -d '1 minute ago' "$1"
+}
+
+LOOP='  for i in range(8000000): pass'
+
+test_a_containers_script_is_not_shown_from_the_host() {
+  need_namespaces
+  old_script inner/main.py "def f():\n$LOOP\nf()"
+  old_script app/main.py 'HOST\nHOST\nHOST'
+  krec -q -g -o run.krec unshare -m sh -c "mount --bind inner app; exec $PYTHON -S $PWD/app/main.py"
+  krep --annotate f run.krec >listing
+  assert_lacks listing HOST
+  assert_has listing 'give --source-dir'
+}
+
+test_a_script_that_changed_under_a_running_service_is_not_shown() {
+  old_script main.py 'def f():\n  open("started", "w")\n  while True: pass\nf()'
+  "$PYTHON" -S "$PWD/main.py" &
+  wait_until test -e started
+  sleep 1.1
+  printf 'NEW\nNEW\nNEW\n' >main.py
+  krec -q -g -o run.krec -p $! sleep 0.3
+  krep --annotate f run.krec >listing
+  assert_lacks listing NEW
+}
+
+test_a_link_does_not_lead_packing_to_another_kind_of_file() {
+  old_script secret.txt 'SECRET\nSECRET\nSECRET'
+  ln -s secret.txt link.py
+  krec -q -g -o run.krec "$PYTHON" -S -c "exec(compile('def f():\n$LOOP\nf()', '$PWD/link.py', 'exec'))"
+  krep -q --pack --with-source -o packed.krec run.krec >/dev/null
+  zstd -dc packed.krec >bytes
+  assert_has bytes link.py
+  assert_lacks bytes SECRET
+}
+
+test_namesakes_are_told_apart_in_tables_diffs_and_annotation() {
+  old_script one/util.py "def run():\n$LOOP # first"
+  old_script two/util.py "def run():\n$LOOP # second"
+  old_script main.py 'import one.util, two.util\none.util.run()\ntwo.util.run()'
+  krec -q -g -o run.krec "$PYTHON" -S "$PWD/main.py"
+  krep --hide-runtime -g none run.krec >table
+  krep --hide-runtime --diff run.krec run.krec >changes
+  for file in table changes; do
+    assert_has $file ' run \(one/util.py\)$'
+    assert_has $file ' run \(two/util.py\)$'
+  done
+  krep --annotate 'run (two/util.py)' run.krec >listing
+  assert_has listing second
+  assert_lacks listing first
+}
+
+test_a_child_of_an_interpreter_keeps_the_names_of_short_lived_code() {
+  old_script child.py 'for n in range(100): exec(f"def g{n}():\\n  for i in range(300000): pass\\ng{n}()", {})'
+  krec -q -g -o run.krec "$PYTHON" -S -c "import subprocess; subprocess.run(['$PYTHON', '-S', 'child.py'])"
+  fold run.krec
+  assert_stacks ';g[0-9]+_.j.' 100
+  assert_true "$(folded_share folded 'unknown._.j.') < 1" "unknown frames"
+}
+
 test_hiding_the_runtime_leaves_its_cost_with_the_function() {
   fold "$SHARED/counts.krec"
   local total

@@ -49,6 +49,21 @@ bool jvm_has_just_unloaded(const struct jvm *jvm)
 }
 
 /* False unless it is there, and looks like a name. */
+/* The JVM writes a character beyond 16 bits as two halves of three bytes each. */
+static void join_surrogates(char *text)
+{
+	for (uint8_t *at = (uint8_t *)text; (at = (uint8_t *)strchr((char *)at, 0xed)); at++) {
+		if (strnlen((char *)at, 6) < 6 || at[1] >> 4 != 0xa || at[3] != 0xed ||
+		    at[4] >> 4 != 0xb)
+			continue;
+		const unsigned plane = (at[1] & 15U) + 1, high = at[2] & 63U, low = at[4] & 15U;
+		at[0] = (uint8_t)(0xf0 | plane >> 2);
+		at[1] = (uint8_t)(0x80 | (plane & 3) << 4 | high >> 2);
+		at[2] = (uint8_t)(0x80 | (high & 3) << 4 | low);
+		memmove(at + 3, at + 5, strlen((char *)at + 5) + 1);
+	}
+}
+
 static bool read_symbol(const struct hotspot_layout *layout, uint64_t addr, char out[JVM_MAX_TEXT])
 {
 	const size_t length = addr ? hotspot_short(layout, addr, HS_SYMBOL_LENGTH) : 0;
@@ -56,7 +71,9 @@ static bool read_symbol(const struct hotspot_layout *layout, uint64_t addr, char
 	const bool is_read = process_memory_read(layout->memory,
 						 addr + layout->items[HS_SYMBOL_BODY], out, size);
 	out[is_read ? size : 0] = 0;
-	return size && strlen(out) == size;
+	const bool is_whole = size && strlen(out) == size;
+	join_surrogates(out);
+	return is_whole;
 }
 
 static bool read_constant(const struct hotspot_layout *layout, uint64_t pool, uint16_t index,

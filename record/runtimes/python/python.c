@@ -34,6 +34,7 @@ struct interpreter {
 	struct object *binary;
 	struct process_family family;
 	uint64_t announced_ns; /* to the BPF program; or 0 */
+	uint64_t scripts_unix_ns;
 	uint64_t retry_ns;
 	uint64_t sampled_ns;
 	const struct extra *frames; /* of the sample in hand, or NULL */
@@ -93,14 +94,14 @@ static void close_process(struct runtime_process *process)
 struct announcement {
 	uint32_t pid;
 	uint32_t minor;
-	struct process_family family;
+	struct added_python added;
 };
 
 static void run_announcement(void *context)
 {
 	struct announcement *job = context;
-	if (!request_add_python(job->pid, job->minor, &job->family))
-		job->family = (struct process_family){ 0 };
+	if (!request_add_python(job->pid, job->minor, &job->added))
+		job->added = (struct added_python){ .scripts_unix_ns = UINT64_MAX };
 }
 
 /* Returns whether that was news to the program. During exec, a process's family is not settled. */
@@ -115,8 +116,10 @@ static bool announce(struct runtime_process *process)
 	interpreter->announced_ns = machine_now_ns();
 	if (!has_run)
 		return true;
-	const bool is_news = memcmp(&job->family, &interpreter->family, sizeof(job->family)) != 0;
-	interpreter->family = job->family;
+	const bool is_news =
+		memcmp(&job->added.family, &interpreter->family, sizeof(interpreter->family)) != 0;
+	interpreter->family = job->added.family;
+	interpreter->scripts_unix_ns = job->added.scripts_unix_ns;
 	free(job);
 	return is_news;
 }
@@ -227,6 +230,23 @@ static void name_entries(struct runtime_process *process, uint64_t family, enum 
 		end_run(python, 0);
 }
 
+/* With -X perf, each function is called through generated code that only repeats its name. */
+static void drop_trampolines(const struct runtime *runtime, raw_frame_vec *frames)
+{
+	size_t kept = 0;
+	uint32_t callee = NO_ID;
+	vec_for_each(frame, frames) {
+		const struct object *object =
+			callee == runtime->object->serial && frame->object != callee
+				? objects_find(runtime->binaries->objects, frame->object)
+				: NULL;
+		callee = frame->object;
+		if (!object || object->info.kind != OBJECT_JIT)
+			frames->data[kept++] = *frame;
+	}
+	frames->len = kept;
+}
+
 static void put_frames(struct runtime_process *process, const struct runtime_sample *sample,
 		       struct extra_header header, const void *entries)
 {
@@ -252,6 +272,7 @@ static void put_frames(struct runtime_process *process, const struct runtime_sam
 					      python->runs.len, header.detail,
 					      .gap = { .object = SERIAL_UNKNOWN_USER } },
 			     &python->woven);
+	drop_trampolines(process->runtime, &python->woven);
 	const size_t count = MIN(python->woven.len, STACK_MAX_DEPTH - resolved->kernel_frame_count);
 	memcpy(native, python->woven.data, count * sizeof(*native));
 	resolved->frame_count = resolved->kernel_frame_count + count;
@@ -299,6 +320,9 @@ static void rewrite(struct runtime_process *process, const struct runtime_sample
 			  text_basename(interpreter->binary->info.path), known->obstacle);
 		return;
 	}
+	if (interpreter->announced_ns)
+		*runtime->scripts_unix_ns =
+			MIN(*runtime->scripts_unix_ns, interpreter->scripts_unix_ns);
 	if (interpreter->frames)
 		put_frames(process, sample, interpreter->frames->header,
 			   interpreter->frames->bytes);
@@ -321,7 +345,8 @@ const struct runtime_class python_runtime = {
 	.kind = OBJECT_PYTHON,
 	.choice = RUNTIME_PYTHON,
 	.symbol = PYTHON_EVALUATOR,
-	.bare_cause = "they were taken before the interpreter was found busy, or under overload",
+	.bare_cause = "they were taken before krec had noticed the interpreter, or under overload",
+	.bare_remedy = "record for longer, or attach with -p once it has started",
 	.unknown_cause = "its code was freed before it was read, or its page was not present",
 	.open = open_process,
 	.close = close_process,
