@@ -29,6 +29,7 @@ static const struct chunk_kind kinds[CHUNK_TYPE_COUNT] = {
 	[CHUNK_END] = { "end", false, 0 },
 	[CHUNK_LIVES] = { "lives", true, 32 },
 	[CHUNK_COMMAND_LINES] = { "command_lines", true, 64 },
+	[CHUNK_TYPES] = { "types", true, 128 },
 };
 
 const struct chunk_kind *chunk_kind_of(enum chunk_type type)

@@ -30,6 +30,7 @@ enum chunk_type {
 	CHUNK_END = 19, /* but this one is always the last */
 	CHUNK_LIVES = 20,
 	CHUNK_COMMAND_LINES = 21,
+	CHUNK_TYPES = 22,
 	CHUNK_TYPE_COUNT,
 };
 
@@ -69,6 +70,7 @@ enum {
 	LIMIT_POKE_SIZE = 65535,
 	LIMIT_STACK_BYTES = 65536,
 	LIMIT_FP_CHAIN = 1024,
+	LIMIT_MEMBERS = 65535,
 };
 
 /* What reading costs beyond each chunk's own weight. The writer adds up the same. */
@@ -85,6 +87,7 @@ enum {
 	WEIGHT_FORMAT_BYTE = 16,
 	WEIGHT_FIELD_WORD = 8,
 	WEIGHT_BRANCH = 48,
+	WEIGHT_MEMBER = 48,
 	ALLOWANCE_PER_BYTE = 256,
 };
 
@@ -160,6 +163,17 @@ enum code_column {
 	CODE_COLUMN_DATA,
 	CODE_COLUMN_JUMP_LOW,
 	CODE_COLUMN_JUMP_HIGH,
+};
+
+enum type_column {
+	TYPE_COLUMN_NAMES = COLUMN_BYTES,
+	TYPE_COLUMN_PLACES,
+	TYPE_COLUMN_REFS,
+};
+
+/* What a record of a types chunk starts with: this, or one more than an enum type_kind. */
+enum {
+	TYPE_RECORD_SYMBOL = 0
 };
 
 enum symbol_column {

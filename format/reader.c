@@ -30,6 +30,7 @@ static record_decoder *const decoders[CHUNK_TYPE_COUNT] = {
 	[CHUNK_RAW_SAMPLES] = reader_decode_raw_sample,
 	[CHUNK_LIVES] = reader_decode_life,
 	[CHUNK_COMMAND_LINES] = reader_decode_command_line,
+	[CHUNK_TYPES] = reader_decode_type,
 };
 
 struct error *reader_open(const struct byte_store *store, struct reader **ret)
@@ -204,7 +205,7 @@ static bool is_unwanted(const struct reader *reader, uint16_t type)
 	if (reader->summary.totals[CHUNK_RAW_SAMPLES].records)
 		return false;
 	return (type == CHUNK_MAPS && !reader->visitor->maps) ||
-	       (type == CHUNK_CODE && reader->visitor->skips_code);
+	       ((type == CHUNK_CODE || type == CHUNK_TYPES) && reader->visitor->skips_code);
 }
 
 static void read_chunk(struct reader *reader, const struct chunk_place *place)

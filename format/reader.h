@@ -47,7 +47,10 @@ struct reader_visitor {
 	bool (*raw_sample)(void *context, const struct record_raw_sample *raw);
 	void (*life)(void *context, const struct record_life *life);
 	void (*command_line)(void *context, uint32_t process, const char *text);
-	/* Code chunks, most of a file, then only have their checksums checked; unless it is raw. */
+	void (*type)(void *context, const struct kernel_type *type);
+	void (*symbol_type)(void *context, uint32_t object, const char *name, type_ref type);
+	/* Code and its types, most of a file, then only have their checksums checked; unless it is
+	 * raw. */
 	bool skips_code;
 };
 

@@ -395,3 +395,50 @@ uint32_t reader_decode_source(struct reader *reader)
 	VISIT(reader, source, file, line, text);
 	return 1;
 }
+
+static type_ref get_type_ref(struct reader *reader)
+{
+	const uint64_t ref = cursor_varint(&reader->columns[TYPE_COLUMN_REFS]);
+	reader->malformed |= ref > UINT32_MAX;
+	return (type_ref)ref;
+}
+
+static void decode_symbol_type(struct reader *reader)
+{
+	const uint32_t object = get_reference(reader, CHUNK_OBJECTS);
+	const char *name = get_text_in(reader, TYPE_COLUMN_NAMES);
+	const type_ref type = get_type_ref(reader);
+	if (object != NO_ID)
+		VISIT(reader, symbol_type, object, name, type);
+}
+
+uint32_t reader_decode_type(struct reader *reader)
+{
+	const uint64_t tag = get_number(reader);
+	if (tag == TYPE_RECORD_SYMBOL) {
+		decode_symbol_type(reader);
+		return 1;
+	}
+	struct kernel_type type = { .number = (uint32_t)get_following(reader) };
+	type.kind = (enum type_kind)MIN(tag - 1, (uint64_t)TYPE_KIND_COUNT);
+	type.size = get_u32(reader);
+	size_t left = get_count(reader, LIMIT_MEMBERS, "members in a type");
+	type.name = get_text_in(reader, TYPE_COLUMN_NAMES);
+	type.target = get_type_ref(reader);
+	reader_charge(reader, WEIGHT_MEMBER * left);
+	AUTO_VEC VEC(struct type_member) members = { 0 };
+	for (uint32_t end = 0; left && reader_ok(reader); left--) {
+		struct type_member member = { .name = get_text_in(reader, TYPE_COLUMN_NAMES) };
+		member.bit_offset =
+			end + (uint32_t)cursor_delta(&reader->columns[TYPE_COLUMN_PLACES]);
+		member.bit_size = (uint32_t)cursor_varint(&reader->columns[TYPE_COLUMN_PLACES]);
+		member.type = get_type_ref(reader);
+		end = type.kind == TYPE_STRUCT ? member.bit_offset + member.bit_size : 0;
+		vec_push(&members, member);
+	}
+	type.members = members.data;
+	type.member_count = members.len;
+	if (type.kind < TYPE_KIND_COUNT)
+		VISIT(reader, type, &type);
+	return 1;
+}

@@ -131,4 +131,4 @@ record_decoder reader_decode_fact, reader_decode_event, reader_decode_object, re
 	reader_decode_maps, reader_decode_symbols, reader_decode_jit_symbol, reader_decode_code,
 	reader_decode_cfi, reader_decode_poke, reader_decode_lines, reader_decode_source,
 	reader_decode_stacks, reader_decode_sample, reader_decode_raw_sample, reader_decode_life,
-	reader_decode_command_line;
+	reader_decode_command_line, reader_decode_type;

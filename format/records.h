@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libcommon/base/fields.h"
+#include "libcommon/base/kernel_types.h"
 #include "libcommon/base/kinds.h"
 
 enum {

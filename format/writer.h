@@ -50,6 +50,10 @@ void writer_put_cfi(struct writer *writer, uint32_t object, enum cfi_kind kind, 
 		    const void *bytes, size_t size);
 void writer_put_poke(struct writer *writer, uint32_t object, const struct text_poke *poke);
 void writer_put_lines(struct writer *writer, uint32_t object, const struct record_lines *lines);
+void writer_put_type(struct writer *writer, const struct kernel_type *type);
+/* The type of the object's one function or variable of that name. */
+void writer_put_symbol_type(struct writer *writer, uint32_t object, const char *name,
+			    type_ref type);
 /* One line of a source file, without its newline. */
 void writer_put_source(struct writer *writer, const char *file, uint32_t line, const char *text);
 

@@ -287,6 +287,39 @@ void writer_put_source(struct writer *writer, const char *file, uint32_t line, c
 	writer_end_records(writer, CHUNK_SOURCE, 1);
 }
 
+void writer_put_type(struct writer *writer, const struct kernel_type *type)
+{
+	struct buffer *columns = writer->streams[CHUNK_TYPES].columns;
+	const size_t count = MIN(type->member_count, (size_t)LIMIT_MEMBERS);
+	buffer_put_varint(&columns[COLUMN_ROWS], type->kind + UINT64_C(1));
+	put_following(writer, CHUNK_TYPES, type->number);
+	buffer_put_varint(&columns[COLUMN_ROWS], type->size);
+	buffer_put_varint(&columns[COLUMN_ROWS], count);
+	put_text(&columns[TYPE_COLUMN_NAMES], type->name);
+	buffer_put_varint(&columns[TYPE_COLUMN_REFS], type->target);
+	uint32_t end = 0;
+	for (const struct type_member *member = type->members; member < type->members + count;
+	     member++) {
+		writer_put_text(&columns[TYPE_COLUMN_NAMES], member->name, LIMIT_FIELD_NAME);
+		buffer_put_delta(&columns[TYPE_COLUMN_PLACES], (uint64_t)member->bit_offset - end);
+		buffer_put_varint(&columns[TYPE_COLUMN_PLACES], member->bit_size);
+		buffer_put_varint(&columns[TYPE_COLUMN_REFS], member->type);
+		end = type->kind == TYPE_STRUCT ? member->bit_offset + member->bit_size : 0;
+	}
+	writer_charge(writer, CHUNK_TYPES, WEIGHT_MEMBER * count);
+	writer_end_records(writer, CHUNK_TYPES, 1);
+}
+
+void writer_put_symbol_type(struct writer *writer, uint32_t object, const char *name, type_ref type)
+{
+	struct buffer *columns = writer->streams[CHUNK_TYPES].columns;
+	buffer_put_varint(&columns[COLUMN_ROWS], TYPE_RECORD_SYMBOL);
+	buffer_put_varint(&columns[COLUMN_ROWS], object);
+	put_text(&columns[TYPE_COLUMN_NAMES], name);
+	buffer_put_varint(&columns[TYPE_COLUMN_REFS], type);
+	writer_end_records(writer, CHUNK_TYPES, 1);
+}
+
 uint32_t writer_put_process(struct writer *writer, const struct record_process *process)
 {
 	buffer_put_varint(rows_of(writer, CHUNK_PROCESSES), process->pid);

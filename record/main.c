@@ -84,6 +84,8 @@ int main(int argc, char **argv)
 	occupy_standard_descriptors();
 	struct settings settings;
 	struct error *error = settings_parse(&settings, argc, argv);
+	if (!error && settings.action == ACTION_RECORD && settings.target.user)
+		error = target_add_user(&settings.target);
 	int status = 0;
 	if (error)
 		status = fail(error);

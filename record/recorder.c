@@ -285,7 +285,8 @@ static void process_sample(struct recorder *recorder, const struct queue_entry *
 					 ? event_fields_count(&recorder->fields, stream, &sample)
 					 : period;
 	const bool is_targets = is_wanted(recorder, &sample.origin);
-	if (!is_targets || sample.origin.time_ns > recorder->end_ns) {
+	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
+	    sample.origin.time_ns < recorder->first_ns) {
 		tally_sample(recorder, stream, counted, is_targets);
 		return;
 	}

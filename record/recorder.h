@@ -39,7 +39,8 @@ struct recorder {
 	struct losses reported;	 /* by records in the rings */
 	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */
 	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
-	uint64_t end_ns;	 /* later samples are not wanted */
+	uint64_t first_ns;	 /* earlier samples are not wanted, */
+	uint64_t end_ns;	 /* nor later ones */
 	bool misses_remaps;	 /* and has said so */
 };
 

@@ -76,10 +76,12 @@ static void open_kcore(struct session *session)
 	if (!session->features.kernel_samples || session->settings->capture.kcore == KCORE_NONE)
 		return;
 	struct error *error = kcore_open("/proc/kcore", &session->kcore);
-	if (error)
-		notes_add(&session->notes, NOTE_KERNEL_TEXT, NO_ID,
-			  "to annotate the kernel, give krep --vmlinux",
-			  "no kernel code is stored: %s", error->message);
+	if (!error)
+		return;
+	notes_add(&session->notes, NOTE_KERNEL_TEXT, NO_ID,
+		  "to annotate the kernel, give krep --vmlinux", "no kernel code is stored: %s",
+		  error->message);
+	notes_mark_usual(&session->notes);
 	error_destroy(error);
 }
 

@@ -1,5 +1,6 @@
 #include "record/settings.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/base/nearest.h"
 #include "libcommon/base/options.h"
 #include "libcommon/base/parse.h"
@@ -13,10 +14,13 @@ enum option_id {
 	OPT_PID,
 	OPT_TID,
 	OPT_TREE,
+	OPT_UID,
 	OPT_CPU,
 	OPT_CGROUP,
 	OPT_EVENT,
 	OPT_FILTER,
+	OPT_ALL_KERNEL,
+	OPT_ALL_USER,
 	OPT_FREQ,
 	OPT_COUNT,
 	OPT_MMAP_PAGES,
@@ -29,6 +33,7 @@ enum option_id {
 	OPT_BRANCH_ANY,
 	OPT_BRANCH_FILTER,
 	OPT_OUTPUT,
+	OPT_DELAY,
 	OPT_DURATION,
 	OPT_MAX_SIZE,
 	OPT_LAST,
@@ -40,6 +45,8 @@ enum option_id {
 	OPT_VERBOSE,
 	OPT_HELP,
 	OPT_VERSION,
+	OPT_SWITCH_OUTPUT,
+	OPT_IGNORED,
 };
 
 static const struct option_spec specs[] = {
@@ -50,6 +57,7 @@ static const struct option_spec specs[] = {
 	{ OPT_TREE, 0, "tree", NULL,
 	  "with -p or COMMAND, all descendants: also those that run already, are short-lived or "
 	  "are setuid" },
+	{ OPT_UID, 'u', "uid", "USER", "the running processes of that user, and what they start" },
 	{ OPT_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0-3,8" },
 	{ OPT_CGROUP, 'G', "cgroup", "CGROUP", "a cgroup and those below it" },
 	{ .help = "How to sample:" },
@@ -58,6 +66,8 @@ static const struct option_spec specs[] = {
 	  "the like, and groups such as {cycles,instructions}:S" },
 	{ OPT_FILTER, 0, "filter", "EXPR",
 	  "sample the tracepoints of the preceding -e only where this holds, such as 'fd == 1'" },
+	{ OPT_ALL_KERNEL, 0, "all-kernel", NULL, "sample only in the kernel: :k on every event" },
+	{ OPT_ALL_USER, 0, "all-user", NULL, "sample only in user space: :u on every event" },
 	{ OPT_FREQ, 'F', "freq", "HZ",
 	  "samples a second on each CPU, or max (default: 999, less on large machines)" },
 	{ OPT_COUNT, 'c', "count", "PERIOD", "one sample for this many events" },
@@ -81,12 +91,14 @@ static const struct option_spec specs[] = {
 	{ OPT_OUTPUT, 'o', "output", "FILE",
 	  "default profile.krec; - is standard output; an existing file is kept as FILE.old" },
 	{ OPT_ARGV, 0, "argv", NULL, "store the command line of every sampled process" },
+	{ OPT_DELAY, 'D', "delay", "MS", "leave out so many milliseconds at the start" },
 	{ OPT_DURATION, 0, "duration", "SECONDS", "stop after this long" },
 	{ OPT_MAX_SIZE, 0, "max-size", "SIZE",
 	  "stop before the file passes this size, such as 10M" },
 	{ OPT_LAST, 0, "last", "SECONDS",
 	  "keep only the last SECONDS, in memory, and write them on SIGUSR2 and at exit" },
-	{ OPT_KCORE, 0, "kcore", "MODE", "kernel code to store: sampled (default), full or none" },
+	{ OPT_KCORE, 0, "kcore", "[MODE]",
+	  "kernel code to store: sampled (default), none, or full, as without a MODE" },
 	{ OPT_EMBED, 0, "embed", "MODE",
 	  "what to store of user binaries: code[,BUDGET] (default, 32M), symbols or none" },
 	{ .help = "Other:" },
@@ -96,10 +108,19 @@ static const struct option_spec specs[] = {
 	{ OPT_VERBOSE, 'v', "verbose", NULL, "also print how the events and rings were set up" },
 	{ OPT_HELP, 'h', "help", NULL, "print this help" },
 	{ OPT_VERSION, 'V', "version", NULL, "print the program and format versions" },
-	/* Abbreviations that later options would make ambiguous. */
-	{ OPT_DURATION, 0, "d", "SECONDS", NULL },
-	{ OPT_FREQ, 0, "f", "HZ", NULL },
+	/* perf's, most of them for what krec always does. */
+	{ OPT_SWITCH_OUTPUT, 0, "switch-output", "[WHEN]", NULL },
+	{ OPT_IGNORED, 'z', "compression-level", "[N]", NULL },
+	{ OPT_IGNORED, 'N', "no-buildid-cache", NULL, NULL },
+	{ OPT_IGNORED, 'T', "timestamp", NULL, NULL },
+	{ OPT_IGNORED, 's', "stat", NULL, NULL },
+	{ OPT_IGNORED, 'P', "period", NULL, NULL },
+	{ OPT_IGNORED, 0, "sample-cpu", NULL, NULL },
 };
+
+static const char elders[] =
+	" all-cpus pid tid cpu cgroup event freq count mmap-pages call-graph off-cpu output "
+	"duration max-size last kcore embed list quiet verbose help version ";
 
 static const char *const call_graph_names[] = { "none", "live", "dwarf", "fp", "lbr", NULL };
 static const char *const kcore_names[] = { "sampled", "full", "none", NULL };
@@ -123,7 +144,7 @@ const char *settings_embed_name(enum embed_mode mode)
 const char *settings_target_name(const struct target_settings *target)
 {
 	if (settings_attaches(target))
-		return target->pids.len ? "process" : "thread";
+		return target->pids.len || target->user ? "process" : "thread";
 	if (target->cgroup)
 		return "cgroup";
 	if (target->cpus.len && !target->tree)
@@ -306,6 +327,17 @@ static struct error *parse_positive(bool (*parse)(const char *, uint64_t *), con
 	return parse(value, ret) && *ret && *ret <= INT64_MAX ? NULL : expected(value, what);
 }
 
+static struct error *parse_delay(const char *value, uint64_t *ret_ns)
+{
+	uint64_t ms;
+	if (!parse_u64(value, &ms) || ms > UINT32_MAX)
+		return expected(
+			value,
+			"a number of milliseconds; to keep the time before a signal, use --last");
+	*ret_ns = ms * NS_PER_MS;
+	return NULL;
+}
+
 static struct error *apply_with_value(struct settings *settings, int id, const char *value)
 {
 	enum {
@@ -352,6 +384,11 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 	case OPT_LAST:
 		return parse_positive(parse_duration, value, "a time such as 10, 0.5 or 5m",
 				      id == OPT_LAST ? &settings->last_ns : &settings->duration_ns);
+	case OPT_UID:
+		settings->target.user = value;
+		return NULL;
+	case OPT_DELAY:
+		return parse_delay(value, &settings->delay_ns);
 	case OPT_MAX_SIZE:
 		return parse_positive(parse_size, value, "a size such as 10M",
 				      &settings->capture.max_size);
@@ -365,8 +402,15 @@ static struct error *apply_with_value(struct settings *settings, int id, const c
 static struct error *apply(void *context, int id, const char *value)
 {
 	struct settings *settings = context;
-	if (value)
-		return apply_with_value(settings, id, value);
+	if (id == OPT_SWITCH_OUTPUT)
+		return error_format("use --last SECONDS, which writes a new file at each SIGUSR2; "
+				    "or run krec --duration SECONDS in a loop");
+	if (id == OPT_IGNORED)
+		return NULL;
+	if (value || id == OPT_KCORE)
+		return apply_with_value(settings, id, value ?: "full");
+	settings->sampling.only_kernel |= id == OPT_ALL_KERNEL;
+	settings->sampling.only_user |= id == OPT_ALL_USER;
 	settings->target.all_cpus |= id == OPT_ALL_CPUS;
 	settings->target.tree |= id == OPT_TREE;
 	settings->sampling.off_cpu |= id == OPT_OFF_CPU;
@@ -384,6 +428,11 @@ static struct error *apply(void *context, int id, const char *value)
 	if (id == OPT_HELP || id == OPT_VERSION)
 		settings->action = id == OPT_HELP ? ACTION_HELP : ACTION_VERSION;
 	return NULL;
+}
+
+static bool takes_next_word(int id, const char *word)
+{
+	return id == OPT_KCORE && find_name(kcore_names, word) != NO_ID;
 }
 
 int settings_output_descriptor(const char *path)
@@ -413,7 +462,10 @@ static struct error *check_combination(const struct settings *settings)
 		return error_format("nothing to record; give a COMMAND, or -a, -p, -t, -C or -G "
 				    "(see --help)");
 	if (settings_attaches(target) && (target->all_cpus || target->cgroup))
-		return error_format("-p and -t cannot go with -a or -G; choose one");
+		return error_format("%s cannot go with -a or -G; choose one",
+				    target->user ? "-u" : "-p and -t");
+	if (settings->sampling.only_kernel && settings->sampling.only_user)
+		return error_format("--all-kernel cannot go with --all-user; choose one");
 	if (settings->sampling.frequency_hz && settings->sampling.period)
 		return error_format("-F and -c both set the rate; choose one");
 	if (settings->sampling.branch_filter && settings->sampling.call_graph == CALL_GRAPH_LBR)
@@ -434,7 +486,9 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
 				       .argv = argv };
 	const struct option_parser parser = { .specs = specs,
 					      .count = ARRAY_SIZE(specs),
+					      .elders = elders,
 					      .stop_at_operand = true,
+					      .takes_next_word = takes_next_word,
 					      .apply = apply,
 					      .context = settings };
 	int next;
@@ -444,6 +498,8 @@ struct error *settings_parse(struct settings *settings, int argc, char **argv)
 	/* A runtime's frames are nothing but their names. */
 	if (settings->capture.embed == EMBED_NONE)
 		settings->capture.runtimes = 0;
+	/* As in perf. */
+	settings->target.all_cpus &= !settings->target.user;
 	settings->command = next < argc ? argv + next : NULL;
 	return settings->action == ACTION_RECORD ? check_combination(settings) : NULL;
 }

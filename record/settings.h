@@ -48,7 +48,8 @@ struct target_settings {
 	u32_vec tids;
 	u32_vec cpus;
 	const char *cgroup;
-	bool tree; /* all descendants of the processes, or of COMMAND */
+	const char *user; /* a name or a number; target_add_user() puts its processes in `pids` */
+	bool tree;	  /* all descendants of the processes, or of COMMAND */
 };
 
 /* A --filter, and the index of the -e before it. */
@@ -66,6 +67,8 @@ struct sampling_settings {
 	uint64_t ring_size;
 	enum call_graph call_graph;
 	uint32_t stack_size;
+	bool only_kernel;
+	bool only_user;
 	bool off_cpu;
 	bool data_addresses;
 	bool weights;
@@ -88,6 +91,7 @@ struct settings {
 	struct sampling_settings sampling;
 	struct capture_settings capture;
 	const char *output;
+	uint64_t delay_ns;
 	uint64_t duration_ns;
 	uint64_t last_ns;
 	bool quiet;
@@ -114,7 +118,7 @@ bool settings_output_is_stdout(const char *path);
 
 static inline bool settings_attaches(const struct target_settings *target)
 {
-	return target->pids.len || target->tids.len;
+	return target->pids.len || target->tids.len || target->user;
 }
 
 static inline bool settings_samples_command(const struct target_settings *target)

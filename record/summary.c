@@ -31,13 +31,29 @@ void summary_print_setup(const struct worker *worker)
 		sizing_whole_stack(&table->sizing));
 }
 
+/* Several share one line, so that what is special about this run stands out. */
+static bool print_usual_notes(const struct notes *notes, size_t first)
+{
+	AUTO_BUFFER struct buffer line = { 0 };
+	size_t count = 0;
+	for (const struct note *note = notes->notes.data + first;
+	     note < notes->notes.data + notes->notes.len; note++)
+		if (note->is_usual)
+			buffer_printf(&line, "%s%.*s", count++ ? "; " : "",
+				      (int)strcspn(note->cause, ":"), note->cause);
+	if (count > 1)
+		text_diagnose("%s (as always here; see krep --info)", buffer_text(&line));
+	return count > 1;
+}
+
 void summary_print_notes(const struct notes *notes, size_t *said)
 {
 	size_t hidden = 0;
+	const bool has_said_usual = *said < notes->notes.len && print_usual_notes(notes, *said);
 	for (const size_t first = *said; *said < notes->notes.len; ++*said) {
 		const struct note *note = &notes->notes.data[*said];
 		size_t same_topic = 0;
-		if (strcmp(note->topic, NOTE_DETAIL) == 0)
+		if (strcmp(note->topic, NOTE_DETAIL) == 0 || (note->is_usual && has_said_usual))
 			continue;
 		for (size_t i = first; i < *said; i++)
 			same_topic += strcmp(notes->notes.data[i].topic, note->topic) == 0;
@@ -90,6 +106,9 @@ static void print_trouble(const struct worker *worker, const struct sink_totals 
 		 !worker->input.settings->target.tree)
 		text_diagnose(
 			"nothing was sampled; if the target's children do its work, add --tree");
+	else if (!totals->samples && worker->is_delayed)
+		text_diagnose(
+			"nothing was sampled, since the recording ended within -D; shorten that");
 	else if (!totals->samples && !worker->recorder.account.has_setid)
 		text_diagnose(
 			"nothing was sampled; record for longer%s%s%s",

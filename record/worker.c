@@ -110,12 +110,14 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 	uint64_t start_ns = 0;
 	error = destination_init(&worker->destination, &worker->sink_context)
 			?: request_start(&start_ns);
-	error = error ?: destination_start(&worker->destination, start_ns);
+	error = error ?: destination_start(&worker->destination, start_ns + settings->delay_ns);
 	if (error)
 		return error;
 	worker->flushed_ns = start_ns;
+	worker->recorder.first_ns = settings->delay_ns ? start_ns + settings->delay_ns : 0;
+	worker->is_delayed = settings->delay_ns;
 	if (settings->duration_ns)
-		worker->recorder.end_ns = start_ns + settings->duration_ns;
+		worker->recorder.end_ns = start_ns + settings->delay_ns + settings->duration_ns;
 	recorder_start(&worker->recorder, start_ns);
 	return NULL;
 }
@@ -140,6 +142,7 @@ static void wait_for_work(const struct worker *worker)
 	uint64_t wake_ns = now_ns + step_ms * NS_PER_MS;
 	wake_ns =
 		MIN(wake_ns, MIN(worker->recorder.end_ns, worker->flushed_ns + FLUSH_INTERVAL_NS));
+	wake_ns = worker->is_delayed ? MIN(wake_ns, worker->recorder.first_ns) : wake_ns;
 	struct pollfd fds[] = { { signals_fd(), POLLIN, 0 },
 				{ queue_fd(worker->queue), POLLIN, 0 } };
 	const struct timespec timeout = clock_from_ns(wake_ns - MIN(wake_ns, now_ns));
@@ -174,6 +177,10 @@ enum worker_state worker_step(struct worker *worker)
 		account_read(&worker->recorder.account);
 		worker->dump_ns = machine_now_ns();
 	}
+	if (worker->is_delayed && now_ns >= worker->recorder.first_ns) {
+		worker->is_delayed = false;
+		account_restart(&worker->recorder.account);
+	}
 	account_tick(&worker->recorder.account, now_ns);
 	drain_now(worker->drain);
 	if (worker->watch)
@@ -201,7 +208,7 @@ struct error *worker_dump(struct worker *worker, struct recording *ret)
 struct error *worker_stop(struct worker *worker, struct recording *ret)
 {
 	/* First, so that it holds no time that the events were off for. */
-	account_read(&worker->recorder.account);
+	(worker->is_delayed ? account_restart : account_read)(&worker->recorder.account);
 	const uint64_t stopped_ns = request_stop(worker->sideband_lane);
 	const uint64_t end_ns = worker->recorder.end_ns = MIN(worker->recorder.end_ns, stopped_ns);
 	drain_finish(worker->drain);

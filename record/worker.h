@@ -35,6 +35,7 @@ struct worker {
 	uint64_t processed_ns; /* every record up to this time has been */
 	uint64_t flushed_ns;
 	uint64_t urgent_until_ns; /* an interpreter is starting */
+	bool is_delayed;	  /* the time of -D has yet to pass */
 	uint64_t dump_ns;	  /* when a dump was asked for, or 0 */
 };
 

@@ -43,6 +43,12 @@ static struct error *unknown_option(const struct option_parser *parser, const ch
 	return error_format("unknown option %s%s; see --help", dashes, name);
 }
 
+static bool is_elder(const struct option_parser *parser, const struct option_spec *spec)
+{
+	AUTO_FREE char *word = xasprintf(" %s ", spec->name);
+	return parser->elders && strstr(parser->elders, word);
+}
+
 static struct error *parse_long(const struct option_parser *parser, const char *word,
 				struct words *words)
 {
@@ -58,10 +64,13 @@ static struct error *parse_long(const struct option_parser *parser, const char *
 			rival = NULL;
 			break;
 		}
-		if (!found)
+		const int seniority = found ? is_elder(parser, spec) - is_elder(parser, found) : 1;
+		if (seniority > 0) {
 			found = spec;
-		else if (found->id != spec->id)
+			rival = NULL;
+		} else if (!seniority && found->id != spec->id) {
 			rival = spec;
+		}
 	}
 	if (!found)
 		return unknown_option(parser, "--", name);
@@ -113,6 +122,31 @@ struct error *options_parse(const struct option_parser *parser, int argc, char *
 	}
 	*ret_next = words.next;
 	return error;
+}
+
+struct error *options_choose(const char *word, const char *const *choices, uint32_t *ret)
+{
+	AUTO_BUFFER struct buffer known = { 0 };
+	for (*ret = 0; choices[*ret]; ++*ret) {
+		if (strcmp(word, choices[*ret]) == 0)
+			return NULL;
+		buffer_printf(&known, "%s%s",
+			      !*ret		  ? ""
+			      : choices[*ret + 1] ? ", "
+						  : " or ",
+			      choices[*ret]);
+	}
+	*ret = 0;
+	return error_format("'%s' is not one of %s", word, buffer_text(&known));
+}
+
+struct error *options_parse_percent(const char *text, double *ret)
+{
+	char *end;
+	*ret = strtod(text, &end);
+	if (end == text || (*end && strcmp(end, "%") != 0) || !(*ret >= 0 && *ret <= 100))
+		return error_format("'%s' is not a percentage from 0 to 100", text);
+	return NULL;
 }
 
 enum {

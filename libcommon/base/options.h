@@ -21,6 +21,8 @@ enum {
 struct option_parser {
 	const struct option_spec *specs;
 	size_t count;
+	/* Names, each between spaces, that keep the abbreviations which later options share. */
+	const char *elders;
 	/* Stop at the first operand, rather than passing it to `apply`. */
 	bool stop_at_operand;
 	/* Whether the word after an option with an optional argument is that argument. May be NULL.
@@ -39,3 +41,7 @@ struct option_parser {
 MUST_USE struct error *options_parse(const struct option_parser *parser, int argc, char **argv,
 				     int *ret_next);
 void options_print_help(FILE *out, const struct option_spec *specs, size_t count);
+
+/* These two read a value. `choices` ends with NULL. */
+MUST_USE struct error *options_choose(const char *word, const char *const *choices, uint32_t *ret);
+MUST_USE struct error *options_parse_percent(const char *text, double *ret);

@@ -13,6 +13,44 @@ enum {
 	MAX_NAME_SIZE = 1024
 };
 
+enum mark {
+	MARK_TEXT,
+	MARK_TEXT_END,
+	MARK_BOOT_TEXT,
+	MARK_BOOT_TEXT_END,
+	MARK_SCHED_TEXT,
+	MARK_SCHED_TEXT_END,
+	MARK_DATA,
+	MARK_SEALED_DATA,
+	MARK_SEALED_DATA_END,
+	MARK_PER_CPU,
+	MARK_PER_CPU_END,
+	MARK_FIRST_OF_PATCHES,
+	MARK_COUNT = MARK_FIRST_OF_PATCHES + 8,
+};
+
+static const char *const mark_names[MARK_COUNT] = {
+	"_stext",
+	"_etext",
+	"_sinittext",
+	"_einittext",
+	"__sched_text_start",
+	"__sched_text_end",
+	"_sdata",
+	"__start_ro_after_init",
+	"__end_ro_after_init",
+	"__per_cpu_start",
+	"__per_cpu_end",
+	"__start_mcount_loc",
+	"__stop_mcount_loc",
+	"__start___jump_table",
+	"__stop___jump_table",
+	"__start_static_call_sites",
+	"__stop_static_call_sites",
+	"__static_call_text_start",
+	"__static_call_text_end",
+};
+
 struct entry {
 	uint64_t addr;
 	const char *name;
@@ -26,10 +64,7 @@ struct parser {
 	kernel_unit_vec units;
 	struct strpool module_names;
 	struct hashmap unit_by_module;
-	uint64_t stext;
-	uint64_t etext;
-	uint64_t sinittext;
-	uint64_t einittext;
+	uint64_t marks[MARK_COUNT]; /* 0 for those that the kernel lacks */
 };
 
 static struct kernel_unit *create_empty(enum object_kind kind, struct span name)
@@ -57,6 +92,7 @@ void kernel_unit_destroy(struct kernel_unit *unit)
 	if (!unit)
 		return;
 	free(unit->name);
+	vec_deinit(&unit->bounds);
 	symtab_deinit(&unit->symtab);
 	address_space_deinit(&unit->text);
 	free(unit);
@@ -67,6 +103,10 @@ void kernel_unit_describe(const struct kernel_unit *unit, struct object_info *in
 	info->kind = unit->kind;
 	info->path = unit->name;
 	info->runtime_addr = info->size = 0;
+	if (unit->bounds.len) {
+		info->sections = unit->bounds.data;
+		info->section_count = unit->bounds.len;
+	}
 	/* The largest range: a module that is still starting has a second one, for its init code.
 	 */
 	vec_for_each(range, &unit->text.mappings) {
@@ -107,24 +147,22 @@ static void parse_line(struct parser *parser, struct cursor *line, bool skip_ker
 		return;
 	const uint64_t addr = lines_number(line, 16);
 	const struct span type = lines_word(line), name = lines_word(line);
-	/* $x, $d and .L are the assembler's marks, and A is a constant, not an address. */
-	if (line->failed || !addr || type.len != 1 || (type.text[0] | 0x20) == 'a' || !name.len ||
-	    name.len >= MAX_NAME_SIZE || name.text[0] == '$' || span_starts_with(name, ".L"))
+	/* $x, $d and .L are the assembler's marks. */
+	if (line->failed || type.len != 1 || !name.len || name.len >= MAX_NAME_SIZE ||
+	    name.text[0] == '$' || span_starts_with(name, ".L"))
+		return;
+	/* A is a constant, or the offset of a per-CPU variable. Else 0 is a hidden address. */
+	if ((type.text[0] | 0x20) == 'a'
+		    ? addr >= KALLSYMS_PER_CPU_LIMIT ||
+			      (!addr && !span_equals(name, "fixed_percpu_data"))
+		    : !addr)
 		return;
 	const uint32_t unit = unit_for(parser, name, lines_word(line));
-	const bool is_mark = !unit && name.text[0] == '_' && name.len <= 18;
-	if (is_mark && span_equals(name, "_stext"))
-		parser->stext = addr;
-	if (is_mark && span_equals(name, "_etext"))
-		parser->etext = addr;
-	if (is_mark && span_equals(name, "_sinittext"))
-		parser->sinittext = addr;
-	if (is_mark && span_equals(name, "_einittext"))
-		parser->einittext = addr;
-	if (is_mark && span_equals(name, "__sched_text_start"))
-		parser->units.data[0]->sched_text.start = addr;
-	if (is_mark && span_equals(name, "__sched_text_end"))
-		parser->units.data[0]->sched_text.end = addr;
+	const bool may_be_mark = !unit && name.text[0] == '_' && !span_starts_with(name, "__pfx_");
+	for (enum mark mark = 0; may_be_mark && mark < MARK_COUNT; mark++)
+		if (name.len > 3 && name.text[3] == mark_names[mark][3] &&
+		    span_equals(name, mark_names[mark]))
+			parser->marks[mark] = addr;
 	vec_push(&parser->entries,
 		 (struct entry){ addr, name.text, (uint16_t)name.len, type.text[0], unit });
 }
@@ -171,17 +209,45 @@ static bool is_section_mark(const char *name)
 	return text_ends_with(name, "text_start") || text_ends_with(name, "text_end");
 }
 
+static bool is_bound_of_data(const char *name)
+{
+	return name[0] == '_' &&
+	       (text_starts_with_any(name, "__start_ __stop_ __end_ _sdata _edata") ||
+		strcmp(name, "_end") == 0 || text_ends_with(name, "_start") ||
+		text_ends_with(name, "_end") || text_ends_with(name, "_stop") ||
+		text_ends_with(name, "_begin"));
+}
+
+static bool is_between(const struct parser *parser, uint64_t addr, enum mark start)
+{
+	return addr >= parser->marks[start] && addr < parser->marks[start + 1];
+}
+
+/*
+ * kallsyms has no sizes. Every variable has a symbol, and so ends no later than the next. But among
+ * constants lie strings and tables without one, so a constant is sure of only its first byte.
+ */
+static bool holds_all_up_to_next(const struct parser *parser, const struct entry *entry)
+{
+	if (entry->unit)
+		return (entry->type | 0x20) != 'r';
+	return (parser->marks[MARK_DATA] && entry->addr >= parser->marks[MARK_DATA]) ||
+	       is_between(parser, entry->addr, MARK_SEALED_DATA) ||
+	       is_between(parser, entry->addr, MARK_PER_CPU);
+}
+
 static void add_symbol(struct parser *parser, const struct entry *entry, uint64_t end)
 {
 	char name[MAX_NAME_SIZE];
 	memcpy(name, entry->name, entry->name_len);
 	name[entry->name_len] = '\0';
 	const char type = (char)(entry->type | 0x20);
-	const bool is_boot_code =
-		entry->addr >= parser->sinittext && entry->addr < parser->einittext;
+	const bool is_boot_code = entry->addr >= parser->marks[MARK_BOOT_TEXT] &&
+				  entry->addr < parser->marks[MARK_BOOT_TEXT_END];
 	const bool outside_text =
 		!entry->unit && !is_boot_code &&
-		(entry->addr < parser->stext || (parser->etext && entry->addr >= parser->etext));
+		(entry->addr < parser->marks[MARK_TEXT] ||
+		 (parser->marks[MARK_TEXT_END] && entry->addr >= parser->marks[MARK_TEXT_END]));
 	const bool is_code =
 		(type == 't' || type == 'w') && !outside_text && !is_section_mark(name);
 	struct symbol symbol = {
@@ -195,6 +261,13 @@ static void add_symbol(struct parser *parser, const struct entry *entry, uint64_
 	 */
 	if (type == 'w' || text_starts_with(name, "__ia32_"))
 		symbol.binding = BINDING_WEAK;
+	if (type == 'a' && !entry->unit && !is_between(parser, entry->addr, MARK_PER_CPU))
+		return;
+	/* A variable can have a second name, under which the compiler takes it for a constant. */
+	if (!is_code && (is_bound_of_data(name) || text_starts_with(name, "const_")))
+		symbol.binding = BINDING_WEAK;
+	if (!is_code && (is_bound_of_data(name) || !holds_all_up_to_next(parser, entry)))
+		symbol.size = 1;
 	struct kernel_unit *unit = parser->units.data[entry->unit];
 	symtab_add(&unit->symtab, &symbol);
 	if (is_code && entry->unit)
@@ -222,18 +295,28 @@ static void add_symbols(struct parser *parser)
 static void set_kernel_text(struct parser *parser)
 {
 	struct kernel_unit *kernel = parser->units.data[0];
-	uint64_t end = parser->etext;
+	uint64_t end = parser->marks[MARK_TEXT_END];
 	if (!end)
 		vec_for_each(symbol, &kernel->symtab.symbols)
 			if (symbol->kind == SYMBOL_FUNCTION &&
-			    (!parser->sinittext || symbol->start < parser->sinittext))
+			    (!parser->marks[MARK_BOOT_TEXT] ||
+			     symbol->start < parser->marks[MARK_BOOT_TEXT]))
 				end = symbol->start + symbol->size;
-	if (!parser->stext)
+	if (!parser->marks[MARK_TEXT])
 		return;
+	kernel->sched_text.start = parser->marks[MARK_SCHED_TEXT];
+	kernel->sched_text.end = parser->marks[MARK_SCHED_TEXT_END];
+	for (enum mark mark = MARK_FIRST_OF_PATCHES; mark < MARK_COUNT; mark++)
+		if (parser->marks[mark])
+			vec_push(&kernel->bounds,
+				 (struct module_section){ mark_names[mark], parser->marks[mark] });
 	kernel->boot_text =
-		(struct mapping){ parser->sinittext, parser->sinittext ? parser->einittext : 0,
-				  parser->sinittext, 0 };
-	address_space_map(&kernel->text, (struct mapping){ parser->stext, end, parser->stext, 0 });
+		(struct mapping){ parser->marks[MARK_BOOT_TEXT],
+				  parser->marks[MARK_BOOT_TEXT] ? parser->marks[MARK_BOOT_TEXT_END]
+								: 0,
+				  parser->marks[MARK_BOOT_TEXT], 0 };
+	address_space_map(&kernel->text, (struct mapping){ parser->marks[MARK_TEXT], end,
+							   parser->marks[MARK_TEXT], 0 });
 }
 
 void kallsyms_parse(const void *text, size_t size, bool skip_kernel, kernel_unit_vec *out)

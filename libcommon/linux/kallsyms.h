@@ -4,6 +4,9 @@
 #include "libcommon/base/symtab.h"
 #include "libcommon/linux/address_space.h"
 
+/* Where per-CPU variables have offsets for addresses, those are below this. */
+#define KALLSYMS_PER_CPU_LIMIT (UINT64_C(16) << 20)
+
 /* One body of kernel code. */
 struct kernel_unit {
 	enum object_kind kind;
@@ -18,6 +21,8 @@ struct kernel_unit {
 	struct mapping boot_text;
 	/* The scheduler and the functions that only sleep, which /proc leaves out of stacks. */
 	struct mapping sched_text;
+	/* Of the kernel's tables of patch sites, which a vmlinux without symbols does not show. */
+	VEC(struct module_section) bounds;
 };
 
 typedef VEC(struct kernel_unit *) kernel_unit_vec;
@@ -32,7 +37,7 @@ void kallsyms_parse(const void *text, size_t size, bool skip_kernel, kernel_unit
 struct kernel_unit *kernel_unit_create(enum object_kind kind, const char *name,
 				       uint64_t runtime_addr, uint64_t size);
 void kernel_unit_destroy(struct kernel_unit *unit);
-/* Sets kind, path (borrowed), runtime_addr and size. */
+/* Sets kind, path, runtime_addr, size, and the kernel's bounds as sections. It borrows. */
 void kernel_unit_describe(const struct kernel_unit *unit, struct object_info *info);
 
 /* Whether the symbol only names the padding before a function. */

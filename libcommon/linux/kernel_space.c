@@ -88,15 +88,6 @@ static const struct kernel_unit *unit_of(const struct kernel_space *space, uint3
 	return space->units.data[vec_upper_bound(&space->units, object, object) - 1].unit;
 }
 
-/* The first task is among the first things in the kernel's writable data. */
-static uint64_t find_variables(const struct kernel_unit *kernel)
-{
-	vec_for_each(symbol, &kernel->symtab.symbols)
-		if (symbol->kind == SYMBOL_DATA && strcmp(symbol->name, "init_task") == 0)
-			return symbol->start;
-	return UINT64_MAX;
-}
-
 /*
  * kallsyms has no sizes, and strings have no symbols, so among constants a symbol seems to reach
  * over much that is not its own. There, and in a module, only a variable's start is named.
@@ -112,8 +103,7 @@ const struct symbol *kernel_space_find_symbol(struct kernel_space *space, uint64
 		&(object == NO_ID ? kernel : unit_of(space, object))->symtab, runtime_addr);
 	if (object != NO_ID)
 		return symbol;
-	space->variables_addr = space->variables_addr ?: find_variables(kernel);
-	if (symbol && symbol->kind == SYMBOL_DATA && symbol->start >= space->variables_addr)
+	if (symbol && symbol->kind == SYMBOL_DATA)
 		return symbol;
 	for (size_t i = 0; !symbol && i < MIN(space->units.len, (size_t)MAX_UNITS_SEARCHED); i++)
 		symbol = symtab_find(&space->units.data[i].unit->symtab, runtime_addr);

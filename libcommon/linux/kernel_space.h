@@ -18,8 +18,6 @@ struct kernel_space {
 
 	struct address_space ranges;
 	const struct kernel_unit *kernel;
-	uint64_t
-		variables_addr; /* where the kernel's constants have surely ended; 0 until needed */
 	VEC(struct kernel_place {
 		uint32_t object;
 		const struct kernel_unit *unit;

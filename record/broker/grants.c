@@ -39,11 +39,11 @@ static int grant_system_file(const struct grants *grants, const struct message *
 	if (system_file_is_private(file) &&
 	    (machine_self()->proc_is_foreign || !members_holds(grants->members, request->id)))
 		return EACCES;
-	if (!message_put_fd(reply, system_file_open_large(file)))
-		return 0;
 	AUTO_FREE char *name = request->payload.len ? xstrndup((const char *)request->payload.data,
 							       request->payload.len)
 						    : xstrdup("");
+	if (!message_put_fd(reply, system_file_open_large(file, name)))
+		return 0;
 	return system_file_read_here(file, request->id, name, &reply->payload) ? 0 : ENOENT;
 }
 

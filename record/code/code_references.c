@@ -1,6 +1,7 @@
 #include "record/code/code_references.h"
 
 #include "libcommon/base/text.h"
+#include "libcommon/linux/kallsyms.h"
 
 struct scan {
 	uint64_t addr;
@@ -72,9 +73,25 @@ static void scan_x86(const struct scan *scan, bool has_rip_relative)
 	}
 }
 
+/* The kernel's addresses fit 32 bits with a sign, and a per-CPU variable's is a small offset. */
+static void scan_x86_constants(const struct scan *scan)
+{
+	for (size_t i = 2; i + 4 <= scan->size; i++) {
+		const uint32_t word = word_at(scan, i);
+		const uint8_t before = scan->code[i - 1], opcode = scan->code[i - 2];
+		const bool is_operand =
+			opcode == 0xc7 || opcode == 0x81 || before == 0x05 || before >> 6 == 2;
+		if (word > 0x80000000 && word < 0xff000000)
+			report(scan, sign_extend(word, 32));
+		else if (word < KALLSYMS_PER_CPU_LIMIT &&
+			 (before == 0x25 || (is_operand && word >= 0x1000)))
+			report(scan, word);
+	}
+}
+
 static void scan_arm64(const struct scan *scan)
 {
-	uint64_t pages[32] = { 0 }; /* what the last adrp put in each register */
+	uint64_t pages[32] = { 0 }; /* the address that was last built in each register */
 	for (size_t i = 0; i + 4 <= scan->size; i += 4) {
 		const uint32_t word = word_at(scan, i);
 		const uint64_t pc = scan->addr + i, page = pages[word >> 5 & 31];
@@ -89,7 +106,7 @@ static void scan_arm64(const struct scan *scan)
 		else if ((word & 0x9f000000) == 0x90000000) /* adrp */
 			pages[word & 31] = (pc & ~UINT64_C(0xfff)) + (adr_offset << 12);
 		else if (page && (word & 0xffc00000) == 0x91000000) /* add */
-			report(scan, page + (word >> 10 & 0xfff));
+			report(scan, pages[word & 31] = page + (word >> 10 & 0xfff));
 		else if (page && (word & 0x3b000000) == 0x39000000) /* ldr, str */
 			report(scan, page + ((word >> 10 & 0xfff) << (word >> 30)));
 	}
@@ -103,6 +120,8 @@ void references_scan(enum arch arch, uint64_t addr, const uint8_t *code, size_t 
 		scan_arm64(&scan);
 	else if (arch == ARCH_X86_64 || arch == ARCH_I386)
 		scan_x86(&scan, arch == ARCH_X86_64);
+	if (arch == ARCH_X86_64 && addr >> 63)
+		scan_x86_constants(&scan);
 }
 
 bool references_is_cold_part(const struct symbol *part, const struct symbol *function)

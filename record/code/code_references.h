@@ -6,7 +6,8 @@
 
 #include "libcommon/base/symtab.h"
 
-/* Reports the targets of calls, jumps and PC-relative operands that lie outside the code. */
+/* Reports the targets of calls, jumps, PC-relative operands and the kernel's constants that lie
+ * outside the code. */
 void references_scan(enum arch arch, uint64_t addr, const uint8_t *code, size_t size,
 		     void (*on_target)(void *context, uint64_t target), void *context);
 

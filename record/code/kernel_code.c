@@ -57,6 +57,9 @@ void kernel_code_destroy(struct kernel_code *code)
 	vec_for_each(section, &code->sections)
 		free((char *)section->name);
 	vec_deinit(&code->sections);
+	if (code->types)
+		btf_deinit(code->types);
+	free(code->types);
 	kernel_unit_destroy(code->unit);
 	free(code);
 }
@@ -215,4 +218,18 @@ void kernel_code_compare(struct kernel_code *code,
 		}
 		memcpy(page->bytes, now, PAGE_BYTES);
 	}
+}
+
+const struct btf *kernel_code_types(struct kernel_code *code, const struct btf *kernel)
+{
+	if (code->types)
+		return code->types;
+	struct btf *types = code->types = xcalloc(1, sizeof(*types));
+	const char *name = kernel ? code->unit->name : "vmlinux";
+	/* A module of that name may since have taken its place. */
+	if ((!kernel || kernel->offsets.len) &&
+	    system_file_read(SYSTEM_TYPES, 0, name, &types->bytes) &&
+	    (!kernel || system_file_inode(SYSTEM_MODULE_LOAD, name) == code->sysfs_inode))
+		btf_parse(types, kernel, &code->unit->symtab);
+	return types;
 }

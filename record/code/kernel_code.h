@@ -4,6 +4,7 @@
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/hashmap.h"
 #include "libcommon/linux/kallsyms.h"
+#include "record/code/btf.h"
 
 struct kernel_code {
 	struct kernel_unit *unit;
@@ -17,6 +18,7 @@ struct kernel_code {
 		uint8_t *bytes;
 	}) pages;
 	struct hashmap page_by_addr;
+	struct btf *types; /* NULL until needed */
 };
 
 /* Takes over the unit. For a module it reads the rest from sysfs. */
@@ -26,6 +28,9 @@ void kernel_code_destroy(struct kernel_code *code);
 struct object_info kernel_code_describe(const struct kernel_code *code);
 /* Where a module's section starts, or 0. */
 uint64_t kernel_code_section(const struct kernel_code *code, const char *name);
+
+/* Read on first need; without any if there is no BTF. `kernel` is NULL for the kernel itself. */
+const struct btf *kernel_code_types(struct kernel_code *code, const struct btf *kernel);
 
 /* Copies the pages of the range that it lacks. The broker must have /proc/kcore. */
 void kernel_code_capture(struct kernel_code *code, uint64_t runtime_addr, uint64_t size);

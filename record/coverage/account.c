@@ -207,6 +207,12 @@ void account_read(struct account *account)
 		reading.time_ns + MAX(interval_ns, MIN(cost_ns * COST_DIVISOR, 30 * NS_PER_S));
 }
 
+void account_restart(struct account *account)
+{
+	account_read(account);
+	account->restarts = true;
+}
+
 void account_add_setid(struct account *account, const struct task *task)
 {
 	account->has_setid = true;
@@ -327,8 +333,9 @@ void account_close_reading(struct account *account)
 {
 	const uint64_t window_ns = account->input.settings->last_ns;
 	account->pending.totals.tally = account->tally;
-	if (!window_ns)
-		account->readings.len = 1;
+	if (!window_ns || account->restarts)
+		account->readings.len = !account->restarts;
+	account->restarts = false;
 	vec_push(&account->readings, account->pending);
 	const uint64_t oldest_ns = usage_increase(account->pending.time_ns, window_ns);
 	if (window_ns)

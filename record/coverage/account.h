@@ -43,6 +43,7 @@ struct account {
 	VEC(struct throttle) throttles; /* by CPU */
 	size_t earlier_count;		/* running descendants that the events leave out */
 	bool has_setid;
+	bool restarts; /* with the pending reading */
 };
 
 /* Looks for the target's descendants, and notes those that the events leave out. */
@@ -51,6 +52,8 @@ void account_deinit(struct account *account);
 
 /* Reads the kernel's account. The first reading belongs just after the events are enabled. */
 void account_read(struct account *account);
+/* Likewise, and forgets the time before. */
+void account_restart(struct account *account);
 /* Likewise, if a reading is due. */
 void account_tick(struct account *account, uint64_t now_ns);
 void account_close_reading(struct account *account);

@@ -242,8 +242,25 @@ static bool serves_any(const struct event_spec *spec, const u32_vec *cpus)
 	return false;
 }
 
+/* A tracepoint or a probe fires where it lies. */
+static void apply_levels(const struct sampling_settings *sampling, struct event_spec *spec)
+{
+	if ((!sampling->only_kernel && !sampling->only_user) || spec->levels_given ||
+	    event_spec_is_traced(spec))
+		return;
+	vec_for_each(variant, &spec->variants) {
+		variant->attr.exclude_user = sampling->only_kernel;
+		variant->attr.exclude_kernel = sampling->only_user;
+		variant->attr.exclude_hv = 1;
+	}
+	spec->levels_given = true;
+	AUTO_FREE char *name = spec->name;
+	spec->name = xasprintf("%s:%c", name, sampling->only_kernel ? 'k' : 'u');
+}
+
 static struct error *settle(const struct choice_input *input, struct event_spec *spec)
 {
+	apply_levels(&input->settings->sampling, spec);
 	if (!input->features->kernel_samples && !spec->levels_given) {
 		if (event_spec_is_traced(spec))
 			return features_explain(input->features, spec->name,
@@ -389,6 +406,7 @@ static struct error *add_default_event(const struct choice_input *input, event_s
 	notes_add(input->notes, NOTE_EVENT, NO_ID,
 		  "to see code that runs with interrupts off too, record on a machine with a PMU",
 		  "no cycles event here, so cpu-clock is sampled");
+	notes_mark_usual(input->notes);
 	return add_one_event(input, "cpu-clock", out);
 }
 

@@ -1,6 +1,7 @@
 #include "record/events/target.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/base/parse.h"
 #include "record/host/cgroups.h"
 #include "record/host/descendants.h"
 #include "record/host/machine.h"
@@ -8,6 +9,8 @@
 #include "record/host/proc_access.h"
 #include "record/host/system_file.h"
 #include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
 
 static bool contains(const u32_vec *sorted, uint32_t value)
 {
@@ -53,6 +56,42 @@ static void add_own_descendants(struct target *target)
 			add_sorted(&target->pids, it->pid);
 		}
 	}
+}
+
+/* Not through the C library, whose lookups a static program lacks. */
+static bool find_user(const char *name, uint64_t *ret)
+{
+	if (parse_u64(name, ret))
+		return true;
+	FILE *file = fopen("/etc/passwd", "re");
+	const struct passwd *entry = NULL;
+	while (file && (entry = fgetpwent(file)) && strcmp(entry->pw_name, name) != 0)
+		continue;
+	*ret = entry ? entry->pw_uid : 0;
+	if (file)
+		fclose(file);
+	return entry;
+}
+
+struct error *target_add_user(struct target_settings *settings)
+{
+	uint64_t uid;
+	if (!find_user(settings->user, &uid))
+		return error_format(
+			"-u: /etc/passwd has no user \"%s\"; give the number that id -u prints",
+			settings->user);
+	AUTO_VEC u32_vec pids = { 0 };
+	system_file_list_numbers(SYSTEM_PROCESSES, 0, &pids);
+	struct proc_status status;
+	vec_for_each(pid, &pids)
+		if (*pid != (uint32_t)getpid() && proc_read_status(*pid, &status) &&
+		    status.uid == uid && status.has_memory)
+			add_sorted(&settings->pids, *pid);
+	return settings->pids.len
+		       ? NULL
+		       : error_format(
+				 "-u: %s has no process now; use -a, which also sees later ones",
+				 settings->user);
 }
 
 bool target_refresh(struct target *target, const struct target_settings *settings)
@@ -111,8 +150,12 @@ struct error *target_init(struct target *target, const struct target_settings *s
 		return settings->cgroup ? open_cgroup(target, settings->cgroup) : NULL;
 	}
 	struct error *error = NULL;
-	vec_for_each(pid, &settings->pids)
+	vec_for_each(pid, &settings->pids) {
 		error = error ?: add_process_of(*pid, "process", &target->whole_pids);
+		/* Any of a user's may have ended since they were listed. */
+		if (settings->user)
+			error_discard(TAKE(error));
+	}
 	vec_for_each(pid, &target->whole_pids)
 		add_sorted(&target->pids, *pid);
 	vec_for_each(tid, &settings->tids)

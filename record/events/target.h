@@ -20,6 +20,8 @@ struct target {
 	u32_vec whole_pids;    /* those of them whose threads are all sampled */
 };
 
+/* For -u. Call it before target_init(). */
+MUST_USE struct error *target_add_user(struct target_settings *settings);
 /* Call target_deinit() also after an error. */
 MUST_USE struct error *target_init(struct target *target, const struct target_settings *settings,
 				   const struct perf_features *features, uint32_t command_pid);

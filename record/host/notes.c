@@ -19,12 +19,17 @@ void notes_add(struct notes *notes, const char *topic, uint32_t object, const ch
 	}
 	if (count < MAX_PER_TOPIC)
 		vec_push(&notes->notes,
-			 (struct note){ topic, object, TAKE(cause), xstrdup(remedy) });
+			 (struct note){ topic, object, TAKE(cause), xstrdup(remedy), false });
 	else if (count == MAX_PER_TOPIC)
 		vec_push(&notes->notes,
 			 (struct note){ topic, NO_ID,
 					xasprintf("further notes on \"%s\" are left out", topic),
-					xstrdup("") });
+					xstrdup(""), false });
+}
+
+void notes_mark_usual(struct notes *notes)
+{
+	notes->notes.data[notes->notes.len - 1].is_usual = true;
 }
 
 void notes_deinit(struct notes *notes)

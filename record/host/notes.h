@@ -9,6 +9,7 @@ struct note {
 	uint32_t object;   /* its serial, or NO_ID */
 	char *cause;
 	char *remedy;
+	bool is_usual; /* every run on this machine has it */
 };
 
 /* All zeros is an empty list. */
@@ -20,4 +21,6 @@ struct notes {
 PRINTF_LIKE(5, 6)
 void notes_add(struct notes *notes, const char *topic, uint32_t object, const char *remedy,
 	       const char *cause_format, ...);
+/* Of the note that has just been added. */
+void notes_mark_usual(struct notes *notes);
 void notes_deinit(struct notes *notes);

@@ -21,6 +21,7 @@ enum place {
 	IN_THREAD, /* through task/, where the kernel does not add up all the threads */
 	IN_MODULE,
 	IN_CGROUP,
+	IN_TYPES,
 };
 
 static bool (*delegate)(enum system_file file, uint32_t id, const char *name, struct buffer *out);
@@ -102,6 +103,7 @@ static const struct {
 	[SYSTEM_KALLSYMS] = { "proc/kallsyms", read_contents, .place = IN_ROOT, .is_large = true },
 	[SYSTEM_MODULES] = { "proc/modules", read_contents, .place = IN_ROOT },
 	[SYSTEM_KERNEL_NOTES] = { "sys/kernel/notes", read_contents, .place = IN_ROOT },
+	[SYSTEM_TYPES] = { "", read_contents, .place = IN_TYPES, .is_large = true },
 	[SYSTEM_THREADS] = { "task", read_names, .place = IN_PROCESS },
 	[SYSTEM_STATUS] = { "status", read_contents, .place = IN_THREAD },
 	[SYSTEM_COMM] = { "comm", read_contents, .place = IN_THREAD },
@@ -125,6 +127,7 @@ static const struct {
 static char *path_of(enum system_file file, uint32_t id, const char *name)
 {
 	const char *path = files[file].path;
+	const bool is_plain = *name && *name != '.' && !strchr(name, '/');
 	switch (files[file].place) {
 	case IN_ROOT:
 		return xasprintf("/%s", path);
@@ -133,9 +136,9 @@ static char *path_of(enum system_file file, uint32_t id, const char *name)
 	case IN_THREAD:
 		return xasprintf("/proc/%u/task/%u/%s", id, id, path);
 	case IN_MODULE:
-		return *name == '.' || strchr(name, '/')
-			       ? NULL
-			       : xasprintf("/sys/module/%s/%s", name, path);
+		return is_plain ? xasprintf("/sys/module/%s/%s", name, path) : NULL;
+	case IN_TYPES:
+		return is_plain ? xasprintf("/sys/kernel/btf/%s", name) : NULL;
 	case IN_CGROUP:
 		break;
 	}
@@ -200,8 +203,8 @@ bool system_file_is_private(enum system_file file)
 	return files[file].is_private;
 }
 
-int system_file_open_large(enum system_file file)
+int system_file_open_large(enum system_file file, const char *name)
 {
-	AUTO_FREE char *path = files[file].is_large ? path_of(file, 0, "") : NULL;
+	AUTO_FREE char *path = files[file].is_large ? path_of(file, 0, name) : NULL;
 	return path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
 }

@@ -16,6 +16,7 @@ enum system_file {
 	SYSTEM_KALLSYMS,
 	SYSTEM_MODULES,
 	SYSTEM_KERNEL_NOTES,
+	SYSTEM_TYPES, /* the BTF of `name`: a module, or vmlinux */
 	/* Of the process or thread `id`: what ps shows to anyone. */
 	SYSTEM_THREADS, /* a folder */
 	SYSTEM_STATUS,
@@ -57,7 +58,7 @@ MUST_USE bool system_file_read_here(enum system_file file, uint32_t id, const ch
 				    struct buffer *out);
 bool system_file_is_private(enum system_file file);
 /* A descriptor for a large file that needs no privilege once it is open. Else -1. */
-int system_file_open_large(enum system_file file);
+int system_file_open_large(enum system_file file, const char *name);
 /* The folder of the hierarchy that has the perf_event controller, or "". Static. */
 const char *system_file_cgroup_root(void);
 bool system_file_is_cgroup_folder(const char *path);

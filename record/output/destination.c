@@ -101,8 +101,15 @@ void destination_set_gaps(struct destination *destination, const struct cpu_gaps
 		file_sink_set_gaps(destination->file.sink, gaps);
 }
 
+static bool is_in_delay(const struct destination *destination, uint64_t time_ns)
+{
+	return time_ns < destination->start_ns && destination->context->settings->delay_ns;
+}
+
 void destination_add_sample(struct destination *destination, const struct observation *observation)
 {
+	if (UNLIKELY(is_in_delay(destination, observation->time_ns)))
+		return;
 	destination->samples++;
 	destination->sink->add_sample(destination->sink, observation);
 }
@@ -110,7 +117,7 @@ void destination_add_sample(struct destination *destination, const struct observ
 void destination_add_count(struct destination *destination, enum counter counter, uint64_t time_ns,
 			   uint64_t count)
 {
-	if (!count)
+	if (!count || is_in_delay(destination, time_ns))
 		return;
 	destination->lost += counter == COUNTER_LOST || counter == COUNTER_DROPPED ? count : 0;
 	destination->sink->add_count(destination->sink, counter, time_ns, count);

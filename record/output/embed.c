@@ -10,6 +10,7 @@ struct embed *embed_create(const struct embed_options *options)
 {
 	struct embed *embed = xcalloc(1, sizeof(*embed));
 	embed->options = *options;
+	embed->types.writer = options->writer;
 	return embed;
 }
 
@@ -32,6 +33,7 @@ void embed_destroy(struct embed *embed)
 	hashmap_deinit(&embed->index_by_serial);
 	hashmap_deinit(&embed->index_by_id);
 	buffer_deinit(&embed->bytes);
+	type_store_deinit(&embed->types);
 	free(embed);
 }
 

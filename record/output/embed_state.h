@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/output/embed.h"
+#include "record/output/type_store.h"
 
 struct wanted_addr {
 	uint64_t addr; /* a frame's offset, less one for a return address */
@@ -24,7 +25,8 @@ struct embedded {
 
 enum done_flag {
 	DONE_SYMBOL = 1,
-	DONE_CODE = 2
+	DONE_CODE = 2,
+	DONE_TYPE = 4,
 };
 
 struct embed {
@@ -36,6 +38,8 @@ struct embed {
 	uint64_t wanted_count;
 	uint64_t user_code_size;
 	struct buffer bytes;
+	struct type_store types;
+	bool has_current; /* among those */
 };
 
 struct embedded *embed_get(struct embed *embed, uint32_t serial);

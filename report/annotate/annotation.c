@@ -60,6 +60,10 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 		marks_add(&annotator);
 		layout_lines(&annotator, !options->no_source);
 	}
+	folds_apply(&annotator, options);
+	annotator.result->asked_line =
+		subject->asked_addr ? annotation_line_at(annotator.result, subject->asked_addr)
+				    : NO_ID;
 	*ret = TAKE(annotator.result);
 	return NULL;
 }

@@ -11,6 +11,7 @@ enum annotation_line_kind {
 	LINE_SOURCE, /* `text` is the source line, if it was found, and `comment` its place */
 	LINE_FORM,   /* `text` says when the instructions that follow were in force */
 	LINE_REMARK, /* `text` says what the file has for the instructions above, or the like */
+	LINE_FOLD,   /* `text` says what is left out here */
 };
 
 /* Texts are never NULL, and may hold any bytes but NUL: escape them. */
@@ -29,7 +30,8 @@ struct annotation_line {
 	struct cost self;
 	struct cost beneath; /* in what it called, or in what interrupted it */
 	enum flow flow;
-	bool patched; /* it differs from the file, or changed during the recording */
+	bool patched;	/* it differs from the file, or changed during the recording */
+	bool is_filler; /* such as pads the space between functions */
 	uint8_t size;
 	uint8_t bytes[INSTRUCTION_MAX_SIZE];
 };
@@ -85,6 +87,7 @@ struct annotation {
 	struct cost self;  /* 100% of the lines' `self` */
 	struct cost total; /* 100% of their `beneath` */
 	bool has_source;
+	uint32_t asked_line; /* of the address that the subject has, or NO_ID */
 	/* Its "instructions" are lines of source, with their numbers as `addr` and `offset`. */
 	bool is_by_line;
 	uint32_t label_count;
@@ -103,7 +106,9 @@ struct annotation {
 struct annotation_options {
 	enum syntax syntax;
 	bool no_source;
-	bool group; /* the other events of the group, beside the selection's */
+	bool keeps_padding;
+	bool only_hot; /* runs of lines without samples are folded */
+	bool group;    /* the other events of the group, beside the selection's */
 };
 
 /*

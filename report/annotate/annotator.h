@@ -97,6 +97,8 @@ void branches_count(struct annotator *annotator);
 void marks_add(struct annotator *annotator);
 /* Writes the result's lines and hot spots. */
 void layout_lines(struct annotator *annotator, bool with_source);
+/* Replaces runs of padding, or of all that is cold, by one line each. */
+void folds_apply(struct annotator *annotator, const struct annotation_options *options);
 
 /* Appends the instruction at the start of `size` bytes that lie at addr in a part. */
 void listing_decode_one(struct annotator *annotator, uint32_t part, const uint8_t *bytes,

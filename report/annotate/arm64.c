@@ -193,6 +193,7 @@ static bool arm64_decode(struct disasm *disasm, struct code_view code, struct in
 	state->next_addr = code.addr + sizeof(word);
 	find_flow(word, code.addr, out);
 	find_data(state, word, code.addr, out);
+	out->move = move_of_arm64(word, code.addr);
 	return true;
 }
 

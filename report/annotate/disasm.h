@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libcommon/base/kinds.h"
+#include "report/annotate/move.h"
 
 /* Only x86 has two. */
 enum syntax {
@@ -29,6 +30,7 @@ struct instruction_constant {
 	uint64_t value; /* extended as the instruction extends it */
 	uint8_t offset; /* of its little-endian bytes in the instruction */
 	uint8_t size;
+	bool is_wide; /* the instruction uses all 64 bits of the value, as it would an address */
 };
 
 enum {
@@ -44,6 +46,7 @@ struct instruction {
 	/* x86 only: no arm64 instruction has room for an absolute address. */
 	struct instruction_constant constants[2];
 	uint8_t constant_count;
+	struct move move;  /* not for i386 */
 	char mnemonic[48]; /* with its prefixes */
 	char operands[160];
 };

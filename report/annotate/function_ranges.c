@@ -224,7 +224,7 @@ static void match_samples(struct annotator *annotator)
 			continue;
 		const struct subject sampled = subject_of_function(profile, i);
 		const struct subject ours = { annotator->result->subject.object,
-					      annotator->parts.data[part].code };
+					      .code = annotator->parts.data[part].code };
 		if (subject_same_code(profile, &sampled, &ours))
 			annotator->part_of_function.data[i] = part;
 	}

@@ -1,8 +1,10 @@
 /* Turns a function's bytes into instructions, and names what they refer to. */
 #include "report/annotate/annotator.h"
+#include "report/annotate/pointers.h"
 #include "report/symbols/demangle.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
 	MNEMONIC_WIDTH = 7
@@ -57,6 +59,25 @@ void listing_put_text(struct buffer *out, const struct annotator *annotator,
 		buffer_printf(out, "0x%" PRIx64, instruction->target);
 }
 
+static bool is_address(const struct instruction_constant *constant)
+{
+	return constant->is_wide && pointers_may_be_address(constant->value);
+}
+
+static bool is_beside_its_array(const struct annotator *annotator,
+				const struct instruction *instruction, uint64_t addr)
+{
+	const struct memory_operand *memory = &instruction->move.memory;
+	if (!memory->size || memory->offset != addr ||
+	    (memory->base == MOVE_NO_REGISTER && memory->index == MOVE_NO_REGISTER))
+		return false;
+	uint32_t image;
+	const struct symbol *symbol =
+		catalog_find_target(annotator->catalog, annotator->result->subject.object, addr,
+				    annotator->time_ns, &image);
+	return !symbol || !pointers_can_index(symbol, addr, MAX(memory->scale, memory->size));
+}
+
 /* Only in the kernel is a constant that equals an address sure to be one. */
 static void put_comment(struct buffer *out, const struct annotator *annotator,
 			const struct instruction *instruction)
@@ -67,9 +88,36 @@ static void put_comment(struct buffer *out, const struct annotator *annotator,
 	if (!object_kind_is_kernel(annotator->object->kind))
 		return;
 	for (size_t i = 0; i < instruction->constant_count && !out->len; i++)
-		if (instruction->constants[i].value >> 63)
+		if (is_address(&instruction->constants[i]) &&
+		    !is_beside_its_array(annotator, instruction, instruction->constants[i].value))
 			put_symbol(out, annotator, instruction->constants[i].value,
 				   annotator->time_ns, NULL);
+}
+
+/* The decoders give a kernel's address as a negative number. `slide` has been added to it since. */
+static void spell_addresses(struct instruction *instruction, uint64_t slide)
+{
+	for (size_t i = 0; i < instruction->constant_count; i++) {
+		const uint64_t value = instruction->constants[i].value;
+		if (!is_address(&instruction->constants[i]))
+			continue;
+		AUTO_FREE char *digits = xasprintf("0x%" PRIx64, -(value - slide));
+		char *at = strstr(instruction->operands, digits);
+		char *sign = at ? memrchr(instruction->operands, '-',
+					  (size_t)(at - instruction->operands))
+				: NULL;
+		if (!sign || at - sign > 2)
+			continue;
+		const bool is_sum = sign > instruction->operands && !strchr("$ ,:*[", sign[-1]);
+		AUTO_FREE char *rest = xstrdup(at + strlen(digits));
+		snprintf(sign,
+			 sizeof(instruction->operands) - (size_t)(sign - instruction->operands),
+			 "%s0x%" PRIx64 "%s",
+			 at - sign == 2 ? "+ "
+			 : is_sum	? "+"
+					: "",
+			 value, rest);
+	}
 }
 
 static struct annotator_instruction *push_instruction(const struct annotator *annotator,
@@ -102,7 +150,7 @@ static bool relocate(const struct part *part, uint64_t addr, struct instruction 
 		if (part->flags[addr - part->code.start + i] & BYTE_NOT_RELOCATED)
 			return false;
 	for (size_t i = 0; i < instruction->constant_count; i++)
-		if (instruction->constants[i].value >> 63)
+		if (is_address(&instruction->constants[i]))
 			instruction->constants[i].value += part->slide;
 	/* Per-CPU variables have offsets for addresses, and these do not move with the code. */
 	if (instruction->target_kind == TARGET_DATA && !((instruction->target - part->slide) >> 63))
@@ -119,7 +167,13 @@ void listing_decode_one(struct annotator *annotator, uint32_t part, const uint8_
 	const bool is_relocated = relocate(&annotator->parts.data[part], addr, &decoded);
 	struct annotator_instruction *it =
 		push_instruction(annotator, part, bytes, decoded.size, addr, out);
+	if (is_relocated && object_kind_is_kernel(annotator->object->kind))
+		spell_addresses(&decoded, annotator->parts.data[part].slide);
 	it->line.flow = decoded.flow;
+	it->line.is_filler = !decoded.known ? !bytes[0]
+					    : strstr(decoded.mnemonic, "nop") ||
+						      strcmp(decoded.mnemonic, "int3") == 0 ||
+						      strcmp(decoded.mnemonic, "udf") == 0;
 	it->target_kind = is_relocated ? decoded.target_kind : TARGET_NONE;
 	it->target = decoded.target;
 
@@ -173,8 +227,37 @@ static void decode_part(struct annotator *annotator, uint32_t index)
 	}
 }
 
+static void add_name(void *context, uint64_t addr, const char *text, bool is_variable)
+{
+	struct annotator *annotator = context;
+	struct annotation_line *line =
+		&annotator->instructions.data[annotator_instruction_at(annotator, addr, 0)].line;
+	if (line->addr != addr)
+		return;
+	const bool keeps_other = !is_variable && *line->comment;
+	line->comment = annotator_format(annotator, "%s%s%s", text, keeps_other ? ", " : "",
+					 keeps_other ? line->comment : "");
+}
+
+/* Not in a file's code, whose addresses are not those that ran. */
+static void name_accesses(struct annotator *annotator)
+{
+	const enum object_kind kind = annotator->object->kind;
+	if ((kind != OBJECT_KERNEL && kind != OBJECT_MODULE) || annotator->origin != CODE_RECORDED)
+		return;
+	AUTO_VEC VEC(struct code_part) parts = { 0 };
+	vec_for_each(part, &annotator->parts)
+		vec_push(&parts,
+			 (struct code_part){ part->code.start, part->bytes.data, part->bytes.len });
+	pointers_follow(&(struct pointer_search){
+		annotator->catalog, annotator->result->subject.object, annotator->object->input,
+		annotator->object->arch, annotator->disasm, annotator->time_ns, parts.data,
+		parts.len, add_name, .context = annotator });
+}
+
 void listing_decode(struct annotator *annotator)
 {
 	for (uint32_t i = 0; i < annotator->parts.len; i++)
 		decode_part(annotator, i);
+	name_accesses(annotator);
 }

@@ -2,9 +2,11 @@
 
 #include "libcommon/base/folding.h"
 #include "libcommon/base/nearest.h"
+#include "libcommon/base/text.h"
 #include "report/model/names.h"
 #include "report/symbols/demangle.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 enum {
@@ -17,8 +19,8 @@ struct subject subject_of_function(const struct profile *profile, uint32_t funct
 {
 	const struct profile_function *it = &profile->functions.data[function];
 	return (struct subject){ it->object,
-				 { it->start, it->size, profile_text(profile, it->raw_name),
-				   it->jit_symbol } };
+				 .code = { it->start, it->size, profile_text(profile, it->raw_name),
+					   it->jit_symbol } };
 }
 
 /* The self weight of each function. The caller frees it. */
@@ -203,8 +205,8 @@ static void search_symbols(struct search *search, bool clones)
 			    matches(search, buffer_text(&name), clones))
 				offer(search,
 				      (struct subject){ object,
-							{ symbol->start, symbol->size, symbol->name,
-							  NO_ID } },
+							.code = { symbol->start, symbol->size,
+								  symbol->name, NO_ID } },
 				      0);
 			else if (!clones)
 				nearest_offer(&search->nearest, symbol->name);
@@ -268,6 +270,93 @@ static int compare_candidates(const void *left, const void *right)
 		       ?: COMPARE(a->subject.code.jit_symbol, b->subject.code.jit_symbol);
 }
 
+static void search_by_name(struct search *search)
+{
+	for (int clones = 0; clones < 2 && !search->found.len; clones++) {
+		search_sampled(search, clones);
+		if (!search->found.len)
+			search_symbols(search, clones);
+	}
+}
+
+static void search_hottest(struct search *search)
+{
+	const struct profile *profile = search->profile;
+	AUTO_FREE uint64_t *weights = weigh_functions(search->selection);
+	uint32_t best = NO_ID;
+	for (uint32_t i = 0; i < profile->functions.len; i++)
+		if (weights[i] > (best == NO_ID ? 0 : weights[best]) &&
+		    filter_keeps_function(&search->selection->filter, profile, i))
+			best = i;
+	if (best != NO_ID)
+		offer(search, subject_of_function(profile, best), 0);
+}
+
+/* In the objects of that name, from their start; or for NULL in any, as it is. Sampled code first.
+ */
+static void search_by_address(struct search *search, const char *object_name, uint64_t offset)
+{
+	const struct profile *profile = search->profile;
+	for (int needs_samples = 1; needs_samples >= 0 && !search->found.len; needs_samples--) {
+		for (uint32_t i = 0; i < profile->objects.len; i++) {
+			const struct profile_object *object = &profile->objects.data[i];
+			struct subject subject = {
+				i, .asked_addr = offset + (object_name ? object->runtime_addr : 0)
+			};
+			if (object_traits[object->kind].is_runtime ||
+			    object_traits[object->kind].is_unknown ||
+			    (object_name &&
+			     strcmp(object_name, profile_text(profile, object->name)) != 0) ||
+			    !image_find_function(catalog_image(search->catalog, i),
+						 subject.asked_addr, UINT64_MAX, &subject.code))
+				continue;
+			if (!needs_samples || subject_find_function(profile, &subject) != NO_ID)
+				offer(search, subject, 0);
+		}
+	}
+}
+
+/* Takes an address, or "fput+0x5", perhaps with the "/0xa0 [xfs]" that follows in a kernel's log.
+ */
+static struct error *search_by_place(struct search *search, const char *text)
+{
+	const char *plus = strrchr(text, '+'), *digits = plus ? plus + 1 : text;
+	char *end;
+	const uint64_t number = strtoull(digits, &end, plus ? 0 : 16);
+	if (!isxdigit((unsigned char)*digits) || (*end && (!plus || !strchr("/ ", *end))) ||
+	    plus == text)
+		return NULL;
+	if (!plus) {
+		search_by_address(search, NULL, number);
+		return search->found.len || search->filtered_object != NO_ID ||
+				       !text_starts_with(text, "0x")
+			       ? NULL
+			       : error_format("no known function holds %s; a binary's addresses "
+					      "are its file's, as --script gives them",
+					      text);
+	}
+	AUTO_FREE char *name = xstrndup(text, (size_t)(plus - text));
+	search->name = search->nearest.wanted = name;
+	search_by_name(search);
+	const size_t namesakes = search->found.len;
+	size_t kept = 0;
+	vec_for_each(candidate, &search->found) {
+		candidate->subject.asked_addr = candidate->subject.code.start + number;
+		if (number < candidate->subject.code.size)
+			search->found.data[kept++] = *candidate;
+	}
+	search->found.len = kept;
+	if (!namesakes)
+		search_by_address(search, name, number);
+	struct error *error = search->found.len ? NULL
+			      : namesakes	? error_format("%s ends before +0x%" PRIx64
+							       "; is that of another build?",
+							       name, number)
+						: explain_unknown(search);
+	search->name = text;
+	return error;
+}
+
 struct error *subject_find(const struct selection *selection, struct catalog *catalog,
 			   const char *name, subject_list *out)
 {
@@ -279,14 +368,14 @@ struct error *subject_find(const struct selection *selection, struct catalog *ca
 				 .nearest = { .wanted = name } };
 	if (!*name)
 		return error_format("the name of the function to annotate is empty");
-	for (int clones = 0; clones < 2 && !search.found.len; clones++) {
-		search_sampled(&search, clones);
-		if (!search.found.len)
-			search_symbols(&search, clones);
-	}
-	vec_sort(&search.found, compare_candidates);
+	const bool wants_hottest = strcmp(name, SUBJECT_HOTTEST) == 0;
+	(wants_hottest ? search_hottest : search_by_name)(&search);
 	struct error *error =
-		search.found.len ? check_one_object(&search) : explain_unknown(&search);
+		search.found.len ? NULL
+		: wants_hottest	 ? error_format("no function has samples; name one to annotate")
+				 : search_by_place(&search, name);
+	vec_sort(&search.found, compare_candidates);
+	error = error ?: (search.found.len ? check_one_object(&search) : explain_unknown(&search));
 	for (size_t i = 0; i < search.found.len && !error; i++)
 		vec_push(out, search.found.data[i].subject);
 	vec_deinit(&search.found);

@@ -8,6 +8,7 @@
 struct subject {
 	uint32_t object; /* NO_ID for none */
 	struct image_function code;
+	uint64_t asked_addr; /* an instruction that the user has named, or 0 */
 };
 
 typedef VEC(struct subject) subject_list;
@@ -28,10 +29,14 @@ bool subject_is_by_line(const struct profile *profile, struct catalog *catalog,
 void subject_put_name(struct buffer *out, const struct profile *profile,
 		      const struct subject *subject);
 
+/* A name for the function with the most self cost. */
+#define SUBJECT_HOTTEST "[hottest]"
+
 /*
- * Appends what a user means by a name, mangled or not, hottest first. There are several when one
- * object has namesakes, or versions over time. The selection's code filters choose among objects.
- * The error lists the candidates for an ambiguous name, and the nearest for an unknown one.
+ * Appends what a user means by a name, mangled or not, by NAME+OFFSET or by an address, hottest
+ * first. There are several when one object has namesakes, or versions over time. The selection's
+ * code filters choose among objects. The error lists the candidates for an ambiguous name, and the
+ * nearest for an unknown one.
  */
 MUST_USE struct error *subject_find(const struct selection *selection, struct catalog *catalog,
 				    const char *name, subject_list *out);

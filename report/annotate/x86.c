@@ -4,6 +4,8 @@
  */
 #include "report/annotate/decoder.h"
 
+#include "report/annotate/x86_move.h"
+
 #include <Zydis/Zydis.h>
 #include <string.h>
 
@@ -139,12 +141,13 @@ static enum flow flow_of(const ZydisDecodedInstruction *info)
 }
 
 static void add_constant(const struct disasm *disasm, uint64_t value, uint8_t offset, uint8_t bits,
-			 struct instruction *out)
+			 bool is_wide, struct instruction *out)
 {
 	if (bits >= 32 && out->constant_count < ARRAY_SIZE(out->constants))
-		out->constants[out->constant_count++] = (struct instruction_constant){
-			disasm->arch == ARCH_I386 ? (uint32_t)value : value, offset, bits / 8
-		};
+		out->constants[out->constant_count++] =
+			(struct instruction_constant){ disasm->arch == ARCH_I386 ? (uint32_t)value
+										 : value,
+						       offset, bits / 8, is_wide };
 }
 
 static void find_addresses(const struct disasm *disasm, const struct decoded *decoded,
@@ -166,10 +169,13 @@ static void find_addresses(const struct disasm *disasm, const struct decoded *de
 	}
 	if (out->target_kind != TARGET_DATA)
 		add_constant(disasm, (uint64_t)info->raw.disp.value, info->raw.disp.offset,
-			     info->raw.disp.size, out);
+			     info->raw.disp.size,
+			     info->address_width == 64 && (info->mnemonic != ZYDIS_MNEMONIC_LEA ||
+							   info->operand_width == 64),
+			     out);
 	if (!info->raw.imm[0].is_relative)
 		add_constant(disasm, info->raw.imm[0].value.u, info->raw.imm[0].offset,
-			     info->raw.imm[0].size, out);
+			     info->raw.imm[0].size, info->operand_width == 64, out);
 }
 
 /*
@@ -214,6 +220,8 @@ static bool x86_decode(struct disasm *disasm, struct code_view code, struct inst
 		return false;
 	out->flow = flow_of(&decoded.info);
 	find_addresses(disasm, &decoded, code.addr, out);
+	if (disasm->arch == ARCH_X86_64)
+		out->move = move_of_x86(&decoded.info, decoded.operands, code.addr);
 	show_idle_prefix(disasm, &decoded.info, code, out);
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "report/cli/invocation.h"
 
+#include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/cli/warnings.h"
 #include "report/model/summary.h"
@@ -7,6 +8,7 @@
 
 #include <errno.h>
 #include <langinfo.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,6 +128,8 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 			"%s has no branch stacks; record with -b, on a CPU that has them", name);
 	if (request->lists_branches)
 		replay_list_branches(loaded->replay);
+	if (request->max_stack)
+		replay_cut_stacks(loaded->replay, request->max_stack);
 	struct filter filter = request->filter;
 	filter.all_events = flags & LOAD_ALL_EVENTS && !request->event;
 	struct error *error = choose_event(invocation, profile, &filter);
@@ -143,9 +147,10 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	if (request->exporter && request->exporter->counts_samples && !request->weight_given &&
 	    !is_wait)
 		filter.weight = WEIGHT_SAMPLES;
-	const bool wants_inlines =
-		flags & LOAD_INLINES && !request->replay.no_inline &&
-		(!(flags & LOAD_ONLY_FOR_STACKS) || summary_has_call_graphs(profile));
+	const bool wants_inlines = !request->replay.no_inline &&
+				   (filter.focus.len || filter.ignore.len ||
+				    (flags & LOAD_INLINES && (!(flags & LOAD_ONLY_FOR_STACKS) ||
+							      summary_has_call_graphs(profile))));
 	if (flags & LOAD_LINES || wants_inlines)
 		replay_add_lines(loaded->replay);
 	loaded->selection = selection_create(profile, &filter);
@@ -259,6 +264,16 @@ bool invocation_allows_color(const struct invocation *invocation)
 	       (invocation->request->color == COLOR_AUTO && !*no_color && !text_terminal_is_dumb());
 }
 
+/* 0 if nothing says. */
+static uint32_t find_width(bool on_terminal)
+{
+	uint64_t columns;
+	struct winsize size;
+	if (parse_u64(getenv("COLUMNS") ?: "", &columns) && columns <= UINT16_MAX)
+		return (uint32_t)columns;
+	return on_terminal && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? size.ws_col : 0;
+}
+
 struct error *invocation_open_output(struct invocation *invocation)
 {
 	const struct request *request = invocation->request;
@@ -281,6 +296,7 @@ struct error *invocation_open_output(struct invocation *invocation)
 	};
 	invocation->output.options.color = (on_terminal || request->color == COLOR_ALWAYS) &&
 					   invocation_allows_color(invocation);
+	invocation->output.options.width = find_width(on_terminal);
 	invocation->output.options.utf8 = on_terminal && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	progress_clear(&invocation->progress);
 	if (on_terminal && !request->no_pager && request->mode != MODE_VERSION &&

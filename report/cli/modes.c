@@ -5,14 +5,20 @@
 #include "report/cli/browse.h"
 #include "report/cli/sharing.h"
 #include "report/output/annotation.h"
+#include "report/output/heading.h"
 
 static struct error *load_and_write(struct invocation *invocation, unsigned flags, view_fn *write)
 {
 	struct error *error =
 		invocation_load(invocation, flags) ?: invocation_open_output(invocation);
-	if (!error)
-		write(&invocation->output);
-	return error;
+	if (error)
+		return error;
+	const struct request *request = invocation->request;
+	if (request->shows_header && request->format == FORMAT_TEXT && !request->exporter &&
+	    request->mode != MODE_INFO)
+		heading_write_facts(&invocation->output);
+	write(&invocation->output);
+	return NULL;
 }
 
 static view_fn *chosen_view(const struct request *request)
@@ -46,7 +52,8 @@ static struct error *run_annotate(struct invocation *invocation)
 static struct error *run_script(struct invocation *invocation)
 {
 	const struct request *request = invocation->request;
-	const unsigned lines = request->view.graph == GRAPH_NONE ? 0
+	const unsigned lines = request->view.script_columns & SCRIPT_SRCLINE ? LOAD_LINES
+			       : request->view.graph == GRAPH_NONE	     ? 0
 			       : request->format == FORMAT_JSON
 				       ? LOAD_LINES
 				       : LOAD_INLINES | LOAD_ONLY_FOR_STACKS;

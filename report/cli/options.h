@@ -16,6 +16,7 @@ enum option_id {
 	OPT_DIFF,
 	OPT_EXPORT,
 	OPT_PACK,
+	OPT_TOP,
 	OPT_INPUT,
 	OPT_OUTPUT,
 	OPT_JSON,
@@ -29,6 +30,11 @@ enum option_id {
 	OPT_SHOW_PERIOD,
 	OPT_SECONDS,
 	OPT_PERCENT_LIMIT,
+	OPT_MAX_ROWS,
+	OPT_MAX_STACK,
+	OPT_FIELDS,
+	OPT_NS,
+	OPT_HEADER,
 	OPT_WEIGHT,
 	OPT_LATENCY,
 	OPT_WALL,
@@ -50,12 +56,16 @@ enum option_id {
 	OPT_TIME,
 	OPT_WHERE,
 	OPT_NO_IDLE,
+	OPT_FOCUS,
+	OPT_IGNORE,
+	OPT_HIDE_UNRESOLVED,
 	OPT_DSOS,
 	OPT_SYMBOLS,
 	OPT_SYNTAX,
 	OPT_SOURCE,
 	OPT_NO_SOURCE,
 	OPT_ASM_RAW,
+	OPT_HOT,
 	OPT_REDACT,
 	OPT_WITH_SOURCE,
 	OPT_VMLINUX,
@@ -69,9 +79,14 @@ enum option_id {
 	OPT_QUIET,
 	OPT_HELP,
 	OPT_VERSION,
+	OPT_PARENT,
+	OPT_SEPARATOR,
+	OPT_WINDOW,
 	OPT_IGNORED,
 	OPT_COUNT,
 };
 
 extern const struct option_spec krep_options[];
 extern const size_t krep_option_count;
+/* See struct option_parser. */
+extern const char krep_elder_options[];

@@ -1,15 +1,17 @@
 #include "report/cli/request.h"
 
+#include "libcommon/base/clock.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "libcommon/sched/waits.h"
 #include "report/cli/modes.h"
 #include "report/cli/options.h"
+#include "report/cli/perf_habits.h"
 #include "report/model/time_range.h"
 #include "report/model/where.h"
 #include "report/replay/branch_rows.h"
 
-#include <ctype.h>
+#include <unistd.h>
 
 #define DEFAULT_FILE "profile.krec"
 
@@ -17,6 +19,8 @@ struct parse {
 	struct request *request;
 	bool seen[OPT_COUNT];
 	bool graph_given;
+	enum option_id command; /* that a first word such as "script" stands for, or OPT_COUNT */
+	name_list columns;	/* the values of -F */
 };
 
 /* Splits at commas outside brackets, since C++ names have commas of their own. */
@@ -56,70 +60,19 @@ static struct error *add_numbers(u32_vec *list, const char *text, uint32_t max)
 	return NULL;
 }
 
-/* `choices` ends with NULL. */
-static struct error *choose(const char *word, const char *const *choices, uint32_t *ret)
+static struct error *parse_count(const char *text, uint32_t max, uint32_t *ret)
 {
-	AUTO_BUFFER struct buffer known = { 0 };
-	for (*ret = 0; choices[*ret]; ++*ret) {
-		if (strcmp(word, choices[*ret]) == 0)
-			return NULL;
-		buffer_printf(&known, "%s%s",
-			      !*ret		  ? ""
-			      : choices[*ret + 1] ? ", "
-						  : " or ",
-			      choices[*ret]);
-	}
-	*ret = 0;
-	return error_format("'%s' is not one of %s", word, buffer_text(&known));
-}
-
-static struct error *parse_percent(const char *text, double *ret)
-{
-	char *end;
-	*ret = strtod(text, &end);
-	if (end == text || (*end && strcmp(end, "%") != 0) || !(*ret >= 0 && *ret <= 100))
-		return error_format("'%s' is not a percentage from 0 to 100", text);
+	uint64_t count;
+	if (!parse_u64(text, &count) || !count)
+		return error_format("'%s' is not a number above 0", text);
+	*ret = (uint32_t)MIN(count, (uint64_t)max);
 	return NULL;
 }
 
-static struct error *parse_graph(struct parse *parse, const char *text)
-{
-	/* The last two are words of perf's that name what krep does anyway. */
-	static const char *const words[] = { [GRAPH_NONE] = "none",
-					     [GRAPH_CALLEE] = "callee",
-					     [GRAPH_CALLER] = "caller",
-					     "graph",
-					     "function",
-					     NULL };
-	struct view_options *view = &parse->request->view;
-	AUTO_FREE char *copy = text ? xstrdup(text) : NULL;
-	for (char *rest = copy; rest;) {
-		const char *word = strsep(&rest, ",");
-		uint32_t choice = NO_ID;
-		struct error *error = isdigit((unsigned char)*word) || *word == '.'
-					      ? parse_percent(word, &view->graph_limit)
-					      : choose(word, words, &choice);
-		if (error)
-			return error;
-		if (choice <= GRAPH_CALLER) {
-			view->graph = choice;
-			parse->graph_given = true;
-		}
-	}
-	return NULL;
-}
-
-/* After -g, a word is its value if it starts like one, so that `-g FILE` works too. */
 static bool takes_next_word(int id, const char *word)
 {
 	(void)id;
-	static const char *const starts[] = { "none",  "caller",  "callee", "callers", "callees",
-					      "graph", "fractal", "flat",   "folded" };
-	AUTO_FREE char *first = xstrndup(word, strcspn(word, ","));
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
-		if (strcmp(first, starts[i]) == 0)
-			return true;
-	return *first && !first[strspn(first, "0123456789.%")];
+	return perf_habits_is_graph(word);
 }
 
 static struct error *parse_exporter(struct request *request, const char *name)
@@ -129,7 +82,7 @@ static struct error *parse_exporter(struct request *request, const char *name)
 		vec_push(&names, exporter->name);
 	vec_push(&names, NULL);
 	uint32_t choice;
-	struct error *error = choose(name, names.data, &choice);
+	struct error *error = options_choose(name, names.data, &choice);
 	request->exporter = &exporter_table[choice];
 	return error;
 }
@@ -143,7 +96,7 @@ static struct error *apply_choice(struct request *request, enum option_id id, co
 		[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL
 	};
 	uint32_t choice;
-	struct error *error = choose(value, id == OPT_SYNTAX ? syntaxes : colors, &choice);
+	struct error *error = options_choose(value, id == OPT_SYNTAX ? syntaxes : colors, &choice);
 	if (id == OPT_SYNTAX)
 		request->view.annotation.syntax = choice;
 	else
@@ -184,17 +137,37 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 {
 	struct request *request = parse->request;
 	struct filter *filter = &request->filter;
+	name_list *const lists[OPT_COUNT] = {
+		[OPT_COMMS] = &filter->comms, [OPT_CGROUPS] = &filter->cgroups,
+		[OPT_FOCUS] = &filter->focus, [OPT_IGNORE] = &filter->ignore,
+		[OPT_DSOS] = &filter->dsos,   [OPT_SYMBOLS] = &filter->symbols
+	};
+	if (id == OPT_FOCUS && *value == '!')
+		return error_format("to leave stacks out, use --ignore %s", value + 1);
+	if (lists[id])
+		return add_names(request, lists[id], value);
 	switch (id) {
 	case OPT_EXPORT:
 		return parse_exporter(request, value);
 	case OPT_SORT:
-		return sort_keys_parse(value, &request->arena, &request->view.keys);
+		return perf_habits_parse_keys(value, &request->arena, &request->view);
 	case OPT_CALL_GRAPH:
-		return parse_graph(parse, value);
 	case OPT_INVERTED:
-		return parse_graph(parse, "caller");
+		return perf_habits_parse_graph(id == OPT_INVERTED ? "caller" : value,
+					       &request->view, &parse->graph_given);
+	case OPT_FIELDS:
+		vec_push(&parse->columns, value);
+		return NULL;
+	case OPT_MAX_ROWS:
+		return parse_count(value, UINT32_MAX, &request->view.max_rows);
+	case OPT_MAX_STACK:
+		return parse_count(value, STACK_MAX_DEPTH, &request->max_stack);
+	case OPT_WINDOW:
+		return parse_duration(value, &request->window_ns) && request->window_ns
+			       ? NULL
+			       : error_format("'%s' is not a time such as 5 or 2m", value);
 	case OPT_PERCENT_LIMIT:
-		return parse_percent(value, &request->view.percent_limit);
+		return options_parse_percent(value, &request->view.percent_limit);
 	case OPT_WEIGHT:
 		filter->weight = strcmp(value, "period") == 0	 ? WEIGHT_PERIOD
 				 : strcmp(value, "samples") == 0 ? WEIGHT_SAMPLES
@@ -206,14 +179,6 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	case OPT_SYNTAX:
 	case OPT_COLOR:
 		return apply_choice(request, id, value);
-	case OPT_COMMS:
-		return add_names(request, &filter->comms, value);
-	case OPT_CGROUPS:
-		return add_names(request, &filter->cgroups, value);
-	case OPT_DSOS:
-		return add_names(request, &filter->dsos, value);
-	case OPT_SYMBOLS:
-		return add_names(request, &filter->symbols, value);
 	case OPT_REDACT:
 		return add_redactions(request, value);
 	case OPT_PID:
@@ -230,6 +195,29 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	}
 }
 
+/* What an operand, or one of perf's letters, means in this place. */
+static struct error *translate(const struct parse *parse, int *id, const char *value)
+{
+	const bool is_numbers = value && *value != ',' && !value[strspn(value, "0123456789,-")];
+	const bool lacks_argument = parse->command != OPT_COUNT && !parse->seen[parse->command];
+	if (*id == OPT_PARENT && !is_numbers)
+		return error_format(
+			"it takes PIDs here; for stacks that hold a function, use --focus NAME");
+	if (*id == OPT_SEPARATOR && !is_numbers && strcmp(value, ",") != 0)
+		return error_format("it takes TIDs here; for separated columns, use --csv");
+	if (*id == OPT_PARENT || *id == OPT_SEPARATOR)
+		*id = *id == OPT_PARENT ? OPT_PID : is_numbers ? OPT_TID : OPT_CSV;
+	else if (parse->command == OPT_ANNOTATE && (*id == OPT_SORT || *id == OPT_SYMBOLS))
+		*id = OPT_ANNOTATE;
+	else if (*id == OPTION_OPERAND && lacks_argument &&
+		 (parse->command == OPT_DIFF ||
+		  (access(value, F_OK) != 0 && strcmp(value, "-") != 0)))
+		*id = (int)parse->command;
+	else if (*id == OPTION_OPERAND)
+		*id = OPT_INPUT;
+	return NULL;
+}
+
 static struct error *apply(void *context, int id, const char *value)
 {
 	/* Of an option and its opposite, the later one counts. */
@@ -238,8 +226,9 @@ static struct error *apply(void *context, int id, const char *value)
 					    { OPT_DEMANGLE, OPT_NO_DEMANGLE },
 					    { OPT_SOURCE, OPT_NO_SOURCE } };
 	struct parse *parse = context;
-	if (id == OPTION_OPERAND)
-		id = OPT_INPUT;
+	struct error *error = translate(parse, &id, value);
+	if (error)
+		return error;
 	parse->seen[id] = true;
 	for (size_t i = 0; i < ARRAY_SIZE(opposites); i++)
 		if (id == opposites[i][0] || id == opposites[i][1])
@@ -258,8 +247,14 @@ static void apply_flags(const struct parse *parse)
 	request->view.show_seconds = seen[OPT_SECONDS] || seen[OPT_LATENCY] || seen[OPT_WALL];
 	request->starts_at_waits = seen[OPT_WAITS];
 	request->filter.no_idle = seen[OPT_NO_IDLE];
-	request->view.order = seen[OPT_CHILDREN] ? COST_TOTAL : COST_SELF;
-	request->view.show_samples = seen[OPT_SHOW_SAMPLES];
+	if (seen[OPT_CHILDREN] || seen[OPT_NO_CHILDREN])
+		request->view.order = seen[OPT_CHILDREN] ? COST_TOTAL : COST_SELF;
+	request->view.show_samples |= seen[OPT_SHOW_SAMPLES];
+	request->view.shows_ns = seen[OPT_NS];
+	request->view.annotation.only_hot = seen[OPT_HOT];
+	request->filter.hides_unnamed = seen[OPT_HIDE_UNRESOLVED];
+	request->shows_header = seen[OPT_HEADER];
+	request->follows = seen[OPT_TOP];
 	request->view.show_period = seen[OPT_SHOW_PERIOD];
 	request->view.measures.group = request->view.annotation.group = seen[OPT_GROUP];
 	request->view.measures.histograms = seen[OPT_HISTOGRAM];
@@ -273,7 +268,7 @@ static void apply_flags(const struct parse *parse)
 	request->replay.catalog.source_dirs = request->source_dirs.data;
 	request->replay.catalog.source_dir_count = request->source_dirs.len;
 	request->view.annotation.no_source = seen[OPT_NO_SOURCE];
-	request->show_bytes = seen[OPT_ASM_RAW];
+	request->show_bytes = request->view.annotation.keeps_padding = seen[OPT_ASM_RAW];
 	request->with_source = seen[OPT_WITH_SOURCE];
 	request->no_pager = seen[OPT_NO_PAGER];
 	request->quiet = seen[OPT_QUIET];
@@ -281,7 +276,9 @@ static void apply_flags(const struct parse *parse)
 		request->output_path = NULL;
 	request->file_is_default = !request->files.len;
 	if (request->file_is_default)
-		vec_push(&request->files, DEFAULT_FILE);
+		vec_push(&request->files,
+			 request->follows && !isatty(STDIN_FILENO) ? "-" : DEFAULT_FILE);
+	request->file_is_default &= strcmp(request->files.data[0], "-") != 0;
 }
 
 static const char *option_name(enum option_id id)
@@ -330,12 +327,28 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 					 : seen[OPT_STDIO]  ? OPT_STDIO
 							    : OPT_TUI;
 	const bool can_browse = mode_table[request->mode].can_browse;
-	if (seen[OPT_TUI] && (!can_browse || text_wish != OPT_TUI))
-		return clash(OPT_TUI, can_browse ? text_wish : chosen);
-	if (seen[OPT_TUI] ||
+	const bool must_browse = seen[OPT_TUI] || seen[OPT_TOP];
+	if (must_browse && (!can_browse || text_wish != OPT_TUI))
+		return clash(seen[OPT_TOP] ? OPT_TOP : OPT_TUI, can_browse ? text_wish : chosen);
+	if (must_browse ||
 	    (interactive && can_browse && text_wish == OPT_TUI && request->mode != MODE_WAITS))
 		request->mode = MODE_TUI;
 	return NULL;
+}
+
+/* In a table, perf's -F names the keys. */
+static struct error *choose_columns(const struct parse *parse)
+{
+	struct request *request = parse->request;
+	struct error *error = NULL;
+	vec_for_each(text, &parse->columns)
+		error = error
+				?: (parse->seen[OPT_SCRIPT]
+					    ? perf_habits_parse_columns(
+						      *text, &request->view.script_columns)
+					    : perf_habits_parse_keys(*text, &request->arena,
+								     &request->view));
+	return error ? error_prefix(error, "-F") : NULL;
 }
 
 /* Annotation shows branches by itself, and the other modes are about the file as it is. */
@@ -376,7 +389,8 @@ static struct error *check(const struct parse *parse)
 		for (size_t j = 0; j < i; j++)
 			if (parse->seen[weighings[i]] && parse->seen[weighings[j]])
 				return clash(weighings[j], weighings[i]);
-	static const enum option_id of_samples[] = { OPT_CPU, OPT_WHERE, OPT_DSOS, OPT_SYMBOLS };
+	static const enum option_id of_samples[] = { OPT_CPU,	  OPT_WHERE, OPT_DSOS,
+						     OPT_SYMBOLS, OPT_FOCUS, OPT_IGNORE };
 	for (size_t i = 0; request->mode == MODE_PROCESSES && i < ARRAY_SIZE(of_samples); i++)
 		if (parse->seen[of_samples[i]])
 			return clash(OPT_PROCESSES, of_samples[i]);
@@ -392,9 +406,17 @@ static struct error *check(const struct parse *parse)
 		return clash(OPT_DIFF, request->view.measures.group ? OPT_GROUP : OPT_STATS);
 	if (request->mode == MODE_PACK && !parse->seen[OPT_OUTPUT])
 		return error_format("--pack needs a file to write: --pack -o OUT");
-	if (request->mode == MODE_PACK && parse->seen[OPT_HIDE_RUNTIME])
+	if (request->mode == MODE_PACK && (parse->seen[OPT_HIDE_RUNTIME] || request->max_stack))
 		return error_format(
-			"--pack keeps all frames; give --hide-runtime when you read the copy");
+			"--pack keeps all frames; give --%s when you read the copy",
+			option_name(request->max_stack ? OPT_MAX_STACK : OPT_HIDE_RUNTIME));
+	if (request->follows && (request->files.len > 1 || request->time))
+		return error_format(
+			"--top follows the end of one recording; give one file, and no --time");
+	if (!request->follows && parse->seen[OPT_WINDOW])
+		return error_format("--window needs --top; for part of a file, use --time");
+	if (parse->command == OPT_DIFF && !request->base)
+		return error_format("diff needs two recordings: krep diff BASE NEW");
 	if (request->mode == MODE_PACK && request->files.len > 1)
 		return error_format("--pack takes one file at a time");
 	if (request->with_source && request->redactions & REDACT_CODE)
@@ -409,19 +431,31 @@ static struct error *check(const struct parse *parse)
 	return piped > 1 ? error_format("standard input can be read only once") : NULL;
 }
 
+static void parse_deinit(struct parse *parse)
+{
+	vec_deinit(&parse->columns);
+}
+
 struct error *request_parse(struct request *request, int argc, char **argv, bool interactive)
 {
 	*request = (struct request){ .filter.wildcards = true,
 				     .view = { .keys = sort_keys_of(SORT_KEYS_DEFAULT),
-					       .graph_limit = -1 } };
-	struct parse parse = { .request = request };
+					       .graph_limit = -1 },
+				     .window_ns = 3 * NS_PER_S };
+	CLEANUP(parse_deinit)
+	struct parse parse = { .request = request,
+			       .command = argc > 1 ? perf_habits_command(argv[1]) : OPT_COUNT };
+	const bool has_command = parse.command != OPT_COUNT;
+	if (has_command && parse.command != OPT_ANNOTATE && parse.command != OPT_DIFF)
+		parse.seen[parse.command] = true;
 	const struct option_parser parser = { .specs = krep_options,
 					      .count = krep_option_count,
+					      .elders = krep_elder_options,
 					      .takes_next_word = takes_next_word,
 					      .apply = apply,
 					      .context = &parse };
 	int next;
-	struct error *error = options_parse(&parser, argc, argv, &next);
+	struct error *error = options_parse(&parser, argc - has_command, argv + has_command, &next);
 	if (error)
 		return error;
 	if (parse.seen[OPT_HELP] || parse.seen[OPT_VERSION]) {
@@ -429,8 +463,12 @@ struct error *request_parse(struct request *request, int argc, char **argv, bool
 		request->output_path = NULL;
 		return NULL;
 	}
+	if (parse.command == OPT_ANNOTATE && !request->symbol) {
+		parse.seen[OPT_ANNOTATE] = true;
+		request->symbol = SUBJECT_HOTTEST;
+	}
 	apply_flags(&parse);
-	error = choose_mode(&parse, interactive) ?: choose_branches(&parse);
+	error = choose_mode(&parse, interactive) ?: choose_columns(&parse) ?: choose_branches(&parse);
 	request->filter.clips_all_waits = request->mode == MODE_PACK ||
 					  (request->exporter && request->exporter->shows_threads);
 	request->replay.derives_waits = is_about_waits(request);

@@ -53,6 +53,10 @@ struct request {
 	bool starts_at_waits; /* in the TUI */
 	bool weight_given;
 	bool lists_branches;
+	bool shows_header;
+	bool follows; /* --top */
+	uint64_t window_ns;
+	uint32_t max_stack;	  /* or 0 */
 	struct view_options view; /* without `color` and `utf8` */
 	struct replay_options replay;
 

@@ -1,9 +1,7 @@
 #include "report/model/filter.h"
 
-#include "libcommon/base/folding.h"
 #include "libcommon/base/text.h"
 #include "report/model/field.h"
-#include "report/model/names.h"
 #include "report/model/wall_clock.h"
 #include "report/model/where_match.h"
 
@@ -20,6 +18,8 @@ struct filter filter_copy(const struct filter *filter)
 	COPY_LIST(copy.pids);
 	COPY_LIST(copy.tids);
 	COPY_LIST(copy.cpus);
+	COPY_LIST(copy.focus);
+	COPY_LIST(copy.ignore);
 	COPY_LIST(copy.wheres);
 	COPY_LIST(copy.dsos);
 	COPY_LIST(copy.symbols);
@@ -33,6 +33,8 @@ void filter_deinit(struct filter *filter)
 	vec_deinit(&filter->pids);
 	vec_deinit(&filter->tids);
 	vec_deinit(&filter->cpus);
+	vec_deinit(&filter->focus);
+	vec_deinit(&filter->ignore);
 	vec_deinit(&filter->wheres);
 	vec_deinit(&filter->dsos);
 	vec_deinit(&filter->symbols);
@@ -138,122 +140,6 @@ void filter_time_range(const struct filter *filter, const struct profile_input *
 	const uint64_t origin = is_absolute ? 0 : input->start_ns;
 	*ret_from_ns = filter->from_ns ? add_or_saturate(origin, filter->from_ns) : 0;
 	*ret_to_ns = filter->to_ns ? add_or_saturate(origin, filter->to_ns) : UINT64_MAX;
-}
-
-/* Only '*' is special, because brackets are part of ordinary names. */
-static bool matches_pattern(const char *pattern, const char *text)
-{
-	const char *after_star = NULL, *retry = NULL;
-	while (*text) {
-		if (*pattern == '*') {
-			after_star = ++pattern;
-			retry = text;
-		} else if (*pattern == *text) {
-			pattern++;
-			text++;
-		} else if (after_star) {
-			pattern = after_star;
-			text = ++retry;
-		} else {
-			return false;
-		}
-	}
-	return !pattern[strspn(pattern, "*")];
-}
-
-static bool has_name(const struct filter *filter, const name_list *list, const char *text)
-{
-	vec_for_each(name, list)
-		if (filter->wildcards ? matches_pattern(*name, text) : strcmp(*name, text) == 0)
-			return true;
-	return false;
-}
-
-static bool keeps_number(const u32_vec *list, uint32_t number)
-{
-	vec_for_each(item, list)
-		if (*item == number)
-			return true;
-	return !list->len;
-}
-
-static bool is_within(const char *path, const char *ancestor)
-{
-	size_t len = strlen(ancestor);
-	while (len && ancestor[len - 1] == '/')
-		len--;
-	if (*path == '/' && *ancestor != '/' && len)
-		path++;
-	return strncmp(path, ancestor, len) == 0 && (!path[len] || path[len] == '/');
-}
-
-static bool is_container_id(const char *text)
-{
-	return strlen(text) >= 12 && !text[strspn(text, "0123456789abcdef")];
-}
-
-static bool keeps_cgroup(const struct filter *filter, const char *path)
-{
-	AUTO_BUFFER struct buffer shortened = { 0 };
-	names_put_cgroup(&shortened, path);
-	vec_for_each(name, &filter->cgroups)
-		if (is_within(path, *name) || is_within(buffer_text(&shortened), *name) ||
-		    (is_container_id(*name) && strstr(path, *name)))
-			return true;
-	return has_name(filter, &filter->cgroups, path) ||
-	       has_name(filter, &filter->cgroups, text_basename(path));
-}
-
-bool filter_keeps_thread(const struct filter *filter, const struct profile *profile,
-			 uint32_t thread)
-{
-	const struct profile_thread *it = &profile->threads.data[thread];
-	return !(filter->no_idle && it->kind == THREAD_IDLE) &&
-	       keeps_number(&filter->pids, it->pid) && keeps_number(&filter->tids, it->tid) &&
-	       (!filter->comms.len ||
-		has_name(filter, &filter->comms, names_comm(profile, thread))) &&
-	       (!filter->cgroups.len || keeps_cgroup(filter, profile_text(profile, it->cgroup)));
-}
-
-bool filter_keeps_object(const struct filter *filter, const struct profile *profile,
-			 uint32_t object)
-{
-	const struct profile_object *it = &profile->objects.data[object];
-	if (filter->space == (object_kind_is_kernel(it->kind) ? SPACE_USER : SPACE_KERNEL))
-		return false;
-	const char *name = profile_text(profile, it->name);
-	if (!filter->dsos.len || has_name(filter, &filter->dsos, name) ||
-	    has_name(filter, &filter->dsos, profile_text(profile, it->path)))
-		return true;
-	if (it->kind == OBJECT_KERNEL && (has_name(filter, &filter->dsos, "[kernel.kallsyms]") ||
-					  has_name(filter, &filter->dsos, "vmlinux")))
-		return true;
-	if (name[0] != '[' || !text_ends_with(name, "]"))
-		return false;
-	AUTO_FREE char *bare = xstrndup(name + 1, strlen(name) - 2);
-	return has_name(filter, &filter->dsos, bare);
-}
-
-/* Folded functions go by each of their names. */
-static bool has_symbol(const struct filter *filter, const char *name)
-{
-	for (const char *at = folding_is_shared(name) ? name : NULL, *next; at; at = next) {
-		size_t length;
-		next = folding_next(at, &length);
-		AUTO_FREE char *one = xstrndup(at, length);
-		if (has_name(filter, &filter->symbols, one))
-			return true;
-	}
-	return has_name(filter, &filter->symbols, name);
-}
-
-bool filter_keeps_function(const struct filter *filter, const struct profile *profile,
-			   uint32_t function)
-{
-	const struct profile_function *it = &profile->functions.data[function];
-	return (!filter->symbols.len || has_symbol(filter, profile_text(profile, it->name)) ||
-		has_symbol(filter, profile_text(profile, it->raw_name))) &&
-	       filter_keeps_object(filter, profile, it->object);
 }
 
 void filter_put_names(struct buffer *out, const char *label, const name_list *names)

@@ -15,7 +15,10 @@ enum code_space {
 	SPACE_USER,
 };
 
-/* All zeros keeps every sample of the first event. An empty list keeps everything. */
+/*
+ * All zeros keeps every sample of the first event. An empty list keeps everything. With wildcards,
+ * a name that starts with '!' leaves out what it matches.
+ */
 struct filter {
 	uint32_t event;
 	enum weight_kind weight;
@@ -31,6 +34,10 @@ struct filter {
 	u32_vec pids;
 	u32_vec tids;
 	u32_vec cpus;
+	/* A sample needs a frame of the first list, and none of the second: functions or binaries.
+	 */
+	name_list focus;
+	name_list ignore;
 	name_list wheres; /* expressions that where_parse() takes, all of which must hold */
 	/*
 	 * From each input's start_ns, half-open. A to_ns of 0 is the end. If the one event is
@@ -45,6 +52,7 @@ struct filter {
 	name_list dsos; /* a name, a path, or a module's name without its brackets */
 	name_list symbols;
 	enum code_space space;
+	bool hides_unnamed;
 };
 
 /* The copy has lists of its own, and borrows the same names. */
@@ -74,13 +82,17 @@ bool filter_keeps_object(const struct filter *filter, const struct profile *prof
 bool filter_keeps_function(const struct filter *filter, const struct profile *profile,
 			   uint32_t function);
 
+/* By stack: whether `focus` and `ignore` keep it. NULL if both are empty. The caller frees it. */
+MUST_USE bool *filter_judge_stacks(const struct filter *filter, const struct profile *profile);
+
 /* Each appends the label and the list with commas between, or nothing for an empty list. */
 void filter_put_names(struct buffer *out, const char *label, const name_list *names);
 void filter_put_numbers(struct buffer *out, const char *label, const u32_vec *numbers);
 
 static inline bool filter_picks_code(const struct filter *filter)
 {
-	return filter->dsos.len || filter->symbols.len || filter->space != SPACE_ANY;
+	return filter->dsos.len || filter->symbols.len || filter->space != SPACE_ANY ||
+	       filter->hides_unnamed;
 }
 
 /* The event whose fields can be used with that one. NO_ID is any: the wall clock takes waits too.

@@ -14,6 +14,9 @@ void names_put_cgroup(struct buffer *out, const char *path);
 /* A function that the named one is inlined into, or NULL. It needs the lines. Borrowed. */
 const char *names_inlined_into(const struct profile *profile, const char *function);
 
+/* Whether it starts programs or threads, if it is among a stack's outermost frames. */
+bool names_can_be_start_up(const struct profile *profile, uint32_t function);
+
 /* Whether a stack that ends so lacks its outer frames. */
 static inline bool stack_end_is_truncated(enum stack_end end)
 {

@@ -88,6 +88,29 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t
 	return stack;
 }
 
+uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, uint32_t depth)
+{
+	if (profile->stacks.data[stack].depth <= depth)
+		return stack;
+	uint32_t frames[STACK_MAX_DEPTH];
+	for (uint32_t i = 0; i < depth; i++, stack = profile->stacks.data[stack].parent)
+		frames[i] = profile->stacks.data[stack].frame;
+	for (stack = END_DEPTH_LIMIT; depth; depth--)
+		stack = profile_intern_stack(profile, stack, frames[depth - 1]);
+	return stack;
+}
+
+void profile_cut_stacks(struct profile *profile, uint32_t depth)
+{
+	AUTO_FREE uint32_t *cut = xcalloc(profile->stacks.len, sizeof(*cut));
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const uint32_t stack = profile->samples.stack[i];
+		profile->samples.stack[i] = cut[stack] =
+			cut[stack] ?: profile_cut_stack(profile, stack, depth);
+	}
+	profile->max_stack = depth;
+}
+
 void profile_samples_reserve(struct profile_samples *samples, size_t count, bool with_fields)
 {
 	if (count <= samples->cap)

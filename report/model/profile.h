@@ -219,6 +219,7 @@ struct profile {
 	/* Each sample stands for one taken branch, and these many were recorded. */
 	bool lists_branches;
 	size_t samples_before_branches;
+	uint32_t max_stack; /* the frames that profile_cut_stacks() has left, or 0 */
 
 	/* For building. */
 	struct hashmap stack_by_parent_and_frame;
@@ -235,6 +236,10 @@ size_t profile_event_name_length(const char *name);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 /* The node for `frame` called from `parent`, whose depth must be below STACK_MAX_DEPTH. */
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* The innermost `depth` frames of the stack, cut off at END_DEPTH_LIMIT if it has more. */
+uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, uint32_t depth);
+/* Does that to the stack of every sample. */
+void profile_cut_stacks(struct profile *profile, uint32_t depth);
 /* Makes room for `count` samples in all; the caller fills the columns and raises `len`. */
 void profile_reserve_samples(struct profile *profile, size_t count);
 

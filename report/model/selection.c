@@ -55,6 +55,8 @@ static void mark_samples(struct selection *selection)
 		if (*cpu < PROFILE_NO_CPU)
 			cpu_kept[*cpu] = true;
 
+	AUTO_FREE bool *stack_kept = filter_judge_stacks(filter, profile);
+
 	memset(selection->sample_bits, 0, (samples->len / 64 + 1) * sizeof(uint64_t));
 	vec_for_each(input, &profile->inputs) {
 		uint64_t from_ns, to_ns;
@@ -72,7 +74,8 @@ static void mark_samples(struct selection *selection)
 			}
 			const bool kept =
 				in_range && selection_takes_event(selection, samples->event[i]) &&
-				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]];
+				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]] &&
+				(!stack_kept || stack_kept[samples->stack[i]]);
 			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
 		}
 	}
@@ -209,15 +212,21 @@ bool *selection_stacks_through_code(const struct selection *selection)
 	return through;
 }
 
+uint64_t selection_count_through_code(const struct selection *selection)
+{
+	if (!selection->function_kept)
+		return selection->whole.samples;
+	AUTO_FREE bool *through = selection_stacks_through_code(selection);
+	uint64_t count = 0;
+	for (size_t i = 0; i < selection->stacks.len; i++)
+		if (through[selection->stacks.data[i].stack])
+			count += stack_costs_sum(&selection->stacks, i, i + 1).samples;
+	return count;
+}
+
 bool selection_has_only_callers(const struct selection *selection)
 {
-	if (selection->selected.samples || !selection->whole.samples)
-		return false;
-	AUTO_FREE bool *through = selection_stacks_through_code(selection);
-	vec_for_each(entry, &selection->stacks)
-		if (through[entry->stack])
-			return true;
-	return false;
+	return !selection->selected.samples && selection_count_through_code(selection);
 }
 
 void selection_destroy(struct selection *selection)

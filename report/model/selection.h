@@ -26,6 +26,8 @@ struct selection *selection_create(const struct profile *profile, const struct f
 void selection_refilter(struct selection *selection, const struct filter *filter);
 /* By stack: whether the code filters keep any of its frames. The caller frees it. */
 bool *selection_stacks_through_code(const struct selection *selection);
+/* The samples of `whole` on those stacks. */
+uint64_t selection_count_through_code(const struct selection *selection);
 /* Whether the code that the filters keep has total cost but no self cost. */
 bool selection_has_only_callers(const struct selection *selection);
 /* Accepts NULL. */

@@ -118,6 +118,7 @@ uint64_t summary_filtered_out(const struct profile *profile)
 
 void summary_add_inputs(struct summary *summary, const struct profile *profile)
 {
+	summary->max_stack = profile->max_stack;
 	summary->all_samples =
 		profile->lists_branches ? profile->samples_before_branches : profile->samples.len;
 	summary->filtered_out = summary_filtered_out(profile);

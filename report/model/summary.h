@@ -21,6 +21,7 @@ struct summary {
 	uint32_t cut_inputs;
 	uint64_t damaged_chunks;
 	struct cpu_gaps gaps;
+	uint32_t max_stack; /* as in the profile */
 	bool has_call_graphs;
 	bool unwinds_precise_event;
 

@@ -117,7 +117,12 @@ static void write_instruction(const struct page *page, const struct annotation_l
 			out, "%*s", (int)page->column_widths.data[i],
 			annotation_cell(page->annotation, &page->annotation->columns.data[i], line)
 				.text);
-	put_styled(output, "35", "", line->patched ? " * " : "   ");
+	const bool is_asked_for =
+		line - page->annotation->lines.data == page->annotation->asked_line;
+	put_styled(output, "35", "",
+		   is_asked_for	   ? (line->patched ? "=>*" : "=> ")
+		   : line->patched ? " * "
+				   : "   ");
 	buffer_printf(out, page->annotation->is_by_line ? "%*" PRIu64 ": " : "%*" PRIx64 ": ",
 		      page->address_width, line->addr);
 	for (size_t i = 0; page->show_bytes && i < line->size; i++)
@@ -147,6 +152,8 @@ static void write_other_line(const struct page *page, const struct annotation_li
 	if (line->kind == LINE_SOURCE) {
 		put_styled(output, "36", "", line->text);
 		put_styled(output, "2", *line->text ? "  // " : "// ", line->comment);
+	} else if (line->kind == LINE_FOLD) {
+		put_styled(output, "2", "... ", line->text);
 	} else if (line->kind == LINE_REMARK) {
 		put_styled(output, "35", "^ ", line->text);
 	} else {

@@ -41,6 +41,8 @@ void heading_put_filter(struct buffer *out, const struct filter *filter)
 	filter_put_numbers(&text, " --tid ", &filter->tids);
 	filter_put_numbers(&text, " --cpu ", &filter->cpus);
 	filter_put_names(&text, " --cgroups ", &filter->cgroups);
+	filter_put_names(&text, " --focus ", &filter->focus);
+	filter_put_names(&text, " --ignore ", &filter->ignore);
 	filter_put_names(&text, " --dsos ", &filter->dsos);
 	filter_put_names(&text, " --symbols ", &filter->symbols);
 	vec_for_each(where, &filter->wheres)
@@ -49,6 +51,8 @@ void heading_put_filter(struct buffer *out, const struct filter *filter)
 		buffer_printf(&text, " --time %.15g,", (double)filter->from_ns / NS_PER_S);
 	if (filter->to_ns)
 		buffer_printf(&text, "%.15g", (double)filter->to_ns / NS_PER_S);
+	if (filter->hides_unnamed)
+		buffer_put_text(&text, " --hide-unresolved");
 	if (filter->no_idle)
 		buffer_put_text(&text, " --no-idle");
 	if (text.len)
@@ -58,7 +62,9 @@ void heading_put_filter(struct buffer *out, const struct filter *filter)
 void heading_put_quality(struct buffer *out, const struct summary *summary)
 {
 	buffer_printf(out, "Lost: %" PRIu64 "; idle: %.1f%%", summary->lost, summary->idle_percent);
-	if (summary->user_stacks)
+	if (summary->max_stack)
+		buffer_printf(out, "; stacks are cut to %u frames", summary->max_stack);
+	else if (summary->user_stacks)
 		buffer_printf(out, "; complete user stacks: %.1f%%",
 			      heading_complete_percent(summary));
 	else if (!summary->has_call_graphs && summary->all_samples)
@@ -169,9 +175,15 @@ void heading_write(struct output *output, const struct selection *selection, con
 	AUTO_BUFFER struct buffer detail = { 0 };
 	heading_put_filter(&detail, &selection->filter);
 	if (detail.len) {
+		const bool shows_totals =
+			output->options.order == COST_TOTAL || !selection->selected.samples;
+		const uint64_t kept = shows_totals ? selection_count_through_code(selection)
+						   : selection->selected.samples;
 		buffer_printf(&line, "Filter: %s keeps %" PRIu64 " of %" PRIu64 " samples",
-			      buffer_text(&detail), selection->selected.samples,
-			      summary.event.samples);
+			      buffer_text(&detail), kept, summary.event.samples);
+		if (kept > selection->selected.samples)
+			buffer_printf(&line, ", %" PRIu64 " of them in its callees",
+				      kept - selection->selected.samples);
 		if (selection->filter.is_by_clock)
 			time_range_put_times(&line, selection->profile, &selection->filter);
 		write_line(output, indent, &line);
@@ -183,6 +195,23 @@ void heading_write(struct output *output, const struct selection *selection, con
 		write_line(output, indent, &line);
 	}
 	write_omissions(output, selection->profile, indent);
+}
+
+void heading_write_facts(struct output *output)
+{
+	const struct profile *profile = output->selection->profile;
+	AUTO_BUFFER struct buffer line = { 0 };
+	vec_for_each(input, &profile->inputs) {
+		vec_for_each(fact, &input->facts) {
+			AUTO_BUFFER struct buffer value = { 0 };
+			const char *key = heading_put_fact(&value, profile, fact);
+			if (!key)
+				continue;
+			buffer_printf(&line, "%s: %s", key, buffer_text(&value));
+			write_line(output, "", &line);
+		}
+		buffer_put_text(&output->text, "#\n");
+	}
 }
 
 void heading_put_json_gaps(struct buffer *out, const struct summary *summary)

@@ -28,3 +28,5 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 			     const struct profile_fact *fact);
 /* By weight, and rounded down to a tenth, so that 100.0 means every stack. */
 double heading_complete_percent(const struct summary *summary);
+/* For --header: a comment line for each fact of each input. */
+void heading_write_facts(struct output *output);

@@ -24,6 +24,12 @@ void output_style(struct output *output, const char *sgr)
 		buffer_printf(&output->text, "\033[%sm", sgr);
 }
 
+void output_put_more_rows(struct output *output, size_t count)
+{
+	if (count)
+		buffer_printf(&output->text, "# and %zu more row%s\n", count, text_plural(count));
+}
+
 size_t output_width(const char *text)
 {
 	size_t width = 0;

@@ -15,10 +15,47 @@ enum graph_kind {
 	GRAPH_CALLER, /* from callers down */
 };
 
+enum graph_shape {
+	SHAPE_TREE,
+	SHAPE_FRACTAL, /* a branch's share is of its parent */
+	SHAPE_FLAT,    /* each path on its own, with a line for each frame */
+	SHAPE_FOLDED,  /* each path on one line */
+};
+
+enum graph_figure {
+	FIGURE_PERCENT,
+	FIGURE_PERIOD,
+	FIGURE_COUNT,
+};
+
+/* Bits: the parts of a sample's line in --script. */
+enum script_column {
+	SCRIPT_COMM = 1 << 0,
+	SCRIPT_PID = 1 << 1,
+	SCRIPT_TID = 1 << 2,
+	SCRIPT_CPU = 1 << 3,
+	SCRIPT_TIME = 1 << 4,
+	SCRIPT_PERIOD = 1 << 5,
+	SCRIPT_EVENT = 1 << 6,
+	SCRIPT_FIELDS = 1 << 7,
+	SCRIPT_IP = 1 << 8,
+	SCRIPT_SYM = 1 << 9,
+	SCRIPT_SYMOFF = 1 << 10,
+	SCRIPT_DSO = 1 << 11,
+	SCRIPT_SRCLINE = 1 << 12,
+	SCRIPT_USUAL = SCRIPT_SRCLINE - 1 - SCRIPT_PID,
+};
+
 struct view_options {
 	struct sort_keys keys;
 	enum cost_kind order; /* COST_TOTAL for --children */
 	enum graph_kind graph;
+	enum graph_shape shape;
+	enum graph_figure figure;
+	uint32_t script_columns; /* enum script_column; 0 for the usual ones */
+	bool shows_ns;
+	uint32_t width;	      /* of a line, or 0 if that is unknown */
+	uint32_t max_rows;    /* or 0 */
 	double percent_limit; /* for rows */
 	double graph_limit;   /* for branches, in percent; negative to keep graphs short */
 	bool show_samples;
@@ -50,6 +87,20 @@ static inline bool output_drain(struct output *output)
 	return output->text.len < 64 * KIB || output_flush(output);
 }
 
+/* The columns that text should keep within. */
+static inline size_t output_line_width(const struct output *output)
+{
+	return output->options.width ? MAX(output->options.width, 40U) : 100;
+}
+
+/* How many of so many rows --max-rows lets through. */
+static inline size_t output_row_count(const struct output *output, size_t count)
+{
+	return output->options.max_rows ? MIN(count, (size_t)output->options.max_rows) : count;
+}
+
+/* Ends a text table of which --max-rows has left out so many rows, if any. */
+void output_put_more_rows(struct output *output, size_t count);
 /* Appends an SGR sequence such as "31" if there is to be colour. */
 void output_style(struct output *output, const char *sgr);
 /* Appends the columns that `text` lacks of `width`. The text must be safe already. */

@@ -11,30 +11,71 @@
 
 #include <inttypes.h>
 
-static void put_frame_line(struct buffer *out, const struct profile *profile, uint32_t frame,
+static bool shows(const struct output *output, enum script_column column)
+{
+	return (output->options.script_columns ?: SCRIPT_USUAL) & column;
+}
+
+static void put_frame_line(struct buffer *out, const struct output *output, uint32_t frame,
 			   uint32_t level)
 {
+	const struct profile *profile = output->selection->profile;
 	const uint64_t addr = profile->frames.data[frame].addr;
 	const struct profile_function *function = profile_frame_function(profile, frame);
 	const struct profile_object *object = profile_frame_object(profile, frame);
-	buffer_printf(out, "%16" PRIx64 " ", addr);
-	text_put_safe(out, profile_text(profile, frame_name(profile, frame, level)));
-	if (function->raw_name && addr >= function->start &&
-	    !object_traits[object->kind].is_runtime)
-		buffer_printf(out, "+0x%" PRIx64, addr - function->start);
-	buffer_put_text(out, " (");
+	if (shows(output, SCRIPT_IP))
+		buffer_printf(out, "%16" PRIx64, addr);
+	if (shows(output, SCRIPT_SYM)) {
+		buffer_put_u8(out, ' ');
+		text_put_safe(out, profile_text(profile, frame_name(profile, frame, level)));
+		if (shows(output, SCRIPT_SYMOFF) && function->raw_name && addr >= function->start &&
+		    !object_traits[object->kind].is_runtime)
+			buffer_printf(out, "+0x%" PRIx64, addr - function->start);
+	}
 	const str_id where =
 		object->kind == OBJECT_BINARY && object->path ? object->path : object->name;
-	text_put_safe(out, level ? "inlined" : profile_text(profile, where));
-	buffer_put_text(out, ")\n");
+	if (shows(output, SCRIPT_DSO) || (level && shows(output, SCRIPT_SYM))) {
+		buffer_put_text(out, " (");
+		text_put_safe(out, level ? "inlined" : profile_text(profile, where));
+		buffer_put_u8(out, ')');
+	}
+	buffer_put_u8(out, '\n');
+	const struct profile_line *line = frame_line(profile, frame, level);
+	if (shows(output, SCRIPT_SRCLINE) && line && line->file) {
+		buffer_put_text(out, "  ");
+		text_put_safe(out, text_basename(profile_text(profile, line->file)));
+		buffer_printf(out, ":%u\n", line->line);
+	}
 }
 
-static void make_frame_lines(struct buffer *out, const void *profile, uint32_t frame)
+static void make_frame_lines(struct buffer *out, const void *context, uint32_t frame)
 {
-	for (uint32_t level = frame_levels(profile, frame); level--;) {
+	const struct output *output = context;
+	for (uint32_t level = frame_levels(output->selection->profile, frame); level--;) {
 		buffer_put_u8(out, '\t');
-		put_frame_line(out, profile, frame, level);
+		put_frame_line(out, output, frame, level);
 	}
+}
+
+static void put_thread(struct output *output, uint32_t index, size_t comm_width)
+{
+	const struct profile *profile = output->selection->profile;
+	const struct profile_thread *thread = &profile->threads.data[index];
+	struct buffer *out = &output->text;
+	const char *comm = names_comm(profile, index);
+	if (shows(output, SCRIPT_COMM)) {
+		output_pad(output, comm, comm_width);
+		/* Readers of this layout skip lines that start with '#'. */
+		if (*comm == '#')
+			buffer_printf(out, "\\x%02x", *comm++);
+		text_put_safe(out, comm);
+		buffer_put_u8(out, ' ');
+	}
+	if (shows(output, SCRIPT_PID) && shows(output, SCRIPT_TID))
+		buffer_printf(out, "%5d/%-5d ", (int32_t)thread->pid, (int32_t)thread->tid);
+	else if (shows(output, SCRIPT_PID | SCRIPT_TID))
+		buffer_printf(out, "%5d ",
+			      (int32_t)(shows(output, SCRIPT_PID) ? thread->pid : thread->tid));
 }
 
 static void put_sample_line(struct output *output, size_t sample, size_t comm_width)
@@ -42,19 +83,20 @@ static void put_sample_line(struct output *output, size_t sample, size_t comm_wi
 	const struct profile *profile = output->selection->profile;
 	const struct profile_samples *samples = &profile->samples;
 	struct buffer *out = &output->text;
-	const char *comm = names_comm(profile, samples->thread[sample]);
-	output_pad(output, comm, comm_width);
-	/* Readers of this layout skip lines that start with '#'. */
-	if (*comm == '#')
-		buffer_printf(out, "\\x%02x", *comm++);
-	text_put_safe(out, comm);
-	buffer_printf(out, " %5d ", (int32_t)profile->threads.data[samples->thread[sample]].tid);
-	if (samples->cpu[sample] != PROFILE_NO_CPU)
+	const bool shows_ns = output->options.shows_ns;
+	put_thread(output, samples->thread[sample], comm_width);
+	if (shows(output, SCRIPT_CPU) && samples->cpu[sample] != PROFILE_NO_CPU)
 		buffer_printf(out, "[%03u] ", samples->cpu[sample]);
-	buffer_printf(out, "%5" PRIu64 ".%06" PRIu64 ": ", samples->time_ns[sample] / NS_PER_S,
-		      samples->time_ns[sample] % NS_PER_S / NS_PER_US);
-	if (!field_text_is_traced(profile, sample))
+	if (shows(output, SCRIPT_TIME))
+		buffer_printf(out, "%5" PRIu64 ".%0*" PRIu64 ": ",
+			      samples->time_ns[sample] / NS_PER_S, shows_ns ? 9 : 6,
+			      samples->time_ns[sample] % NS_PER_S / (shows_ns ? 1 : NS_PER_US));
+	/* A tracepoint's line has it only where a list of columns asks for it. */
+	if (shows(output, SCRIPT_PERIOD) &&
+	    (!shows(output, SCRIPT_FIELDS) || !field_text_is_traced(profile, sample)))
 		buffer_printf(out, "%10" PRIu64 " ", samples->period[sample]);
+	if (!shows(output, SCRIPT_EVENT))
+		return;
 	text_put_safe(out,
 		      profile_text(profile, profile->events.data[samples->event[sample]].name));
 	buffer_put_text(out, ": ");
@@ -82,8 +124,9 @@ static void list_wanted_fields(const struct output *output, struct where *where,
 void script_text_write(struct output *output)
 {
 	const struct profile *profile = output->selection->profile;
-	const bool has_stacks =
-		output->options.graph != GRAPH_NONE && summary_has_call_graphs(profile);
+	const bool shows_code = shows(output, SCRIPT_IP | SCRIPT_SYM | SCRIPT_DSO);
+	const bool has_stacks = shows_code && output->options.graph != GRAPH_NONE &&
+				summary_has_call_graphs(profile);
 	struct buffer *out = &output->text;
 	AUTO_TEXT_CACHE struct text_cache frames = { 0 };
 	CLEANUP(field_writer_deinit) struct field_writer fields = { 0 };
@@ -92,18 +135,20 @@ void script_text_write(struct output *output)
 	list_wanted_fields(output, &where, &wanted);
 	selection_for_each(sample, output->selection) {
 		put_sample_line(output, sample, has_stacks ? 0 : 16);
-		field_text_put(&fields, out, profile, sample, &wanted);
-		const bool ends_here = has_stacks || field_text_is_traced(profile, sample);
+		if (shows(output, SCRIPT_FIELDS))
+			field_text_put(&fields, out, profile, sample, &wanted);
+		const bool ends_here =
+			has_stacks || !shows_code ||
+			(shows(output, SCRIPT_FIELDS) && field_text_is_traced(profile, sample));
 		buffer_put_u8(out, ends_here ? '\n' : ' ');
 		const struct profile_stack *node =
 			&profile->stacks.data[profile->samples.stack[sample]];
 		if (has_stacks) {
 			for (; node->depth; node = &profile->stacks.data[node->parent])
-				text_cache_put(&frames, out, make_frame_lines, profile,
-					       node->frame);
+				text_cache_put(&frames, out, make_frame_lines, output, node->frame);
 			buffer_put_u8(out, '\n');
 		} else if (!ends_here) {
-			put_frame_line(out, profile, node->frame, 0);
+			put_frame_line(out, output, node->frame, 0);
 		}
 		if (!output_drain(output))
 			break;

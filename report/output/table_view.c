@@ -17,7 +17,8 @@ struct page {
 	struct table *table;
 	struct measures measures;
 	VEC(const struct table_row *) rows; /* those that pass the limit */
-	size_t index;			    /* counts the tables so far */
+	size_t rows_left_out;
+	size_t index; /* counts the tables so far */
 	struct strpool *csv_names;
 };
 
@@ -45,6 +46,8 @@ static void write_page(struct output *output, page_writer *write, bool with_tota
 	vec_for_each(row, &table->rows)
 		if (passes_limit(output, page, row))
 			vec_push(&page->rows, row);
+	page->rows_left_out = page->rows.len - output_row_count(output, page->rows.len);
+	page->rows.len -= page->rows_left_out;
 	write(output, page);
 	vec_deinit(&page->rows);
 	measures_deinit(&page->measures);
@@ -165,6 +168,7 @@ static void write_text(struct output *output, const struct page *page)
 		if ((has_graphs && graph_write(output, table, row)) || has_histogram)
 			buffer_put_u8(out, '\n');
 	}
+	output_put_more_rows(output, page->rows_left_out);
 	vec_deinit(&widths.widths);
 }
 

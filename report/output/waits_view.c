@@ -8,7 +8,6 @@
 #include "report/output/views.h"
 
 enum {
-	TEXT_WIDTH = 100,
 	ROWS_SHOWN = 20,
 	IDLE_ROWS_SHOWN = 10,
 	/* In JSON, chains are followed for so many paths. */
@@ -52,7 +51,9 @@ void waits_text_write(struct output *output)
 	buffer_put_u8(out, '\n');
 	CLEANUP(wait_lines_deinit) wait_line_vec lines = { 0 };
 	wait_lines_make(&lines, &table,
-			(struct wait_line_limits){ TEXT_WIDTH, ROWS_SHOWN, IDLE_ROWS_SHOWN });
+			(struct wait_line_limits){ output_line_width(output),
+						   output->options.max_rows ?: ROWS_SHOWN,
+						   output->options.max_rows ?: IDLE_ROWS_SHOWN });
 	vec_for_each(line, &lines) {
 		const bool stands_out =
 			line->kind == WAIT_LINE_TITLE || line->kind == WAIT_LINE_CAUSE;

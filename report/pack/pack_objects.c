@@ -9,8 +9,8 @@ static void put_object(struct packer *packer, uint32_t object)
 	if (packer_rebases(packer, object)) {
 		for (size_t i = 0; i < info.section_count; i++) {
 			struct module_section section = info.sections[i];
-			if (rebase_text_addr(&packer->rebase, object, section.runtime_addr,
-					     &section.runtime_addr))
+			if (rebase_section_addr(&packer->rebase, object, section.runtime_addr,
+						&section.runtime_addr))
 				vec_push(&sections, section);
 		}
 		info.sections = sections.data;
@@ -101,6 +101,29 @@ static void put_item(struct packer *packer, const struct plan_item *item, struct
 		put_code(packer, item, code);
 }
 
+/* Those that the plan's code has used. A union stays whole, or it would look decided. */
+static void put_types(struct packer *packer)
+{
+	const struct type_table *table = catalog_types(packer->plan.catalog, 0);
+	AUTO_VEC VEC(struct type_member) members = { 0 };
+	vec_for_each(known, &table->types) {
+		if (!known->is_used)
+			continue;
+		struct kernel_type type = known->type;
+		members.len = 0;
+		for (size_t i = 0; i < type.member_count; i++)
+			if (type.kind != TYPE_STRUCT || known->member_is_used[i])
+				vec_push(&members, type.members[i]);
+		type.members = members.data;
+		type.member_count = members.len;
+		writer_put_type(packer->writer, &type);
+	}
+	vec_for_each(symbol, &table->symbols)
+		if (symbol->is_used && packer->plan.object_kept[symbol->image])
+			writer_put_symbol_type(packer->writer, packer->objects.data[symbol->image],
+					       symbol->name, symbol->type);
+}
+
 /* JIT symbols must keep the order in which they were made. */
 static int compare_items(const void *left, const void *right)
 {
@@ -127,4 +150,5 @@ void packer_put_objects(struct packer *packer)
 				100 * i / sorted.len);
 		put_item(packer, &sorted.data[i], &code);
 	}
+	put_types(packer);
 }

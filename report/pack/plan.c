@@ -1,6 +1,7 @@
 #include "report/pack/plan.h"
 
 #include "libcommon/base/facts.h"
+#include "report/annotate/pointers.h"
 #include "report/annotate/subject.h"
 #include "report/model/field.h"
 
@@ -213,7 +214,8 @@ static void add_targets_in(const struct target_search *search, const uint8_t *by
 		if (instruction.target_kind != TARGET_NONE)
 			add_target(search, instruction.target);
 		for (size_t i = 0; in_kernel && i < instruction.constant_count; i++)
-			if (instruction.constants[i].value >> 63)
+			if (instruction.constants[i].is_wide &&
+			    instruction.constants[i].value >> 63)
 				add_target(search, instruction.constants[i].value);
 	}
 }
@@ -224,6 +226,40 @@ static void add_poke_targets(void *context, const struct text_poke *poke)
 	add_targets_in(context, poke->new_bytes, poke->size, poke->runtime_addr);
 }
 
+static void add_variable(void *context, uint64_t addr)
+{
+	add_target(context, addr);
+}
+
+/* This also marks the types that annotation will use. */
+static void follow_pointers(struct target_search *search, const struct buffer *code)
+{
+	struct plan *plan = search->plan;
+	const struct plan_item *item = &search->from;
+	const struct profile_object *object = &plan->profile->objects.data[item->object];
+	if ((object->kind != OBJECT_KERNEL && object->kind != OBJECT_MODULE) ||
+	    symtab_cold_parent_length(item->code.name))
+		return;
+	struct image *image = catalog_image(plan->catalog, item->object);
+	const struct symbol *cold = NULL;
+	while ((cold = image_next_relative(image, item->code.name, cold)) &&
+	       symtab_cold_parent_length(cold->name) != strlen(item->code.name))
+		continue;
+	AUTO_BUFFER struct buffer cold_code = { 0 };
+	if (cold) {
+		const struct plan_item part =
+			item_of_symbol(item->object, cold, NEED_CODE, item->time_ns);
+		plan_read_code(plan, &part, &cold_code);
+	}
+	const struct code_part parts[] = { { item->code.start, code->data, code->len },
+					   { cold ? cold->start : 0, cold_code.data,
+					     cold_code.len } };
+	pointers_follow(&(struct pointer_search){ plan->catalog, item->object, object->input,
+						  object->arch, plan_decoder(plan, item),
+						  item->time_ns, parts, ARRAY_SIZE(parts),
+						  .on_variable = add_variable, .context = search });
+}
+
 static void add_targets(struct plan *plan, struct progress *progress)
 {
 	AUTO_BUFFER struct buffer code = { 0 };
@@ -232,8 +268,10 @@ static void add_targets(struct plan *plan, struct progress *progress)
 		struct target_search search = { plan, plan->items.data[i] };
 		plan_read_code(plan, &search.from, &code);
 		add_targets_in(&search, code.data, code.len, search.from.code.start);
-		if (code.len)
-			plan_for_each_poke(plan, &search.from, add_poke_targets, &search);
+		if (!code.len)
+			continue;
+		plan_for_each_poke(plan, &search.from, add_poke_targets, &search);
+		follow_pointers(&search, &code);
 	}
 }
 

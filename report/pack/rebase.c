@@ -1,5 +1,7 @@
 #include "report/pack/rebase.h"
 
+#include "libcommon/base/text.h"
+
 #define X86_KERNEL UINT64_C(0xffffffff81000000)
 #define X86_MODULES UINT64_C(0xffffffffa0000000)
 /* With KASLR, the kernel's image lies below this and its modules above. */
@@ -9,6 +11,7 @@
 
 enum {
 	PAGE = 4096,
+	MEMBER_REACH = 64 << 10,
 	IMAGE_REACH = 128 << 20, /* text, data and bss */
 	/* Up to here a number is a per-CPU offset, and its negative an ordinary constant. */
 	SMALL = 16 << 20,
@@ -38,6 +41,14 @@ static bool is_in_image(const struct rebase *rebase, uint64_t addr)
 	const struct profile_object *kernel = rebase->kernel;
 	return kernel && addr - kernel->runtime_addr < IMAGE_REACH &&
 	       (kernel->arch != ARCH_X86_64 || addr < X86_IMAGE_END);
+}
+
+bool rebase_section_addr(const struct rebase *rebase, uint32_t object, uint64_t addr, uint64_t *ret)
+{
+	*ret = addr + rebase->kernel_slide;
+	return (&rebase->plan->profile->objects.data[object] == rebase->kernel &&
+		is_in_image(rebase, addr)) ||
+	       rebase_text_addr(rebase, object, addr, ret);
 }
 
 static void place_item(const struct rebase *rebase, struct plan_item *item, uint64_t *next,
@@ -126,15 +137,19 @@ static bool could_be_address(const struct instruction_constant *constant)
 
 /*
  * Moving a number that only looks like an address would give the slide away to anyone who has the
- * vmlinux. So only a symbol's exact address, or one in the function itself, is taken for one.
+ * vmlinux. So an address is only a symbol's exact one, one in the function itself, or one near the
+ * start of a variable that is used as addresses are.
  */
 static uint64_t move_constant(const struct rebase *rebase, const struct plan_item *from,
-			      uint64_t value)
+			      uint64_t value, bool is_used_as_address)
 {
 	if (value - from->code.start < from->code.size)
 		return moved_with(from, value);
 	const struct plan_item *target = plan_find_target(rebase->plan, from, value);
-	return target && target->code.start == value ? target->packed_start : REBASE_BLANK;
+	const uint64_t reach =
+		target && target->kind == SYMBOL_DATA && is_used_as_address ? MEMBER_REACH : 1;
+	return target && value - target->code.start < reach ? moved_with(target, value)
+							    : REBASE_BLANK;
 }
 
 /* Where in the instruction its displacement from the PC is, or -1 if that is not certain. */
@@ -184,7 +199,10 @@ static bool rebase_x86(const struct rebase *rebase, const struct plan_item *item
 			const struct instruction_constant *constant = &instruction.constants[i];
 			if (!could_be_address(constant))
 				continue;
-			const uint64_t value = move_constant(rebase, item, constant->value);
+			const uint64_t value = move_constant(
+				rebase, item, constant->value,
+				constant->is_wide && text_starts_with_any(instruction.mnemonic,
+									  "mov cmp lea push"));
 			memcpy(bytes + at + constant->offset, &value, constant->size);
 		}
 	}

@@ -24,6 +24,9 @@ void rebase_deinit(struct rebase *rebase);
 uint64_t rebase_kernel_base(enum arch arch);
 /* The new value of an address within an object's text. False for any other. */
 bool rebase_text_addr(const struct rebase *rebase, uint32_t object, uint64_t addr, uint64_t *ret);
+/* Likewise, or anywhere in the kernel's image. */
+bool rebase_section_addr(const struct rebase *rebase, uint32_t object, uint64_t addr,
+			 uint64_t *ret);
 /*
  * Rewrites the operands of whole instructions of the item, which lay at `addr`. False if the bytes
  * cannot be proved clean, and must be dropped.

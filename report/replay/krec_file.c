@@ -156,7 +156,15 @@ static void on_maps(void *context, const struct record_maps *maps)
 
 static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
 {
-	image_add_symbol(image_of(context, object), symbol);
+	struct image *image = image_of(context, object);
+	struct symbol own = *symbol;
+	/* Version 1 lets a constant run on over the strings that follow it, and does not say which
+	 * are constants. */
+	if (UNLIKELY(own.kind == SYMBOL_DATA) &&
+	    ((struct krec_file *)context)->summary->version == 1 &&
+	    object_kind_is_kernel(image_info(image)->kind))
+		own.size = MIN(own.size, UINT64_C(1));
+	image_add_symbol(image, &own);
 }
 
 static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbol *symbol)
@@ -192,6 +200,19 @@ static void on_lines(void *context, uint32_t object, const struct record_lines *
 static void on_source(void *context, const char *path, uint32_t line, const char *text)
 {
 	catalog_add_source(builder_of(context)->catalog, path, line, text);
+}
+
+static void on_type(void *context, const struct kernel_type *type)
+{
+	const struct builder *builder = builder_of(context);
+	type_table_add(catalog_types(builder->catalog, builder->input), type);
+}
+
+static void on_symbol_type(void *context, uint32_t object, const char *name, type_ref type)
+{
+	const struct builder *builder = builder_of(context);
+	type_table_add_symbol(catalog_types(builder->catalog, builder->input),
+			      builder->first_object + object, name, type);
 }
 
 static void on_frame(void *context, const struct raw_frame *frame)
@@ -425,6 +446,8 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 		.raw_sample = on_raw_sample,
 		.life = on_life,
 		.command_line = on_command_line,
+		.type = on_type,
+		.symbol_type = on_symbol_type,
 		.skips_code = builder->options->no_code,
 	};
 	struct profile *profile = builder->profile;

@@ -105,6 +105,11 @@ void replay_list_branches(struct replay *replay)
 	branch_rows_make(replay->profile);
 }
 
+void replay_cut_stacks(struct replay *replay, uint32_t depth)
+{
+	profile_cut_stacks(replay->profile, depth);
+}
+
 static str_id shown_name(struct replay *replay, const char *raw_name)
 {
 	struct strpool *strings = &replay->profile->strings;

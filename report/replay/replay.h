@@ -36,6 +36,8 @@ MUST_USE struct error *replay_add_parts(struct replay *replay, const struct inpu
 
 /* Once all files are added: makes it a profile of their branches, as branch_rows.h says. */
 void replay_list_branches(struct replay *replay);
+/* Likewise: leaves each stack so many frames. */
+void replay_cut_stacks(struct replay *replay, uint32_t depth);
 /* Gives every frame its source lines and inlined frames. It may read debug files: call on need. */
 void replay_add_lines(struct replay *replay);
 

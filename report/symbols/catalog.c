@@ -25,6 +25,12 @@ void catalog_destroy(struct catalog *catalog)
 		free(warning->cause);
 		free(warning->remedy);
 	}
+	vec_for_each(table, &catalog->types) {
+		if (*table)
+			type_table_deinit(*table);
+		free(*table);
+	}
+	vec_deinit(&catalog->types);
 	vec_deinit(&catalog->images);
 	intervals_deinit(&catalog->kernel_parts);
 	jit_tables_deinit(&catalog->jit_tables);
@@ -53,6 +59,13 @@ struct image *catalog_add(struct catalog *catalog, uint32_t input, const struct 
 struct image *catalog_image(const struct catalog *catalog, uint32_t index)
 {
 	return index < catalog->images.len ? catalog->images.data[index] : NULL;
+}
+
+struct type_table *catalog_types(struct catalog *catalog, uint32_t input)
+{
+	vec_resize(&catalog->types, MAX(catalog->types.len, input + (size_t)1));
+	return catalog->types.data[input] =
+		       catalog->types.data[input] ?: xcalloc(1, sizeof(struct type_table));
 }
 
 /* Whoever's text held the address at that time; else the kernel, whose data lies past its text. */

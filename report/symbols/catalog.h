@@ -3,6 +3,7 @@
 
 #include "libcommon/base/progress.h"
 #include "report/symbols/image.h"
+#include "report/symbols/type_table.h"
 
 /* Strings and arrays are borrowed until catalog_destroy(). All zeros gives the defaults. */
 struct catalog_options {
@@ -42,6 +43,9 @@ struct image *catalog_image(const struct catalog *catalog, uint32_t index);
  */
 const struct symbol *catalog_find_target(struct catalog *catalog, uint32_t from, uint64_t addr,
 					 uint64_t time_ns, uint32_t *ret_image);
+
+/* Those of an input's kernel and modules. Borrowed until the catalog is destroyed. */
+struct type_table *catalog_types(struct catalog *catalog, uint32_t input);
 
 /* A line of source that a packed recording carries. */
 void catalog_add_source(struct catalog *catalog, const char *file, uint32_t line, const char *text);

@@ -13,7 +13,8 @@ struct catalog {
 	struct hashmap kernel_by_input;
 	struct hashmap uses_by_file; /* how many of an input's images have read a local file */
 	VEC(struct catalog_warning) warnings;
-	struct strpool said; /* the causes among the warnings */
+	struct strpool said;		/* the causes among the warnings */
+	VEC(struct type_table *) types; /* by input; NULL until needed */
 	struct sources *sources;
 	struct jit_tables jit_tables;
 	/* Each is made on first need. */

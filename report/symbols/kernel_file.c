@@ -103,7 +103,7 @@ static struct kernel_file *kernel_file_of(struct image *image)
 	if (kind == OBJECT_MODULE)
 		load_module(image, file);
 	else
-		patch_sites_of_kernel(file->binary, file->slide, &file->sites);
+		patch_sites_of_kernel(file->binary, &image->info, file->slide, &file->sites);
 	return file;
 }
 

@@ -33,6 +33,10 @@ static void place_kernel(struct image *image, struct local *local)
 	if (!file->binary)
 		return;
 	placement_find_symbols(file->binary, (const char *const[]){ "_stext" }, 1, &text_vaddr);
+	/* One that was extracted from a vmlinuz has no symbols, but its text starts there too. */
+	vec_for_each(section, &binary_layout(file->binary)->sections)
+		if (!text_vaddr && strcmp(section->name, ".text") == 0)
+			text_vaddr = section->elf_vaddr;
 	local->kernel_slide = image->info.runtime_addr - text_vaddr;
 	if (text_vaddr && image->info.runtime_addr)
 		return;
@@ -43,7 +47,7 @@ static void place_kernel(struct image *image, struct local *local)
 			"%s was not used: the recording lacks the kernel's address", file->path);
 	else
 		catalog_warn(image->catalog, image, "give an unstripped vmlinux with --vmlinux",
-			     "%s was not used: it has no symbols", file->path);
+			     "%s was not used: it has neither symbols nor sections", file->path);
 	found_file_deinit(&local->files.code);
 	found_file_deinit(&local->files.debug);
 	local->has_asked_for_code = true;

@@ -124,7 +124,8 @@ static void add_sections(struct binary *binary, const struct placed_module *modu
 	}
 }
 
-void patch_sites_of_kernel(struct binary *vmlinux, uint64_t slide, struct intervals *sites)
+void patch_sites_of_kernel(struct binary *vmlinux, const struct object_info *kernel, uint64_t slide,
+			   struct intervals *sites)
 {
 	const char *names[2 * ARRAY_SIZE(tables)];
 	uint64_t bounds[ARRAY_SIZE(names)];
@@ -133,6 +134,10 @@ void patch_sites_of_kernel(struct binary *vmlinux, uint64_t slide, struct interv
 		names[2 * row + 1] = tables[row].stop;
 	}
 	placement_find_symbols(vmlinux, names, ARRAY_SIZE(names), bounds);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		for (size_t j = 0; names[i] && !bounds[i] && j < kernel->section_count; j++)
+			if (strcmp(kernel->sections[j].name, names[i]) == 0)
+				bounds[i] = kernel->sections[j].runtime_addr - slide;
 	for (uint32_t row = 0; row < ARRAY_SIZE(tables); row++) {
 		const uint64_t start = bounds[2 * row], size = bounds[2 * row + 1] - start;
 		struct reading reading = { row, binary_layout(vmlinux)->arch,

@@ -215,6 +215,8 @@ static void draw_code(const struct code_page *page, struct pen *pen,
 			 *line->text ? line->text : line->comment);
 		if (*line->text)
 			pen_printf(pen, STYLE_DIM, "  // %s", line->comment);
+	} else if (line->kind == LINE_FOLD) {
+		pen_printf(pen, STYLE_DIM, "... %s", line->text);
 	} else if (line->kind == LINE_PART) {
 		pen_printf(pen, STYLE_BOLD, "%s:", line->text);
 	} else {

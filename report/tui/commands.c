@@ -84,6 +84,10 @@ static void open_menu(struct browser *browser, struct command command)
 			filter->space == SPACE_KERNEL ? "out of" : "into");
 	dialog_add_item(menu, 'U', ACTION_ZOOM_USER, 0, "Zoom %s user code",
 			filter->space == SPACE_USER ? "out of" : "into");
+	if (focus.function != NO_ID) {
+		dialog_add_item(menu, 'F', ACTION_FOCUS, 0, "Keep only the stacks that hold it");
+		dialog_add_item(menu, 'X', ACTION_IGNORE, 0, "Leave those stacks out");
+	}
 	field_commands_add_actions(browser, &focus);
 	if (focus.name)
 		dialog_add_item(menu, 'w', ACTION_WHOLE_NAME, 0, "Show the whole name");
@@ -137,7 +141,34 @@ static void zoom_dso(struct browser *browser, struct command command)
 		return;
 	}
 	struct filter *filter = zooms_begin(&browser->zooms, ZOOM_DSO);
-	vec_push(&filter->dsos, object_name(browser, focus.object));
+	vec_push(&filter->dsos, zooms_keep(&browser->zooms, object_name(browser, focus.object)));
+}
+
+static void pick_stacks(struct browser *browser, struct command command)
+{
+	const struct focus focus = browser_focus(browser);
+	const char *name =
+		command.action == ACTION_FOCUS_TYPED ? command.text
+		: focus.name || focus.function == NO_ID
+			? focus.name
+			: profile_text(browser->profile,
+				       browser->profile->functions.data[focus.function].name);
+	if (command.action != ACTION_FOCUS_TYPED && focus.function == NO_ID)
+		name = focus.object == NO_ID ? NULL : object_name(browser, focus.object);
+	if (!name) {
+		dialog_prompt(&browser->dialog, "Stacks that hold NAME, or !NAME for the others",
+			      ACTION_FOCUS_TYPED);
+		return;
+	}
+	const bool is_negated = command.action == ACTION_FOCUS_TYPED && *name == '!';
+	browser_need_lines(browser);
+	if (!name[is_negated])
+		zooms_lift(&browser->zooms, is_negated ? ZOOM_IGNORE : ZOOM_FOCUS);
+	else
+		zooms_pick_stacks(&browser->zooms,
+				  is_negated || command.action == ACTION_IGNORE ? ZOOM_IGNORE
+										: ZOOM_FOCUS,
+				  name + is_negated);
 }
 
 struct thread_cost {
@@ -406,6 +437,9 @@ void commands_perform(struct browser *browser, struct command command)
 		[ACTION_ANNOTATE] = annotate,
 		[ACTION_WHOLE_NAME] = show_whole_name,
 		[ACTION_ZOOM_DSO] = zoom_dso,
+		[ACTION_FOCUS] = pick_stacks,
+		[ACTION_IGNORE] = pick_stacks,
+		[ACTION_FOCUS_TYPED] = pick_stacks,
 		[ACTION_ZOOM_THREAD] = zoom_thread,
 		[ACTION_ZOOM_TID] = zoom_to_offer,
 		[ACTION_ZOOM_PID] = zoom_to_offer,

@@ -42,6 +42,7 @@ const struct binding bindings[] = {
 	{ { ']' }, ACTION_NEXT_SAMPLED, IN_CODE, NULL, "go down to the next instruction with a cost" },
 	{ { '[' }, ACTION_PREVIOUS_SAMPLED, IN_CODE, NULL, "go up to one" },
 	{ { 's' }, ACTION_SOURCE, IN_CODE, "source", "show or hide the source" },
+	{ { 'c' }, ACTION_ONLY_HOT, IN_CODE, NULL, "fold the code without samples, or show it" },
 	{ { 'b' }, ACTION_BYTES, IN_CODE, "bytes", "show or hide the bytes" },
 	{ { 'I' }, ACTION_SYNTAX, IN_CODE, "syntax", "switch between AT&T and Intel syntax" },
 	{ { 'o' }, ACTION_ADDRESSES, IN_CODE, NULL, "switch between offsets and addresses" },
@@ -73,6 +74,9 @@ const struct binding bindings[] = {
 
 	{ { 'K' }, ACTION_ZOOM_KERNEL, IN_ALL, NULL, "zoom into the kernel and modules, or out" },
 	{ { 'U' }, ACTION_ZOOM_USER, IN_ALL, NULL, "zoom into user code, or out" },
+	{ { 'F' }, ACTION_FOCUS, IN_ALL, NULL, "keep only the stacks that hold this function" },
+	{ { 'X' }, ACTION_IGNORE, IN_ALL, NULL, "leave those stacks out" },
+	{ { '*' }, ACTION_FOCUS_TYPED, IN_ALL, NULL, "type a name for F, such as ext4_*; !NAME for X" },
 	{ { 'z' }, ACTION_ZOOM_IDLE, IN_ALL, NULL, "hide or show idle CPUs" },
 	{ { 'T' }, ACTION_ZOOM_TIME, IN_ALL, NULL, "type a time range, in seconds or as times of day" },
 	{ { 'f' }, ACTION_WHERE, IN_ALL, NULL, "type a filter on fields, such as count > 512" },

@@ -34,8 +34,11 @@ static struct bookmark bookmark_here(const struct code *view)
 	size_t line = list->cursor;
 	while (annotation->lines.data[line].kind == LINE_REMARK)
 		line--;
-	while (annotation->lines.data[line].kind != LINE_INSTRUCTION)
+	while (line + 1 < annotation->lines.len &&
+	       annotation->lines.data[line].kind != LINE_INSTRUCTION)
 		line++;
+	while (annotation->lines.data[line].kind != LINE_INSTRUCTION)
+		line--;
 	return (struct bookmark){ annotation->subject, annotation->lines.data[line].addr, line,
 				  line - MIN(line, list->top) };
 }
@@ -46,7 +49,7 @@ static void go_to_bookmark(struct code_page *page, const struct bookmark *mark)
 	size_t line = mark->line;
 	if (line >= annotation->lines.len || annotation->lines.data[line].addr != mark->addr)
 		line = annotation_line_at(annotation, mark->addr);
-	page->list.cursor = line == NO_ID ? 0 : line;
+	page->list.cursor = line == NO_ID ? annotation_hottest_line(annotation) : line;
 	page->list.top = page->list.cursor - MIN(page->list.cursor, mark->row);
 }
 
@@ -62,7 +65,9 @@ static struct error *open_page(struct browser *browser, struct code *view,
 		return error;
 	code_page_deinit(&view->page);
 	code_page_init(&view->page, annotation);
-	list_leap(&view->page.list, annotation_hottest_line(annotation));
+	list_leap(&view->page.list, annotation->asked_line != NO_ID
+					    ? annotation->asked_line
+					    : annotation_hottest_line(annotation));
 	return NULL;
 }
 
@@ -262,6 +267,9 @@ static bool toggle(struct browser *browser, struct code *view, enum action actio
 		view->no_arrows ^= true;
 	} else if (action == ACTION_SYNTAX) {
 		options->syntax = options->syntax == SYNTAX_ATT ? SYNTAX_INTEL : SYNTAX_ATT;
+		browser_unload(browser, VIEW_ANNOTATION);
+	} else if (action == ACTION_ONLY_HOT) {
+		options->only_hot ^= true;
 		browser_unload(browser, VIEW_ANNOTATION);
 	} else if (action != ACTION_SOURCE) {
 		return false;

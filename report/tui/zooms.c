@@ -98,6 +98,9 @@ static const struct {
 	[ZOOM_PID] = { MEMBER(pids), "pid ", put_numbers },
 	[ZOOM_TID] = { MEMBER(tids), "tid ", put_numbers },
 	[ZOOM_WHERE] = { MEMBER(wheres), "where ", put_wheres },
+	[ZOOM_FOCUS] = { MEMBER(focus), "with ", put_names },
+	[ZOOM_IGNORE] = { MEMBER(ignore), "without ", put_names },
+	[ZOOM_NAMED] = { MEMBER(hides_unnamed), "named", put_flag },
 	[ZOOM_SPACE] = { MEMBER(space), " code", put_space },
 	[ZOOM_DSO] = { MEMBER(dsos), "in ", put_names },
 	[ZOOM_SYMBOL] = { MEMBER(symbols), "name ", put_names },
@@ -196,6 +199,18 @@ void zooms_toggle_where(struct zooms *zooms, const char *text)
 		vec_push(&filter->wheres, zooms_keep(zooms, text));
 }
 
+void zooms_pick_stacks(struct zooms *zooms, enum zoom_kind kind, const char *name)
+{
+	/* The new step keeps the earlier list alive. */
+	const name_list before = kind == ZOOM_IGNORE ? zooms->filter.ignore : (name_list){ 0 };
+	struct filter *filter = zooms_begin(zooms, kind);
+	filter->wildcards = true;
+	vec_for_each(ignored, &before)
+		vec_push(&filter->ignore, *ignored);
+	name_list *list = kind == ZOOM_IGNORE ? &filter->ignore : &filter->focus;
+	vec_push(list, zooms_keep(zooms, name));
+}
+
 void zooms_set_search(struct zooms *zooms, const char *text)
 {
 	if (zooms->steps.len && zooms->steps.data[zooms->steps.len - 1].kind == ZOOM_SYMBOL)
@@ -229,9 +244,10 @@ bool zooms_toggle_place(struct zooms *zooms, const struct profile *profile, cons
 	}
 	const struct profile_thread *thread = &profile->threads.data[place.thread];
 	if (kind == ZOOM_CGROUP)
-		vec_push(&filter->cgroups, profile_text(profile, thread->cgroup));
+		vec_push(&filter->cgroups,
+			 zooms_keep(zooms, profile_text(profile, thread->cgroup)));
 	else if (kind == ZOOM_COMM)
-		vec_push(&filter->comms, names_comm(profile, place.thread));
+		vec_push(&filter->comms, zooms_keep(zooms, names_comm(profile, place.thread)));
 	else if (kind == ZOOM_PID)
 		vec_push(&filter->pids, thread->pid);
 	else

@@ -14,6 +14,9 @@ enum zoom_kind {
 	ZOOM_PID,
 	ZOOM_TID,
 	ZOOM_WHERE,
+	ZOOM_FOCUS,
+	ZOOM_IGNORE,
+	ZOOM_NAMED,
 	ZOOM_SPACE,
 	ZOOM_DSO,
 	ZOOM_SYMBOL,
@@ -35,6 +38,8 @@ struct zooms {
 
 /* Clears one part of the filter, which the caller then fills, and remembers what it was. */
 struct filter *zooms_begin(struct zooms *zooms, enum zoom_kind kind);
+/* ZOOM_FOCUS takes the place of an earlier one, and ZOOM_IGNORE adds to them. */
+void zooms_pick_stacks(struct zooms *zooms, enum zoom_kind kind, const char *name);
 /* Keeps the functions whose name holds the text, in place of an earlier text. "" keeps all. */
 void zooms_set_search(struct zooms *zooms, const char *text);
 /* Zooms to a key's value, or out of it. False if no filter stands for that key. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Recordings of real kernels against Debian's -dbg packages: lines, inlines and patch marks.
-# The packages are unpacked into a cache (10 GB), never installed.
+# Two files of each package are unpacked into a cache.
 # shellcheck source=tests/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
@@ -8,17 +8,9 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
 KERNELS=(6.1 6.12)
 
 release_of() { ls "$CACHE/krec-guest/$1-amd64/lib/modules"; }
-package_of() { echo "$CACHE/krec-guest-dbg/$(release_of "$1")"; }
+package_of() { "$ROOT/tests/guest/debug-files" "$1" amd64; }
 vmlinux_of() { echo "$(package_of "$1")/usr/lib/debug/boot/vmlinux-$(release_of "$1")"; }
 xfs_under() { find "$1" -name 'xfs.ko*'; }
-
-fetch_package() {
-  local folder
-  folder=$(package_of "$1")
-  [ ! -e "$folder/ready" ] || return 0
-  apt-get -qq download "linux-image-$(release_of "$1")-dbg"
-  mkdir -p "$folder" && dpkg -x ./*.deb "$folder" && rm ./*.deb && touch "$folder/ready"
-}
 
 # boot KERNEL CPUS: leaves KERNEL-CPUS/{full,none}.krec, each of xfs under load.
 boot() {
@@ -42,7 +34,6 @@ END
   for kernel in "${KERNELS[@]}"; do
     boot "$kernel" 2
     boot "$kernel" 1
-    fetch_package "$kernel"
   done
 }
 
@@ -121,6 +112,22 @@ test_a_compressed_module_is_found_by_its_build_id() {
     rm -rf modules && mkdir modules && cp "$module" modules && $tool modules/xfs.ko
     krep --debug-dir modules --stdio --annotate xfs_file_buffered_write "$SHARED/6.1-2/full.krec" >listing
     assert_has listing 'ftrace; the file has'
+  done
+}
+
+test_a_vmlinux_extracted_from_vmlinuz_gives_the_same_patch_marks() {
+  local kernel image offset
+  for kernel in "${KERNELS[@]}"; do
+    image=$(echo "$CACHE/krec-guest/$kernel-amd64/boot/"vmlinuz*)
+    # The boot header says where the compressed kernel is, and its size is in its last four bytes.
+    offset=$((($(od -An -tu1 -j 497 -N1 "$image") + 1) * 512 + $(od -An -tu4 -j 584 -N4 "$image")))
+    dd if="$image" of=payload iflag=skip_bytes,count_bytes skip=$offset status=none \
+      count=$(($(od -An -tu4 -j 588 -N4 "$image") - 4))
+    { xz -dc payload || zstd -dc payload || lz4 -dc payload; } >vmlinux 2>/dev/null
+    krep --vmlinux vmlinux --no-source --annotate __schedule "$SHARED/$kernel-2/full.krec" | grep -F '^ ' >extracted
+    krep --vmlinux "$(vmlinux_of "$kernel")" --no-source --annotate __schedule "$SHARED/$kernel-2/full.krec" | grep -F '^ ' >whole
+    assert_has extracted 'static key; the file has'
+    diff <(cut -d';' -f1 extracted) <(cut -d';' -f1 whole)
   done
 }
 
