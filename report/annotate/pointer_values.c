@@ -6,6 +6,7 @@
 
 enum {
 	MAX_ERRNO = 4095,
+	SOURCE_OF_ANYTHING = 1,
 	ENTRY_HOOK_REACH =
 		20, /* ftrace's call lies this near the start, and keeps every register */
 };
@@ -49,11 +50,20 @@ static bool is_same(struct value a, struct value b)
 	       a.is_indexed == b.is_indexed;
 }
 
-static struct value either(struct value a, struct value b)
+static struct value either_kind(struct value a, struct value b)
 {
 	if (is_same(a, b) || (is_no_pointer(b) && (a.kind == VALUE_POINTER || is_no_pointer(a))))
 		return is_no_pointer(a) && !is_same(a, b) ? constant(-UINT64_C(1)) : a;
 	return is_no_pointer(a) && b.kind == VALUE_POINTER ? b : (struct value){ 0 };
+}
+
+static struct value either(struct value a, struct value b)
+{
+	struct value joined = either_kind(a, b);
+	const bool is_one = a.source == b.source && a.drift == b.drift;
+	joined.source = is_one ? a.source : 0;
+	joined.drift = is_one ? a.drift : 0;
+	return joined;
 }
 
 static struct value plus(struct value value, uint64_t number)
@@ -63,6 +73,7 @@ static struct value plus(struct value value, uint64_t number)
 			       ? (struct value){ 0 }
 			       : constant(value.number + number);
 	value.number += value.kind == VALUE_UNKNOWN ? 0 : number;
+	value.drift = value.source ? (int32_t)((uint32_t)value.drift + (uint32_t)number) : 0;
 	return value;
 }
 
@@ -70,6 +81,7 @@ static struct value sum(struct value a, struct value b)
 {
 	if (a.kind > b.kind)
 		return sum(b, a);
+	a.source = b.source = 0;
 	if (b.kind == VALUE_CPU_OFFSET && a.kind != VALUE_UNKNOWN && a.kind < VALUE_STACK) {
 		a.kind = a.kind == VALUE_CONSTANT ? VALUE_VARIABLE : a.kind;
 		return is_no_pointer((struct value){ a.number, .kind = VALUE_CONSTANT }) &&
@@ -117,15 +129,16 @@ bool pointer_values_join(struct machine *machine, const struct machine *other)
 	bool has_changed = false;
 	for (size_t i = 0; i < MOVE_REGISTERS; i++) {
 		const struct value joined = either(machine->registers[i], other->registers[i]);
-		has_changed |= !is_same(joined, machine->registers[i]);
+		has_changed |= !is_same(joined, machine->registers[i]) ||
+			       joined.source != machine->registers[i].source;
 		machine->registers[i] = joined;
 	}
 	for (uint32_t i = machine->slot_count; i--;) {
 		struct slot *slot = &machine->slots[i];
 		const struct value joined = either(slot->value, read_slot(other, slot->offset));
-		has_changed |= !is_same(joined, slot->value);
+		has_changed |= !is_same(joined, slot->value) || joined.source != slot->value.source;
 		slot->value = joined;
-		if (joined.kind == VALUE_UNKNOWN)
+		if (joined.kind == VALUE_UNKNOWN && !joined.source)
 			*slot = machine->slots[--machine->slot_count];
 	}
 	return has_changed;
@@ -155,17 +168,88 @@ static const struct kernel_type *type_of_function_at(struct pointer_rules *rules
 		       : NULL;
 }
 
+/* Those that are surely each in its register. */
+static size_t count_parameters(const struct convention *convention,
+			       const struct kernel_type *function)
+{
+	size_t count = 0;
+	while (count < MIN(function->member_count, (size_t)convention->parameter_count) &&
+	       function->members[count].bit_size <= TYPE_POINTER_BITS)
+		count++;
+	return function->size > 16 && convention->passes_result_first ? 0 : count;
+}
+
+/* Whether what `inner` points to lies in what `outer` does, if both are one address. */
+static bool lies_in(struct pointer_rules *rules, struct value inner, struct value outer)
+{
+	return type_table_embeds(rules->types, outer.type, (int64_t)(outer.number - inner.number),
+				 inner.type, &rules->steps);
+}
+
+/* A value that is passed as a pointer to a struct has been one since it arose. */
+static void learn(struct pointer_rules *rules, struct value passed, type_ref parameter)
+{
+	struct lesson lesson = { plus(value_of_type(parameter), (uint64_t) - (int64_t)passed.drift),
+				 0 };
+	const struct kernel_type *type = type_table_find(rules->types, lesson.value.type);
+	if (passed.source <= SOURCE_OF_ANYTHING || !type || type->kind != TYPE_STRUCT)
+		return;
+	lesson.size = type->size;
+	const uint32_t index = hashmap_intern(&rules->lesson_by_source, passed.source,
+					      (uint32_t)rules->lessons.len);
+	if (index == rules->lessons.len)
+		vec_push(&rules->lessons, lesson);
+	struct lesson *known = &rules->lessons.data[index];
+	const int64_t distance = (int64_t)(known->value.number - lesson.value.number);
+	const bool overlaps = distance < known->size && -distance < lesson.size;
+	if (known->value.kind == VALUE_UNKNOWN || lies_in(rules, lesson.value, known->value))
+		return;
+	if (lies_in(rules, known->value, lesson.value) || (!overlaps && lesson.size > known->size))
+		*known = lesson;
+	else if (overlaps)
+		known->value = (struct value){ 0 };
+}
+
+/* Gives a value its source, unless it has one, and what has been learnt of that. */
+static struct value arise(struct pointer_rules *rules, struct value value, uint32_t source)
+{
+	const bool is_open = value.kind == VALUE_UNKNOWN || value.kind == VALUE_POINTER ||
+			     (value.kind == VALUE_VARIABLE && value.is_indexed);
+	if (value.source || !is_open)
+		return value;
+	const uint32_t index =
+		rules->is_learning ? NO_ID : hashmap_get(&rules->lesson_by_source, source);
+	const struct value learnt =
+		index == NO_ID ? (struct value){ 0 } : rules->lessons.data[index].value;
+	if (learnt.kind == VALUE_POINTER &&
+	    (value.kind != VALUE_POINTER || (!value.is_indexed && lies_in(rules, value, learnt))))
+		value = learnt;
+	value.source = source;
+	value.drift = 0;
+	return value;
+}
+
+/* A known function's other parameters, such as a `void *`, can be anything on each of its paths. */
+void pointer_values_resume(struct pointer_rules *rules, const struct pointer_step *step,
+			   struct machine *machine)
+{
+	const bool is_entry = step->addr == rules->search->parts[0].start;
+	const bool has_type = is_entry && type_of_function_at(rules, step->addr);
+	for (uint32_t i = 0; i < MOVE_REGISTERS; i++)
+		if (!has_type || machine->registers[i].kind == VALUE_POINTER)
+			machine->registers[i] =
+				arise(rules, machine->registers[i], step->first_source + 2 + i);
+		else if (machine->registers[i].kind == VALUE_UNKNOWN)
+			machine->registers[i].source = SOURCE_OF_ANYTHING;
+}
+
 void pointer_values_start(struct pointer_rules *rules, struct machine *machine)
 {
 	const struct convention *convention = convention_of(rules);
 	const struct kernel_type *type = type_of_function_at(rules, rules->search->parts[0].start);
 	*machine = (struct machine){ 0 };
 	machine->registers[convention->stack_pointer].kind = VALUE_STACK;
-	if (!type || (type->size > 16 && convention->passes_result_first))
-		return;
-	for (size_t i = 0; i < MIN(type->member_count, (size_t)convention->parameter_count) &&
-			   type->members[i].bit_size <= TYPE_POINTER_BITS;
-	     i++)
+	for (size_t i = 0; type && i < count_parameters(convention, type); i++)
 		machine->registers[convention->parameters[i]] =
 			value_of_type(type->members[i].type);
 }
@@ -263,7 +347,7 @@ static void store(struct machine *machine, struct value place, uint32_t size, st
 	if (place.kind != VALUE_STACK)
 		return;
 	forget_slots(machine, (int32_t)place.number, (int32_t)place.number + (int64_t)size);
-	if (value.kind != VALUE_UNKNOWN && machine->slot_count < MAX_SLOTS)
+	if ((value.kind != VALUE_UNKNOWN || value.source) && machine->slot_count < MAX_SLOTS)
 		machine->slots[machine->slot_count++] =
 			(struct slot){ (int32_t)place.number, value };
 }
@@ -301,6 +385,10 @@ static void call(struct pointer_rules *rules, const struct pointer_step *step, s
 					 : pointer.kind == VALUE_POINTER && !pointer.number
 						 ? find_function_type(rules, pointer.type)
 						 : NULL;
+	for (size_t i = 0;
+	     type && rules->is_learning && rules->text && i < count_parameters(convention, type);
+	     i++)
+		learn(rules, machine->registers[convention->parameters[i]], type->members[i].type);
 	/* The callee may write to the variables whose address it gets. Spills lie below those. */
 	for (size_t i = 0; i < convention->parameter_count; i++)
 		if (machine->registers[convention->parameters[i]].kind == VALUE_STACK)
@@ -309,7 +397,8 @@ static void call(struct pointer_rules *rules, const struct pointer_step *step, s
 				     INT64_MAX);
 	for (uint32_t left = convention->clobbered; left; left &= left - 1)
 		machine->registers[__builtin_ctz(left)] = (struct value){ 0 };
-	machine->registers[0] = value_of_type(type ? type->target : 0);
+	machine->registers[0] =
+		arise(rules, value_of_type(type ? type->target : 0), step->first_source);
 }
 
 static struct value result_of(struct pointer_rules *rules, const struct move *move,
@@ -387,7 +476,7 @@ void pointer_values_step(struct pointer_rules *rules, const struct pointer_step 
 	for (uint32_t left = move->clobbered; left; left &= left - 1)
 		machine->registers[__builtin_ctz(left)] = (struct value){ 0 };
 	if (move->kind != MOVE_OTHER && move->kind != MOVE_TRAP && !stores)
-		write_register(machine, move->to, result);
+		write_register(machine, move->to, arise(rules, result, step->first_source));
 	if (move->kind == MOVE_LOAD && memory->is_pair)
-		write_register(machine, move->other, second);
+		write_register(machine, move->other, arise(rules, second, step->first_source + 1));
 }

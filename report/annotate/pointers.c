@@ -3,7 +3,7 @@
 
 enum {
 	MAX_INSTRUCTIONS = 1 << 15,
-	STEPS_PER_INSTRUCTION = 4096,
+	STEPS_PER_INSTRUCTION = 8192,
 };
 
 struct block {
@@ -54,7 +54,9 @@ static void decode(struct walk *walk, const struct code_part *part)
 				  (flow == FLOW_CALL && target && never_returns(search, target));
 		hashmap_put(&walk->step_by_addr, part->start + at, (uint32_t)walk->steps.len);
 		vec_push(&walk->steps,
-			 (struct walked_step){ { part->start + at, target, instruction.move, flow },
+			 (struct walked_step){ { part->start + at,
+						 SOURCES_PER_STEP * (uint32_t)(walk->steps.len + 1),
+						 target, instruction.move, flow },
 					       NO_ID,
 					       !ends });
 	}
@@ -101,11 +103,12 @@ static void run_block(struct walk *walk, const struct block *block)
 	const struct pointer_search *search = walk->rules.search;
 	struct buffer *text = walk->rules.text;
 	struct machine machine = block->machine;
+	pointer_values_resume(&walk->rules, &walk->steps.data[block->first].step, &machine);
 	for (uint32_t i = block->first;; i++) {
 		const struct walked_step *it = &walk->steps.data[i];
 		walk->rules.names_variable = false;
 		pointer_values_step(&walk->rules, &it->step, &machine);
-		if (text && text->len && search->on_name)
+		if (text && text->len && search->on_name && !walk->rules.is_learning)
 			search->on_name(search->context, it->step.addr, buffer_text(text),
 					walk->rules.names_variable);
 		if (text)
@@ -141,6 +144,8 @@ static bool settle(struct walk *walk, uint32_t origin)
 
 static bool settle_all(struct walk *walk)
 {
+	vec_for_each(block, &walk->blocks)
+		block->origin = NO_ID;
 	struct machine machine;
 	pointer_values_start(&walk->rules, &machine);
 	for (uint32_t i = 0; i < walk->blocks.len; i++) {
@@ -166,11 +171,17 @@ void pointers_follow(const struct pointer_search *search)
 	AUTO_BUFFER struct buffer text = { 0 };
 	if (walk.steps.len <= MAX_INSTRUCTIONS)
 		find_blocks(&walk);
-	if (settle_all(&walk)) {
+	for (int round = 0; round < 2; round++) {
+		walk.rules.is_learning = !round;
+		walk.rules.text = NULL;
+		if (!settle_all(&walk))
+			break;
 		walk.rules.text = &text;
 		vec_for_each(block, &walk.blocks)
 			run_block(&walk, block);
 	}
+	vec_deinit(&walk.rules.lessons);
+	hashmap_deinit(&walk.rules.lesson_by_source);
 	vec_deinit(&walk.steps);
 	vec_deinit(&walk.blocks);
 	hashmap_deinit(&walk.step_by_addr);

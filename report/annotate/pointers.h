@@ -1,8 +1,8 @@
 /*
  * Names what a kernel function reads and writes, by following pointers through its code: from its
- * parameters, its callees' results and its variables, through registers, spills and members. Where
- * paths meet, only what all of them agree on is kept. So a name holds on every path that the code
- * shows, and a pointer that was cast or has come from a `void *` gets none.
+ * parameters, its variables, and what its callees take and return, through registers, spills and
+ * members. Where paths meet, only what all of them agree on is kept. So a name holds on every path
+ * that the code shows, and a pointer that was cast or has come from a `void *` gets none.
  */
 #pragma once
 

@@ -82,6 +82,34 @@ type_ref type_table_of_symbol(struct type_table *table, uint32_t image, const ch
 	return table->symbols.data[index].type;
 }
 
+static bool embeds(struct type_table *table, type_ref outer, int64_t bits, type_ref inner,
+		   uint64_t *steps, uint32_t nesting)
+{
+	struct known_type *known = nesting < MAX_NESTING ? find(table, outer) : NULL;
+	if (outer == inner || !known)
+		return outer == inner && !bits;
+	if (known->type.kind == TYPE_ARRAY)
+		return known->type.size &&
+		       embeds(table, known->type.target, bits % (8 * (int64_t)known->type.size),
+			      inner, steps, nesting + 1);
+	for (size_t i = 0; i < known->type.member_count && *steps; i++) {
+		const struct type_member *member = &known->type.members[i];
+		--*steps;
+		if (bits >= member->bit_offset && bits - member->bit_offset < member->bit_size &&
+		    embeds(table, member->type, bits - member->bit_offset, inner, steps,
+			   nesting + 1))
+			return known->member_is_used[i] = true;
+	}
+	return false;
+}
+
+bool type_table_embeds(struct type_table *table, type_ref outer, int64_t offset, type_ref inner,
+		       uint64_t *steps)
+{
+	return offset >= 0 && offset <= INT32_MAX &&
+	       embeds(table, outer, 8 * offset, inner, steps, 0);
+}
+
 /* A search for all that the bits [start, end) of a type can mean. */
 struct search {
 	struct type_table *table;

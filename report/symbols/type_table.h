@@ -37,6 +37,11 @@ const struct kernel_type *type_table_find(struct type_table *table, type_ref typ
 /* 0 if it is not known. */
 type_ref type_table_of_symbol(struct type_table *table, uint32_t image, const char *name);
 
+/* Whether `outer` has an `inner` at that offset, or is one. It gives up once it has used up *steps.
+ */
+bool type_table_embeds(struct type_table *table, type_ref outer, int64_t offset, type_ref inner,
+		       uint64_t *steps);
+
 struct type_access {
 	type_ref type;
 	int64_t offset;
