@@ -73,6 +73,16 @@ enum {
 	LIMIT_MEMBERS = 65535,
 };
 
+/*
+ * krec refers to no stack, and to no thread or set of mappings, from further back than so many of
+ * their kind; and to no process from further back than twice that of threads. It defines them again
+ * instead. So whoever follows a recording as it grows can forget the older ones.
+ */
+enum {
+	HORIZON_STACKS = 1 << 18,
+	HORIZON_THREADS = 1 << 15,
+};
+
 /* What reading costs beyond each chunk's own weight. The writer adds up the same. */
 enum {
 	WEIGHT_OBJECT = 4096,

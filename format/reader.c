@@ -47,6 +47,12 @@ struct error *reader_open(const struct byte_store *store, struct reader **ret)
 	return error;
 }
 
+void reader_take_as_excerpt(struct reader *reader)
+{
+	reader->is_excerpt = reader->summary.finished = true;
+	free(TAKE(reader->summary.cut));
+}
+
 uint64_t reader_measure(const struct byte_store *store, uint64_t *weight)
 {
 	AUTO_READER struct reader *reader = NULL;
@@ -64,6 +70,7 @@ void reader_destroy(struct reader *reader)
 		free(damage->what);
 	vec_deinit(&reader->summary.damages);
 	free(reader->summary.cut);
+	vec_deinit(&reader->summary.mentions);
 	vec_deinit(&reader->chunks);
 	ZSTD_freeDCtx(reader->zstd);
 	buffer_deinit(&reader->stored);
@@ -226,7 +233,7 @@ static void read_chunk(struct reader *reader, const struct chunk_place *place)
 			reader->done += decoders[header->type](reader);
 		if (!reader_ok(reader) && !reader->stopped)
 			fault = "is malformed";
-		else if (reader->has_dangling_id && !reader->summary.damage_count)
+		else if (reader->has_dangling_id && !reader->summary.damage_count && !reader->is_excerpt)
 			fault = "refers to something that the file does not define";
 	}
 	if (fault && known)

@@ -77,6 +77,11 @@ struct reader_summary {
 	uint64_t damaged_bytes; /* of the chunks in `totals` that turned out to be damaged */
 	VEC(struct reader_damage) damages; /* the first hundred, by offset */
 	char *cut;			   /* where the file stops short, or NULL */
+	/* Of an excerpt: which objects each chunk defines or is about. */
+	VEC(struct reader_mention {
+		uint32_t sequence;
+		uint32_t object;
+	}) mentions;
 	uint32_t suspect_types;		   /* a bit for each type that may have lost a chunk */
 };
 
@@ -84,6 +89,8 @@ struct reader;
 
 /* Finds the chunks. Borrows the store. Fails for an empty, foreign, newer or oversized file. */
 MUST_USE struct error *reader_open(const struct byte_store *store, struct reader **ret);
+/* Says that chunks were left out on purpose, and the rest numbered anew: see follower.h. */
+void reader_take_as_excerpt(struct reader *reader);
 /*
  * Where the store's first recording ends: after its end marker, at the start of another if it is
  * cut, or else with the store. Adds what its chunks count against layout_allowance().

@@ -65,16 +65,27 @@ static const uint8_t *get_bytes(struct reader *reader, uint64_t size)
 	return cursor_bytes(&reader->columns[COLUMN_BYTES], size);
 }
 
+static uint32_t mention(struct reader *reader, enum chunk_type type, uint32_t id)
+{
+	if (LIKELY(!reader->is_excerpt) || type != CHUNK_OBJECTS || id == NO_ID)
+		return id;
+	const struct reader_mention fresh = { reader->header.sequence, id };
+	const size_t count = reader->summary.mentions.len;
+	if (!count || memcmp(&reader->summary.mentions.data[count - 1], &fresh, sizeof(fresh)) != 0)
+		vec_push(&reader->summary.mentions, fresh);
+	return id;
+}
+
 static uint32_t get_reference(struct reader *reader, enum chunk_type type)
 {
-	return reader_resolve(reader, &reader->ids[type], get_number(reader));
+	return mention(reader, type, reader_resolve(reader, &reader->ids[type], get_number(reader)));
 }
 
 static void define_record(struct reader *reader)
 {
-	if (reader_ok(reader))
-		reader_define(reader, &reader->ids[reader->header.type],
-			      (uint64_t)reader->header.first_id + reader->done);
+	struct id_map *ids = &reader->ids[reader->header.type];
+	if (reader_ok(reader) && reader_define(reader, ids, (uint64_t)reader->header.first_id + reader->done))
+		mention(reader, reader->header.type, ids->count - 1);
 }
 
 uint32_t reader_decode_fact(struct reader *reader)

@@ -36,6 +36,7 @@ struct reader {
 	struct error *refusal;
 	bool stopped;
 	bool has_dangling_id;
+	bool is_excerpt;
 
 	const struct reader_visitor *visitor;
 	void *context;

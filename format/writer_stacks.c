@@ -3,7 +3,7 @@
 
 enum {
 	/* Nodes; there are never more frames or list slots than nodes. */
-	FAST_BUDGET = 1 << 18,
+	FAST_BUDGET = HORIZON_STACKS,
 	SMALL_BUDGET = 1 << 24,
 	NEAR_DISTANCE = 1 << 15,
 };

@@ -92,6 +92,10 @@ static struct error *set_up(struct session *session)
 				      ? workload_init(&session->workload, settings->command,
 						      settings_output_is_stdout(settings->output))
 				      : NULL;
+	/* ssh then stops reading the keyboard, which `krep --top` needs at the other end. */
+	AUTO_CLOSE int nothing = settings_output_is_stdout(settings->output) ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
+	if (nothing >= 0)
+		dup2(nothing, STDIN_FILENO);
 	machine_self();
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);

@@ -1,5 +1,7 @@
 #include "record/output/file_sink.h"
 
+#include "format/layout.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,8 +9,7 @@
 /* Of --max-size, what the last sample and the file's end may need, beside a raw stack. */
 #define END_RESERVE (16 * KIB)
 
-/* Past this many, threads, sets of mappings and hints are forgotten, and defined again if they come
- * back. */
+/* Past this many, hints are forgotten. */
 enum {
 	MAX_REMEMBERED = 1 << 17
 };
@@ -36,6 +37,7 @@ struct file_sink {
 	uint64_t start_ns;
 
 	VEC(struct sink_process) processes;
+	uint32_t newest_process;
 	struct hashmap process_by_serial;
 	struct hashmap thread_by_key;
 	struct hashmap maps_by_hash;
@@ -120,14 +122,12 @@ static struct sink_process *get_process(struct file_sink *sink,
 	const uint32_t fresh = (uint32_t)sink->processes.len;
 	const uint32_t index =
 		hashmap_intern(&sink->process_by_serial, thread->process_serial, fresh);
-	if (index == fresh) {
-		const struct record_process record = { thread->pid, thread->parent_pid,
-						       thread->process_start_ns };
-		vec_push(&sink->processes,
-			 (struct sink_process){ .serial = thread->process_serial,
-						.id = writer_put_process(sink->writer, &record) });
-	}
-	return &sink->processes.data[index];
+	if (index == fresh)
+		vec_push(&sink->processes, (struct sink_process){ .serial = thread->process_serial });
+	struct sink_process *process = &sink->processes.data[index];
+	if (index == fresh || sink->newest_process - process->id >= HORIZON_THREADS)
+		process->id = sink->newest_process = writer_put_process(sink->writer, &(struct record_process){ thread->pid, thread->parent_pid, thread->process_start_ns });
+	return process;
 }
 
 static void add_exit(struct sink *input, uint32_t process_serial, uint64_t time_ns)
@@ -148,7 +148,7 @@ static uint32_t get_thread(struct file_sink *sink, const struct observed_thread 
 	uint32_t id = hashmap_get(&sink->thread_by_key, thread->key);
 	if (LIKELY(id != NO_ID))
 		return id;
-	if (sink->thread_by_key.len >= MAX_REMEMBERED)
+	if (sink->thread_by_key.len >= HORIZON_THREADS)
 		hashmap_clear(&sink->thread_by_key);
 	id = writer_put_thread(
 		sink->writer, &(struct record_thread){ thread->kind, get_process(sink, thread)->id,
@@ -201,7 +201,7 @@ static uint32_t get_maps(struct file_sink *sink, const struct observation *obser
 	uint32_t id = hashmap_get(&sink->maps_by_hash, hash);
 	if (id != NO_ID)
 		return id;
-	if (sink->maps_by_hash.len >= MAX_REMEMBERED)
+	if (sink->maps_by_hash.len >= HORIZON_THREADS)
 		hashmap_clear(&sink->maps_by_hash);
 	vec_resize(&sink->mappings, observation->mapping_count);
 	for (size_t i = 0; i < observation->mapping_count; i++) {

@@ -164,7 +164,7 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	return NULL;
 }
 
-static void unload(const struct invocation *invocation, struct loaded *loaded)
+void invocation_unload(const struct invocation *invocation, struct loaded *loaded)
 {
 	if (loaded->notes_shown.len)
 		warnings_show_notes(invocation, loaded);
@@ -220,10 +220,22 @@ struct error *invocation_load_part(struct invocation *invocation, const struct i
 				   size_t index, unsigned flags)
 {
 	const struct input_part *part = &file->parts.data[index];
-	unload(invocation, &invocation->main);
+	invocation_unload(invocation, &invocation->main);
 	invocation->main.replay = replay_create(&invocation->replay_options);
 	return replay_add_parts(invocation->main.replay, part, 1, file->folder)
 		       ?: select_samples(invocation, &invocation->main, part->name, flags);
+}
+
+struct error *invocation_load_reader(struct invocation *invocation, const char *name, struct reader *reader, unsigned flags)
+{
+	const struct request *request = invocation->request;
+	invocation->replay_options.last_ns = request->window_ns;
+	invocation->main.replay = replay_create(&invocation->replay_options);
+	struct error *error = replay_add_reader(invocation->main.replay, name, reader) ?: select_samples(invocation, &invocation->main, name, flags);
+	if (error || !request->base || invocation->base.replay)
+		return error;
+	invocation->replay_options.last_ns = 0;
+	return load(invocation, &invocation->base, &request->base, 1, flags);
 }
 
 struct error *invocation_load(struct invocation *invocation, unsigned flags)
@@ -330,7 +342,7 @@ struct error *invocation_finish(struct invocation *invocation)
 {
 	progress_clear(&invocation->progress);
 	struct error *error = close_output(invocation);
-	unload(invocation, &invocation->main);
-	unload(invocation, &invocation->base);
+	invocation_unload(invocation, &invocation->main);
+	invocation_unload(invocation, &invocation->base);
 	return error;
 }

@@ -43,6 +43,10 @@ MUST_USE struct error *invocation_open_input(struct invocation *invocation,
 MUST_USE struct error *invocation_load_part(struct invocation *invocation,
 					    const struct input_file *file, size_t index,
 					    unsigned flags);
+/* As invocation_load(), for the last seconds of what a reader has. `main` must be empty. */
+MUST_USE struct error *invocation_load_reader(struct invocation *invocation, const char *name, struct reader *reader, unsigned flags);
+/* Leaves it empty. */
+void invocation_unload(const struct invocation *invocation, struct loaded *loaded);
 /* Fills in `output`, for -o, the pager or standard output. */
 MUST_USE struct error *invocation_open_output(struct invocation *invocation);
 /* Finishes the output, of which a closed pipe is no failure, and frees everything. */

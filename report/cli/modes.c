@@ -6,6 +6,7 @@
 #include "report/cli/sharing.h"
 #include "report/output/annotation.h"
 #include "report/output/heading.h"
+#include "report/cli/top.h"
 
 static struct error *load_and_write(struct invocation *invocation, unsigned flags, view_fn *write)
 {
@@ -109,12 +110,14 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 			  { table_text_write, table_json_write, table_csv_write },
 			  .can_browse = true },
 	[MODE_TUI] = { .run = browse_run },
+	[MODE_TOP] = { .run = top_run },
 	[MODE_ANNOTATE] = { .run = run_annotate, .can_browse = true },
 	[MODE_DIFF] = { run_table,
 			{ diff_text_write, diff_json_write, diff_csv_write },
 			.can_browse = true },
 	[MODE_SCRIPT] = { run_script, .views = { script_text_write, script_json_write } },
 	[MODE_WAITS] = { run_waits, { waits_text_write, waits_json_write }, .can_browse = true },
+	[MODE_WAITS_DIFF] = { run_waits, .views = { waits_diff_text_write, waits_diff_json_write } },
 	[MODE_PROCESSES] = { run_processes,
 			     .views = { processes_text_write, processes_json_write } },
 	[MODE_INFO] = { run_info, .views = { info_text_write, info_json_write } },

@@ -309,13 +309,15 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	const bool *seen = parse->seen;
 	enum option_id chosen = OPT_STDIO;
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		if (!seen[modes[i].option] || (modes[i].option == OPT_DIFF && seen[OPT_EXPORT]))
+		if (!seen[modes[i].option] || (modes[i].option == OPT_DIFF && (seen[OPT_EXPORT] || seen[OPT_WAITS])))
 			continue;
 		if (chosen != OPT_STDIO)
 			return clash(chosen, modes[i].option);
 		chosen = modes[i].option;
 		request->mode = modes[i].mode;
 	}
+	if (request->mode == MODE_WAITS && seen[OPT_DIFF])
+		request->mode = MODE_WAITS_DIFF;
 	if (seen[OPT_JSON] && seen[OPT_CSV])
 		return clash(OPT_JSON, OPT_CSV);
 	if (request->format != FORMAT_TEXT && !mode_table[request->mode].views[request->format] &&
@@ -332,7 +334,7 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 		return clash(seen[OPT_TOP] ? OPT_TOP : OPT_TUI, can_browse ? text_wish : chosen);
 	if (must_browse ||
 	    (interactive && can_browse && text_wish == OPT_TUI && request->mode != MODE_WAITS))
-		request->mode = MODE_TUI;
+		request->mode = seen[OPT_TOP] ? MODE_TOP : MODE_TUI;
 	return NULL;
 }
 
@@ -370,7 +372,7 @@ static struct error *choose_branches(const struct parse *parse)
 static bool is_about_waits(const struct request *request)
 {
 	const char *event = request->event ?: "";
-	return request->mode == MODE_WAITS || request->mode == MODE_PROCESSES ||
+	return request->starts_at_waits || request->mode == MODE_PROCESSES ||
 	       request->mode == MODE_TUI || request->filter.weight > WEIGHT_FIELD ||
 	       (request->exporter && request->exporter->shows_threads) ||
 	       strcmp(event, WAITS_EVENT) == 0 || strcmp(event, RUNS_EVENT) == 0;

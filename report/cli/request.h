@@ -8,10 +8,12 @@
 enum mode {
 	MODE_REPORT,
 	MODE_TUI, /* it shows `symbol` or `base` if there is one */
+	MODE_TOP, /* likewise */
 	MODE_ANNOTATE,
 	MODE_DIFF,
 	MODE_SCRIPT,
 	MODE_WAITS,
+	MODE_WAITS_DIFF,
 	MODE_PROCESSES,
 	MODE_INFO,
 	MODE_VERIFY,

@@ -5,42 +5,6 @@
 
 #include <math.h>
 
-size_t diff_name_length(const char *name)
-{
-	static const char *const suffixes[] = {
-		".isra.",     ".constprop.", ".part.", ".llvm.",
-		".lto_priv.", ".__uniq.",    ".cold",  " [clone ."
-	};
-	size_t len = strlen(name);
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && strchr(name, '.'); i++) {
-		const char *found = strstr(name, suffixes[i]);
-		if (found && found > name)
-			len = MIN(len, (size_t)(found - name));
-	}
-	return len;
-}
-
-static void put_function(struct buffer *out, const struct profile *profile, uint32_t function)
-{
-	const struct profile_function *it = &profile->functions.data[function];
-	const char *name = profile_text(profile, it->name);
-	const enum object_kind kind = profile->objects.data[it->object].kind;
-	buffer_put_u8(out, object_kind_is_kernel(kind) ? 'k' : '.');
-	/* A BPF program's name is bpf_prog_TAG_NAME, and the tag is a hash of its code. */
-	const size_t tagged = strlen("bpf_prog_0123456789abcdef_");
-	if (kind == OBJECT_BPF && text_starts_with(name, "bpf_prog_") && strlen(name) > tagged)
-		name += tagged;
-	buffer_put(out, name, diff_name_length(name));
-	/* Lines shift and trees move, but a module keeps its name and its package. */
-	const char *file = profile_text(profile, it->file), *module = text_basename(file);
-	const char *package =
-		module > file ? memrchr(file, '/', (size_t)(module - file - 1)) : NULL;
-	if (it->file)
-		buffer_printf(out, " %s",
-			      package && strchr(profile_text(profile, it->place), '/') ? package
-										       : module);
-}
-
 /* For each object: whether it is a binary that the other profile has too, by name. */
 static bool *find_shared_objects(const struct profile *profile, const struct profile *other)
 {
@@ -60,15 +24,16 @@ static bool *find_shared_objects(const struct profile *profile, const struct pro
  * A function is the same one in a module or built in, and in a binary that was renamed, so its
  * binary is part of its name only where both sides have that binary.
  */
-static void put_name(struct buffer *out, const struct table *table, const struct table_row *row,
+static void put_name(struct buffer *out, const struct diff *diff, enum diff_side side, const struct table_row *row,
 		     const bool *shared)
 {
+	const struct table *table = diff->tables[side];
 	const struct profile *profile = table->selection->profile;
 	const uint32_t function = table_row_function(table, row);
 	for (size_t i = 0; i < table->keys.len; i++) {
 		const struct sort_key *key = table->keys.keys[i];
 		if (strcmp(key->name, "sym") == 0)
-			put_function(out, profile, function);
+			buffer_put_text(out, strpool_get(&diff->match.names, diff->match.name_of[side][function]));
 		else if (function == NO_ID || strcmp(key->name, "dso") != 0 ||
 			 shared[profile->functions.data[function].object])
 			sort_key_put(out, key, profile, row->place);
@@ -90,7 +55,7 @@ static void add_side(struct diff *diff, enum diff_side side, struct strpool *nam
 	vec_for_each(from, &table->rows) {
 		name.len = 0;
 		buffer_put_u8(&name, '\n');
-		put_name(&name, table, from, shared);
+		put_name(&name, diff, side, from, shared);
 		const size_t index = strpool_add(names, buffer_text(&name)) - 1;
 		if (index == diff->rows.len) {
 			vec_resize(&diff->rows, index + 1);
@@ -180,10 +145,13 @@ static void add_facts(struct diff *diff)
 	diff->facts.len = kept;
 }
 
-void diff_init(struct diff *diff, const struct table *base, const struct table *new,
-	       enum cost_kind kind)
+void diff_init(struct diff *diff, struct selection *base, struct selection *new, const struct sort_keys *keys, enum cost_kind kind)
 {
-	*diff = (struct diff){ .tables = { base, new }, .kind = kind };
+	*diff = (struct diff){ .kind = kind };
+	diff_match_init(&diff->match, base, new);
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		diff->tables[side] = table_create_without(side == DIFF_BASE ? base : new, keys, kind == COST_TOTAL,
+			sort_keys_have(keys, "sym") ? diff->match.is_dissolved[side] : NULL);
 	CLEANUP(strpool_deinit) struct strpool names = { 0 };
 	AUTO_VEC self_costs_vec selves = { 0 };
 	add_side(diff, DIFF_BASE, &names, &selves);
@@ -201,6 +169,9 @@ void diff_init(struct diff *diff, const struct table *base, const struct table *
 
 void diff_deinit(struct diff *diff)
 {
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		table_destroy(diff->tables[side]);
+	diff_match_deinit(&diff->match);
 	vec_deinit(&diff->rows);
 	vec_deinit(&diff->facts);
 }

@@ -8,12 +8,7 @@
 #pragma once
 
 #include "report/model/table.h"
-
-enum diff_side {
-	DIFF_BASE,
-	DIFF_NEW,
-	DIFF_SIDES,
-};
+#include "report/model/diff_match.h"
 
 struct diff_row {
 	/* A row of each table, or NULL on the side that lacks it. Others may share its name. */
@@ -34,7 +29,8 @@ struct diff_fact {
 };
 
 struct diff {
-	const struct table *tables[DIFF_SIDES]; /* borrowed; not to be sorted meanwhile */
+	struct diff_match match;
+	struct table *tables[DIFF_SIDES];
 	enum cost_kind kind;
 	double scale; /* new weight over base weight, for the rows that kept their proportions */
 	size_t significant_count;
@@ -42,9 +38,8 @@ struct diff {
 	VEC(struct diff_fact) facts; /* those that differ between each side's first input */
 };
 
-/* The tables have the same keys, and totals for COST_TOTAL. They may be of different profiles. */
-void diff_init(struct diff *diff, const struct table *base, const struct table *new,
-	       enum cost_kind kind);
+/* The selections are borrowed, and may be of different profiles. */
+void diff_init(struct diff *diff, struct selection *base, struct selection *new, const struct sort_keys *keys, enum cost_kind kind);
 void diff_deinit(struct diff *diff);
 
 /* The side whose table and row name the row: the new one where there is a choice. */
@@ -53,5 +48,12 @@ static inline enum diff_side diff_row_side(const struct diff_row *row)
 	return row->rows[DIFF_NEW] ? DIFF_NEW : DIFF_BASE;
 }
 
-/* The length of a function's name without the suffixes of one build, such as ".isra.0". */
-size_t diff_name_length(const char *name);
+/* The row's function as the match names it, or 0 if the keys have no sym. */
+str_id diff_row_name(const struct diff *diff, const struct diff_row *row);
+/*
+ * Appends the callers, innermost first, under which most of the row's change is, and returns their
+ * share of it in percent. It appends nothing unless the rows are just functions.
+ */
+double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_vec *names);
+/* Appends words such as "was f; with g, which base inlines; under h <- i (92% of it)", or nothing. */
+void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row, bool with_path);

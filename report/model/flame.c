@@ -6,7 +6,8 @@
 
 struct builder {
 	struct flame *flame;
-	bool is_diff;
+	const struct diff_match *match; /* or NULL */
+	bool has_lines[DIFF_SIDES];
 	/* The main command of each side, if it is one that was renamed, and their joint name. */
 	const char *renamed[DIFF_SIDES];
 	char *joint_name;
@@ -26,7 +27,7 @@ static uint32_t intern_label(struct builder *builder, const char *text, enum fla
 {
 	struct flame *flame = builder->flame;
 	const bool is_function = kind >= FLAME_USER;
-	const size_t len = builder->is_diff && is_function ? diff_name_length(text) : strlen(text);
+	const size_t len = builder->match && is_function ? diff_name_length(text) : strlen(text);
 	const str_id name = strpool_add_len(&flame->names, text, len);
 	const enum flame_kind family = kind == FLAME_MODULE ? FLAME_KERNEL : kind;
 	const uint32_t label =
@@ -61,19 +62,19 @@ static enum flame_kind kind_of(enum object_kind kind)
 }
 
 /* `labels` gets each frame's labels, outermost first, from the index that is returned for it. */
-static uint32_t *label_frames(struct builder *builder, const struct profile *profile,
-			      u32_vec *labels)
+static uint32_t *label_frames(struct builder *builder, const struct profile *profile, enum diff_side side, u32_vec *labels)
 {
 	uint32_t *first_label = xcalloc(profile->frames.len + 1, sizeof(uint32_t));
 	vec_reserve(labels, profile->frames.len);
 	for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
 		const enum flame_kind kind = kind_of(profile_frame_object(profile, frame)->kind);
-		for (uint32_t level = 0; level < frame_levels(profile, frame); level++)
-			vec_push(labels,
-				 intern_label(
-					 builder,
-					 profile_text(profile, frame_name(profile, frame, level)),
-					 kind, level > 0));
+		const uint32_t function = profile->frames.data[frame].function;
+		const struct diff_match *match = profile->functions.data[function].file ? NULL : builder->match;
+		/* With its lines, the other side shows a function that it has inlined. */
+		for (uint32_t level = match && match->is_dissolved[side][function] && !builder->has_lines[!side]; level < frame_levels(profile, frame); level++) {
+			const char *name = match && !level ? diff_match_text(match, match->name_of[side][function]) : profile_text(profile, frame_name(profile, frame, level));
+			vec_push(labels, intern_label(builder, name, kind, level || (match && match->is_dissolved[side][function])));
+		}
 		first_label[frame + 1] = (uint32_t)labels->len;
 	}
 	return first_label;
@@ -101,7 +102,7 @@ static void add_stacks(struct builder *builder, const struct selection *selectio
 	CLEANUP(stack_groups_deinit) struct stack_groups groups;
 	stack_groups_init(&groups, selection, &keys);
 	AUTO_VEC u32_vec labels = { 0 };
-	AUTO_FREE uint32_t *first_label = label_frames(builder, profile, &labels);
+	AUTO_FREE uint32_t *first_label = label_frames(builder, profile, side, &labels);
 	const uint32_t truncated = intern_label(builder, NAME_TRUNCATED, FLAME_TRUNCATED, false);
 	AUTO_FREE struct trail *trail = xcalloc(1, sizeof(*trail));
 	vec_for_each(group, &groups.groups) {
@@ -255,8 +256,12 @@ void flame_init(struct flame *flame, const struct selection *selection,
 		const struct selection *base)
 {
 	*flame = (struct flame){ 0 };
-	struct builder builder = { .flame = flame, .is_diff = base };
+	CLEANUP(diff_match_deinit) struct diff_match match = { 0 };
+	struct builder builder = { .flame = flame, .match = base ? &match : NULL };
 	if (base) {
+		diff_match_init(&match, base, selection);
+		builder.has_lines[DIFF_BASE] = base->profile->lines.len;
+		builder.has_lines[DIFF_NEW] = selection->profile->lines.len;
 		builder.renamed[DIFF_BASE] = lone_main_command(base, selection);
 		builder.renamed[DIFF_NEW] = lone_main_command(selection, base);
 	}

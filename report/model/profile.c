@@ -126,6 +126,17 @@ void profile_samples_reserve(struct profile_samples *samples, size_t count, bool
 		samples->fields = xreallocarray(samples->fields, samples->cap, sizeof(uint64_t));
 }
 
+void profile_samples_move(struct profile_samples *samples, size_t from, size_t to)
+{
+	samples->time_ns[to] = samples->time_ns[from];
+	samples->period[to] = samples->period[from];
+	samples->thread[to] = samples->thread[from];
+	samples->stack[to] = samples->stack[from];
+	samples->cpu[to] = samples->cpu[from];
+	samples->event[to] = samples->event[from];
+	samples->fields[to] = samples->fields[from];
+}
+
 void profile_reserve_samples(struct profile *profile, size_t count)
 {
 	profile_samples_reserve(&profile->samples, count, profile->schemas.len > 0);

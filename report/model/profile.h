@@ -250,6 +250,7 @@ MUST_USE bool *profile_events_with_samples(const struct profile *profile);
 /* The first event of that unit, or NO_ID. */
 uint32_t profile_find_event(const struct profile *profile, enum event_unit unit);
 void profile_samples_reserve(struct profile_samples *samples, size_t count, bool with_fields);
+void profile_samples_move(struct profile_samples *samples, size_t from, size_t to);
 void profile_samples_deinit(struct profile_samples *samples);
 void profile_set_fact(struct profile *profile, uint32_t input, const char *key, const char *value);
 /* Borrowed, or NULL. */

@@ -74,10 +74,20 @@ __attribute__((always_inline)) static inline void prefetch_stack(const struct wa
 	__builtin_prefetch(node - 5);
 }
 
+static bool is_dissolved(const struct walk *walk, uint32_t stack)
+{
+	const bool *dissolved = walk->table->index->dissolved;
+	return UNLIKELY(dissolved) && walk->nodes[stack].depth > 1 &&
+	       dissolved[walk->table->selection->profile->frames.data[walk->nodes[stack].frame].function];
+}
+
 static void add_self(struct walk *walk, uint32_t entry)
 {
 	struct table_index *index = walk->table->index;
-	const uint32_t frame = walk->nodes[index->groups.stacks.data[entry].stack].frame;
+	uint32_t stack = index->groups.stacks.data[entry].stack;
+	while (is_dissolved(walk, stack))
+		stack = walk->nodes[stack].parent;
+	const uint32_t frame = walk->nodes[stack].frame;
 	const uint32_t class = index->frame_class[frame];
 	if (class == NO_ID)
 		return;
@@ -121,7 +131,7 @@ static void move_to(struct walk *walk, uint32_t entry)
 	leave_to(walk, shared, entry);
 	uint32_t stack = leaf;
 	for (size_t depth = leaf_depth; depth > shared; depth--) {
-		const uint32_t class = index->frame_class[walk->nodes[stack].frame];
+		const uint32_t class = is_dissolved(walk, stack) ? NO_ID : index->frame_class[walk->nodes[stack].frame];
 		walk->path[depth] = (struct path_step){ stack, class, entry };
 		if (class != NO_ID)
 			walk->classes[class].active++;
@@ -174,8 +184,14 @@ void table_find_occurrences(struct table *table)
 struct table *table_create(struct selection *selection, const struct sort_keys *keys,
 			   bool with_totals)
 {
+	return table_create_without(selection, keys, with_totals, NULL);
+}
+
+struct table *table_create_without(struct selection *selection, const struct sort_keys *keys, bool with_totals, const bool *dissolved)
+{
 	const struct profile *profile = selection->profile;
 	struct table_index *index = xcalloc(1, sizeof(*index));
+	index->dissolved = dissolved;
 	stack_groups_init(&index->groups, selection, keys);
 	index->previous_self = xcalloc(index->groups.stacks.len + 1, sizeof(uint32_t));
 	index->frame_class = sort_keys_classify(keys, SCOPE_FRAME, profile, profile->frames.len,

@@ -22,6 +22,7 @@ struct row_index {
 struct table_index {
 	struct stack_groups groups;
 	uint32_t *frame_class; /* NO_ID for frames that the code filters drop */
+	const bool *dissolved; /* by function, or NULL */
 	size_t class_count;
 	VEC(struct row_index) rows; /* by ID; each group's are consecutive */
 	uint32_t *previous_self;    /* for each of the groups' stacks, the one before in its row */

@@ -10,25 +10,28 @@
 #include <math.h>
 
 enum {
-	MAX_MODULES_NAMED = 20
+	MAX_MODULES_NAMED = 20,
+	MAX_PATHS = 20, /* each takes a pass over all stacks */
+	STORY_INDENT = 12,
 };
 
 static const char *const side_names[DIFF_SIDES] = { "base", "new" };
 
+static void write_text(struct output *output, const struct diff *diff);
+
 static void write_diff(struct output *output, void (*write)(struct output *, const struct diff *))
 {
 	const struct view_options *options = &output->options;
-	const bool with_totals = options->order == COST_TOTAL;
-	AUTO_TABLE struct table *base = table_create(output->base, &options->keys, with_totals);
-	AUTO_TABLE struct table *new = table_create(output->selection, &options->keys, with_totals);
 	CLEANUP(diff_deinit) struct diff diff;
-	diff_init(&diff, base, new, options->order);
+	diff_init(&diff, output->base, output->selection, &options->keys, options->order);
 	size_t kept = 0;
 	vec_for_each(row, &diff.rows)
 		if (fmax(row->percent[DIFF_BASE], row->percent[DIFF_NEW]) >= options->percent_limit)
 			diff.rows.data[kept++] = *row;
-	diff.rows.len = kept;
+	diff.rows.len = output_row_count(output, kept);
 	write(output, &diff);
+	if (write == write_text)
+		output_put_more_rows(output, kept - diff.rows.len);
 }
 
 static const struct profile *profile_of(const struct diff *diff, const struct diff_row *row)
@@ -92,6 +95,30 @@ static void write_figures(struct output *output, const struct diff_row *row)
 			      row->cost[DIFF_NEW].samples);
 }
 
+static bool has_path(const struct diff *diff, const struct diff_row *row)
+{
+	return row->significant && row < diff->rows.data + MAX_PATHS;
+}
+
+/* Each line starts with '#', so that the rows can still be picked out. */
+static void write_story(struct output *output, const struct diff *diff, const struct diff_row *row)
+{
+	AUTO_BUFFER struct buffer story = { 0 }, safe = { 0 };
+	if (row->significant && output->options.graph != GRAPH_NONE)
+		diff_put_story(&story, diff, row, has_path(diff, row));
+	text_put_safe(&safe, buffer_text(&story));
+	const size_t room = output_line_width(output) - STORY_INDENT;
+	for (const char *rest = buffer_text(&safe); *rest;) {
+		const char *space = strlen(rest) > room ? memrchr(rest, ' ', room + 1) : NULL;
+		const size_t length = space ? (size_t)(space - rest) : strlen(rest) > room ? strcspn(rest, " ") : strlen(rest);
+		output_style(output, "2");
+		buffer_printf(&output->text, "%-*s%.*s", STORY_INDENT, "#", (int)length, rest);
+		output_style(output, "");
+		buffer_put_u8(&output->text, '\n');
+		rest += length + strspn(rest + length, " ");
+	}
+}
+
 static void write_text(struct output *output, const struct diff *diff)
 {
 	struct buffer *out = &output->text;
@@ -115,6 +142,7 @@ static void write_text(struct output *output, const struct diff *diff)
 	vec_for_each(row, &diff->rows) {
 		write_figures(output, row);
 		columns_write(&columns, output, profile_of(diff, row), place_of(row));
+		write_story(output, diff, row);
 		if (!output_drain(output))
 			break;
 	}
@@ -125,6 +153,28 @@ void diff_text_write(struct output *output)
 	write_diff(output, write_text);
 }
 
+static void put_json_story(struct buffer *out, const struct diff *diff, const struct diff_row *row)
+{
+	const str_id name = diff_row_name(diff, row);
+	vec_for_each(alias, &diff->match.aliases)
+		if (alias->name == name && !alias->is_inlined)
+			json_put_text(out, "was", diff_match_text(&diff->match, alias->other));
+	json_open(out, "includes", '[');
+	vec_for_each(alias, &diff->match.aliases)
+		if (alias->name == name && alias->is_inlined)
+			json_put_text(out, NULL, diff_match_text(&diff->match, alias->other));
+	json_close(out, ']');
+	AUTO_VEC u32_vec path = { 0 };
+	const double percent = has_path(diff, row) ? diff_find_path(diff, row, &path) : 0;
+	if (!path.len)
+		return;
+	json_put_real(out, "under_percent", percent);
+	json_open(out, "under", '[');
+	vec_for_each(caller, &path)
+		json_put_text(out, NULL, diff_match_text(&diff->match, *caller));
+	json_close(out, ']');
+}
+
 static void put_json_row(struct buffer *out, const struct diff *diff, const struct diff_row *row)
 {
 	json_open_line(out);
@@ -133,6 +183,7 @@ static void put_json_row(struct buffer *out, const struct diff *diff, const stru
 	json_put_real(out, "ratio", row->ratio);
 	json_put_real(out, "sigmas", row->sigmas);
 	json_put_bool(out, "significant", row->significant);
+	put_json_story(out, diff, row);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		json_open(out, side_names[side], '{');
 		json_put_real(out, "percent", row->percent[side]);

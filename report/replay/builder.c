@@ -70,6 +70,29 @@ static void set_times(struct builder *builder)
 			: 0;
 }
 
+/* A wait counts for its part in that time. */
+static void keep_the_end(struct builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct profile_samples *samples = &profile->samples;
+	struct profile_input *input = builder_input(builder);
+	const uint64_t start_ns = MAX(input->start_ns, input->end_ns - MIN(input->end_ns, builder->options->last_ns));
+	size_t kept = input->first_sample;
+	for (size_t i = input->first_sample; i < samples->len; i++) {
+		if (samples->time_ns[i] < start_ns)
+			continue;
+		if (profile->events.data[samples->event[i]].unit == UNIT_OFF_CPU_NS)
+			samples->period[i] = MIN(samples->period[i], samples->time_ns[i] - start_ns);
+		profile_samples_move(samples, i, kept++);
+	}
+	samples->len = kept;
+	input->sample_count = kept - input->first_sample;
+	vec_for_each(life, &profile->lives)
+		life->start_ns = MIN(MAX(life->start_ns, start_ns), life->end_ns);
+	input->start_unix_ns += input->start_unix_ns ? start_ns - input->start_ns : 0;
+	input->start_ns = start_ns;
+}
+
 static void charge_for_events(struct builder *builder, size_t first_sample)
 {
 	const struct profile *profile = builder->profile;
@@ -103,6 +126,8 @@ struct error *builder_commit(struct builder *builder)
 	input->sample_count = profile->samples.len - input->first_sample;
 	builder_join_programs(builder);
 	set_times(builder);
+	if (builder->options->last_ns)
+		keep_the_end(builder);
 	const char *host = profile_fact(profile, builder->input, FACT_HOST);
 	input->host = strpool_add(
 		&profile->strings,

@@ -43,19 +43,14 @@ void replay_destroy(struct replay *replay)
 	free(replay);
 }
 
-static struct error *add_part(struct replay *replay, const struct input_part *part,
-			      const char *folder, uint64_t *excess)
+/* `reader` is NULL for a perf.data. */
+static struct error *build(struct replay *replay, const char *name, const struct byte_store *store, struct reader *reader, const char *folder, uint64_t *excess)
 {
-	const struct byte_store *store = &part->store;
-	AUTO_READER struct reader *reader = NULL;
-	struct error *error = perf_header_matches(store) ? NULL : reader_open(store, &reader);
-	if (error)
-		return error;
 	struct builder builder;
-	builder_init(&builder, replay->profile, replay->catalog, &replay->options, part->name,
+	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
 		     store->size);
 	budget_charge(&builder.budget, COST_INHERITED, *excess);
-	error = reader ? krec_file_replay(&builder, reader)
+	struct error *error = reader ? krec_file_replay(&builder, reader)
 		       : perf_file_replay(&builder, store, folder);
 	if (reader && replay->options.kallsyms)
 		builder_add_note(&builder, NOTE_DEBUG_FILE, NO_ID,
@@ -69,6 +64,19 @@ static struct error *add_part(struct replay *replay, const struct input_part *pa
 	if (error)
 		error_destroy(too_large);
 	return error ?: too_large;
+}
+
+static struct error *add_part(struct replay *replay, const struct input_part *part, const char *folder, uint64_t *excess)
+{
+	AUTO_READER struct reader *reader = NULL;
+	struct error *error = perf_header_matches(&part->store) ? NULL : reader_open(&part->store, &reader);
+	return error ?: build(replay, part->name, &part->store, reader, folder, excess);
+}
+
+struct error *replay_add_reader(struct replay *replay, const char *name, struct reader *reader)
+{
+	const struct byte_store store = { .fd = -1, .size = reader_summary(reader)->size };
+	return build(replay, name, &store, reader, NULL, &(uint64_t){ 0 });
 }
 
 struct error *replay_add_parts(struct replay *replay, const struct input_part *parts, size_t count,

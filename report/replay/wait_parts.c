@@ -19,17 +19,6 @@ static bool continues(const struct profile *profile, size_t earlier, size_t late
 	       samples->time_ns[later] - samples->period[later] == samples->time_ns[earlier];
 }
 
-static void move_sample(struct profile_samples *samples, size_t from, size_t to)
-{
-	samples->time_ns[to] = samples->time_ns[from];
-	samples->period[to] = samples->period[from];
-	samples->thread[to] = samples->thread[from];
-	samples->stack[to] = samples->stack[from];
-	samples->cpu[to] = samples->cpu[from];
-	samples->event[to] = samples->event[from];
-	samples->fields[to] = samples->fields[from];
-}
-
 void wait_parts_join(struct profile *profile, size_t first)
 {
 	struct profile_samples *samples = &profile->samples;
@@ -52,6 +41,6 @@ void wait_parts_join(struct profile *profile, size_t first)
 	size_t kept = first;
 	for (size_t i = first; i < samples->len; i++)
 		if (!is_joined[i - first])
-			move_sample(samples, i, kept++);
+			profile_samples_move(samples, i, kept++);
 	samples->len = kept;
 }

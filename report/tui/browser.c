@@ -13,6 +13,16 @@ static void put_faults(struct buffer *out, const struct profile *profile)
 	summary_put_brief_faults(out, &summary);
 }
 
+void browser_describe_profile(struct browser *browser)
+{
+	browser->selection = selection_create(browser->profile, &browser->zooms.filter);
+	browser->wait_event = profile_find_event(browser->profile, UNIT_OFF_CPU_NS);
+	vec_for_each(schema, &browser->profile->schemas)
+		browser->has_states |= schema->is_of_waits;
+	browser->faults.len = 0;
+	put_faults(&browser->faults, browser->profile);
+}
+
 struct browser *browser_create(const struct browser_options *options)
 {
 	struct browser *browser = xmalloc(sizeof(*browser));
@@ -20,8 +30,6 @@ struct browser *browser_create(const struct browser_options *options)
 		.options = *options,
 		.profile = options->profile,
 		.zooms = { .filter = filter_copy(options->filter) },
-		.selection = selection_create(options->profile, options->filter),
-		.wait_event = profile_find_event(options->profile, UNIT_OFF_CPU_NS),
 		.chosen_keys = options->keys,
 		.chosen_stats = options->measures.stats_field,
 		.view = options->base ? VIEW_DIFF : VIEW_FUNCTIONS,
@@ -29,11 +37,9 @@ struct browser *browser_create(const struct browser_options *options)
 	};
 	for (enum view_id view = 0; view < VIEW_COUNT; view++)
 		browser->states[view] = xcalloc(1, views[view]->state_size);
-	vec_for_each(schema, &options->profile->schemas)
-		browser->has_states |= schema->is_of_waits;
+	browser_describe_profile(browser);
 	if (options->starts_at_waits)
 		browser_show(browser, VIEW_WAITS);
-	put_faults(&browser->faults, options->profile);
 	if (options->base)
 		put_faults(&browser->base_faults, options->base->profile);
 	return browser;
@@ -61,6 +67,7 @@ void browser_destroy(struct browser *browser)
 	buffer_deinit(&browser->faults);
 	buffer_deinit(&browser->base_faults);
 	buffer_deinit(&browser->message);
+	buffer_deinit(&browser->status);
 	buffer_deinit(&browser->search);
 	buffer_deinit(&browser->refused_where);
 	vec_deinit(&browser->buttons);
@@ -147,7 +154,7 @@ void browser_complain(struct browser *browser, const char *title, struct error *
 
 void browser_announce(struct browser *browser, const char *what)
 {
-	if (!browser->redraw)
+	if (!browser->redraw || browser->is_renewing)
 		return;
 	AUTO_BUFFER struct buffer announcement = browser->message;
 	browser->message = (struct buffer){ 0 };

@@ -7,6 +7,20 @@
 #include "report/tui/canvas.h"
 #include "report/tui/keys.h"
 
+struct browser;
+
+/* For a profile that is replaced as time goes on. */
+struct browser_live {
+	/*
+	 * Called many times a second. It may call browser_renew(), and appends a few words on its state.
+	 * Returns whether it should be called again at once.
+	 */
+	bool (*advance)(void *context, struct browser *browser, struct buffer *status);
+	/* Writes the profile as a recording. */
+	struct error *(*save)(void *context, int fd);
+	void *context;
+};
+
 /* Everything is borrowed until browser_destroy(). */
 struct browser_options {
 	const struct profile *profile;
@@ -28,9 +42,8 @@ struct browser_options {
 	/* Appends the text of --info, with names escaped. */
 	void (*put_info)(struct buffer *out, struct selection *selection);
 	void *context;
+	struct browser_live live; /* all zeros if the profile stays */
 };
-
-struct browser;
 
 struct browser *browser_create(const struct browser_options *options);
 void browser_destroy(struct browser *browser);
@@ -46,3 +59,18 @@ void browser_draw(struct browser *browser, struct canvas *canvas);
 /* Only the footer, with the message; it is all that may be drawn from `redraw`. */
 void browser_draw_delay(struct browser *browser, struct canvas *canvas);
 bool browser_wants_mouse(const struct browser *browser);
+
+struct browser_news {
+	bool has_more; /* as `advance` returns it */
+	bool has_profile;
+	bool has_status;
+};
+
+/* Lets a live profile advance. */
+struct browser_news browser_advance(struct browser *browser);
+/* Whether the user has stopped it, or has picked a time that it would move away from. */
+bool browser_is_frozen(const struct browser *browser);
+/* It also holds still under a menu. */
+bool browser_takes_news(const struct browser *browser);
+/* Shows this profile in place of the last, which must last until this returns. */
+void browser_renew(struct browser *browser, const struct profile *profile, struct catalog *catalog);

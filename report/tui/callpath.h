@@ -14,6 +14,8 @@ typedef VEC(struct call_step) call_path;
 void callpath_save(call_path *path, const struct calltree *tree, uint32_t node);
 /* The node at the end of the path, or as far along it as this tree goes. */
 uint32_t callpath_follow(const call_path *path, struct calltree *tree);
+/* Makes it a path of the other profile, as far as that has its names. */
+void callpath_translate(call_path *path, const struct profile *old, const struct profile *new);
 /* The end of the hottest path from a node. */
 uint32_t callpath_hottest(struct calltree *tree, uint32_t node);
 /* The matches of one text in one tree, and which of them the cursor went to. Starts as zeros. */

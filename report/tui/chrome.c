@@ -29,7 +29,9 @@ static void draw_tabs(struct browser *browser, struct canvas *canvas)
 	}
 	const struct profile *profile = browser->profile;
 	AUTO_BUFFER struct buffer name = { 0 };
-	if (profile->inputs.len == 1)
+	if (browser->options.live.advance)
+		buffer_put_text(&name, buffer_text(&browser->status));
+	else if (profile->inputs.len == 1)
 		buffer_put_text(&name,
 				text_basename(profile_text(profile, profile->inputs.data->path)));
 	else
@@ -144,11 +146,11 @@ void chrome_draw_footer(struct browser *browser, struct canvas *canvas)
 	}
 	/* The hints that hold everywhere keep their place on the right. */
 	struct pen right = pen;
-	right.x = pen.end = MAX(pen.end - (int)strlen(" ? help  q quit "), 0);
+	right.x = pen.end = MAX(pen.end - (int)strlen(browser->options.live.advance ? " p pause  ? help  q quit " : " ? help  q quit "), 0);
 	for (const struct binding *it = bindings; it->keys[0]; it++)
-		if (it->hint && (it->action != ACTION_WAKER || browser->has_states))
+		if (it->hint && (it->action != ACTION_WAKER || browser->has_states) && (it->action != ACTION_FREEZE || browser->options.live.advance))
 			draw_hint(browser,
-				  it->action == ACTION_HELP || it->action == ACTION_QUIT ? &right
+				  it->action == ACTION_HELP || it->action == ACTION_QUIT || it->action == ACTION_FREEZE ? &right
 											 : &pen,
 				  it);
 }

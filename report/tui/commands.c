@@ -376,21 +376,58 @@ static void put_whole_view(struct buffer *out, struct browser *browser)
 		buffer_printf(out, "... and %zu more rows\n", rows - MAX_SAVED_ROWS);
 }
 
+/* Opens the first free one of krep-N.ENDING. The caller frees *ret_path. */
+static int open_fresh_file(const char *ending, mode_t mode, char **ret_path)
+{
+	for (int i = 1;; i++) {
+		*ret_path = xasprintf("krep-%d.%s", i, ending);
+		const int fd = open(*ret_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		if (fd >= 0 || errno != EEXIST || i == MAX_SAVED_FILES)
+			return fd;
+		free(*ret_path);
+	}
+}
+
 static void save_view(struct browser *browser, struct command command)
 {
 	(void)command;
 	AUTO_BUFFER struct buffer text = { 0 };
 	put_whole_view(&text, browser);
-	int failure = EEXIST;
-	for (int i = 1; i <= MAX_SAVED_FILES && failure == EEXIST; i++) {
-		AUTO_FREE char *path = xasprintf("krep-%d.txt", i);
-		AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		failure = fd < 0 ? errno : file_write_all(fd, text.data, text.len);
-		if (failure)
-			browser_say(browser, "Cannot write %s: %s.", path, strerror(failure));
-		else
-			browser_say(browser, "Saved as %s.", path);
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int fd = open_fresh_file("txt", 0666, &path);
+	const int failure = fd < 0 ? errno : file_write_all(fd, text.data, text.len);
+	if (failure)
+		browser_say(browser, "Cannot write %s: %s.", path, strerror(failure));
+	else
+		browser_say(browser, "Saved as %s.", path);
+}
+
+static void save_recording(struct browser *browser, struct command command)
+{
+	(void)command;
+	const struct browser_live *live = &browser->options.live;
+	if (!live->save) {
+		browser_say(browser, "That is for --top. To save part of a file, run krep --pack.");
+		return;
 	}
+	browser_announce(browser, "Saving");
+	AUTO_FREE char *path = NULL;
+	AUTO_CLOSE int fd = open_fresh_file("krec", 0600, &path);
+	struct error *error = fd < 0 ? error_errno(errno, "cannot create it") : live->save(live->context, fd);
+	if (error)
+		browser_complain(browser, "Cannot save", error_prefix(error, "%s", path));
+	else
+		browser_say(browser, "Saved as %s.", path);
+}
+
+static void toggle_freeze(struct browser *browser, struct command command)
+{
+	(void)command;
+	browser->is_frozen = !browser_is_frozen(browser);
+	if (!browser->options.live.advance)
+		browser_say(browser, "That is for --top.");
+	else if (!browser->is_frozen)
+		zooms_lift(&browser->zooms, ZOOM_TIME);
 }
 
 static void toggle_counts(struct browser *browser, struct command command)
@@ -460,6 +497,8 @@ void commands_perform(struct browser *browser, struct command command)
 		[ACTION_NEXT_EVENT] = cycle_events,
 		[ACTION_PREVIOUS_EVENT] = cycle_events,
 		[ACTION_SAVE] = save_view,
+		[ACTION_SAVE_RECORDING] = save_recording,
+		[ACTION_FREEZE] = toggle_freeze,
 		[ACTION_COUNTS] = toggle_counts,
 		[ACTION_ORDER] = toggle_order,
 		[ACTION_MOUSE] = toggle_mouse,

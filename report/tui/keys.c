@@ -90,6 +90,8 @@ const struct binding bindings[] = {
 	{ { PRESS_TAB, '}' }, ACTION_NEXT_EVENT, IN_ALL, NULL, "switch to the next event" },
 	{ { PRESS_BACKTAB, '{' }, ACTION_PREVIOUS_EVENT, IN_ALL, NULL, "switch to the previous event" },
 	{ { 'P' }, ACTION_SAVE, IN_ALL, NULL, "save the view as text, in krep-N.txt" },
+	{ { 'p' }, ACTION_FREEZE, IN_ALL, "pause", "with --top: freeze the picture, or let it go on" },
+	{ { 'R' }, ACTION_SAVE_RECORDING, IN_ALL, NULL, "with --top: save these seconds, in krep-N.krec" },
 	{ { 'M' }, ACTION_MOUSE, IN_ALL, NULL, "give the mouse to the terminal, or take it back" },
 	{ { PRESS_UP, 'k', PRESS_CONTROL('P') }, ACTION_UP, IN_ALL, NULL, "move up" },
 	{ { PRESS_DOWN, 'j', PRESS_CONTROL('N') }, ACTION_DOWN, IN_ALL, NULL, "move down" },

@@ -266,3 +266,45 @@ void outline_put_share(struct buffer *out, const struct selection *selection,
 			      cost_percent(node->total.weight,
 					   row->tree->nodes.data[node->parent].total.weight));
 }
+
+/* `keys` has those of the rows above, by level. */
+static uint64_t key_of(const struct outline *outline, const struct outline_row *row, u64_vec *keys)
+{
+	vec_resize(keys, row->level + (size_t)1);
+	if (!row->level && outline->key)
+		return keys->data[0] = outline->key(outline->context, row->item);
+	const char *name = calltree_name(row->tree, row->node);
+	return keys->data[row->level] = hashmap_hash_bytes(name, strlen(name), row->level ? keys->data[row->level - 1] : 0);
+}
+
+void outline_remember(const struct outline *outline, struct outline_memory *memory)
+{
+	AUTO_VEC u64_vec keys = { 0 };
+	hashmap_deinit(&memory->open);
+	*memory = (struct outline_memory){ .list = outline->list };
+	for (size_t i = 0; i < outline->rows.len; i++) {
+		const struct outline_row *row = &outline->rows.data[i];
+		const bool has_cursor = i == outline->list.cursor && (i || row->open);
+		const uint64_t key = row->open || has_cursor ? key_of(outline, row, &keys) : 0;
+		if (row->open)
+			hashmap_put(&memory->open, key, 0);
+		memory->cursor = has_cursor ? key : memory->cursor;
+	}
+}
+
+void outline_recall(struct outline *outline, const struct outline_memory *memory)
+{
+	AUTO_VEC u64_vec keys = { 0 };
+	struct list list = memory->list;
+	for (size_t i = 0; (memory->open.len || memory->cursor) && i < outline->rows.len; i++) {
+		const uint64_t key = key_of(outline, &outline->rows.data[i], &keys);
+		if (key == memory->cursor) {
+			list.cursor = i;
+			list.top = i - MIN(i, memory->list.cursor - MIN(memory->list.cursor, memory->list.top));
+		}
+		if (hashmap_get(&memory->open, key) != NO_ID)
+			open_row(outline, i, (struct opening){ 0 });
+	}
+	outline->list = list;
+	outline->list.top = memory->list.top ? list.top : 0;
+}

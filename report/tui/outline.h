@@ -24,8 +24,22 @@ struct outline {
 	struct calltree *(*grow)(void *context, uint32_t item);
 	/* Whether a top row without a tree weighs at least so much. */
 	bool (*weighs)(void *context, uint32_t item, uint64_t weight);
+	/* The same for a top row without a tree in any profile. NULL if all have theirs. */
+	uint64_t (*key)(void *context, uint32_t item);
 	void *context;
 };
+
+/* What was open and where the cursor was, by names alone. All zeros is an empty one. */
+struct outline_memory {
+	struct hashmap open;
+	uint64_t cursor; /* 0 at the very top, where it stays whatever comes there */
+	struct list list;
+};
+
+/* Replaces the memory. */
+void outline_remember(const struct outline *outline, struct outline_memory *memory);
+/* For an outline whose rows are all closed. */
+void outline_recall(struct outline *outline, const struct outline_memory *memory);
 
 /* The row at the cursor, or NULL. */
 struct outline_row *outline_current(struct outline *outline);

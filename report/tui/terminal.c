@@ -268,7 +268,7 @@ static void read_mouse(struct terminal *terminal)
 static enum terminal_event take_click(struct terminal *terminal, struct input *ret)
 {
 	if (!terminal->clicks.len)
-		return TERMINAL_IDLE;
+		return TERMINAL_STALE;
 	*ret = terminal->clicks.data[--terminal->clicks.len];
 	return TERMINAL_INPUT;
 }
@@ -279,19 +279,25 @@ static bool has_hung_up(const struct terminal *terminal)
 	return poll(&keyboard, 1, 0) > 0 && keyboard.revents & (POLLHUP | POLLERR | POLLNVAL);
 }
 
-enum terminal_event terminal_read(struct terminal *terminal, bool wait, struct input *ret)
+void terminal_repaint(struct terminal *terminal)
+{
+	(void)terminal;
+	clearok(curscr, true);
+}
+
+enum terminal_event terminal_read(struct terminal *terminal, int wait_ms, struct input *ret)
 {
 	if (terminal->clicks.len)
 		return take_click(terminal, ret);
 	wint_t code;
-	nodelay(stdscr, !wait);
+	timeout(wait_ms);
 	errno = 0;
 	const int status = get_wch(&code);
 	if (status == ERR)
 		return errno == EIO || has_hung_up(terminal) ? TERMINAL_CLOSED : TERMINAL_IDLE;
 	*ret = (struct input){ 0 };
 	if (status == OK && code == PRESS_CONTROL('L'))
-		clearok(curscr, true);
+		terminal_repaint(terminal);
 	else if (status == OK)
 		ret->key = code == '\r' ? PRESS_ENTER : code == '\b' ? PRESS_BACKSPACE : code;
 	else if (code == KEY_MOUSE)

@@ -9,7 +9,8 @@ struct terminal;
 
 enum terminal_event {
 	TERMINAL_INPUT,
-	TERMINAL_IDLE, /* nothing is waiting, or the screen must be drawn again */
+	TERMINAL_IDLE,
+	TERMINAL_STALE, /* the screen must be drawn again */
 	TERMINAL_CLOSED,
 };
 
@@ -24,4 +25,11 @@ void terminal_prepare(const struct terminal *terminal, struct canvas *canvas);
 /* Shows the canvas's rows from `first_row` on. */
 void terminal_show(struct terminal *terminal, const struct canvas *canvas, int first_row);
 void terminal_set_mouse(struct terminal *terminal, bool wanted);
-enum terminal_event terminal_read(struct terminal *terminal, bool wait, struct input *ret);
+/* Has the next picture drawn whole, over whatever others have printed. */
+void terminal_repaint(struct terminal *terminal);
+
+enum {
+	TERMINAL_FOREVER = -1
+};
+
+enum terminal_event terminal_read(struct terminal *terminal, int wait_ms, struct input *ret);

@@ -28,6 +28,8 @@ struct view {
 	void (*load)(struct browser *browser, void *state);
 	/* The selection is about to change: drops all that, and remembers the place. */
 	void (*unload)(void *state);
+	/* After `unload`: makes what it remembers of that profile fit the browser's new one. */
+	void (*renew)(struct browser *browser, void *state, const struct profile *old);
 	void (*deinit)(void *state);
 	/* The canvas's last row is for details on what the cursor is on. */
 	void (*draw)(struct browser *browser, void *state, struct canvas *canvas);
@@ -89,10 +91,16 @@ struct browser {
 	bool mouse_released;
 	bool has_lines;
 	bool done;
+	bool is_frozen;
+	bool is_renewing; /* views that are loaded now keep what they can, and say nothing */
+	uint64_t renewals;
+	struct buffer status; /* of a live profile */
 	void (*redraw)(void *context);
 	void *redraw_context;
 };
 
+/* Makes the selection, and sets what else follows from the profile. */
+void browser_describe_profile(struct browser *browser);
 /* Loads the current view if it has to, and returns its state. */
 void *browser_view_state(struct browser *browser);
 /* Has the view loaded again before its next use. */

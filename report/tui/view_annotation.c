@@ -113,6 +113,35 @@ static void unload(void *state)
 	code_page_deinit(&view->page);
 }
 
+/* False if the new profile lacks its object. */
+static bool translate(struct browser *browser, const struct profile *old, struct subject *subject)
+{
+	const struct profile_object *was = &old->objects.data[subject->object];
+	subject->code.name = zooms_keep(&browser->zooms, subject->code.name);
+	for (subject->object = 0; subject->object < browser->profile->objects.len; subject->object++) {
+		const struct profile_object *it = &browser->profile->objects.data[subject->object];
+		struct image_function code;
+		if (it->kind != was->kind || it->loaded_ns != was->loaded_ns || (was->id.size && !build_id_equal(&it->id, &was->id)) ||
+		    !image_find_function(catalog_image(browser->options.catalog, subject->object), subject->code.start, UINT64_MAX, &code) ||
+		    strcmp(code.name, subject->code.name) != 0)
+			continue;
+		subject->code.jit_symbol = code.jit_symbol;
+		return true;
+	}
+	return false;
+}
+
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	struct code *view = state;
+	view->has_place = view->has_place && translate(browser, old, &view->place.subject);
+	size_t kept = 0;
+	vec_for_each(mark, &view->trail)
+		if (translate(browser, old, &mark->subject))
+			view->trail.data[kept++] = *mark;
+	view->trail.len = kept;
+}
+
 static void deinit(void *state)
 {
 	vec_deinit(&((struct code *)state)->trail);
@@ -356,6 +385,7 @@ const struct view view_annotation = {
 	.state_size = sizeof(struct code),
 	.load = load,
 	.unload = unload,
+	.renew = renew,
 	.deinit = deinit,
 	.draw = draw,
 	.act = act,

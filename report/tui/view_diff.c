@@ -9,9 +9,10 @@ enum {
 };
 
 struct changes {
-	struct table *tables[DIFF_SIDES];
 	struct diff diff;
 	struct list list;
+	const struct diff_row *told; /* the row that `story` is of */
+	struct buffer story;
 };
 
 /* The base gets the same filters, and the event of the same name if it has one. */
@@ -38,22 +39,20 @@ static void load(struct browser *browser, void *state)
 {
 	struct changes *view = state;
 	const struct browser_options *options = &browser->options;
-	const bool with_totals = options->order == COST_TOTAL;
 	if (sort_keys_need_lines(&options->keys))
 		browser_need_lines(browser);
 	refilter_base(browser);
-	view->tables[DIFF_BASE] = table_create(options->base, &options->keys, with_totals);
-	view->tables[DIFF_NEW] = table_create(browser->selection, &options->keys, with_totals);
-	diff_init(&view->diff, view->tables[DIFF_BASE], view->tables[DIFF_NEW], options->order);
-	view->list = (struct list){ 0 };
+	diff_init(&view->diff, options->base, browser->selection, &options->keys, options->order);
+	if (!browser->is_renewing)
+		view->list = (struct list){ 0 };
+	view->told = NULL;
 }
 
 static void unload(void *state)
 {
 	struct changes *view = state;
 	diff_deinit(&view->diff);
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		table_destroy(TAKE(view->tables[side]));
+	buffer_deinit(&view->story);
 }
 
 static void draw_summary(const struct browser *browser, const struct diff *diff,
@@ -128,7 +127,7 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	pen_printf(&pen, STYLE_BOLD, "%11s%8s%8s%8s",
 		   diff->kind == COST_SELF ? "Self change" : "Total chg", "Ratio", "Base", "New");
 	draw_cells(&pen, &browser->options.keys, NULL, (struct place){ 0 }, STYLE_BOLD);
-	const size_t end = list_fit(&view->list, diff->rows.len, canvas->height - HEADING_ROWS - 1);
+	const size_t end = list_fit(&view->list, diff->rows.len, canvas->height - HEADING_ROWS - 1 - !canvas->on_paper);
 	for (size_t i = view->list.top; i < end; i++) {
 		pen = pen_at(canvas, 0, HEADING_ROWS + (int)(i - view->list.top));
 		draw_row(diff, &pen, &diff->rows.data[i]);
@@ -136,6 +135,13 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 			canvas_select(canvas, pen.y, 0, canvas->width);
 	}
 	const struct diff_row *row = &diff->rows.data[view->list.cursor];
+	if (view->told != row) {
+		view->story.len = 0;
+		diff_put_story(&view->story, diff, view->told = row, row->significant);
+	}
+	pen = pen_at(canvas, 1, canvas->height - 2);
+	if (!canvas->on_paper && canvas->height > HEADING_ROWS + 2)
+		pen_text(&pen, STYLE_DIM, buffer_text(&view->story));
 	AUTO_FREE char *facts =
 		xasprintf("%s to %s samples: %s", text_count(row->cost[DIFF_BASE].samples).text,
 			  text_count(row->cost[DIFF_NEW].samples).text,
@@ -181,10 +187,10 @@ static void focus(struct browser *browser, void *state, struct focus *ret)
 	if (!view->diff.rows.len)
 		return;
 	const struct diff_row *change = &view->diff.rows.data[view->list.cursor];
-	ret->table = view->tables[diff_row_side(change)];
+	ret->table = view->diff.tables[diff_row_side(change)];
 	ret->place = change->rows[diff_row_side(change)]->place;
 	const struct table_row *row = change->rows[DIFF_NEW];
-	const uint32_t function = row ? table_row_function(view->tables[DIFF_NEW], row) : NO_ID;
+	const uint32_t function = row ? table_row_function(view->diff.tables[DIFF_NEW], row) : NO_ID;
 	if (function != NO_ID)
 		focus_on_function(ret, profile, function,
 				  profile_text(profile, profile->functions.data[function].name));

@@ -78,6 +78,13 @@ static void unload(void *state)
 	vec_deinit(&view->boxes);
 }
 
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	struct flame *view = state;
+	callpath_translate(&view->zoom_place, old, browser->profile);
+	callpath_translate(&view->cursor_place, old, browser->profile);
+}
+
 static void deinit(void *state)
 {
 	struct flame *view = state;
@@ -394,6 +401,7 @@ const struct view view_flame = {
 	.fills_width = true,
 	.load = load,
 	.unload = unload,
+	.renew = renew,
 	.deinit = deinit,
 	.draw = draw,
 	.act = act,

@@ -33,6 +33,7 @@ struct functions {
 	/* The row that the cursor was on before the table was last dropped. */
 	bool has_place;
 	struct place place;
+	struct outline_memory memory; /* for a live profile */
 };
 
 /* Callers explain the cost by which rows are ranked; callees always share out the total. */
@@ -60,6 +61,15 @@ static bool weighs(void *context, uint32_t item, uint64_t weight)
 	       weight;
 }
 
+static uint64_t key_of_row(void *context, uint32_t item)
+{
+	const struct table *table = ((const struct functions *)context)->table;
+	AUTO_BUFFER struct buffer cells = { 0 };
+	for (size_t i = 0; i < table->keys.len; i++)
+		sort_key_put(&cells, table->keys.keys[i], table->selection->profile, table->rows.data[item].place);
+	return hashmap_hash_bytes(buffer_text(&cells), cells.len, 0);
+}
+
 static bool is_same_row(const struct table *table, struct place a, struct place b)
 {
 	const struct profile *profile = table->selection->profile;
@@ -81,7 +91,7 @@ static void load(struct browser *browser, void *state)
 	measures_init(&view->measures, view->table, &browser->options.measures,
 		      browser->options.order);
 	view->trees = xcalloc(view->table->rows.len + 1, sizeof(*view->trees));
-	view->outline = (struct outline){ .grow = grow, .weighs = weighs, .context = view };
+	view->outline = (struct outline){ .grow = grow, .weighs = weighs, .key = key_of_row, .context = view };
 	for (uint32_t i = 0; i < view->table->rows.len; i++) {
 		vec_push(&view->outline.rows, (struct outline_row){ .item = i });
 		if (view->has_place &&
@@ -90,6 +100,8 @@ static void load(struct browser *browser, void *state)
 			view->has_place = false;
 		}
 	}
+	if (browser->is_renewing)
+		outline_recall(&view->outline, &view->memory);
 	table_widths_init(&view->widths, &view->measures, &browser->screen);
 }
 
@@ -97,6 +109,8 @@ static void unload(void *state)
 {
 	struct functions *view = state;
 	const struct outline_row *row = outline_current(&view->outline);
+	if (view->browser->is_renewing)
+		outline_remember(&view->outline, &view->memory);
 	view->has_place = row && row->item;
 	if (row)
 		view->place = view->table->rows.data[row->item].place;
@@ -107,6 +121,17 @@ static void unload(void *state)
 	measures_deinit(&view->measures);
 	table_destroy(TAKE(view->table));
 	vec_deinit(&view->outline.rows);
+}
+
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	(void)browser, (void)old;
+	((struct functions *)state)->has_place = false;
+}
+
+static void deinit(void *state)
+{
+	hashmap_deinit(&((struct functions *)state)->memory.open);
 }
 
 static int measure_width(const struct functions *view, const struct canvas *canvas, size_t index)
@@ -436,6 +461,8 @@ const struct view view_functions = {
 	.search_filters = true,
 	.load = load,
 	.unload = unload,
+	.renew = renew,
+	.deinit = deinit,
 	.draw = draw,
 	.act = act,
 	.click = click,

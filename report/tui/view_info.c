@@ -4,6 +4,7 @@
 struct info {
 	struct textpane pane;
 	int width; /* that it is wrapped to */
+	size_t top; /* when it was last dropped */
 };
 
 static void load(struct browser *browser, void *state)
@@ -16,11 +17,14 @@ static void load(struct browser *browser, void *state)
 	browser->options.put_info(&view->pane.text, selection);
 	view->width = browser->screen.width;
 	textpane_wrap(&view->pane, &browser->screen, view->width - 2);
+	view->pane.top = browser->is_renewing ? MIN(view->top, view->pane.rows.len) : 0;
 }
 
 static void unload(void *state)
 {
-	textpane_deinit(&((struct info *)state)->pane);
+	struct info *view = state;
+	view->top = view->pane.top;
+	textpane_deinit(&view->pane);
 }
 
 static void draw(struct browser *browser, void *state, struct canvas *canvas)

@@ -14,6 +14,8 @@ struct tree {
 	struct outline outline;
 	struct call_matches matches;
 	call_path place;
+	struct browser *browser;
+	struct outline_memory memory; /* for a live profile */
 };
 
 static void load(struct browser *browser, void *state)
@@ -29,7 +31,11 @@ static void load(struct browser *browser, void *state)
 		vec_push(&view->outline.rows, (struct outline_row){ .tree = view->tree,
 								    .node = root->first_child + i,
 								    .item = i });
-	outline_reveal(&view->outline, callpath_follow(&view->place, view->tree));
+	view->browser = browser;
+	if (browser->is_renewing)
+		outline_recall(&view->outline, &view->memory);
+	else
+		outline_reveal(&view->outline, callpath_follow(&view->place, view->tree));
 }
 
 static void unload(void *state)
@@ -38,14 +44,23 @@ static void unload(void *state)
 	const struct outline_row *row = outline_current(&view->outline);
 	if (row)
 		callpath_save(&view->place, view->tree, view->outline.list.cursor ? row->node : 0);
+	if (view->browser->is_renewing)
+		outline_remember(&view->outline, &view->memory);
 	calltree_destroy(TAKE(view->tree));
 	vec_deinit(&view->outline.rows);
 	callpath_forget_matches(&view->matches);
 }
 
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	callpath_translate(&((struct tree *)state)->place, old, browser->profile);
+}
+
 static void deinit(void *state)
 {
-	vec_deinit(&((struct tree *)state)->place);
+	struct tree *view = state;
+	vec_deinit(&view->place);
+	hashmap_deinit(&view->memory.open);
 }
 
 static int object_width(const struct canvas *canvas)
@@ -147,6 +162,7 @@ const struct view view_tree = {
 	.state_size = sizeof(struct tree),
 	.load = load,
 	.unload = unload,
+	.renew = renew,
 	.deinit = deinit,
 	.draw = draw,
 	.act = act,
