@@ -38,7 +38,8 @@ static const struct {
 
 static enum lifetime lifetime_of(const struct followed_chunk *chunk)
 {
-	return chunk->header.type < CHUNK_TYPE_COUNT ? rules[chunk->header.type].lifetime : LIVES_WITH_OBJECTS;
+	return chunk->header.type < CHUNK_TYPE_COUNT ? rules[chunk->header.type].lifetime
+						     : LIVES_WITH_OBJECTS;
 }
 
 static bool holds_samples(const struct chunk_header *header)
@@ -86,7 +87,8 @@ static void drop_before_window(struct follower *follower)
 			is_due = behind[chunk->header.type] >= rules[chunk->header.type].horizon;
 			behind[chunk->header.type] += MAX(chunk->header.count, 1U);
 		} else if (lifetime == LIVES_WITH_PROCESSES) {
-			is_due = behind[CHUNK_PROCESSES] >= rules[CHUNK_PROCESSES].horizon || ++with_processes > 4 * HORIZON_THREADS;
+			is_due = behind[CHUNK_PROCESSES] >= rules[CHUNK_PROCESSES].horizon ||
+				 ++with_processes > 4 * HORIZON_THREADS;
 		} else if (lifetime == LIVES_AS_NOTICE) {
 			is_due = chunk->needed != UINT64_MAX && ++notices > MAX_NOTICES;
 		}
@@ -97,7 +99,8 @@ static void drop_before_window(struct follower *follower)
 
 static int compare_needs(const void *left, const void *right)
 {
-	const struct followed_chunk *a = *(struct followed_chunk *const *)left, *b = *(struct followed_chunk *const *)right;
+	const struct followed_chunk *a = *(struct followed_chunk *const *)left,
+				    *b = *(struct followed_chunk *const *)right;
 	return COMPARE(b->needed, a->needed) ?: COMPARE(b->number, a->number);
 }
 
@@ -138,15 +141,20 @@ static void start_recording(struct follower *follower, uint32_t version)
 	follower->version = version;
 }
 
-static void add_chunk(struct follower *follower, const struct chunk_header *header, const uint8_t *payload)
+static void add_chunk(struct follower *follower, const struct chunk_header *header,
+		      const uint8_t *payload)
 {
 	const bool is_head = !follower->sample_chunks && header->sequence < TIDY_INTERVAL;
 	follower->next_sequence++;
 	follower->sample_chunks += holds_samples(header);
 	follower->has_ended = header->type == CHUNK_END;
 	if (!follower->has_ended && header->count)
-		vec_push(&follower->chunks, (struct followed_chunk){ *header, xmemdup(payload, header->stored_size), follower->chunk_count, is_head ? UINT64_MAX : follower->excerpts });
-	if (++follower->chunk_count % (TIDY_INTERVAL + follower->chunks.len / 8) == 0 || header->stored_size > MIB)
+		vec_push(&follower->chunks,
+			 (struct followed_chunk){ *header, xmemdup(payload, header->stored_size),
+						  follower->chunk_count,
+						  is_head ? UINT64_MAX : follower->excerpts });
+	if (++follower->chunk_count % (TIDY_INTERVAL + follower->chunks.len / 8) == 0 ||
+	    header->stored_size > MIB)
 		tidy(follower);
 }
 
@@ -164,8 +172,12 @@ static struct error *take(struct follower *follower, struct cursor *in)
 		cursor_bytes(in, FILE_HEADER_SIZE);
 	} else if (!follower->version) {
 		return error_format("not a recording by krec, which is all that can be followed");
-	} else if (!layout_decode_chunk_header(bytes, &header) || header.sequence != follower->next_sequence || header.stored_size > LIMIT_CHUNK_SIZE || !header.stored_size) {
-		return error_format("damaged at chunk %" PRIu64 "; ssh -t does that, so leave out -t", follower->next_sequence);
+	} else if (!layout_decode_chunk_header(bytes, &header) ||
+		   header.sequence != follower->next_sequence ||
+		   header.stored_size > LIMIT_CHUNK_SIZE || !header.stored_size) {
+		return error_format("damaged at chunk %" PRIu64
+				    "; ssh -t does that, so leave out -t",
+				    follower->next_sequence);
 	} else if (cursor_bytes(in, CHUNK_HEADER_SIZE + (uint64_t)header.stored_size)) {
 		add_chunk(follower, &header, bytes + CHUNK_HEADER_SIZE);
 	}
@@ -201,7 +213,8 @@ void follower_excerpt(struct follower *follower, struct buffer *out)
 }
 
 /* What is needed ranks above what comes before the next excerpt, and that above all else. */
-void follower_keep(struct follower *follower, const struct reader_summary *summary, const bool *is_needed)
+void follower_keep(struct follower *follower, const struct reader_summary *summary,
+		   const bool *is_needed)
 {
 	vec_for_each(mention, &summary->mentions) {
 		const uint64_t number = follower->excerpted.data[mention->sequence];

@@ -14,9 +14,9 @@
 
 /* Set `flushes`; the rest start as zeros. */
 struct follower {
-	uint32_t flushes; /* whose samples are kept */
-	uint32_t version; /* 0 before the file's header */
-	bool has_ended;	  /* by its end marker; another recording may follow */
+	uint32_t flushes;	/* whose samples are kept */
+	uint32_t version;	/* 0 before the file's header */
+	bool has_ended;		/* by its end marker; another recording may follow */
 	bool has_dropped_names; /* of objects that are still in use */
 	uint64_t sample_chunks; /* these two count all that have come */
 	uint64_t chunk_count;
@@ -27,7 +27,8 @@ struct follower {
 		struct chunk_header header;
 		uint8_t *payload;
 		uint64_t number; /* in the order of coming */
-		uint64_t needed; /* by which excerpt last; UINT64_MAX for the head of the recording */
+		uint64_t needed; /* by which excerpt last; UINT64_MAX for the head of the recording
+				  */
 	}) chunks;
 	u64_vec excerpted; /* the numbers of the last excerpt's chunks */
 };
@@ -37,5 +38,6 @@ MUST_USE struct error *follower_feed(struct follower *follower, const void *byte
 /* Replaces `out`. Read it with reader_take_as_excerpt(). */
 void follower_excerpt(struct follower *follower, struct buffer *out);
 /* Tells it which objects of the last excerpt the samples need, by the reader's IDs. */
-void follower_keep(struct follower *follower, const struct reader_summary *summary, const bool *is_needed);
+void follower_keep(struct follower *follower, const struct reader_summary *summary,
+		   const bool *is_needed);
 void follower_deinit(struct follower *follower);

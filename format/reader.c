@@ -233,7 +233,8 @@ static void read_chunk(struct reader *reader, const struct chunk_place *place)
 			reader->done += decoders[header->type](reader);
 		if (!reader_ok(reader) && !reader->stopped)
 			fault = "is malformed";
-		else if (reader->has_dangling_id && !reader->summary.damage_count && !reader->is_excerpt)
+		else if (reader->has_dangling_id && !reader->summary.damage_count &&
+			 !reader->is_excerpt)
 			fault = "refers to something that the file does not define";
 	}
 	if (fault && known)

@@ -82,7 +82,7 @@ struct reader_summary {
 		uint32_t sequence;
 		uint32_t object;
 	}) mentions;
-	uint32_t suspect_types;		   /* a bit for each type that may have lost a chunk */
+	uint32_t suspect_types; /* a bit for each type that may have lost a chunk */
 };
 
 struct reader;

@@ -78,13 +78,15 @@ static uint32_t mention(struct reader *reader, enum chunk_type type, uint32_t id
 
 static uint32_t get_reference(struct reader *reader, enum chunk_type type)
 {
-	return mention(reader, type, reader_resolve(reader, &reader->ids[type], get_number(reader)));
+	return mention(reader, type,
+		       reader_resolve(reader, &reader->ids[type], get_number(reader)));
 }
 
 static void define_record(struct reader *reader)
 {
 	struct id_map *ids = &reader->ids[reader->header.type];
-	if (reader_ok(reader) && reader_define(reader, ids, (uint64_t)reader->header.first_id + reader->done))
+	if (reader_ok(reader) &&
+	    reader_define(reader, ids, (uint64_t)reader->header.first_id + reader->done))
 		mention(reader, reader->header.type, ids->count - 1);
 }
 

@@ -93,7 +93,9 @@ static struct error *set_up(struct session *session)
 						      settings_output_is_stdout(settings->output))
 				      : NULL;
 	/* ssh then stops reading the keyboard, which `krep --top` needs at the other end. */
-	AUTO_CLOSE int nothing = settings_output_is_stdout(settings->output) ? open("/dev/null", O_RDONLY | O_CLOEXEC) : -1;
+	AUTO_CLOSE int nothing = settings_output_is_stdout(settings->output)
+					 ? open("/dev/null", O_RDONLY | O_CLOEXEC)
+					 : -1;
 	if (nothing >= 0)
 		dup2(nothing, STDIN_FILENO);
 	machine_self();

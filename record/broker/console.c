@@ -12,7 +12,9 @@
 void console_init(struct console *console, const struct settings *settings, int log_fd)
 {
 	*console = (struct console){ .settings = settings, .log_fd = log_fd };
-	progress_init(&console->progress, !settings->quiet);
+	/* Whoever reads the pipe may be drawing on the same terminal. */
+	progress_init(&console->progress,
+		      !settings->quiet && !settings_output_is_stdout(settings->output));
 }
 
 static void print_line(struct console *console)

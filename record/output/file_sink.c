@@ -123,10 +123,13 @@ static struct sink_process *get_process(struct file_sink *sink,
 	const uint32_t index =
 		hashmap_intern(&sink->process_by_serial, thread->process_serial, fresh);
 	if (index == fresh)
-		vec_push(&sink->processes, (struct sink_process){ .serial = thread->process_serial });
+		vec_push(&sink->processes,
+			 (struct sink_process){ .serial = thread->process_serial });
 	struct sink_process *process = &sink->processes.data[index];
 	if (index == fresh || sink->newest_process - process->id >= HORIZON_THREADS)
-		process->id = sink->newest_process = writer_put_process(sink->writer, &(struct record_process){ thread->pid, thread->parent_pid, thread->process_start_ns });
+		process->id = sink->newest_process = writer_put_process(
+			sink->writer, &(struct record_process){ thread->pid, thread->parent_pid,
+								thread->process_start_ns });
 	return process;
 }
 

@@ -226,12 +226,14 @@ struct error *invocation_load_part(struct invocation *invocation, const struct i
 		       ?: select_samples(invocation, &invocation->main, part->name, flags);
 }
 
-struct error *invocation_load_reader(struct invocation *invocation, const char *name, struct reader *reader, unsigned flags)
+struct error *invocation_load_reader(struct invocation *invocation, const char *name,
+				     struct reader *reader, unsigned flags)
 {
 	const struct request *request = invocation->request;
 	invocation->replay_options.last_ns = request->window_ns;
 	invocation->main.replay = replay_create(&invocation->replay_options);
-	struct error *error = replay_add_reader(invocation->main.replay, name, reader) ?: select_samples(invocation, &invocation->main, name, flags);
+	struct error *error = replay_add_reader(invocation->main.replay, name, reader)
+				      ?: select_samples(invocation, &invocation->main, name, flags);
 	if (error || !request->base || invocation->base.replay)
 		return error;
 	invocation->replay_options.last_ns = 0;

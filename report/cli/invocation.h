@@ -44,7 +44,8 @@ MUST_USE struct error *invocation_load_part(struct invocation *invocation,
 					    const struct input_file *file, size_t index,
 					    unsigned flags);
 /* As invocation_load(), for the last seconds of what a reader has. `main` must be empty. */
-MUST_USE struct error *invocation_load_reader(struct invocation *invocation, const char *name, struct reader *reader, unsigned flags);
+MUST_USE struct error *invocation_load_reader(struct invocation *invocation, const char *name,
+					      struct reader *reader, unsigned flags);
 /* Leaves it empty. */
 void invocation_unload(const struct invocation *invocation, struct loaded *loaded);
 /* Fills in `output`, for -o, the pager or standard output. */

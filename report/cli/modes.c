@@ -4,9 +4,9 @@
 #include "libcommon/base/version.h"
 #include "report/cli/browse.h"
 #include "report/cli/sharing.h"
+#include "report/cli/top.h"
 #include "report/output/annotation.h"
 #include "report/output/heading.h"
-#include "report/cli/top.h"
 
 static struct error *load_and_write(struct invocation *invocation, unsigned flags, view_fn *write)
 {
@@ -117,7 +117,8 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 			.can_browse = true },
 	[MODE_SCRIPT] = { run_script, .views = { script_text_write, script_json_write } },
 	[MODE_WAITS] = { run_waits, { waits_text_write, waits_json_write }, .can_browse = true },
-	[MODE_WAITS_DIFF] = { run_waits, .views = { waits_diff_text_write, waits_diff_json_write } },
+	[MODE_WAITS_DIFF] = { run_waits,
+			      .views = { waits_diff_text_write, waits_diff_json_write } },
 	[MODE_PROCESSES] = { run_processes,
 			     .views = { processes_text_write, processes_json_write } },
 	[MODE_INFO] = { run_info, .views = { info_text_write, info_json_write } },

@@ -309,7 +309,8 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	const bool *seen = parse->seen;
 	enum option_id chosen = OPT_STDIO;
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
-		if (!seen[modes[i].option] || (modes[i].option == OPT_DIFF && (seen[OPT_EXPORT] || seen[OPT_WAITS])))
+		if (!seen[modes[i].option] ||
+		    (modes[i].option == OPT_DIFF && (seen[OPT_EXPORT] || seen[OPT_WAITS])))
 			continue;
 		if (chosen != OPT_STDIO)
 			return clash(chosen, modes[i].option);
@@ -373,7 +374,8 @@ static bool is_about_waits(const struct request *request)
 {
 	const char *event = request->event ?: "";
 	return request->starts_at_waits || request->mode == MODE_PROCESSES ||
-	       request->mode == MODE_TUI || request->filter.weight > WEIGHT_FIELD ||
+	       request->mode == MODE_TUI || request->mode == MODE_TOP ||
+	       request->filter.weight > WEIGHT_FIELD ||
 	       (request->exporter && request->exporter->shows_threads) ||
 	       strcmp(event, WAITS_EVENT) == 0 || strcmp(event, RUNS_EVENT) == 0;
 }

@@ -49,12 +49,16 @@ static struct error *open_input(struct top *top)
 {
 	file_close(&top->fd);
 	top->follower.pending.len = 0;
-	top->fd = top->path ? open(top->path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	top->fd = top->path ? open(top->path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
+			    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 	struct stat status;
 	if (top->fd < 0 || fstat(top->fd, &status))
-		return error_format("%s: cannot open: %s; start krec first, or run: krec -a -g -o - | krep --top -", top->name, strerror(errno));
+		return error_format("%s: cannot open: %s; start krec first, or run: krec -a -g -o "
+				    "- | krep --top -",
+				    top->name, strerror(errno));
 	if (isatty(top->fd))
-		return error_format("%s is a terminal; run: krec -a -g -o - | krep --top -", top->name);
+		return error_format("%s is a terminal; run: krec -a -g -o - | krep --top -",
+				    top->name);
 	top->is_file = S_ISREG(status.st_mode);
 	fcntl(top->fd, F_SETPIPE_SZ, (int)MIB);
 	return NULL;
@@ -64,7 +68,8 @@ static struct error *open_input(struct top *top)
 static bool has_been_replaced(const struct top *top)
 {
 	struct stat old, new;
-	return top->path && !fstat(top->fd, &old) && !stat(top->path, &new) && S_ISREG(new.st_mode) && old.st_ino != new.st_ino;
+	return top->path && !fstat(top->fd, &old) && !stat(top->path, &new) &&
+	       S_ISREG(new.st_mode) && old.st_ino != new.st_ino;
 }
 
 /* Returns whether more is waiting. */
@@ -74,7 +79,9 @@ static bool read_some(struct top *top, int wait_ms)
 	const uint64_t end_ns = now_ns() + READING_NS, samples_before = top->follower.sample_chunks;
 	ssize_t size = 0;
 	while (!top->is_closed && now_ns() < end_ns) {
-		size = poll(&(struct pollfd){ top->fd, POLLIN, 0 }, 1, wait_ms) > 0 ? read(top->fd, block, MIB) : -2;
+		size = poll(&(struct pollfd){ top->fd, POLLIN, 0 }, 1, wait_ms) > 0
+			       ? read(top->fd, block, MIB)
+			       : -2;
 		if (size == -1 && errno != EINTR && errno != EAGAIN)
 			top->fault = error_errno(errno, "cannot read");
 		else if (size > 0)
@@ -100,7 +107,8 @@ static void tell_what_is_needed(struct top *top, const struct reader *reader)
 		has_samples[profile->samples.stack[i]] = true;
 	for (size_t stack = profile->stacks.len; stack-- > STACK_END_COUNT;) {
 		has_samples[profile->stacks.data[stack].parent] |= has_samples[stack];
-		is_needed[profile_frame_function(profile, profile->stacks.data[stack].frame)->object] |= has_samples[stack];
+		is_needed[profile_frame_function(profile, profile->stacks.data[stack].frame)
+				  ->object] |= has_samples[stack];
 	}
 	follower_keep(&top->follower, reader_summary(reader), is_needed);
 }
@@ -137,7 +145,8 @@ static void renew(struct top *top, struct browser *browser)
 		top->is_closed = true;
 		return;
 	}
-	browser_renew(browser, invocation->main.selection->profile, replay_catalog(invocation->main.replay));
+	browser_renew(browser, invocation->main.selection->profile,
+		      replay_catalog(invocation->main.replay));
 	invocation_unload(invocation, &old);
 	top->due_ns = start_ns + MAX(INTERVAL_NS, LOAD_DIVISOR * (now_ns() - start_ns));
 }
@@ -154,7 +163,8 @@ static void put_status(struct buffer *out, const struct top *top, const struct b
 	else if (quiet_ns > QUIET_NS)
 		buffer_printf(out, "no samples for %.0f s", (double)quiet_ns / NS_PER_S);
 	else
-		buffer_printf(out, "live, last %g s", (double)top->invocation->request->window_ns / NS_PER_S);
+		buffer_printf(out, "live, last %g s",
+			      (double)top->invocation->request->window_ns / NS_PER_S);
 	if (top->follower.has_dropped_names)
 		buffer_put_text(out, "; some names were dropped to save memory");
 }
@@ -164,7 +174,8 @@ static bool advance(void *context, struct browser *browser, struct buffer *statu
 	struct top *top = context;
 	const bool has_more = read_some(top, 0);
 	/* A recording that has just begun has nothing to show yet. */
-	const bool has_news = top->shown_chunks != top->follower.chunk_count && top->follower.sample_chunks;
+	const bool has_news =
+		top->shown_chunks != top->follower.chunk_count && top->follower.sample_chunks;
 	if (has_news && now_ns() >= top->due_ns && browser_takes_news(browser))
 		renew(top, browser);
 	put_status(status, top, browser);
@@ -174,9 +185,11 @@ static bool advance(void *context, struct browser *browser, struct buffer *statu
 static struct error *save(void *context, int fd)
 {
 	const struct loaded *shown = &((struct top *)context)->invocation->main;
-	AUTO_SELECTION struct selection *all = selection_create(shown->selection->profile, &(struct filter){ .all_events = true });
+	AUTO_SELECTION struct selection *all =
+		selection_create(shown->selection->profile, &(struct filter){ .all_events = true });
 	struct pack_result result;
-	return pack_write(all, replay_catalog(shown->replay), &(struct pack_options){ 0 }, fd, &result);
+	return pack_write(all, replay_catalog(shown->replay), &(struct pack_options){ 0 }, fd,
+			  &result);
 }
 
 /* The terminal is left alone until then, for whoever asks for a password. */
@@ -187,14 +200,16 @@ static struct error *await_start(struct top *top)
 		const bool has_more = read_some(top, WAIT_MS);
 		begun_ns = begun_ns ?: top->follower.chunk_count ? now_ns() : 0;
 		const bool has_waited = begun_ns && now_ns() - begun_ns > QUIET_NS;
-		if (top->follower.sample_chunks ? !has_more || has_waited : has_waited && !needs_samples)
+		if (top->follower.sample_chunks ? !has_more || has_waited
+						: has_waited && !needs_samples)
 			break;
 		if (top->is_file && !has_more)
 			poll(NULL, 0, WAIT_MS);
 	}
 	if (top->follower.chunks.len)
 		return NULL;
-	return top->fault ? error_prefix(TAKE(top->fault), "%s", top->name) : error_format("%s ended before a recording began", top->name);
+	return top->fault ? error_prefix(TAKE(top->fault), "%s", top->name)
+			  : error_format("%s ended before a recording began", top->name);
 }
 
 struct error *top_run(struct invocation *invocation)
@@ -202,7 +217,9 @@ struct error *top_run(struct invocation *invocation)
 	const struct request *request = invocation->request;
 	const char *path = strcmp(request->files.data[0], "-") == 0 ? NULL : request->files.data[0];
 	struct top top = { invocation, path, path ?: "standard input", .fd = -1,
-		.follower.flushes = (uint32_t)MIN(FLUSHES_EACH_SECOND * request->window_ns / NS_PER_S + 2, (uint64_t)INT32_MAX) };
+			   .follower.flushes = (uint32_t)MIN(
+				   FLUSHES_EACH_SECOND * request->window_ns / NS_PER_S + 2,
+				   (uint64_t)INT32_MAX) };
 	invocation->progress.enabled = false;
 	struct error *error = terminal_check() ?: open_input(&top) ?: await_start(&top) ?: load(&top);
 	if (!error) {

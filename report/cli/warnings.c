@@ -61,8 +61,9 @@ static const char *why_empty(const struct request *request, const struct selecti
 		return NULL;
 	if (!selection_has_only_callers(selection))
 		return "no sample passes the filters";
-	if (request->mode == MODE_TUI || request->mode == MODE_ANNOTATE ||
-	    request->starts_at_waits || request->view.order == COST_TOTAL)
+	if (request->mode == MODE_TUI || request->mode == MODE_TOP ||
+	    request->mode == MODE_ANNOTATE || request->starts_at_waits ||
+	    request->view.order == COST_TOTAL)
 		return NULL;
 	return "the code that the filters keep has no self cost; --stdio --children shows its "
 	       "total";
@@ -153,7 +154,8 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 	else if (empty)
 		text_diagnose("%s: %s", name, empty);
 	else if (shows_one_event && !invocation->request->event && profile->events.len > 1 &&
-		 !shows_group && !invocation->request->starts_at_waits && selection->filter.weight <= WEIGHT_FIELD)
+		 !shows_group && !invocation->request->starts_at_waits &&
+		 selection->filter.weight <= WEIGHT_FIELD)
 		text_diagnose("%s: showing %s, one of %zu events; --event picks another", name,
 			      output_event_name(selection), profile->events.len);
 	explain_conditions(selection);

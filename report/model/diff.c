@@ -24,8 +24,8 @@ static bool *find_shared_objects(const struct profile *profile, const struct pro
  * A function is the same one in a module or built in, and in a binary that was renamed, so its
  * binary is part of its name only where both sides have that binary.
  */
-static void put_name(struct buffer *out, const struct diff *diff, enum diff_side side, const struct table_row *row,
-		     const bool *shared)
+static void put_name(struct buffer *out, const struct diff *diff, enum diff_side side,
+		     const struct table_row *row, const bool *shared)
 {
 	const struct table *table = diff->tables[side];
 	const struct profile *profile = table->selection->profile;
@@ -33,7 +33,8 @@ static void put_name(struct buffer *out, const struct diff *diff, enum diff_side
 	for (size_t i = 0; i < table->keys.len; i++) {
 		const struct sort_key *key = table->keys.keys[i];
 		if (strcmp(key->name, "sym") == 0)
-			buffer_put_text(out, strpool_get(&diff->match.names, diff->match.name_of[side][function]));
+			buffer_put_text(out, strpool_get(&diff->match.names,
+							 diff->match.name_of[side][function]));
 		else if (function == NO_ID || strcmp(key->name, "dso") != 0 ||
 			 shared[profile->functions.data[function].object])
 			sort_key_put(out, key, profile, row->place);
@@ -145,12 +146,14 @@ static void add_facts(struct diff *diff)
 	diff->facts.len = kept;
 }
 
-void diff_init(struct diff *diff, struct selection *base, struct selection *new, const struct sort_keys *keys, enum cost_kind kind)
+void diff_init(struct diff *diff, struct selection *base, struct selection *new,
+	       const struct sort_keys *keys, enum cost_kind kind)
 {
 	*diff = (struct diff){ .kind = kind };
 	diff_match_init(&diff->match, base, new);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		diff->tables[side] = table_create_without(side == DIFF_BASE ? base : new, keys, kind == COST_TOTAL,
+		diff->tables[side] = table_create_without(
+			side == DIFF_BASE ? base : new, keys, kind == COST_TOTAL,
 			sort_keys_have(keys, "sym") ? diff->match.is_dissolved[side] : NULL);
 	CLEANUP(strpool_deinit) struct strpool names = { 0 };
 	AUTO_VEC self_costs_vec selves = { 0 };

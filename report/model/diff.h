@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "report/model/table.h"
 #include "report/model/diff_match.h"
+#include "report/model/table.h"
 
 struct diff_row {
 	/* A row of each table, or NULL on the side that lacks it. Others may share its name. */
@@ -39,7 +39,8 @@ struct diff {
 };
 
 /* The selections are borrowed, and may be of different profiles. */
-void diff_init(struct diff *diff, struct selection *base, struct selection *new, const struct sort_keys *keys, enum cost_kind kind);
+void diff_init(struct diff *diff, struct selection *base, struct selection *new,
+	       const struct sort_keys *keys, enum cost_kind kind);
 void diff_deinit(struct diff *diff);
 
 /* The side whose table and row name the row: the new one where there is a choice. */
@@ -55,5 +56,7 @@ str_id diff_row_name(const struct diff *diff, const struct diff_row *row);
  * share of it in percent. It appends nothing unless the rows are just functions.
  */
 double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_vec *names);
-/* Appends words such as "was f; with g, which base inlines; under h <- i (92% of it)", or nothing. */
-void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row, bool with_path);
+/* Appends words such as "was f; with g, which base inlines; under h <- i (92% of it)", or nothing.
+ */
+void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row,
+		    bool with_path);

@@ -82,11 +82,13 @@ static void graph_deinit(struct graph *graph, size_t count)
 	vec_deinit(&graph->candidates);
 }
 
-static bool is_of_another_build(const struct profile *profile, const struct profile_object *object, const struct profile *other)
+static bool is_of_another_build(const struct profile *profile, const struct profile_object *object,
+				const struct profile *other)
 {
 	bool has_namesake = false;
 	vec_for_each(it, &other->objects) {
-		if (it->kind != object->kind || strcmp(profile_text(other, it->name), profile_text(profile, object->name)) != 0)
+		if (it->kind != object->kind ||
+		    strcmp(profile_text(other, it->name), profile_text(profile, object->name)) != 0)
 			continue;
 		if (build_id_equal(&it->id, &object->id))
 			return false;
@@ -112,10 +114,12 @@ static void add_edges(struct graph *graph, const struct diff_match *match, enum 
 	AUTO_FREE double *below = xcalloc(profile->stacks.len, sizeof(double));
 	AUTO_FREE str_id *names = xcalloc(profile->stacks.len, sizeof(str_id));
 	for (uint32_t stack = STACK_END_COUNT; stack < profile->stacks.len; stack++)
-		names[stack] = diff_match_name_at(match, side, stack) ?: names[profile->stacks.data[stack].parent];
+		names[stack] = diff_match_name_at(match, side, stack)
+				       ?: names[profile->stacks.data[stack].parent];
 	for (size_t i = 0; i < selection->stacks.len; i++) {
 		const uint32_t stack = selection->stacks.data[i].stack;
-		below[stack] = selection_percent(selection, stack_costs_sum(&selection->stacks, i, i + 1));
+		below[stack] =
+			selection_percent(selection, stack_costs_sum(&selection->stacks, i, i + 1));
 		graph->self[names[stack]] += below[stack];
 	}
 	for (size_t stack = profile->stacks.len; stack-- > STACK_END_COUNT;) {
@@ -124,21 +128,29 @@ static void add_edges(struct graph *graph, const struct diff_match *match, enum 
 		if (below[stack] <= 0 || names[parent] == names[stack])
 			continue;
 		graph->total[names[stack]] += below[stack];
-		const uint32_t index = hashmap_intern(&graph->edge_by_ends, hashmap_pair(names[parent], names[stack]), (uint32_t)graph->edges.len);
+		const uint32_t index = hashmap_intern(&graph->edge_by_ends,
+						      hashmap_pair(names[parent], names[stack]),
+						      (uint32_t)graph->edges.len);
 		if (index == graph->edges.len)
-			vec_push(&graph->edges, (struct edge){ { names[parent], names[stack] }, 0 });
+			vec_push(&graph->edges,
+				 (struct edge){ { names[parent], names[stack] }, 0 });
 		graph->edges.data[index].share += below[stack];
 	}
 }
 
-static void graph_init(struct graph *graph, const struct diff_match *match, enum diff_side side, const bool *other_builds)
+static void graph_init(struct graph *graph, const struct diff_match *match, enum diff_side side,
+		       const bool *other_builds)
 {
 	const size_t count = strpool_count(&match->names);
 	const struct profile *profile = match->selections[side]->profile;
-	*graph = (struct graph){ xcalloc(count, sizeof(double)), xcalloc(count, sizeof(double)), xcalloc(count, sizeof(bool)),
-		.neighbours = { xcalloc(count, sizeof(**graph->neighbours)), xcalloc(count, sizeof(**graph->neighbours)) } };
+	*graph = (struct graph){ xcalloc(count, sizeof(double)), xcalloc(count, sizeof(double)),
+				 xcalloc(count, sizeof(bool)),
+				 .neighbours = { xcalloc(count, sizeof(**graph->neighbours)),
+						 xcalloc(count, sizeof(**graph->neighbours)) } };
 	for (size_t i = 0; other_builds && i < profile->functions.len; i++)
-		graph->may_differ[match->name_of[side][i]] |= other_builds[profile->functions.data[i].object] && profile->functions.data[i].raw_name;
+		graph->may_differ[match->name_of[side][i]] |=
+			other_builds[profile->functions.data[i].object] &&
+			profile->functions.data[i].raw_name;
 	add_edges(graph, match, side);
 }
 
@@ -155,7 +167,8 @@ static void find_candidates(struct graph *graph, const struct graph *other, size
 		if (graph->may_differ[name] && graph->total[name] > 0 && other->total[name] <= 0)
 			vec_push(&graph->candidates, name);
 	if (graph->candidates.len)
-		qsort_r(graph->candidates.data, graph->candidates.len, sizeof(uint32_t), compare_totals, graph->total);
+		qsort_r(graph->candidates.data, graph->candidates.len, sizeof(uint32_t),
+			compare_totals, graph->total);
 	graph->candidates.len = MIN(graph->candidates.len, (size_t)MAX_CANDIDATES);
 	vec_for_each(edge, &graph->edges)
 		for (size_t end = 0; end < 2; end++)
@@ -169,8 +182,10 @@ static double share_of_call(const struct graph *graph, str_id caller, str_id cal
 	return index == NO_ID ? 0 : graph->edges.data[index].share;
 }
 
-/* Of the calls from (end 0) or to a name, the share that `twin` has on the other side; -1 for none. */
-static double share_in_common(const struct graph *graph, const struct graph *other, str_id name, str_id twin, size_t end)
+/* Of the calls from (end 0) or to a name, the share that `twin` has on the other side; -1 for none.
+ */
+static double share_in_common(const struct graph *graph, const struct graph *other, str_id name,
+			      str_id twin, size_t end)
 {
 	double all = 0, common = 0;
 	vec_for_each(edge, &graph->neighbours[end][name]) {
@@ -178,7 +193,10 @@ static double share_in_common(const struct graph *graph, const struct graph *oth
 		if (other->total[edge->ends[!end]] <= 0)
 			continue;
 		all += edge->share;
-		common += share_of_call(other, end ? edge->ends[0] : twin, end ? twin : edge->ends[1]) > 0 ? edge->share : 0;
+		common += share_of_call(other, end ? edge->ends[0] : twin,
+					end ? twin : edge->ends[1]) > 0
+				  ? edge->share
+				  : 0;
 	}
 	return all > 0 ? common / all : -1;
 }
@@ -203,21 +221,28 @@ static bool share_a_word(const char *a, const char *b)
 }
 
 /* 0 if they are not one function; else the more the surer. */
-static double likeness(const struct diff_match *match, const struct graph graphs[DIFF_SIDES], str_id old, str_id new)
+static double likeness(const struct diff_match *match, const struct graph graphs[DIFF_SIDES],
+		       str_id old, str_id new)
 {
 	const char *old_text = diff_match_text(match, old), *new_text = diff_match_text(match, new);
 	const struct graph *before = &graphs[DIFF_BASE], *after = &graphs[DIFF_NEW];
 	if (old_text[-1] != new_text[-1])
 		return 0;
 	const bool has_stem = have_one_stem(old_text, new_text);
-	const double callers = fmin(share_in_common(before, after, old, new, 1), share_in_common(after, before, new, old, 1));
+	const double callers = fmin(share_in_common(before, after, old, new, 1),
+				    share_in_common(after, before, new, old, 1));
 	if (!has_stem && callers < LIKE)
 		return 0;
-	const double callees = fmin(share_in_common(before, after, old, new, 0), share_in_common(after, before, new, old, 0));
-	const double costs = fmin(before->total[old], after->total[new]) / fmax(before->total[old], after->total[new]);
+	const double callees = fmin(share_in_common(before, after, old, new, 0),
+				    share_in_common(after, before, new, old, 0));
+	const double costs = fmin(before->total[old], after->total[new]) /
+			     fmax(before->total[old], after->total[new]);
 	const bool has_word = share_a_word(old_text, new_text);
-	const bool is_alike = callees >= LIKE || (has_word && costs >= LIKE / 2) || (callees < 0 && costs >= LIKE);
-	return has_stem || is_alike ? 4 * has_stem + has_word + fmax(callers, 0) + fmax(callees, 0) + costs : 0;
+	const bool is_alike = callees >= LIKE || (has_word && costs >= LIKE / 2) ||
+			      (callees < 0 && costs >= LIKE);
+	return has_stem || is_alike
+		       ? 4 * has_stem + has_word + fmax(callers, 0) + fmax(callees, 0) + costs
+		       : 0;
 }
 
 /* Pairs each with the other's best match. Returns how many it has renamed. */
@@ -237,7 +262,8 @@ static size_t find_renamed(struct diff_match *match, const struct graph graphs[D
 	}
 	vec_for_each(old, &graphs[DIFF_BASE].candidates) {
 		if (best[*old] && best[best[*old]] == *old)
-			vec_push(&match->aliases, (struct diff_alias){ best[*old], *old, DIFF_BASE, false });
+			vec_push(&match->aliases,
+				 (struct diff_alias){ best[*old], *old, DIFF_BASE, false });
 		else
 			best[*old] = 0;
 	}
@@ -263,14 +289,18 @@ static str_id find_host(const struct graph *graph, const struct graph *other, st
 	}
 	vec_for_each(edge, &graph->neighbours[0][name]) {
 		calls += other->total[edge->ends[1]] > 0 ? edge->share : 0;
-		bypassed += share_of_call(other, host, edge->ends[1]) > share_of_call(graph, host, edge->ends[1]) ? edge->share : 0;
+		bypassed += share_of_call(other, host, edge->ends[1]) >
+					    share_of_call(graph, host, edge->ends[1])
+				    ? edge->share
+				    : 0;
 	}
 	const bool passes_on = calls >= graph->self[name] && calls > 0 && bypassed >= LIKE * calls;
 	const bool is_absorbed = graph->self[name] > 0 && surplus >= ABSORBED * graph->self[name];
 	return passes_on || is_absorbed ? host : 0;
 }
 
-static size_t find_inlined(struct diff_match *match, const struct graph graphs[DIFF_SIDES], enum diff_side side)
+static size_t find_inlined(struct diff_match *match, const struct graph graphs[DIFF_SIDES],
+			   enum diff_side side)
 {
 	const size_t known = match->aliases.len;
 	AUTO_FREE bool *is_inlined = xcalloc(strpool_count(&match->names), sizeof(bool));
@@ -294,13 +324,16 @@ static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SI
 		graph_init(&graphs[side], match, side, other_builds[side]);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		find_candidates(&graphs[side], &graphs[!side], count);
-	const size_t found = renames ? find_renamed(match, graphs) : find_inlined(match, graphs, DIFF_BASE) + find_inlined(match, graphs, DIFF_NEW);
+	const size_t found = renames ? find_renamed(match, graphs)
+				     : find_inlined(match, graphs, DIFF_BASE) +
+					       find_inlined(match, graphs, DIFF_NEW);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		graph_deinit(&graphs[side], count);
 	return found;
 }
 
-void diff_match_init(struct diff_match *match, const struct selection *base, const struct selection *new)
+void diff_match_init(struct diff_match *match, const struct selection *base,
+		     const struct selection *new)
 {
 	*match = (struct diff_match){ .selections = { base, new } };
 	AUTO_BUFFER struct buffer name = { 0 };

@@ -27,11 +27,14 @@ str_id diff_row_name(const struct diff *diff, const struct diff_row *row)
 	return function == NO_ID ? 0 : diff->match.name_of[side][function];
 }
 
-/* Moves to the nearest frame that is not dissolved and not `skipped`. Its name, or 0 at the root. */
+/* Moves to the nearest frame that is not dissolved and not `skipped`. Its name, or 0 at the root.
+ */
 static str_id climb(const struct diff *diff, struct climber *climber, str_id skipped)
 {
-	const struct profile_stack *stacks = diff->tables[climber->side]->selection->profile->stacks.data;
-	for (; !profile_stack_is_root(climber->stack); climber->stack = stacks[climber->stack].parent) {
+	const struct profile_stack *stacks =
+		diff->tables[climber->side]->selection->profile->stacks.data;
+	for (; !profile_stack_is_root(climber->stack);
+	     climber->stack = stacks[climber->stack].parent) {
 		const str_id name = diff_match_name_at(&diff->match, climber->side, climber->stack);
 		if (name && name != skipped)
 			return name;
@@ -39,12 +42,14 @@ static str_id climb(const struct diff *diff, struct climber *climber, str_id ski
 	return 0;
 }
 
-static void add_climbers(const struct diff *diff, enum diff_side side, str_id name, climber_vec *out)
+static void add_climbers(const struct diff *diff, enum diff_side side, str_id name,
+			 climber_vec *out)
 {
 	const stack_costs *stacks = &diff->tables[side]->selection->stacks;
 	for (size_t i = 0; i < stacks->len; i++) {
 		const double weight = (double)stack_costs_sum(stacks, i, i + 1).weight;
-		struct climber climber = { stacks->data[i].stack, side, side == DIFF_NEW ? weight / diff->scale : -weight };
+		struct climber climber = { stacks->data[i].stack, side,
+					   side == DIFF_NEW ? weight / diff->scale : -weight };
 		str_id at = climb(diff, &climber, 0);
 		while (diff->kind == COST_TOTAL && at && at != name)
 			at = climb(diff, &climber, at);
@@ -58,7 +63,8 @@ double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_v
 	const struct sort_keys *keys = &diff->tables[DIFF_NEW]->keys;
 	str_id last = diff_row_name(diff, row);
 	AUTO_VEC climber_vec climbers = { 0 };
-	for (enum diff_side side = 0; last && keys->len == 1U + sort_keys_have(keys, "dso") && side < DIFF_SIDES; side++)
+	for (enum diff_side side = 0;
+	     last && keys->len == 1U + sort_keys_have(keys, "dso") && side < DIFF_SIDES; side++)
 		add_climbers(diff, side, last, &climbers);
 	double whole = 0, share = 0;
 	vec_for_each(climber, &climbers)
@@ -70,7 +76,9 @@ double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_v
 			shares[climb(diff, climber, last)] += climber->change / whole;
 		last = 0;
 		vec_for_each(climber, &climbers)
-			last = shares[climb(diff, climber, 0)] > shares[last] ? climb(diff, climber, 0) : last;
+			last = shares[climb(diff, climber, 0)] > shares[last]
+				       ? climb(diff, climber, 0)
+				       : last;
 		if (!last || shares[last] < PATH_SHARE)
 			break;
 		share = shares[last];
@@ -84,19 +92,26 @@ double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_v
 	return 100 * fmin(share, 1);
 }
 
-static void put_inlined(struct buffer *out, size_t start, const struct diff *diff, str_id name, enum diff_side side)
+static void put_inlined(struct buffer *out, size_t start, const struct diff *diff, str_id name,
+			enum diff_side side)
 {
 	size_t count = 0;
 	vec_for_each(alias, &diff->match.aliases)
-		if (alias->name == name && alias->is_inlined && alias->side == side && count++ < MAX_INLINED_NAMED)
-			buffer_printf(out, "%s%s", count > 1 ? ", " : out->len > start ? "; with " : "with ", diff_match_text(&diff->match, alias->other));
+		if (alias->name == name && alias->is_inlined && alias->side == side &&
+		    count++ < MAX_INLINED_NAMED)
+			buffer_printf(out, "%s%s",
+				      count > 1		 ? ", "
+				      : out->len > start ? "; with "
+							 : "with ",
+				      diff_match_text(&diff->match, alias->other));
 	if (count > MAX_INLINED_NAMED)
 		buffer_printf(out, " and %zu more", count - MAX_INLINED_NAMED);
 	if (count)
 		buffer_printf(out, ", inlined in %s", side == DIFF_BASE ? "new" : "base");
 }
 
-void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row, bool with_path)
+void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row,
+		    bool with_path)
 {
 	const str_id name = diff_row_name(diff, row);
 	const size_t start = out->len;
@@ -110,5 +125,6 @@ void diff_put_story(struct buffer *out, const struct diff *diff, const struct di
 	if (path.len)
 		buffer_printf(out, "%s%.0f%% under", out->len > start ? "; " : "", percent);
 	for (size_t i = 0; i < path.len; i++)
-		buffer_printf(out, "%s%s", i ? " <- " : " ", diff_match_text(&diff->match, path.data[i]));
+		buffer_printf(out, "%s%s", i ? " <- " : " ",
+			      diff_match_text(&diff->match, path.data[i]));
 }

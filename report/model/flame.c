@@ -62,18 +62,28 @@ static enum flame_kind kind_of(enum object_kind kind)
 }
 
 /* `labels` gets each frame's labels, outermost first, from the index that is returned for it. */
-static uint32_t *label_frames(struct builder *builder, const struct profile *profile, enum diff_side side, u32_vec *labels)
+static uint32_t *label_frames(struct builder *builder, const struct profile *profile,
+			      enum diff_side side, u32_vec *labels)
 {
 	uint32_t *first_label = xcalloc(profile->frames.len + 1, sizeof(uint32_t));
 	vec_reserve(labels, profile->frames.len);
 	for (uint32_t frame = 0; frame < profile->frames.len; frame++) {
 		const enum flame_kind kind = kind_of(profile_frame_object(profile, frame)->kind);
 		const uint32_t function = profile->frames.data[frame].function;
-		const struct diff_match *match = profile->functions.data[function].file ? NULL : builder->match;
+		const struct diff_match *match =
+			profile->functions.data[function].file ? NULL : builder->match;
 		/* With its lines, the other side shows a function that it has inlined. */
-		for (uint32_t level = match && match->is_dissolved[side][function] && !builder->has_lines[!side]; level < frame_levels(profile, frame); level++) {
-			const char *name = match && !level ? diff_match_text(match, match->name_of[side][function]) : profile_text(profile, frame_name(profile, frame, level));
-			vec_push(labels, intern_label(builder, name, kind, level || (match && match->is_dissolved[side][function])));
+		for (uint32_t level = match && match->is_dissolved[side][function] &&
+				      !builder->has_lines[!side];
+		     level < frame_levels(profile, frame); level++) {
+			const char *name =
+				match && !level
+					? diff_match_text(match, match->name_of[side][function])
+					: profile_text(profile, frame_name(profile, frame, level));
+			vec_push(labels,
+				 intern_label(
+					 builder, name, kind,
+					 level || (match && match->is_dissolved[side][function])));
 		}
 		first_label[frame + 1] = (uint32_t)labels->len;
 	}

@@ -78,7 +78,8 @@ static bool is_dissolved(const struct walk *walk, uint32_t stack)
 {
 	const bool *dissolved = walk->table->index->dissolved;
 	return UNLIKELY(dissolved) && walk->nodes[stack].depth > 1 &&
-	       dissolved[walk->table->selection->profile->frames.data[walk->nodes[stack].frame].function];
+	       dissolved[walk->table->selection->profile->frames.data[walk->nodes[stack].frame]
+				 .function];
 }
 
 static void add_self(struct walk *walk, uint32_t entry)
@@ -131,7 +132,9 @@ static void move_to(struct walk *walk, uint32_t entry)
 	leave_to(walk, shared, entry);
 	uint32_t stack = leaf;
 	for (size_t depth = leaf_depth; depth > shared; depth--) {
-		const uint32_t class = is_dissolved(walk, stack) ? NO_ID : index->frame_class[walk->nodes[stack].frame];
+		const uint32_t class = is_dissolved(walk, stack)
+					       ? NO_ID
+					       : index->frame_class[walk->nodes[stack].frame];
 		walk->path[depth] = (struct path_step){ stack, class, entry };
 		if (class != NO_ID)
 			walk->classes[class].active++;
@@ -187,7 +190,8 @@ struct table *table_create(struct selection *selection, const struct sort_keys *
 	return table_create_without(selection, keys, with_totals, NULL);
 }
 
-struct table *table_create_without(struct selection *selection, const struct sort_keys *keys, bool with_totals, const bool *dissolved)
+struct table *table_create_without(struct selection *selection, const struct sort_keys *keys,
+				   bool with_totals, const bool *dissolved)
 {
 	const struct profile *profile = selection->profile;
 	struct table_index *index = xcalloc(1, sizeof(*index));

@@ -31,8 +31,10 @@ struct table {
  */
 struct table *table_create(struct selection *selection, const struct sort_keys *keys,
 			   bool with_totals);
-/* Likewise, but the functions that `dissolved` marks have no rows, and their cost is their callers'. */
-struct table *table_create_without(struct selection *selection, const struct sort_keys *keys, bool with_totals, const bool *dissolved);
+/* Likewise, but the functions that `dissolved` marks have no rows, and their cost is their
+ * callers'. */
+struct table *table_create_without(struct selection *selection, const struct sort_keys *keys,
+				   bool with_totals, const bool *dissolved);
 /* Accepts NULL. */
 void table_destroy(struct table *table);
 /* Appends a row without cost, for a place where only other events have any. */

@@ -85,9 +85,9 @@ static const char *data_cell(struct buffer *scratch, const struct sort_key *key,
 static const char *data_name(struct buffer *scratch, const struct sort_key *key)
 {
 	AUTO_FREE char *word = xasprintf(" %s ", key->name);
-	const bool is_taken = strstr(" event kernel self total group stats ipc was includes under ", word) ||
-			      text_starts_with(key->name, "self_") ||
-			      text_starts_with(key->name, "total_");
+	const bool is_taken =
+		strstr(" event kernel self total group stats ipc was includes under ", word) ||
+		text_starts_with(key->name, "self_") || text_starts_with(key->name, "total_");
 	scratch->len = 0;
 	buffer_printf(scratch, "%s%s", is_taken ? "field." : "", key->name);
 	return buffer_text(scratch);

@@ -110,7 +110,9 @@ static void write_story(struct output *output, const struct diff *diff, const st
 	const size_t room = output_line_width(output) - STORY_INDENT;
 	for (const char *rest = buffer_text(&safe); *rest;) {
 		const char *space = strlen(rest) > room ? memrchr(rest, ' ', room + 1) : NULL;
-		const size_t length = space ? (size_t)(space - rest) : strlen(rest) > room ? strcspn(rest, " ") : strlen(rest);
+		const size_t length = space		    ? (size_t)(space - rest)
+				      : strlen(rest) > room ? strcspn(rest, " ")
+							    : strlen(rest);
 		output_style(output, "2");
 		buffer_printf(&output->text, "%-*s%.*s", STORY_INDENT, "#", (int)length, rest);
 		output_style(output, "");

@@ -69,10 +69,8 @@ static uint64_t choose_min_weight(const struct painter *painter)
 static double diff_scale(const struct output *output)
 {
 	const struct sort_keys keys = sort_keys_of(SORT_KEYS_DEFAULT);
-	AUTO_TABLE struct table *base = table_create(output->base, &keys, false);
-	AUTO_TABLE struct table *new = table_create(output->selection, &keys, false);
 	CLEANUP(diff_deinit) struct diff diff;
-	diff_init(&diff, base, new, COST_SELF);
+	diff_init(&diff, output->base, output->selection, &keys, COST_SELF);
 	return diff.scale;
 }
 

@@ -76,13 +76,15 @@ static void keep_the_end(struct builder *builder)
 	struct profile *profile = builder->profile;
 	struct profile_samples *samples = &profile->samples;
 	struct profile_input *input = builder_input(builder);
-	const uint64_t start_ns = MAX(input->start_ns, input->end_ns - MIN(input->end_ns, builder->options->last_ns));
+	const uint64_t start_ns =
+		MAX(input->start_ns, input->end_ns - MIN(input->end_ns, builder->options->last_ns));
 	size_t kept = input->first_sample;
 	for (size_t i = input->first_sample; i < samples->len; i++) {
 		if (samples->time_ns[i] < start_ns)
 			continue;
 		if (profile->events.data[samples->event[i]].unit == UNIT_OFF_CPU_NS)
-			samples->period[i] = MIN(samples->period[i], samples->time_ns[i] - start_ns);
+			samples->period[i] =
+				MIN(samples->period[i], samples->time_ns[i] - start_ns);
 		profile_samples_move(samples, i, kept++);
 	}
 	samples->len = kept;

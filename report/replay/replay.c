@@ -44,14 +44,15 @@ void replay_destroy(struct replay *replay)
 }
 
 /* `reader` is NULL for a perf.data. */
-static struct error *build(struct replay *replay, const char *name, const struct byte_store *store, struct reader *reader, const char *folder, uint64_t *excess)
+static struct error *build(struct replay *replay, const char *name, const struct byte_store *store,
+			   struct reader *reader, const char *folder, uint64_t *excess)
 {
 	struct builder builder;
 	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
 		     store->size);
 	budget_charge(&builder.budget, COST_INHERITED, *excess);
 	struct error *error = reader ? krec_file_replay(&builder, reader)
-		       : perf_file_replay(&builder, store, folder);
+				     : perf_file_replay(&builder, store, folder);
 	if (reader && replay->options.kallsyms)
 		builder_add_note(&builder, NOTE_DEBUG_FILE, NO_ID,
 				 "--kallsyms is only for a perf.data, and is not used",
@@ -66,10 +67,12 @@ static struct error *build(struct replay *replay, const char *name, const struct
 	return error ?: too_large;
 }
 
-static struct error *add_part(struct replay *replay, const struct input_part *part, const char *folder, uint64_t *excess)
+static struct error *add_part(struct replay *replay, const struct input_part *part,
+			      const char *folder, uint64_t *excess)
 {
 	AUTO_READER struct reader *reader = NULL;
-	struct error *error = perf_header_matches(&part->store) ? NULL : reader_open(&part->store, &reader);
+	struct error *error =
+		perf_header_matches(&part->store) ? NULL : reader_open(&part->store, &reader);
 	return error ?: build(replay, part->name, &part->store, reader, folder, excess);
 }
 

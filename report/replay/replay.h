@@ -1,16 +1,16 @@
 /* Turns input files, .krec or perf.data, into a profile. */
 #pragma once
 
+#include "format/reader.h"
 #include "report/model/profile.h"
 #include "report/replay/input_file.h"
 #include "report/symbols/catalog.h"
-#include "format/reader.h"
 
 /* Borrowed until replay_destroy(). All zeros gives the defaults. */
 struct replay_options {
 	struct catalog_options catalog;
 	const char *kallsyms; /* for a perf.data */
-	uint64_t last_ns; /* if not 0, only so much of the end of each input is kept */
+	uint64_t last_ns;     /* if not 0, only so much of the end of each input is kept */
 	bool no_demangle;
 	bool no_inline;	    /* lines are still found, but only those of physical functions */
 	bool hides_runtime; /* the native frames of Python or the JVM, among their own */
@@ -36,7 +36,8 @@ MUST_USE struct error *replay_add_memory(struct replay *replay, const char *name
 MUST_USE struct error *replay_add_parts(struct replay *replay, const struct input_part *parts,
 					size_t count, const char *folder);
 /* Likewise for what a reader has opened, and has yet to read. */
-MUST_USE struct error *replay_add_reader(struct replay *replay, const char *name, struct reader *reader);
+MUST_USE struct error *replay_add_reader(struct replay *replay, const char *name,
+					 struct reader *reader);
 
 /* Once all files are added: makes it a profile of their branches, as branch_rows.h says. */
 void replay_list_branches(struct replay *replay);

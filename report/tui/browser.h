@@ -12,8 +12,8 @@ struct browser;
 /* For a profile that is replaced as time goes on. */
 struct browser_live {
 	/*
-	 * Called many times a second. It may call browser_renew(), and appends a few words on its state.
-	 * Returns whether it should be called again at once.
+	 * Called many times a second. It may call browser_renew(), and appends a few words on its
+	 * state. Returns whether it should be called again at once.
 	 */
 	bool (*advance)(void *context, struct browser *browser, struct buffer *status);
 	/* Writes the profile as a recording. */

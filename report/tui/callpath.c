@@ -37,13 +37,16 @@ uint32_t callpath_follow(const call_path *path, struct calltree *tree)
 	return node;
 }
 
-static uint32_t find_namesake(const struct profile *old, uint32_t function, const struct profile *new)
+static uint32_t find_namesake(const struct profile *old, uint32_t function,
+			      const struct profile *new)
 {
 	const struct profile_function *it = &old->functions.data[function];
 	const str_id name = strpool_find(&new->strings, profile_text(old, it->name));
-	const str_id object = strpool_find(&new->strings, profile_text(old, old->objects.data[it->object].name));
+	const str_id object =
+		strpool_find(&new->strings, profile_text(old, old->objects.data[it->object].name));
 	for (uint32_t i = 0; i < new->functions.len; i++)
-		if (new->functions.data[i].name == name && new->objects.data[new->functions.data[i].object].name == object)
+		if (new->functions.data[i].name ==
+		    name &&new->objects.data[new->functions.data[i].object].name == object)
 			return i;
 	return NO_ID;
 }
@@ -54,7 +57,9 @@ void callpath_translate(call_path *path, const struct profile *old, const struct
 		struct call_step *step = &path->data[i];
 		if (step->function == NO_ID)
 			continue;
-		*step = (struct call_step){ find_namesake(old, step->function, new), strpool_find(&new->strings, profile_text(old, step->name)) };
+		*step = (struct call_step){ find_namesake(old, step->function, new),
+					    strpool_find(&new->strings,
+							 profile_text(old, step->name)) };
 		if (step->function == NO_ID || step->name == NO_ID) {
 			vec_splice(path, 0, i + 1, 0);
 			return;

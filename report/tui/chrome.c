@@ -146,11 +146,17 @@ void chrome_draw_footer(struct browser *browser, struct canvas *canvas)
 	}
 	/* The hints that hold everywhere keep their place on the right. */
 	struct pen right = pen;
-	right.x = pen.end = MAX(pen.end - (int)strlen(browser->options.live.advance ? " p pause  ? help  q quit " : " ? help  q quit "), 0);
+	right.x = pen.end = MAX(pen.end - (int)strlen(browser->options.live.advance
+							      ? " p pause  ? help  q quit "
+							      : " ? help  q quit "),
+				0);
 	for (const struct binding *it = bindings; it->keys[0]; it++)
-		if (it->hint && (it->action != ACTION_WAKER || browser->has_states) && (it->action != ACTION_FREEZE || browser->options.live.advance))
+		if (it->hint && (it->action != ACTION_WAKER || browser->has_states) &&
+		    (it->action != ACTION_FREEZE || browser->options.live.advance))
 			draw_hint(browser,
-				  it->action == ACTION_HELP || it->action == ACTION_QUIT || it->action == ACTION_FREEZE ? &right
-											 : &pen,
+				  it->action == ACTION_HELP || it->action == ACTION_QUIT ||
+						  it->action == ACTION_FREEZE
+					  ? &right
+					  : &pen,
 				  it);
 }

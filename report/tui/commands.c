@@ -413,7 +413,8 @@ static void save_recording(struct browser *browser, struct command command)
 	browser_announce(browser, "Saving");
 	AUTO_FREE char *path = NULL;
 	AUTO_CLOSE int fd = open_fresh_file("krec", 0600, &path);
-	struct error *error = fd < 0 ? error_errno(errno, "cannot create it") : live->save(live->context, fd);
+	struct error *error =
+		fd < 0 ? error_errno(errno, "cannot create it") : live->save(live->context, fd);
 	if (error)
 		browser_complain(browser, "Cannot save", error_prefix(error, "%s", path));
 	else

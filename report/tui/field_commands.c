@@ -180,7 +180,7 @@ static void weigh(struct browser *browser, struct command command)
 	}
 	struct filter *filter = zooms_begin(&browser->zooms, ZOOM_WEIGHT);
 	filter->weight = (enum weight_kind)command.argument;
-	filter->weight_field = command.text;
+	filter->weight_field = command.text ? zooms_keep(&browser->zooms, command.text) : NULL;
 }
 
 static void offer_stats(struct browser *browser, struct command command)
@@ -200,7 +200,8 @@ static void offer_stats(struct browser *browser, struct command command)
 static void choose_stats(struct browser *browser, struct command command)
 {
 	browser_unload(browser, VIEW_FUNCTIONS);
-	browser->options.measures.stats_field = browser->chosen_stats = command.text;
+	browser->options.measures.stats_field = browser->chosen_stats =
+		command.text ? zooms_keep(&browser->zooms, command.text) : NULL;
 }
 
 static bool has_group(const struct browser *browser)

@@ -18,7 +18,9 @@ struct browser_news browser_advance(struct browser *browser)
 	AUTO_BUFFER struct buffer before = browser->status;
 	browser->status = (struct buffer){ 0 };
 	const bool has_more = live->advance(live->context, browser, &browser->status);
-	return (struct browser_news){ has_more, browser->renewals != renewals, strcmp(buffer_text(&before), buffer_text(&browser->status)) != 0 };
+	return (struct browser_news){ has_more, browser->renewals != renewals,
+				      strcmp(buffer_text(&before), buffer_text(&browser->status)) !=
+					      0 };
 }
 
 void browser_renew(struct browser *browser, const struct profile *profile, struct catalog *catalog)

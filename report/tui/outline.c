@@ -274,7 +274,8 @@ static uint64_t key_of(const struct outline *outline, const struct outline_row *
 	if (!row->level && outline->key)
 		return keys->data[0] = outline->key(outline->context, row->item);
 	const char *name = calltree_name(row->tree, row->node);
-	return keys->data[row->level] = hashmap_hash_bytes(name, strlen(name), row->level ? keys->data[row->level - 1] : 0);
+	return keys->data[row->level] = hashmap_hash_bytes(
+		       name, strlen(name), row->level ? keys->data[row->level - 1] : 0);
 }
 
 void outline_remember(const struct outline *outline, struct outline_memory *memory)
@@ -300,7 +301,8 @@ void outline_recall(struct outline *outline, const struct outline_memory *memory
 		const uint64_t key = key_of(outline, &outline->rows.data[i], &keys);
 		if (key == memory->cursor) {
 			list.cursor = i;
-			list.top = i - MIN(i, memory->list.cursor - MIN(memory->list.cursor, memory->list.top));
+			list.top = i - MIN(i, memory->list.cursor -
+						      MIN(memory->list.cursor, memory->list.top));
 		}
 		if (hashmap_get(&memory->open, key) != NO_ID)
 			open_row(outline, i, (struct opening){ 0 });

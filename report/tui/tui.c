@@ -38,7 +38,8 @@ static enum terminal_event await_input(struct tui *tui, struct input *input)
 		const bool has_changed = news.has_profile || news.has_status || repaints;
 		if (repaints)
 			terminal_repaint(tui->terminal);
-		const enum terminal_event event = terminal_read(tui->terminal, news.has_more || has_changed ? 0 : LIVE_WAIT_MS, input);
+		const enum terminal_event event = terminal_read(
+			tui->terminal, news.has_more || has_changed ? 0 : LIVE_WAIT_MS, input);
 		if (event != TERMINAL_IDLE || has_changed)
 			return event;
 	}

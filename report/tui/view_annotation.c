@@ -118,11 +118,14 @@ static bool translate(struct browser *browser, const struct profile *old, struct
 {
 	const struct profile_object *was = &old->objects.data[subject->object];
 	subject->code.name = zooms_keep(&browser->zooms, subject->code.name);
-	for (subject->object = 0; subject->object < browser->profile->objects.len; subject->object++) {
+	for (subject->object = 0; subject->object < browser->profile->objects.len;
+	     subject->object++) {
 		const struct profile_object *it = &browser->profile->objects.data[subject->object];
 		struct image_function code;
-		if (it->kind != was->kind || it->loaded_ns != was->loaded_ns || (was->id.size && !build_id_equal(&it->id, &was->id)) ||
-		    !image_find_function(catalog_image(browser->options.catalog, subject->object), subject->code.start, UINT64_MAX, &code) ||
+		if (it->kind != was->kind || it->loaded_ns != was->loaded_ns ||
+		    (was->id.size && !build_id_equal(&it->id, &was->id)) ||
+		    !image_find_function(catalog_image(browser->options.catalog, subject->object),
+					 subject->code.start, UINT64_MAX, &code) ||
 		    strcmp(code.name, subject->code.name) != 0)
 			continue;
 		subject->code.jit_symbol = code.jit_symbol;

@@ -127,7 +127,8 @@ static void draw(struct browser *browser, void *state, struct canvas *canvas)
 	pen_printf(&pen, STYLE_BOLD, "%11s%8s%8s%8s",
 		   diff->kind == COST_SELF ? "Self change" : "Total chg", "Ratio", "Base", "New");
 	draw_cells(&pen, &browser->options.keys, NULL, (struct place){ 0 }, STYLE_BOLD);
-	const size_t end = list_fit(&view->list, diff->rows.len, canvas->height - HEADING_ROWS - 1 - !canvas->on_paper);
+	const size_t end = list_fit(&view->list, diff->rows.len,
+				    canvas->height - HEADING_ROWS - 1 - !canvas->on_paper);
 	for (size_t i = view->list.top; i < end; i++) {
 		pen = pen_at(canvas, 0, HEADING_ROWS + (int)(i - view->list.top));
 		draw_row(diff, &pen, &diff->rows.data[i]);
@@ -190,7 +191,8 @@ static void focus(struct browser *browser, void *state, struct focus *ret)
 	ret->table = view->diff.tables[diff_row_side(change)];
 	ret->place = change->rows[diff_row_side(change)]->place;
 	const struct table_row *row = change->rows[DIFF_NEW];
-	const uint32_t function = row ? table_row_function(view->diff.tables[DIFF_NEW], row) : NO_ID;
+	const uint32_t function =
+		row ? table_row_function(view->diff.tables[DIFF_NEW], row) : NO_ID;
 	if (function != NO_ID)
 		focus_on_function(ret, profile, function,
 				  profile_text(profile, profile->functions.data[function].name));

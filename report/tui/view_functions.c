@@ -66,7 +66,8 @@ static uint64_t key_of_row(void *context, uint32_t item)
 	const struct table *table = ((const struct functions *)context)->table;
 	AUTO_BUFFER struct buffer cells = { 0 };
 	for (size_t i = 0; i < table->keys.len; i++)
-		sort_key_put(&cells, table->keys.keys[i], table->selection->profile, table->rows.data[item].place);
+		sort_key_put(&cells, table->keys.keys[i], table->selection->profile,
+			     table->rows.data[item].place);
 	return hashmap_hash_bytes(buffer_text(&cells), cells.len, 0);
 }
 
@@ -91,7 +92,9 @@ static void load(struct browser *browser, void *state)
 	measures_init(&view->measures, view->table, &browser->options.measures,
 		      browser->options.order);
 	view->trees = xcalloc(view->table->rows.len + 1, sizeof(*view->trees));
-	view->outline = (struct outline){ .grow = grow, .weighs = weighs, .key = key_of_row, .context = view };
+	view->outline = (struct outline){
+		.grow = grow, .weighs = weighs, .key = key_of_row, .context = view
+	};
 	for (uint32_t i = 0; i < view->table->rows.len; i++) {
 		vec_push(&view->outline.rows, (struct outline_row){ .item = i });
 		if (view->has_place &&

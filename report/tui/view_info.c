@@ -3,7 +3,7 @@
 
 struct info {
 	struct textpane pane;
-	int width; /* that it is wrapped to */
+	int width;  /* that it is wrapped to */
 	size_t top; /* when it was last dropped */
 };
 

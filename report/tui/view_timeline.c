@@ -209,6 +209,17 @@ static void deinit(void *state)
 	vec_deinit(&view->trail);
 }
 
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	(void)browser;
+	(void)old;
+	struct timeline *view = state;
+	state_lanes_deinit(&view->states);
+	view->states = (struct state_lanes){ 0 };
+	view->has_states = view->has_spot = view->has_leapt = false;
+	view->trail.len = 0;
+}
+
 static void chosen_columns(const struct timeline *view, size_t *ret_first, size_t *ret_end)
 {
 	const size_t mark = view->marked ? view->mark : view->column;
@@ -554,6 +565,7 @@ const struct view view_timeline = {
 	.fills_width = true,
 	.load = load,
 	.unload = unload,
+	.renew = renew,
 	.deinit = deinit,
 	.draw = draw,
 	.act = act,

@@ -169,6 +169,15 @@ static void unload(void *state)
 	buffer_deinit(&view->summary);
 }
 
+static void renew(struct browser *browser, void *state, const struct profile *old)
+{
+	(void)browser;
+	(void)old;
+	struct waits *view = state;
+	selection_destroy(TAKE(view->selection));
+	view->place.sample = NO_ID;
+}
+
 static void deinit(void *state)
 {
 	selection_destroy(((struct waits *)state)->selection);
@@ -344,6 +353,7 @@ const struct view view_waits = {
 	.fills_width = true,
 	.load = load,
 	.unload = unload,
+	.renew = renew,
 	.deinit = deinit,
 	.draw = draw,
 	.act = act,

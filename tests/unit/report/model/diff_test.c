@@ -9,7 +9,6 @@
 struct comparison {
 	struct profile *profiles[DIFF_SIDES];
 	struct selection *selections[DIFF_SIDES];
-	struct table *tables[DIFF_SIDES];
 	struct diff diff;
 };
 
@@ -20,16 +19,15 @@ static void compare(struct comparison *it, struct profile *base, struct profile 
 	const struct sort_keys keys = sort_keys_of(SORT_KEYS_DEFAULT);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
 		it->selections[side] = selection_create(it->profiles[side], &(struct filter){ 0 });
-		it->tables[side] = table_create(it->selections[side], &keys, kind == COST_TOTAL);
 	}
-	diff_init(&it->diff, it->tables[DIFF_BASE], it->tables[DIFF_NEW], kind);
+	diff_init(&it->diff, it->selections[DIFF_BASE], it->selections[DIFF_NEW], &keys, kind);
 }
 
 static void comparison_deinit(struct comparison *it)
 {
 	diff_deinit(&it->diff);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		table_destroy(it->tables[side]);
+
 		selection_destroy(it->selections[side]);
 		profile_destroy(it->profiles[side]);
 	}
@@ -237,4 +235,63 @@ TEST(an_empty_side_flags_nothing)
 	compare(&it, synthetic_create(), new, COST_SELF);
 	ck_assert_uint_eq(it.diff.significant_count, 0);
 	ck_assert_double_eq(it.diff.rows.data[0].percent[DIFF_NEW], 100);
+}
+
+static const char *story_at(const struct comparison *it, size_t rank, struct buffer *out)
+{
+	diff_put_story(out, &it->diff, &it->diff.rows.data[rank], true);
+	return buffer_text(out);
+}
+
+TEST(a_function_that_only_changed_its_name_is_not_marked)
+{
+	const char *const pairs[][2] = { { "kmalloc", "kmalloc_noprof" },
+					 { "page_add_rmap", "folio_add_rmap_ptes" } };
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		struct profile *sides[DIFF_SIDES] = { synthetic_create(), synthetic_create() };
+		for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+			AUTO_FREE char *own = xasprintf("main;fault;%s", pairs[i][side]);
+			AUTO_FREE char *below = xasprintf("%s;count", own);
+			synthetic_add(sides[side], "main;steady", 4000);
+			synthetic_add(sides[side], own, 900);
+			synthetic_add(sides[side], below, 300);
+		}
+		AUTO_COMPARISON it;
+		compare(&it, sides[DIFF_BASE], sides[DIFF_NEW], COST_SELF);
+		ck_assert_uint_eq(it.diff.significant_count, 0);
+		ck_assert_uint_eq(it.diff.rows.len, 3);
+	}
+}
+
+TEST(a_function_that_one_build_inlines_is_charged_to_its_caller_on_both_sides)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "main;steady", 4000);
+	synthetic_add(new, "main;steady", 4000);
+	synthetic_add(base, "main;open", 200);
+	synthetic_add(base, "main;open;check", 800);
+	synthetic_add(new, "main;open", 1000);
+	AUTO_COMPARISON it;
+	compare(&it, base, new, COST_SELF);
+	ck_assert_uint_eq(it.diff.significant_count, 0);
+	ck_assert_uint_eq(it.diff.rows.len, 2);
+}
+
+TEST(a_new_cost_is_not_taken_for_inlining_and_its_call_path_is_named)
+{
+	struct profile *sides[DIFF_SIDES] = { synthetic_create(), synthetic_create() };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		synthetic_add(sides[side], "main;steady", 8000);
+		synthetic_add(sides[side], "main;read", 1000);
+		synthetic_add(sides[side], "main;read;lock", 500);
+		synthetic_add(sides[side], "main;write;lock", side == DIFF_NEW ? 2500 : 500);
+	}
+	synthetic_add(sides[DIFF_NEW], "main;read;tracer", 900);
+	AUTO_COMPARISON it;
+	compare(&it, sides[DIFF_BASE], sides[DIFF_NEW], COST_SELF);
+	ck_assert_uint_eq(it.diff.significant_count, 2);
+	ck_assert_str_eq(name_at(&it, 0), "lock");
+	ck_assert_str_eq(name_at(&it, 1), "tracer");
+	AUTO_BUFFER struct buffer story = { 0 };
+	ck_assert_ptr_nonnull(strstr(story_at(&it, 0, &story), "under write"));
 }
