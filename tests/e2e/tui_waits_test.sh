@@ -1,12 +1,7 @@
 #!/usr/bin/env bash
 # Waits in a real terminal, on a recording of a program whose waits are known.
-# shellcheck source=tests/lib.sh
-. "$(dirname "$0")/../lib.sh"
-
-term() { LC_ALL=C.UTF-8 tmux -S "$SOCKET" -f /dev/null "$@" 3>&-; }
-press() { term send-keys "$@"; }
-is_shown() { term capture-pane -p >screen && LC_ALL=C.UTF-8 grep -qE -- "$1" screen; }
-expect() { (wait_until is_shown "$1") || fail "$(cat screen)"; }
+# shellcheck source=tests/terminal.sh
+. "$(dirname "$0")/../terminal.sh"
 
 # The keeper takes the gate, lets the visitor start, and sleeps for 0.3 s before it gives way.
 setup() {

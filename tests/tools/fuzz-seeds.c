@@ -136,10 +136,25 @@ static void put_kernel_code(struct writer *writer, enum arch arch)
 	}
 }
 
+static void put_types(struct writer *writer)
+{
+	static const struct type_member members[] = { { "next", 0, 64, 4 * 1 + 1 },
+						      { "", 64, 64, 4 * 2 },
+						      { "list", 128, 0, 4 * 3 } };
+	writer_put_type(writer, &(struct kernel_type){ 1, TYPE_STRUCT, "task", 16, 0, members, 3 });
+	writer_put_type(writer, &(struct kernel_type){ 2, TYPE_UNION, "", 8, 0, members, 1 });
+	writer_put_type(writer, &(struct kernel_type){ 3, TYPE_ARRAY, "", 16, 4 * 1 });
+	writer_put_type(writer,
+			&(struct kernel_type){ 4, TYPE_FUNCTION, "", 8, 4 * 1 + 1, members, 1 });
+	writer_put_symbol_type(writer, 0, "schedule", 4 * 4);
+	writer_put_symbol_type(writer, 0, TYPE_CURRENT_TASK, 4 * 1 + 1);
+}
+
 /* What the views divide by: events, CPUs, threads, and times that are step_ns apart. */
 static void put_machine(struct writer *writer, enum arch arch, uint64_t step_ns)
 {
 	put_kernel_code(writer, arch);
+	put_types(writer);
 	writer_put_fact(writer, FACT_HOST, "box");
 	writer_put_fact(writer, FACT_CPUS, "3");
 	writer_put_fact(writer, FACT_MEMORY, "4096");
