@@ -79,8 +79,12 @@ static bool cannot_be_code(const struct kernel_space *space, uint64_t addr)
 	if (space->arch == ARCH_X86_64 ? addr < X86_64_TEXT_START
 				       : space->arch == ARCH_ARM64 && !(addr >> 63))
 		return true;
-	/* Outside its text, whatever the kernel has a symbol for is data. */
-	return space->kernel && symtab_find(&space->kernel->symtab, addr);
+	const struct kernel_unit *kernel = space->kernel;
+	if (!kernel || !kernel->text.mappings.len || !kernel->symtab.symbols.len)
+		return false;
+	/* Outside its text, all of the kernel's image is data. */
+	const struct symbol *last = &kernel->symtab.symbols.data[kernel->symtab.symbols.len - 1];
+	return addr >= kernel->text.mappings.data[0].start && addr < last->start + last->size;
 }
 
 static const struct kernel_unit *unit_of(const struct kernel_space *space, uint32_t object)

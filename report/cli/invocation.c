@@ -3,6 +3,7 @@
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/cli/warnings.h"
+#include "report/model/diff_match.h"
 #include "report/model/summary.h"
 #include "report/model/time_range.h"
 
@@ -245,11 +246,24 @@ struct error *invocation_load(struct invocation *invocation, unsigned flags)
 	const struct request *request = invocation->request;
 	invocation->replay_options.no_code = flags & LOAD_NO_CODE;
 	check_places(invocation);
-	struct error *error =
-		load(invocation, &invocation->main, request->files.data, request->files.len, flags);
-	return error || !request->base
-		       ? error
-		       : load(invocation, &invocation->base, &request->base, 1, flags);
+	if (!request->base)
+		return load(invocation, &invocation->main, request->files.data, request->files.len,
+			    flags);
+	struct error *error = load(invocation, &invocation->main, request->files.data,
+				   request->files.len, flags | LOAD_SILENTLY)
+				      ?: load(invocation, &invocation->base, &request->base, 1,
+					      flags | LOAD_SILENTLY);
+	if (error)
+		return error;
+	struct selection *const sides[DIFF_SIDES] = { invocation->base.selection,
+						      invocation->main.selection };
+	diff_match_widen(sides, DIFF_BASE);
+	diff_match_widen(sides, DIFF_NEW);
+	if (!(flags & LOAD_SILENTLY)) {
+		warnings_show(invocation, &invocation->main);
+		warnings_show(invocation, &invocation->base);
+	}
+	return NULL;
 }
 
 static bool same_file(const char *path, const struct stat *file)

@@ -104,6 +104,8 @@ struct error *perf_habits_parse_keys(const char *text, struct arena *arena,
 			view->order = COST_TOTAL;
 		else if (strcmp(name, "sample") == 0)
 			view->show_samples = true;
+		else if (strcmp(name, "period") == 0)
+			view->show_period = true;
 		else if (strcmp(name, "overhead") != 0)
 			buffer_printf(&keys, "%s%s", count++ ? "," : "", name);
 	}

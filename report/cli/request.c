@@ -144,6 +144,8 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 	};
 	if (id == OPT_FOCUS && *value == '!')
 		return error_format("to leave stacks out, use --ignore %s", value + 1);
+	if (id == OPT_IGNORE && *value == '!')
+		return error_format("to keep only some stacks, use --focus %s", value + 1);
 	if (lists[id])
 		return add_names(request, lists[id], value);
 	switch (id) {
@@ -319,6 +321,10 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 	}
 	if (request->mode == MODE_WAITS && seen[OPT_DIFF])
 		request->mode = MODE_WAITS_DIFF;
+	if (seen[OPT_MAX_ROWS] && (seen[OPT_SCRIPT] || seen[OPT_PROCESSES]))
+		return clash(OPT_MAX_ROWS, chosen);
+	if (seen[OPT_MAX_ROWS] && request->mode == MODE_WAITS && seen[OPT_JSON])
+		return clash(OPT_MAX_ROWS, OPT_JSON);
 	if (seen[OPT_JSON] && seen[OPT_CSV])
 		return clash(OPT_JSON, OPT_CSV);
 	if (request->format != FORMAT_TEXT && !mode_table[request->mode].views[request->format] &&

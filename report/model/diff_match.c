@@ -6,6 +6,8 @@
 
 /* The least share of their calls that two functions must have in common to be one. */
 #define LIKE 0.5
+/* And if their names have no word in common. */
+#define SAME 0.8
 /* An inlined function's caller has at least this much of its cost in the other build. */
 #define ABSORBED 0.4
 
@@ -13,6 +15,17 @@ enum {
 	ROUNDS = 4,	      /* each goes one function further into a run of changed ones */
 	MAX_CANDIDATES = 512, /* the costliest on each side */
 	MIN_WORD = 3,
+	/* With fewer samples, a function may be missing from the other side by chance. */
+	MIN_SAMPLES = 8,
+	MIN_SAMPLES_BY_COST = 50, /* where nothing but its callers and its cost speak for a match */
+};
+
+/* The surest come first. */
+enum step {
+	STEP_STEMS,
+	STEP_INLINED,
+	STEP_PLACES,
+	STEP_COUNT,
 };
 
 size_t diff_name_length(const char *name)
@@ -65,6 +78,7 @@ struct graph {
 	struct hashmap edge_by_ends;
 	VEC(struct edge) *neighbours[2]; /* by name, for candidates: calls from it, and to it */
 	u32_vec candidates;
+	double sample; /* the share of one */
 };
 
 static void graph_deinit(struct graph *graph, size_t count)
@@ -151,6 +165,7 @@ static void graph_init(struct graph *graph, const struct diff_match *match, enum
 		graph->may_differ[match->name_of[side][i]] |=
 			other_builds[profile->functions.data[i].object] &&
 			profile->functions.data[i].raw_name;
+	graph->sample = 100.0 / (double)MAX(match->selections[side]->whole.samples, 1U);
 	add_edges(graph, match, side);
 }
 
@@ -222,38 +237,43 @@ static bool share_a_word(const char *a, const char *b)
 
 /* 0 if they are not one function; else the more the surer. */
 static double likeness(const struct diff_match *match, const struct graph graphs[DIFF_SIDES],
-		       str_id old, str_id new)
+		       str_id old, str_id new, enum step step)
 {
 	const char *old_text = diff_match_text(match, old), *new_text = diff_match_text(match, new);
 	const struct graph *before = &graphs[DIFF_BASE], *after = &graphs[DIFF_NEW];
-	if (old_text[-1] != new_text[-1])
+	const double samples =
+		fmin(before->total[old] / before->sample, after->total[new] / after->sample);
+	if (old_text[-1] != new_text[-1] ||
+	    (step == STEP_STEMS ? !have_one_stem(old_text, new_text) : samples < MIN_SAMPLES))
 		return 0;
-	const bool has_stem = have_one_stem(old_text, new_text);
 	const double callers = fmin(share_in_common(before, after, old, new, 1),
 				    share_in_common(after, before, new, old, 1));
-	if (!has_stem && callers < LIKE)
-		return 0;
 	const double callees = fmin(share_in_common(before, after, old, new, 0),
 				    share_in_common(after, before, new, old, 0));
 	const double costs = fmin(before->total[old], after->total[new]) /
 			     fmax(before->total[old], after->total[new]);
 	const bool has_word = share_a_word(old_text, new_text);
-	const bool is_alike = callees >= LIKE || (has_word && costs >= LIKE / 2) ||
-			      (callees < 0 && costs >= LIKE);
-	return has_stem || is_alike
-		       ? 4 * has_stem + has_word + fmax(callers, 0) + fmax(callees, 0) + costs
+	const bool are_roots = !before->neighbours[1][old].len && !after->neighbours[1][new].len;
+	const bool is_alike =
+		callees < 0 ? has_word || (costs >= LIKE && samples >= MIN_SAMPLES_BY_COST)
+			    : callees >= (has_word ? LIKE : SAME);
+	const bool is_in_place = (callers >= LIKE || (are_roots && callees >= SAME)) &&
+				 costs >= LIKE / 2 && is_alike;
+	return step == STEP_STEMS || is_in_place
+		       ? has_word + fmax(callers, 0) + fmax(callees, 0) + costs
 		       : 0;
 }
 
 /* Pairs each with the other's best match. Returns how many it has renamed. */
-static size_t find_renamed(struct diff_match *match, const struct graph graphs[DIFF_SIDES])
+static size_t find_renamed(struct diff_match *match, const struct graph graphs[DIFF_SIDES],
+			   enum step step)
 {
 	const size_t count = strpool_count(&match->names), known = match->aliases.len;
 	AUTO_FREE str_id *best = xcalloc(count, sizeof(str_id));
 	AUTO_FREE double *score = xcalloc(count, sizeof(double));
 	vec_for_each(old, &graphs[DIFF_BASE].candidates) {
 		vec_for_each(new, &graphs[DIFF_NEW].candidates) {
-			const double own = likeness(match, graphs, *old, *new);
+			const double own = likeness(match, graphs, *old, *new, step);
 			best[*old] = own > score[*old] ? *new : best[*old];
 			best[*new] = own > score[*new] ? *old : best[*new];
 			score[*old] = fmax(score[*old], own);
@@ -306,8 +326,10 @@ static size_t find_inlined(struct diff_match *match, const struct graph graphs[D
 	AUTO_FREE bool *is_inlined = xcalloc(strpool_count(&match->names), sizeof(bool));
 	vec_for_each(name, &graphs[side].candidates) {
 		const str_id host = find_host(&graphs[side], &graphs[!side], *name);
-		is_inlined[*name] = host;
-		if (host)
+		is_inlined[*name] =
+			host && graphs[side].total[*name] >= MIN_SAMPLES * graphs[side].sample &&
+			diff_match_text(match, host)[-1] == diff_match_text(match, *name)[-1];
+		if (is_inlined[*name])
 			vec_push(&match->aliases, (struct diff_alias){ host, *name, side, true });
 	}
 	for (size_t i = 0; i < match->selections[side]->profile->functions.len; i++)
@@ -316,7 +338,8 @@ static size_t find_inlined(struct diff_match *match, const struct graph graphs[D
 }
 
 /* Returns whether it has found anything. */
-static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SIDES], bool renames)
+static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SIDES],
+		      enum step step)
 {
 	const size_t count = strpool_count(&match->names);
 	struct graph graphs[DIFF_SIDES];
@@ -324,9 +347,9 @@ static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SI
 		graph_init(&graphs[side], match, side, other_builds[side]);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		find_candidates(&graphs[side], &graphs[!side], count);
-	const size_t found = renames ? find_renamed(match, graphs)
-				     : find_inlined(match, graphs, DIFF_BASE) +
-					       find_inlined(match, graphs, DIFF_NEW);
+	const size_t found = step != STEP_INLINED ? find_renamed(match, graphs, step)
+						  : find_inlined(match, graphs, DIFF_BASE) +
+							    find_inlined(match, graphs, DIFF_NEW);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		graph_deinit(&graphs[side], count);
 	return found;
@@ -351,9 +374,8 @@ void diff_match_init(struct diff_match *match, const struct selection *base,
 	bool goes_on = other_builds[DIFF_BASE] || other_builds[DIFF_NEW];
 	for (int round = 0; round < ROUNDS && goes_on; round++) {
 		goes_on = false;
-		for (int pass = 0; pass < ROUNDS && run_round(match, other_builds, true); pass++)
-			goes_on = true;
-		goes_on |= run_round(match, other_builds, false);
+		for (enum step step = 0; step < STEP_COUNT; step++)
+			goes_on |= run_round(match, other_builds, step);
 	}
 	free(other_builds[DIFF_BASE]);
 	free(other_builds[DIFF_NEW]);
@@ -367,4 +389,40 @@ void diff_match_deinit(struct diff_match *match)
 		free(match->is_dissolved[side]);
 	}
 	vec_deinit(&match->aliases);
+}
+
+/* Adds to the list what one side calls the functions that it names on the other. */
+static void add_other_names(name_list *list, const struct diff_match *match, enum diff_side side,
+			    bool wildcards)
+{
+	const struct profile *own = match->selections[side]->profile,
+			     *other = match->selections[!side]->profile;
+	const struct filter named = { .symbols = *list, .wildcards = wildcards };
+	AUTO_FREE bool *is_named = xcalloc(strpool_count(&match->names), sizeof(bool));
+	AUTO_VEC name_list more = { 0 };
+	for (uint32_t i = 0; list->len && i < other->functions.len; i++)
+		is_named[match->name_of[!side][i]] |= filter_keeps_function(&named, other, i);
+	for (uint32_t i = 0; i < own->functions.len; i++)
+		if (is_named[match->name_of[side][i]] && !filter_keeps_function(&named, own, i))
+			vec_push(&more, profile_text(own, own->functions.data[i].name));
+	vec_for_each(name, &more)
+		vec_push(list, *name);
+}
+
+void diff_match_widen(struct selection *const sides[DIFF_SIDES], enum diff_side side)
+{
+	if (!sides[side]->filter.focus.len && !sides[side]->filter.ignore.len)
+		return;
+	AUTO_SELECTION struct selection *base =
+		selection_create(sides[DIFF_BASE]->profile,
+				 &(struct filter){ .event = sides[DIFF_BASE]->filter.event });
+	AUTO_SELECTION struct selection *new =
+		selection_create(sides[DIFF_NEW]->profile,
+				 &(struct filter){ .event = sides[DIFF_NEW]->filter.event });
+	CLEANUP(diff_match_deinit) struct diff_match match;
+	diff_match_init(&match, base, new);
+	CLEANUP(filter_deinit) struct filter filter = filter_copy(&sides[side]->filter);
+	add_other_names(&filter.focus, &match, side, filter.wildcards);
+	add_other_names(&filter.ignore, &match, side, filter.wildcards);
+	selection_refilter(sides[side], &filter);
 }

@@ -34,6 +34,8 @@ struct diff_match {
 void diff_match_init(struct diff_match *match, const struct selection *base,
 		     const struct selection *new);
 void diff_match_deinit(struct diff_match *match);
+/* Makes one side's `focus` and `ignore` hold for its own names of the functions that they name. */
+void diff_match_widen(struct selection *const sides[DIFF_SIDES], enum diff_side side);
 
 /* The length of a function's name without the suffixes of one build, such as ".isra.0". */
 size_t diff_name_length(const char *name);

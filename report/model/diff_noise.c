@@ -68,7 +68,9 @@ static double split_deviance(struct counts counts, double new_share)
 /* A likelihood-ratio test that both split between the sides alike, in standard deviations. */
 static double sigmas_between(struct counts row, struct counts others)
 {
-	if (others.base < 0.5 || others.new < 0.5)
+	const bool replaces_them =
+		(row.base <= 0 && others.base >= 0.5) || (row.new <= 0 && others.new >= 0.5);
+	if ((others.base < 0.5 || others.new < 0.5) && !replaces_them)
 		return 0;
 	const double share =
 		(row.new + others.new) / (row.base + row.new + others.base + others.new);

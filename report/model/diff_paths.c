@@ -117,7 +117,9 @@ void diff_put_story(struct buffer *out, const struct diff *diff, const struct di
 	const size_t start = out->len;
 	vec_for_each(alias, &diff->match.aliases)
 		if (alias->name == name && !alias->is_inlined)
-			buffer_printf(out, "was %s", diff_match_text(&diff->match, alias->other));
+			buffer_printf(out, "%s %s", row->rows[DIFF_NEW] ? "was" : "now",
+				      diff_match_text(&diff->match,
+						      row->rows[DIFF_NEW] ? alias->other : name));
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		put_inlined(out, start, diff, name, side);
 	AUTO_VEC u32_vec path = { 0 };

@@ -54,6 +54,7 @@ void profile_destroy(struct profile *profile)
 	vec_deinit(&profile->branches);
 	hashmap_deinit(&profile->stack_by_parent_and_frame);
 	hashmap_deinit(&profile->row_by_names);
+	free(profile->uncut_stacks);
 	free(profile);
 }
 
@@ -103,8 +104,9 @@ uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, uint32_t dep
 void profile_cut_stacks(struct profile *profile, uint32_t depth)
 {
 	AUTO_FREE uint32_t *cut = xcalloc(profile->stacks.len, sizeof(*cut));
+	profile->uncut_stacks = xcalloc(profile->samples.len + 1, sizeof(uint32_t));
 	for (size_t i = 0; i < profile->samples.len; i++) {
-		const uint32_t stack = profile->samples.stack[i];
+		const uint32_t stack = profile->uncut_stacks[i] = profile->samples.stack[i];
 		profile->samples.stack[i] = cut[stack] =
 			cut[stack] ?: profile_cut_stack(profile, stack, depth);
 	}
@@ -134,7 +136,8 @@ void profile_samples_move(struct profile_samples *samples, size_t from, size_t t
 	samples->stack[to] = samples->stack[from];
 	samples->cpu[to] = samples->cpu[from];
 	samples->event[to] = samples->event[from];
-	samples->fields[to] = samples->fields[from];
+	if (samples->fields)
+		samples->fields[to] = samples->fields[from];
 }
 
 void profile_reserve_samples(struct profile *profile, size_t count)

@@ -219,7 +219,8 @@ struct profile {
 	/* Each sample stands for one taken branch, and these many were recorded. */
 	bool lists_branches;
 	size_t samples_before_branches;
-	uint32_t max_stack; /* the frames that profile_cut_stacks() has left, or 0 */
+	uint32_t max_stack;	/* the frames that profile_cut_stacks() has left, or 0 */
+	uint32_t *uncut_stacks; /* by sample, if there is a max_stack */
 
 	/* For building. */
 	struct hashmap stack_by_parent_and_frame;

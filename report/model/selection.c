@@ -56,6 +56,7 @@ static void mark_samples(struct selection *selection)
 			cpu_kept[*cpu] = true;
 
 	AUTO_FREE bool *stack_kept = filter_judge_stacks(filter, profile);
+	const uint32_t *whole_stacks = profile->uncut_stacks ?: samples->stack;
 
 	memset(selection->sample_bits, 0, (samples->len / 64 + 1) * sizeof(uint64_t));
 	vec_for_each(input, &profile->inputs) {
@@ -75,7 +76,7 @@ static void mark_samples(struct selection *selection)
 			const bool kept =
 				in_range && selection_takes_event(selection, samples->event[i]) &&
 				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]] &&
-				(!stack_kept || stack_kept[samples->stack[i]]);
+				(!stack_kept || stack_kept[whole_stacks[i]]);
 			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
 		}
 	}

@@ -160,7 +160,9 @@ static void put_json_story(struct buffer *out, const struct diff *diff, const st
 	const str_id name = diff_row_name(diff, row);
 	vec_for_each(alias, &diff->match.aliases)
 		if (alias->name == name && !alias->is_inlined)
-			json_put_text(out, "was", diff_match_text(&diff->match, alias->other));
+			json_put_text(out, row->rows[DIFF_NEW] ? "was" : "now",
+				      diff_match_text(&diff->match,
+						      row->rows[DIFF_NEW] ? alias->other : name));
 	json_open(out, "includes", '[');
 	vec_for_each(alias, &diff->match.aliases)
 		if (alias->name == name && alias->is_inlined)

@@ -38,7 +38,7 @@ static void draw_tabs(struct browser *browser, struct canvas *canvas)
 		buffer_printf(&name, "%zu files", profile->inputs.len);
 	const int x = pen.end - 1 - canvas_measure(canvas, buffer_text(&name));
 	pen_fill(&pen, STYLE_BAR, " ", MAX(x, pen.x + 1));
-	if (pen.end - pen.x > MIN_CRUMB_WIDTH)
+	if (pen.x <= x || pen.end - pen.x > MIN_CRUMB_WIDTH)
 		pen_name(&pen, STYLE_BAR, buffer_text(&name), pen.end - pen.x - 1);
 	pen_fill(&pen, STYLE_BAR, " ", pen.end);
 }

@@ -33,6 +33,7 @@ static void refilter_base(struct browser *browser)
 							  filter.event)))
 		browser_say(browser, "The base lacks a field that is in use.");
 	selection_refilter(base, &filter);
+	diff_match_widen((struct selection *[]){ base, browser->selection }, DIFF_BASE);
 }
 
 static void load(struct browser *browser, void *state)

@@ -196,7 +196,8 @@ test_an_event_that_is_named_twice_is_not_counted_twice() {
 }
 
 test_a_groups_members_go_by_their_leaders_fields() {
-  krec -q -m 32M -e '{syscalls:sys_enter_write,syscalls:sys_exit_write}:S' "$SHARED/private/counter" writes
+  # Each CPU has its own counts, and so its own exit left over.
+  taskset -c 0 krec -q -m 32M -e '{syscalls:sys_enter_write,syscalls:sys_exit_write}:S' "$SHARED/private/counter" writes
   krep -q --pack -o packed.krec
   local file
   for file in profile.krec packed.krec; do

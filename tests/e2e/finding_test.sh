@@ -15,6 +15,8 @@ test_focus_and_ignore_divide_the_stacks_as_grep_does() {
   assert_eq "$(report --export folded --focus vfs_read)" "$(grep ';vfs_read_\[k\]' all)"
   assert_eq "$(report --export folded --ignore vfs_read)" "$(grep -v ';vfs_read_\[k\]' all)"
   assert_eq "$(report --export folded --focus 'vfs_*' --ignore 'xfs_*' | sum)" "$(grep ';vfs_' all | grep -v ';xfs_' | sum)"
+  assert_eq "$(report --export folded --focus vfs_read --max-stack 1 | sum)" "$(grep ';vfs_read_\[k\]' all | sum)"
+  assert_status 2 report --ignore '!vfs_read'
   assert_eq "$(report --script -g none --focus vfs_read | count_lines .)" "$(grep ';vfs_read_\[k\]' all | sum)"
 }
 
@@ -35,6 +37,7 @@ test_perfs_spellings_give_what_ours_do() {
   local pid
   pid=$(report --script --json | jq -rs '.[-1].pid')
   same 'report --stdio --sort overhead,comm' '--stdio -s comm'
+  same '--sort overhead,period,comm' '--show-total-period -s comm'
   same script --script
   same 'annotate --stdio vfs_read' '--stdio --annotate vfs_read'
   same "-p $pid" "--pid $pid"
@@ -74,7 +77,7 @@ test_krec_takes_perfs_options() {
   assert_lacks out '\[k\]'
   krec -q -D 60000 -o late.krec ./reads 300000
   assert_eq "$(krep -q --script late.krec | count_lines .)" 0 'samples before the delay is over'
-  assert_status 2 krec --switch-output true
+  assert_status 125 krec --switch-output true
   assert_has err -.last
 }
 

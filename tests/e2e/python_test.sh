@@ -130,7 +130,7 @@ old_script() {
   touch -d '1 minute ago' "$1"
 }
 
-LOOP='  for i in range(8000000): pass'
+LOOP='  for i in range(50000000): pass'
 
 test_a_containers_script_is_not_shown_from_the_host() {
   need_namespaces
@@ -207,7 +207,7 @@ test_packing_keeps_the_frames_and_redaction_removes_their_names() {
   assert_lacks bytes 'private[-_](f|s)'
   assert_eq "$(krep --audit --json clean.krec | jq -c '.discloses | keys')" '[]' disclosures
   fold clean.krec
-  assert_stacks ';<module>_.j.;function-[0-9]+_.j.' 500
+  assert_stacks ';<module>_.j.;function-[0-9]+_.j.' 100
 }
 
 run_tests

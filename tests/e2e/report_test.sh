@@ -24,7 +24,7 @@ test_rows_have_perfs_shape_and_the_workloads_proportions() {
   assert_has out '^# Lost: [0-9]+; idle: 0.0%; complete user stacks: (99|100)\.'
   assert_near "$(percent_of out ' parse$')" 40 0.5 parse
   assert_near "$(percent_of out ' checksum$')" 10 0.2 checksum
-  assert_has out '`- [0-9.]+% main <- '
+  assert_has out '`- [0-9.]+% main$'
   assert_lacks err 'kernel code'
 }
 

@@ -70,7 +70,7 @@ TEST(mistakes_are_refused_with_what_was_expected)
 		{ "-a --call-graph fp,8", "only live and dwarf" },
 		{ "-a --call-graph dwarf,1M", "65528" },
 		{ "-a --embed symbols,1M", "symbols or none" },
-		{ "-a --kcore all", "sampled, full or none" },
+		{ "-a --kcore=all", "sampled, full or none" },
 		{ "-a --last 5 --max-size 1M", "shorten --last" },
 		{ "-a --last 5 -o -", "file name" },
 		{ "-a --last 5 -o /dev/stdout", "file name" },

@@ -54,7 +54,7 @@ TEST(bad_usage_says_what_is_wrong)
 	assert_refused("--percent-limit nan", "not a percentage");
 	assert_refused("--pid me", "not a list of numbers");
 	assert_refused("--comms a,,b", "empty");
-	assert_refused("-g fractal", "not one of none");
+	assert_refused("-g callee,tree", "not one of none");
 	assert_refused("--diff - -", "only once");
 	assert_refused("--chidlren", "did you mean --children?");
 }

@@ -237,6 +237,15 @@ TEST(an_empty_side_flags_nothing)
 	ck_assert_double_eq(it.diff.rows.data[0].percent[DIFF_NEW], 100);
 }
 
+static void compare_builds(struct comparison *it, struct profile *base, struct profile *new)
+{
+	vec_for_each(object, &base->objects)
+		object->id = (struct build_id){ .bytes = { 1 }, .size = 1 };
+	vec_for_each(object, &new->objects)
+		object->id = (struct build_id){ .bytes = { 2 }, .size = 1 };
+	compare(it, base, new, COST_SELF);
+}
+
 static const char *story_at(const struct comparison *it, size_t rank, struct buffer *out)
 {
 	diff_put_story(out, &it->diff, &it->diff.rows.data[rank], true);
@@ -257,7 +266,7 @@ TEST(a_function_that_only_changed_its_name_is_not_marked)
 			synthetic_add(sides[side], below, 300);
 		}
 		AUTO_COMPARISON it;
-		compare(&it, sides[DIFF_BASE], sides[DIFF_NEW], COST_SELF);
+		compare_builds(&it, sides[DIFF_BASE], sides[DIFF_NEW]);
 		ck_assert_uint_eq(it.diff.significant_count, 0);
 		ck_assert_uint_eq(it.diff.rows.len, 3);
 	}
@@ -272,7 +281,7 @@ TEST(a_function_that_one_build_inlines_is_charged_to_its_caller_on_both_sides)
 	synthetic_add(base, "main;open;check", 800);
 	synthetic_add(new, "main;open", 1000);
 	AUTO_COMPARISON it;
-	compare(&it, base, new, COST_SELF);
+	compare_builds(&it, base, new);
 	ck_assert_uint_eq(it.diff.significant_count, 0);
 	ck_assert_uint_eq(it.diff.rows.len, 2);
 }
@@ -288,10 +297,49 @@ TEST(a_new_cost_is_not_taken_for_inlining_and_its_call_path_is_named)
 	}
 	synthetic_add(sides[DIFF_NEW], "main;read;tracer", 900);
 	AUTO_COMPARISON it;
-	compare(&it, sides[DIFF_BASE], sides[DIFF_NEW], COST_SELF);
+	compare_builds(&it, sides[DIFF_BASE], sides[DIFF_NEW]);
 	ck_assert_uint_eq(it.diff.significant_count, 2);
 	ck_assert_str_eq(name_at(&it, 0), "lock");
 	ck_assert_str_eq(name_at(&it, 1), "tracer");
 	AUTO_BUFFER struct buffer story = { 0 };
 	ck_assert_ptr_nonnull(strstr(story_at(&it, 0, &story), "under write"));
+}
+
+TEST(rare_functions_are_not_paired_for_having_one_caller)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "main;steady", 4000);
+	synthetic_add(new, "main;steady", 4000);
+	synthetic_add(base, "main;idle_enter", 3);
+	synthetic_add(new, "main;idle_exit", 3);
+	AUTO_COMPARISON it;
+	compare_builds(&it, base, new);
+	ck_assert_uint_eq(it.diff.match.aliases.len, 0);
+}
+
+TEST(a_row_that_takes_the_place_of_all_others_is_marked)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "old", 300);
+	synthetic_add(new, "fresh", 300);
+	AUTO_COMPARISON it;
+	compare(&it, base, new, COST_SELF);
+	ck_assert_uint_eq(it.diff.significant_count, 2);
+}
+
+TEST(focus_follows_a_function_to_its_old_name)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "main;steady", 400);
+	synthetic_add(new, "main;steady", 400);
+	synthetic_add(base, "main;alloc;clear", 70);
+	synthetic_add(new, "main;alloc_noprof;clear", 90);
+	AUTO_COMPARISON it;
+	compare_builds(&it, base, new);
+	const char *name = "alloc_noprof";
+	const struct filter filter = { .focus = { &name, 1 } };
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		selection_refilter(it.selections[side], &filter);
+	diff_match_widen(it.selections, DIFF_BASE);
+	ck_assert_uint_eq(it.selections[DIFF_BASE]->whole.samples, 70);
 }
