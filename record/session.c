@@ -81,7 +81,9 @@ static void open_kcore(struct session *session)
 	notes_add(&session->notes, NOTE_KERNEL_TEXT, NO_ID,
 		  "to annotate the kernel, give krep --vmlinux", "no kernel code is stored: %s",
 		  error->message);
-	notes_mark_usual(&session->notes);
+	/* The other causes have a remedy. */
+	if (access("/proc/kcore", F_OK) != 0)
+		notes_mark_usual(&session->notes);
 	error_destroy(error);
 }
 

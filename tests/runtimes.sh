@@ -21,7 +21,9 @@ assert_true_callers() {
   figure "$1: of $all samples in C, $((all - bare)) have Python frames, and $right the true caller"
   assert_true "$all >= 200" "$1: samples"
   assert_true "$all - $bare >= $all * ${WITH_FRAMES:-0.99}" "$1: samples with Python frames"
-  assert_true "$right >= ($all - $bare) * 0.999" "$1: true callers"
+  assert_lacks folded '_[bc]_.j.(;[^;[]*)*;spin_a|_[ac]_.j.(;[^;[]*)*;spin_b|_[ab]_.j.(;[^;[]*)*;spin_c'
+  # A thousandth, rounded up, may have no caller that is known.
+  assert_true "$right >= int(($all - $bare) * 0.999)" "$1: true callers"
 }
 
 # check_python WHAT PYTHON

@@ -257,7 +257,7 @@ static void apply_flags(const struct parse *parse)
 	request->filter.hides_unnamed = seen[OPT_HIDE_UNRESOLVED];
 	request->shows_header = seen[OPT_HEADER];
 	request->follows = seen[OPT_TOP];
-	request->view.show_period = seen[OPT_SHOW_PERIOD];
+	request->view.show_period |= seen[OPT_SHOW_PERIOD];
 	request->view.measures.group = request->view.annotation.group = seen[OPT_GROUP];
 	request->view.measures.histograms = seen[OPT_HISTOGRAM];
 	request->view.each_event = !request->event;

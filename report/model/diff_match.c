@@ -225,11 +225,19 @@ static bool have_one_stem(const char *a, const char *b)
 	return strncmp(a, b, length) == 0 && (!b[length] || strcmp(b + length, "_noprof") == 0);
 }
 
+static bool has_word(const char *name, const char *word, size_t length)
+{
+	for (; *(name += strspn(name, "_:")); name += strcspn(name, "_:"))
+		if (strcspn(name, "_:") == length && strncmp(name, word, length) == 0)
+			return true;
+	return false;
+}
+
 static bool share_a_word(const char *a, const char *b)
 {
 	for (size_t length; *(a += strspn(a, "_:")); a += length) {
 		length = strcspn(a, "_:");
-		if (length >= MIN_WORD && memmem(b, strlen(b), a, length))
+		if (length >= MIN_WORD && has_word(b, a, length))
 			return true;
 	}
 	return false;
@@ -252,15 +260,16 @@ static double likeness(const struct diff_match *match, const struct graph graphs
 				    share_in_common(after, before, new, old, 0));
 	const double costs = fmin(before->total[old], after->total[new]) /
 			     fmax(before->total[old], after->total[new]);
-	const bool has_word = share_a_word(old_text, new_text);
+	const bool is_akin = share_a_word(old_text, new_text);
 	const bool are_roots = !before->neighbours[1][old].len && !after->neighbours[1][new].len;
-	const bool is_alike =
-		callees < 0 ? has_word || (costs >= LIKE && samples >= MIN_SAMPLES_BY_COST)
-			    : callees >= (has_word ? LIKE : SAME);
-	const bool is_in_place = (callers >= LIKE || (are_roots && callees >= SAME)) &&
-				 costs >= LIKE / 2 && is_alike;
+	const bool is_alike = callees < 0
+				      ? is_akin || (costs >= LIKE && samples >= MIN_SAMPLES_BY_COST)
+				      : callees >= (is_akin ? LIKE : SAME);
+	const bool is_in_place =
+		costs >= LIKE / 2 && (are_roots ? callees >= SAME || (is_akin && callees > 0)
+						: callers >= LIKE && is_alike);
 	return step == STEP_STEMS || is_in_place
-		       ? has_word + fmax(callers, 0) + fmax(callees, 0) + costs
+		       ? is_akin + fmax(callers, 0) + fmax(callees, 0) + costs
 		       : 0;
 }
 
