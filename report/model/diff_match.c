@@ -8,6 +8,8 @@
 #define LIKE 0.5
 /* And if their names have no word in common. */
 #define SAME 0.8
+/* The share of a function's calls that counts as all of them. */
+#define ONLY 0.9
 /* An inlined function's caller has at least this much of its cost in the other build. */
 #define ABSORBED 0.4
 
@@ -25,7 +27,7 @@ enum step {
 	STEP_STEMS,
 	STEP_INLINED,
 	STEP_PLACES,
-	STEP_COUNT,
+	STEP_BENEATH, /* once, when the others find no more */
 };
 
 size_t diff_name_length(const char *name)
@@ -261,13 +263,19 @@ static double likeness(const struct diff_match *match, const struct graph graphs
 	const double costs = fmin(before->total[old], after->total[new]) /
 			     fmax(before->total[old], after->total[new]);
 	const bool is_akin = share_a_word(old_text, new_text);
+	/* As memset_erms and memset_orig, whose costs may really differ. */
+	const bool are_variants =
+		callees < 0 &&
+		strncmp(old_text, new_text,
+			strspn(old_text, "_") + strcspn(old_text + strspn(old_text, "_"), "_") +
+				1) == 0;
 	const bool are_roots = !before->neighbours[1][old].len && !after->neighbours[1][new].len;
 	const bool is_alike = callees < 0
 				      ? is_akin || (costs >= LIKE && samples >= MIN_SAMPLES_BY_COST)
 				      : callees >= (is_akin ? LIKE : SAME);
-	const bool is_in_place =
-		costs >= LIKE / 2 && (are_roots ? callees >= SAME || (is_akin && callees > 0)
-						: callers >= LIKE && is_alike);
+	const bool is_in_place = (costs >= LIKE / 2 || are_variants) &&
+				 (are_roots ? callees >= SAME || (is_akin && callees > 0)
+					    : callers >= LIKE && is_alike);
 	return step == STEP_STEMS || is_in_place
 		       ? is_akin + fmax(callers, 0) + fmax(callees, 0) + costs
 		       : 0;
@@ -346,6 +354,47 @@ static size_t find_inlined(struct diff_match *match, const struct graph graphs[D
 	return match->aliases.len - known;
 }
 
+/* Its main caller, if nearly all of its calls are from functions that the other side lacks too. */
+static str_id find_lone_caller(const struct diff_match *match, const struct graph *graph,
+			       const struct graph *other, str_id name)
+{
+	double lone = 0, most = 0;
+	str_id caller = 0;
+	vec_for_each(edge, &graph->neighbours[1][name]) {
+		if (other->total[edge->ends[0]] > 0 ||
+		    diff_match_text(match, edge->ends[0])[-1] != diff_match_text(match, name)[-1])
+			continue;
+		lone += edge->share;
+		caller = edge->share > most ? edge->ends[0] : caller;
+		most = fmax(most, edge->share);
+	}
+	return lone >= ONLY * graph->total[name] ? caller : 0;
+}
+
+/* A tree of functions that one side lacks is one change, and gets one row: that of its root. */
+static size_t find_beneath(struct diff_match *match, const struct graph graphs[DIFF_SIDES],
+			   enum diff_side side)
+{
+	const size_t count = strpool_count(&match->names), known = match->aliases.len;
+	AUTO_FREE str_id *callers = xcalloc(count, sizeof(str_id));
+	AUTO_FREE bool *is_beneath = xcalloc(count, sizeof(bool));
+	vec_for_each(name, &graphs[side].candidates)
+		callers[*name] = find_lone_caller(match, &graphs[side], &graphs[!side], *name);
+	vec_for_each(name, &graphs[side].candidates) {
+		str_id root = callers[*name];
+		for (size_t steps = 0; callers[root] && steps < MAX_CANDIDATES; steps++)
+			root = callers[root];
+		is_beneath[*name] = root && !callers[root] &&
+				    graphs[side].total[root] >= MIN_SAMPLES * graphs[side].sample;
+		if (is_beneath[*name])
+			vec_push(&match->aliases,
+				 (struct diff_alias){ root, *name, side, true, true });
+	}
+	for (size_t i = 0; i < match->selections[side]->profile->functions.len; i++)
+		match->is_dissolved[side][i] |= is_beneath[match->name_of[side][i]];
+	return match->aliases.len - known;
+}
+
 /* Returns whether it has found anything. */
 static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SIDES],
 		      enum step step)
@@ -356,9 +405,12 @@ static bool run_round(struct diff_match *match, bool *const other_builds[DIFF_SI
 		graph_init(&graphs[side], match, side, other_builds[side]);
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		find_candidates(&graphs[side], &graphs[!side], count);
-	const size_t found = step != STEP_INLINED ? find_renamed(match, graphs, step)
-						  : find_inlined(match, graphs, DIFF_BASE) +
-							    find_inlined(match, graphs, DIFF_NEW);
+	size_t found =
+		step == STEP_STEMS || step == STEP_PLACES ? find_renamed(match, graphs, step) : 0;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
+		found += step == STEP_INLINED	? find_inlined(match, graphs, side)
+			 : step == STEP_BENEATH ? find_beneath(match, graphs, side)
+						: 0;
 	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
 		graph_deinit(&graphs[side], count);
 	return found;
@@ -383,9 +435,11 @@ void diff_match_init(struct diff_match *match, const struct selection *base,
 	bool goes_on = other_builds[DIFF_BASE] || other_builds[DIFF_NEW];
 	for (int round = 0; round < ROUNDS && goes_on; round++) {
 		goes_on = false;
-		for (enum step step = 0; step < STEP_COUNT; step++)
+		for (enum step step = 0; step < STEP_BENEATH; step++)
 			goes_on |= run_round(match, other_builds, step);
 	}
+	if (other_builds[DIFF_BASE] || other_builds[DIFF_NEW])
+		run_round(match, other_builds, STEP_BENEATH);
 	free(other_builds[DIFF_BASE]);
 	free(other_builds[DIFF_NEW]);
 }

@@ -2,7 +2,7 @@
  * Which functions of two builds are the same. Most go by name. Of those that have samples in only
  * one build, some were renamed: they have a like name, or the same callers and callees. Others are
  * inlined in the other build: there, their caller calls their callees, or has their cost as its
- * own. What is neither is really new, or gone.
+ * own. What is neither is really new, or gone, and takes in those of its callees that are too.
  */
 #pragma once
 
@@ -26,7 +26,8 @@ struct diff_match {
 		str_id other; /* its name in the base, or that of a function that is dissolved in it
 			       */
 		enum diff_side side; /* that has `other` */
-		bool is_inlined;
+		bool is_inlined;     /* or else renamed */
+		bool is_beneath;     /* it only counts as inlined: the other side has neither */
 	}) aliases;
 };
 

@@ -93,12 +93,12 @@ double diff_find_path(const struct diff *diff, const struct diff_row *row, u32_v
 }
 
 static void put_inlined(struct buffer *out, size_t start, const struct diff *diff, str_id name,
-			enum diff_side side)
+			enum diff_side side, bool is_beneath)
 {
 	size_t count = 0;
 	vec_for_each(alias, &diff->match.aliases)
 		if (alias->name == name && alias->is_inlined && alias->side == side &&
-		    count++ < MAX_INLINED_NAMED)
+		    alias->is_beneath == is_beneath && count++ < MAX_INLINED_NAMED)
 			buffer_printf(out, "%s%s",
 				      count > 1		 ? ", "
 				      : out->len > start ? "; with "
@@ -107,7 +107,8 @@ static void put_inlined(struct buffer *out, size_t start, const struct diff *dif
 	if (count > MAX_INLINED_NAMED)
 		buffer_printf(out, " and %zu more", count - MAX_INLINED_NAMED);
 	if (count)
-		buffer_printf(out, ", inlined in %s", side == DIFF_BASE ? "new" : "base");
+		buffer_printf(out, ", %s in %s", is_beneath ? "only" : "inlined",
+			      (side == DIFF_BASE) == is_beneath ? "base" : "new");
 }
 
 void diff_put_story(struct buffer *out, const struct diff *diff, const struct diff_row *row,
@@ -120,8 +121,10 @@ void diff_put_story(struct buffer *out, const struct diff *diff, const struct di
 			buffer_printf(out, "%s %s", row->rows[DIFF_NEW] ? "was" : "now",
 				      diff_match_text(&diff->match,
 						      row->rows[DIFF_NEW] ? alias->other : name));
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++)
-		put_inlined(out, start, diff, name, side);
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		put_inlined(out, start, diff, name, side, false);
+		put_inlined(out, start, diff, name, side, true);
+	}
 	AUTO_VEC u32_vec path = { 0 };
 	const double percent = with_path ? diff_find_path(diff, row, &path) : 0;
 	if (path.len)

@@ -16,10 +16,10 @@ test_a_tracer_on_6_12_is_in_the_first_three_rows_against_6_1_and_renames_are_not
   figure "first rows: $(jq -r '[.rows[:3][].sym] | join(", ")' diff.json)"
   jq -r '.rows[:3][] | select(.significant) | .sym' diff.json >first
   assert_has first 'trace|ring_buffer|^rb_|read_hpet|sched_clock'
-  assert_has out 'ftrace_trampoline <- vfs_read'
+  assert_has out 'under (ftrace_trampoline <- )?vfs_read'
   jq -r '.rows[] | select(.significant and (.base.samples == 0 or .new.samples == 0)) | .sym' diff.json >one_sided
   figure "marked as new or gone: $(xargs <one_sided)"
-  assert_lacks one_sided '_noprof$|^kmem_cache_alloc$|^__alloc_pages$|safe_halt$'
+  assert_lacks one_sided '_noprof$|^kmem_cache_alloc$|^__alloc_pages$|safe_halt$|^memset_'
 }
 
 run_tests

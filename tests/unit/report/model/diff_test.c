@@ -343,3 +343,20 @@ TEST(focus_follows_a_function_to_its_old_name)
 	diff_match_widen(it.selections, DIFF_BASE);
 	ck_assert_uint_eq(it.selections[DIFF_BASE]->whole.samples, 70);
 }
+
+TEST(a_new_tree_of_functions_is_one_row_and_so_are_variants_of_unlike_cost)
+{
+	struct profile *base = synthetic_create(), *new = synthetic_create();
+	synthetic_add(base, "main;read", 4000);
+	synthetic_add(new, "main;read", 4000);
+	synthetic_add(base, "main;memset_erms", 2000);
+	synthetic_add(new, "main;memset_orig", 100);
+	synthetic_add(new, "main;read;tracer;reserve", 200);
+	synthetic_add(new, "main;read;tracer;reserve;clock", 300);
+	AUTO_COMPARISON it;
+	compare_builds(&it, base, new);
+	ck_assert_uint_eq(it.diff.significant_count, 2);
+	ck_assert_str_eq(name_at(&it, 0), "memset_orig");
+	ck_assert_str_eq(name_at(&it, 1), "tracer");
+	ck_assert_uint_eq(it.diff.rows.data[1].cost[DIFF_NEW].samples, 500);
+}
