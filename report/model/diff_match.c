@@ -300,7 +300,7 @@ static size_t find_renamed(struct diff_match *match, const struct graph graphs[D
 	vec_for_each(old, &graphs[DIFF_BASE].candidates) {
 		if (best[*old] && best[best[*old]] == *old)
 			vec_push(&match->aliases,
-				 (struct diff_alias){ best[*old], *old, DIFF_BASE, false });
+				 (struct diff_alias){ best[*old], *old, DIFF_BASE, false, false });
 		else
 			best[*old] = 0;
 	}
@@ -347,7 +347,8 @@ static size_t find_inlined(struct diff_match *match, const struct graph graphs[D
 			host && graphs[side].total[*name] >= MIN_SAMPLES * graphs[side].sample &&
 			diff_match_text(match, host)[-1] == diff_match_text(match, *name)[-1];
 		if (is_inlined[*name])
-			vec_push(&match->aliases, (struct diff_alias){ host, *name, side, true });
+			vec_push(&match->aliases,
+				 (struct diff_alias){ host, *name, side, true, false });
 	}
 	for (size_t i = 0; i < match->selections[side]->profile->functions.len; i++)
 		match->is_dissolved[side][i] |= is_inlined[match->name_of[side][i]];
