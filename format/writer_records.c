@@ -298,8 +298,8 @@ void writer_put_type(struct writer *writer, const struct kernel_type *type)
 	put_text(&columns[TYPE_COLUMN_NAMES], type->name);
 	buffer_put_varint(&columns[TYPE_COLUMN_REFS], type->target);
 	uint32_t end = 0;
-	for (const struct type_member *member = type->members; member < type->members + count;
-	     member++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct type_member *member = &type->members[i];
 		writer_put_text(&columns[TYPE_COLUMN_NAMES], member->name, LIMIT_FIELD_NAME);
 		buffer_put_delta(&columns[TYPE_COLUMN_PLACES], (uint64_t)member->bit_offset - end);
 		buffer_put_varint(&columns[TYPE_COLUMN_PLACES], member->bit_size);

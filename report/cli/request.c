@@ -200,7 +200,9 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 /* What an operand, or one of perf's letters, means in this place. */
 static struct error *translate(const struct parse *parse, int *id, const char *value)
 {
-	const bool is_numbers = value && *value != ',' && !value[strspn(value, "0123456789,-")];
+	if (!value)
+		return NULL;
+	const bool is_numbers = *value != ',' && !value[strspn(value, "0123456789,-")];
 	const bool lacks_argument = parse->command != OPT_COUNT && !parse->seen[parse->command];
 	if (*id == OPT_PARENT && !is_numbers)
 		return error_format(

@@ -258,8 +258,12 @@ static double likeness(const struct diff_match *match, const struct graph graphs
 		return 0;
 	const double callers = fmin(share_in_common(before, after, old, new, 1),
 				    share_in_common(after, before, new, old, 1));
-	const double callees = fmin(share_in_common(before, after, old, new, 0),
-				    share_in_common(after, before, new, old, 0));
+	/* A leaf seems to call the interrupts that hit it. */
+	const bool are_leaves = before->self[old] >= ONLY * before->total[old] &&
+				after->self[new] >= ONLY * after->total[new];
+	const double callees = are_leaves ? -1
+					  : fmin(share_in_common(before, after, old, new, 0),
+						 share_in_common(after, before, new, old, 0));
 	const double costs = fmin(before->total[old], after->total[new]) /
 			     fmax(before->total[old], after->total[new]);
 	const bool is_akin = share_a_word(old_text, new_text);

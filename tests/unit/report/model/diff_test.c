@@ -351,6 +351,8 @@ TEST(a_new_tree_of_functions_is_one_row_and_so_are_variants_of_unlike_cost)
 	synthetic_add(new, "main;read", 4000);
 	synthetic_add(base, "main;memset_erms", 2000);
 	synthetic_add(new, "main;memset_orig", 100);
+	synthetic_add(base, "main;memset_erms;timer", 9);
+	synthetic_add(new, "main;memset_orig;timer", 1);
 	synthetic_add(new, "main;read;tracer;reserve", 200);
 	synthetic_add(new, "main;read;tracer;reserve;clock", 300);
 	AUTO_COMPARISON it;
