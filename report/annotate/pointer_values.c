@@ -301,7 +301,7 @@ static type_ref access_variable(struct pointer_rules *rules, struct value place,
 		return word;
 	rules->names_variable = true;
 	buffer_printf(rules->text, "%s%s%s%s", rules->text->len ? ", " : "", symbol->name,
-		      has_path && *path.data != '[' ? "." : "", buffer_text(&path));
+		      has_path && *buffer_text(&path) != '[' ? "." : "", buffer_text(&path));
 	if (!has_path && offset)
 		buffer_printf(rules->text, "+0x%" PRIx64, offset);
 	if (rules->search->on_variable)
@@ -325,8 +325,8 @@ static type_ref access_member(struct pointer_rules *rules, struct value place, u
 }
 
 /* Names what is there, and returns what a load finds. A size of 0 only takes the address. */
-static struct value access(struct pointer_rules *rules, const struct machine *machine,
-			   struct value place, uint32_t size)
+static struct value visit(struct pointer_rules *rules, const struct machine *machine,
+			  struct value place, uint32_t size)
 {
 	bool is_cpu_offset = false;
 	/* Nothing comes back from that, so it must not count against the other paths. */
@@ -451,14 +451,14 @@ void pointer_values_step(struct pointer_rules *rules, const struct pointer_step 
 	if (memory->size)
 		place = address_of(machine, memory);
 	if (memory->size && move->kind != MOVE_ADDRESS)
-		loaded = access(rules, machine, place, memory->size);
+		loaded = visit(rules, machine, place, memory->size);
 	if (memory->is_pair)
-		second = access(rules, machine,
-				is_no_pointer(place) ? place : plus(place, memory->size),
-				memory->size);
+		second = visit(rules, machine,
+			       is_no_pointer(place) ? place : plus(place, memory->size),
+			       memory->size);
 	const struct value result = result_of(rules, move, machine, place, loaded);
 	if (rules->text && takes_address(move, result))
-		access(rules, machine, result, 0);
+		visit(rules, machine, result, 0);
 	const bool stores = move->kind == MOVE_STORE;
 	if (memory->is_written)
 		store(machine, place, memory->size,

@@ -56,7 +56,7 @@ static struct move start_move(const ZydisDecodedInstruction *info,
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
 		    number_of(operand->reg.value) != MOVE_NO_REGISTER)
-			move.clobbered |= 1U << number_of(operand->reg.value);
+			move.clobbered |= (uint32_t)(UINT64_C(1) << number_of(operand->reg.value));
 	}
 	if (info->operand_count_visible)
 		move.to = whole_register(&operands[0]);

@@ -145,6 +145,7 @@ static void renew(struct top *top, struct browser *browser)
 		top->is_closed = true;
 		return;
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes an error for none */
 	browser_renew(browser, invocation->main.selection->profile,
 		      replay_catalog(invocation->main.replay));
 	invocation_unload(invocation, &old);

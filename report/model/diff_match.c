@@ -227,6 +227,11 @@ static bool have_one_stem(const char *a, const char *b)
 	return strncmp(a, b, length) == 0 && (!b[length] || strcmp(b + length, "_noprof") == 0);
 }
 
+static bool share_a_space(const struct diff_match *match, str_id a, str_id b)
+{
+	return *strpool_get(&match->names, a) == *strpool_get(&match->names, b);
+}
+
 static bool has_word(const char *name, const char *word, size_t length)
 {
 	for (; *(name += strspn(name, "_:")); name += strcspn(name, "_:"))
@@ -253,7 +258,7 @@ static double likeness(const struct diff_match *match, const struct graph graphs
 	const struct graph *before = &graphs[DIFF_BASE], *after = &graphs[DIFF_NEW];
 	const double samples =
 		fmin(before->total[old] / before->sample, after->total[new] / after->sample);
-	if (old_text[-1] != new_text[-1] ||
+	if (!share_a_space(match, old, new) ||
 	    (step == STEP_STEMS ? !have_one_stem(old_text, new_text) : samples < MIN_SAMPLES))
 		return 0;
 	const double callers = fmin(share_in_common(before, after, old, new, 1),
@@ -349,7 +354,7 @@ static size_t find_inlined(struct diff_match *match, const struct graph graphs[D
 		const str_id host = find_host(&graphs[side], &graphs[!side], *name);
 		is_inlined[*name] =
 			host && graphs[side].total[*name] >= MIN_SAMPLES * graphs[side].sample &&
-			diff_match_text(match, host)[-1] == diff_match_text(match, *name)[-1];
+			share_a_space(match, host, *name);
 		if (is_inlined[*name])
 			vec_push(&match->aliases,
 				 (struct diff_alias){ host, *name, side, true, false });
@@ -366,8 +371,7 @@ static str_id find_lone_caller(const struct diff_match *match, const struct grap
 	double lone = 0, most = 0;
 	str_id caller = 0;
 	vec_for_each(edge, &graph->neighbours[1][name]) {
-		if (other->total[edge->ends[0]] > 0 ||
-		    diff_match_text(match, edge->ends[0])[-1] != diff_match_text(match, name)[-1])
+		if (other->total[edge->ends[0]] > 0 || !share_a_space(match, edge->ends[0], name))
 			continue;
 		lone += edge->share;
 		caller = edge->share > most ? edge->ends[0] : caller;
