@@ -6,6 +6,7 @@
 #include "report/model/diff_match.h"
 #include "report/model/summary.h"
 #include "report/model/time_range.h"
+#include "report/model/wall_clock.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -34,6 +35,9 @@ static uint32_t default_event(const struct request *request, const struct profil
 			return event;
 		first = has_samples[event] ? MIN(first, event) : first;
 	}
+	/* A program that only waited still has its wall-clock time. */
+	if (request->filter.weight == WEIGHT_WALL && wall_clock_cpu_event(profile) != NO_ID)
+		return wall_clock_cpu_event(profile);
 	return first == NO_ID ? 0 : first;
 }
 

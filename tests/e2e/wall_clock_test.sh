@@ -118,4 +118,10 @@ test_times_of_day_are_those_of_the_recorded_machines_log() {
   assert_has err 'mixes a time of day with seconds'
 }
 
+test_wall_needs_no_sample_of_cpu_time() {
+  krec -q --off-cpu -F 1 -o asleep.krec sleep 0.2
+  krep -q --wall -g none asleep.krec >out
+  assert_has out '[0-9]%.*nanosleep'
+}
+
 run_tests
