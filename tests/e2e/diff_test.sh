@@ -31,6 +31,13 @@ test_the_differential_flame_graph_colours_the_slower_function() {
   assert_has out '^stages -> rebuilt;.*;main;encode [1-9][0-9]* [1-9][0-9]*$'
 }
 
+test_waits_are_compared_by_place() {
+  krec -q --off-cpu -o short.krec sh -c 'for i in 1 2 3 4 5; do sleep 0.02; done'
+  krec -q --off-cpu -o long.krec sh -c 'for i in 1 2 3 4 5; do sleep 0.12; done'
+  krep -q --waits --diff short.krec long.krec >out
+  assert_has out '\+0\.[45][0-9]+ .* sleep .*nanosleep'
+}
+
 # Prints the committed x86-64 recording of the oldest (1) or the newest ($) kernel.
 guest_recording() {
   local file

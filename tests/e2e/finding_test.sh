@@ -81,4 +81,15 @@ test_krec_takes_perfs_options() {
   assert_has err -.last
 }
 
+test_u_records_one_users_processes() {
+  need_root
+  setpriv --reuid 54321 timeout 20 md5sum /dev/zero 3>&- &
+  wait_until pgrep -u 54321 md5sum >/dev/null
+  krec -q -u 54321 -o user.krec sh -c 'timeout 0.5 sha1sum /dev/zero || :'
+  kill $!
+  krep -q -s comm user.krec >out
+  assert_has out '% +md5sum$'
+  assert_lacks out sha1sum
+}
+
 run_tests
