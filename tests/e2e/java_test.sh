@@ -40,8 +40,12 @@ test_inlined_methods_have_their_own_cost() {
 test_interpreted_methods_have_names_and_lines() {
   use_jdk
   check_java_service interpreted "$JDK" -Xint
-  krep -q -S Turns.heavy -s srcline -g none run.krec >rows
-  assert_has rows "[0-9]{2}\.[0-9]+% +Turns.java:$(line_of "$WORKLOADS/languages/Turns.java" 'line of heavy')\$"
+  # How the time divides between heavy and its callee depends on the CPU; its own is all in its loop.
+  krep -q -S Turns.heavy -s srcline -g none -n run.krec >rows
+  local line
+  line=$(line_of "$WORKLOADS/languages/Turns.java" 'line of heavy')
+  awk -v place="Turns.java:$line" '!/^#/ { all += $2; own += $2 * ($3 == place) }
+    END { exit !(own >= 20 && own >= 0.9 * all) }' rows || fail "$(cat rows)"
 }
 
 test_stacks_go_through_native_code_and_back() { use_jdk && check_java_natives "$JDK"; }
