@@ -43,6 +43,9 @@ TEST(a_terminal_gets_the_browser_unless_text_is_asked_for)
 TEST(bad_usage_says_what_is_wrong)
 {
 	assert_refused("--script --info", "--script and --info do not go together");
+	assert_refused("--script --max-rows 1", "--max-rows and --script");
+	assert_refused("--processes --max-rows 1", "--max-rows and --processes");
+	assert_refused("--waits --json --max-rows 1", "--max-rows and --json");
 	assert_refused("--info --csv", "--info and --csv");
 	assert_refused("--tui --json", "--tui and --json");
 	assert_refused("--export png", "not one of folded, svg, html, pprof, firefox or perfetto");
