@@ -7,7 +7,8 @@
 #define LINGER_NS (2 * NS_PER_S)
 
 enum {
-	MAX_REMEMBERED = 1 << 16
+	MAX_REMEMBERED = 1 << 16,
+	MISSES_FOR_TWINS = 3, /* in a row: a full ring can cost one sample its frames */
 };
 
 static void add_ids(const struct steering *steering, const stream_id_vec *ids)
@@ -46,15 +47,46 @@ static bool has_own_events(const struct steering *steering, uint32_t tid)
 	return false;
 }
 
-void steering_insist(struct steering *steering, struct task *task)
+static bool can_use_twins(const struct steering *steering)
 {
 	/* For deep stacks, every event has the program from the start. */
-	if (steering->table->target->cpu_wide || task->twinned_ns ||
-	    steering->table->sizing.deep_stack_size)
-		return;
+	return !steering->table->target->cpu_wide && !steering->table->sizing.deep_stack_size;
+}
+
+static void open_twins(struct steering *steering, struct task *task)
+{
+	if (steering->misses_by_tid.len >= MAX_REMEMBERED)
+		hashmap_clear(&steering->misses_by_tid);
+	hashmap_put(&steering->misses_by_tid, task->tid, MISSES_FOR_TWINS);
 	task->twinned_ns = machine_now_ns();
 	vec_push(&steering->twin_tids, task->tid);
 	steering_update(steering);
+}
+
+/*
+ * When the kernel switches from a thread to its child or sibling, it lets the two trade their
+ * events. So a thread whose own events have the program can be left with older copies of them.
+ */
+static bool has_lost_program(struct steering *steering, const struct task *task, uint64_t time_ns)
+{
+	if (task->twinned_roles || time_ns <= task->twinned_ns)
+		return false;
+	const uint32_t misses = hashmap_intern(&steering->misses_by_tid, task->tid, 0);
+	hashmap_put(&steering->misses_by_tid, task->tid, misses + (misses < MISSES_FOR_TWINS));
+	return misses + 1 == MISSES_FOR_TWINS;
+}
+
+void steering_insist(struct steering *steering, struct task *task, uint64_t time_ns)
+{
+	if (can_use_twins(steering) &&
+	    (!task->twinned_ns || has_lost_program(steering, task, time_ns)))
+		open_twins(steering, task);
+}
+
+void steering_confirm(struct steering *steering, const struct task *task)
+{
+	if (hashmap_get(&steering->misses_by_tid, task->tid) < MISSES_FOR_TWINS)
+		hashmap_remove(&steering->misses_by_tid, task->tid);
 }
 
 void steering_want(struct steering *steering, struct task *task, uint32_t cpu)
@@ -66,7 +98,7 @@ void steering_want(struct steering *steering, struct task *task, uint32_t cpu)
 	} else if (cpu == NO_ID && has_own_events(steering, task->tid)) {
 		vec_push(&steering->own_tasks, task);
 	} else if (cpu == NO_ID && task->process->start_ns) {
-		steering_insist(steering, task);
+		steering_insist(steering, task, 0);
 	}
 }
 
@@ -176,6 +208,7 @@ void steering_deinit(struct steering *steering)
 {
 	vec_deinit(&steering->cpus);
 	hashmap_deinit(&steering->is_bpf_by_addr);
+	hashmap_deinit(&steering->misses_by_tid);
 	vec_deinit(&steering->own_tasks);
 	vec_deinit(&steering->twin_tids);
 }

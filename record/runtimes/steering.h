@@ -33,6 +33,7 @@ struct steering {
 	uint64_t busy_ns; /* when an interpreter last was */
 	VEC(struct steered_cpu) cpus;
 	struct hashmap is_bpf_by_addr;
+	struct hashmap misses_by_tid; /* samples in a row that lacked the frames that were due */
 	VEC(struct task *) own_tasks; /* waiting for the next update, as are the next */
 	u32_vec twin_tids;
 	bool is_attached;
@@ -44,7 +45,9 @@ bool steering_load(struct steering *steering);
 /* An interpreter is busy in this thread, or about to be. `cpu` may be NO_ID. */
 void steering_want(struct steering *steering, struct task *task, uint32_t cpu);
 /* A sample of the thread has come without frames, although the program knew its process. */
-void steering_insist(struct steering *steering, struct task *task);
+void steering_insist(struct steering *steering, struct task *task, uint64_t time_ns);
+/* One has come with them. */
+void steering_confirm(struct steering *steering, const struct task *task);
 /* Attaches and detaches as the calls so far have asked. */
 void steering_update(struct steering *steering);
 void steering_deinit(struct steering *steering);

@@ -42,6 +42,15 @@ test_a_child_of_the_command_gets_frames_and_is_counted_once() {
   assert_near "$(folded_count folded .)" "1000 * ($(cat cpu))" 10 samples
 }
 
+# On one CPU the shell trades its events with its child, which takes them along when it ends.
+test_a_wrapper_that_forks_and_then_becomes_the_interpreter_gets_frames() {
+  cp "$SHARED/turns.so" .
+  krec -q -g -o run.krec taskset -c 0 sh -c \
+    "for _ in $(seq -s ' ' 30); do /bin/true; done; exec $PYTHON -S $TURNS plain 1.5"
+  fold run.krec
+  assert_stacks ';plain_a_.j.;.*spin_a' 10
+}
+
 test_a_program_of_another_name_in_a_container_gets_frames() {
   need_namespaces
   cp "$SHARED/turns.so" .
@@ -134,7 +143,7 @@ LOOP='  for i in range(50000000): pass'
 
 test_a_containers_script_is_not_shown_from_the_host() {
   need_namespaces
-  old_script inner/main.py "def f():\n$LOOP\nf()"
+  old_script inner/main.py "def f():\n$LOOP\nf()\nf()\nf()"
   old_script app/main.py 'HOST\nHOST\nHOST'
   krec -q -g -o run.krec unshare -m sh -c "mount --bind inner app; exec $PYTHON -S $PWD/app/main.py"
   krep --annotate f run.krec >listing

@@ -131,6 +131,9 @@ static void prepare(struct runtime *runtime, struct runtime_process *process, st
 	if (process && !((struct interpreter *)process->state)->announced_ns)
 		announce(process);
 	steering_want(runtime->steering, task, NO_ID);
+	/* Its first samples tell whether the program has reached it. */
+	if (process && !runtime->steering->table->target->cpu_wide)
+		runtime->learned_ns = machine_now_ns();
 }
 
 static bool begin(struct runtime_process *process, const struct runtime_sample *sample)
@@ -168,13 +171,15 @@ static void steer(struct runtime_process *process, const struct runtime_sample *
 		return;
 	if (is_busy && sample->is_on_cpu)
 		steering_want(steering, sample->resolved->task, origin->cpu);
+	if (interpreter->frames && sample->resolved->task)
+		steering_confirm(steering, sample->resolved->task);
 	if (interpreter->frames || origin->time_ns < interpreter->announced_ns)
 		return;
 	if (!interpreter->announced_ns)
 		prepare(process->runtime, is_busy ? process : NULL, sample->resolved->task);
 	else if (origin->time_ns < interpreter->announced_ns + interpreter->retry_ns ||
 		 !announce(process))
-		steering_insist(steering, sample->resolved->task);
+		steering_insist(steering, sample->resolved->task, origin->time_ns);
 }
 
 static const struct known_code *find_code(struct runtime_process *process, uint64_t family,
