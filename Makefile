@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 	-Wformat=2 -Wvla $(if $(WERROR),-Werror)
 COMMON_PACKAGES := libelf libzstd liblzma zlib
 KREC_PACKAGES := $(COMMON_PACKAGES) libseccomp libbpf
-KREP_PACKAGES := $(COMMON_PACKAGES) libdw capstone ncursesw
+KREP_PACKAGES := $(COMMON_PACKAGES) libdw capstone ncursesw libarchive
 LANGUAGE = -std=gnu17 -D_GNU_SOURCE -I. $(patsubst -I%,-isystem %,$(filter -I%, \
 	$(shell $(PKG_CONFIG) --silence-errors --cflags $(KREC_PACKAGES) $(KREP_PACKAGES))))
 KREC_LIBS = $(shell $(PKG_CONFIG) $(PKG_CONFIG_FLAGS) --libs $(KREC_PACKAGES)) -lZydis -pthread

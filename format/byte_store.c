@@ -49,6 +49,17 @@ struct error *byte_store_open(const char *path, struct byte_store *ret)
 	return NULL;
 }
 
+struct error *byte_store_create(struct byte_store *ret)
+{
+	*ret = (struct byte_store){ .fd = memfd_create("recording", MFD_CLOEXEC) };
+	return ret->fd < 0 ? error_errno(errno, "cannot make a file in memory") : NULL;
+}
+
+void byte_store_measure(struct byte_store *store)
+{
+	store->size = (uint64_t)MAX(lseek(store->fd, 0, SEEK_END), 0);
+}
+
 struct byte_store byte_store_from_memory(const void *bytes, size_t size)
 {
 	return (struct byte_store){ .fd = -1, .bytes = bytes, .size = size };

@@ -12,6 +12,9 @@ struct byte_store {
 
 /* "-" is standard input. What cannot seek is first copied to a temporary file without a name. */
 MUST_USE struct error *byte_store_open(const char *path, struct byte_store *ret);
+/* An empty one in memory. Write to its descriptor, and then call byte_store_measure(). */
+MUST_USE struct error *byte_store_create(struct byte_store *ret);
+void byte_store_measure(struct byte_store *store);
 /* Borrows the bytes. */
 struct byte_store byte_store_from_memory(const void *bytes, size_t size);
 /* As much of that range as there is. It borrows from the store, and is not to be closed. */

@@ -61,6 +61,11 @@ void writer_destroy(struct writer *writer)
 	free(writer);
 }
 
+void writer_allow_only(struct writer *writer, uint32_t types)
+{
+	writer->banned_types = ~types;
+}
+
 static void empty_buffer(struct buffer *buffer)
 {
 	if (buffer->cap > KEPT_BUFFER_SIZE)
@@ -220,6 +225,8 @@ static void write_stream(struct writer *writer, struct chunk_stream *stream)
 {
 	size_t at = 0;
 	vec_for_each(chunk, &stream->closed) {
+		if (writer->banned_types >> chunk->header.type & 1)
+			break;
 		pad_for(writer, chunk);
 		write_chunk(writer, *chunk, stream->payloads.data + at);
 		at += chunk->header.stored_size;

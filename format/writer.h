@@ -28,6 +28,8 @@ struct writer *writer_create(int fd, enum writer_effort effort);
 struct writer *writer_create_with(int (*write)(void *context, const void *bytes, size_t size),
 				  void *context, enum writer_effort effort);
 void writer_destroy(struct writer *writer);
+/* From now on it writes only the types of chunk whose bits are set, by enum chunk_type. */
+void writer_allow_only(struct writer *writer, uint32_t types);
 
 /* A later value for a key replaces an earlier one. */
 void writer_put_fact(struct writer *writer, const char *key, const char *value);

@@ -75,6 +75,7 @@ struct writer {
 	int (*write)(void *context, const void *bytes, size_t size);
 	void *context;
 	enum writer_effort effort;
+	uint32_t banned_types;
 	ZSTD_CCtx *zstd;
 	struct error *failure;
 	uint64_t bytes_written;

@@ -34,6 +34,8 @@
 #define FACT_REDACTED "redacted"     /* what --redact removed, with commas between */
 /* How many samples the filters of --pack left out. Losses are a share of those too. */
 #define FACT_FILTERED_OUT "filtered_out"
+/* --max-size has rounded the times of samples down to multiples of this. */
+#define FACT_TIME_STEP_NS "time_step_ns"
 /*
  * Followed by an event's ID: the millionths of the time for which it had a counter. The first says
  * that its periods are still to be scaled up, and the second that they have been.

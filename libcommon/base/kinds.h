@@ -67,6 +67,7 @@ enum stack_end {
 	END_BELOW_STACK = 13,  /* the frame is described by a word below the stack pointer */
 	END_UNSAMPLED_WAIT = 14, /* a wait that was timed, but whose stack was not taken */
 	END_BRANCH_STACK = 15,	 /* the CPU's own stack of calls (LBR) stops here */
+	END_PACKED = 16,	 /* --max-size gave up the rest */
 	STACK_END_COUNT,
 };
 

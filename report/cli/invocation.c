@@ -1,5 +1,6 @@
 #include "report/cli/invocation.h"
 
+#include "libcommon/base/facts.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
 #include "report/cli/warnings.h"
@@ -131,6 +132,12 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	if (request->lists_branches && !profile->branches.len)
 		return error_format(
 			"%s has no branch stacks; record with -b, on a CPU that has them", name);
+	for (uint32_t i = 0; request->filter.weight == WEIGHT_LATENCY && i < profile->inputs.len;
+	     i++)
+		if (profile_fact(profile, i, FACT_TIME_STEP_NS))
+			return error_format("%s: --latency needs exact times, and --max-size has "
+					    "rounded them; use the original recording",
+					    profile_text(profile, profile->inputs.data[i].path));
 	if (request->lists_branches)
 		replay_list_branches(loaded->replay);
 	if (request->max_stack)
@@ -213,11 +220,13 @@ static struct error *load(struct invocation *invocation, struct loaded *loaded,
 		     : select_samples(invocation, loaded, paths[0], flags);
 }
 
-struct error *invocation_open_input(struct invocation *invocation, struct input_file *file)
+struct error *invocation_open_input(struct invocation *invocation, size_t index,
+				    struct input_file *file)
 {
-	const char *path = invocation->request->files.data[0];
-	*file = (struct input_file){ .store.fd = -1 };
-	check_places(invocation);
+	const char *path = invocation->request->files.data[index];
+	*file = INPUT_FILE_NONE;
+	if (!invocation->main.replay)
+		check_places(invocation);
 	return check_path(invocation, path) ?: input_file_open(file, path);
 }
 

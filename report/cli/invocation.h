@@ -36,8 +36,8 @@ enum load_flags {
 void invocation_init(struct invocation *invocation, const struct request *request);
 /* Loads the files and any base, applies the filters, and warns of what is amiss. */
 MUST_USE struct error *invocation_load(struct invocation *invocation, unsigned flags);
-/* For going through the one file a recording at a time. Close the file also after an error. */
-MUST_USE struct error *invocation_open_input(struct invocation *invocation,
+/* For going through the files a recording at a time. Close the file also after an error. */
+MUST_USE struct error *invocation_open_input(struct invocation *invocation, size_t index,
 					     struct input_file *file);
 /* As invocation_load(), in place of what was loaded before. */
 MUST_USE struct error *invocation_load_part(struct invocation *invocation,

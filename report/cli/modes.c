@@ -3,6 +3,7 @@
 #include "format/records.h"
 #include "libcommon/base/version.h"
 #include "report/cli/browse.h"
+#include "report/cli/packing.h"
 #include "report/cli/sharing.h"
 #include "report/cli/top.h"
 #include "report/output/annotation.h"
@@ -79,6 +80,11 @@ static struct error *run_info(struct invocation *invocation)
 			      chosen_view(invocation->request));
 }
 
+static struct error *run_summary(struct invocation *invocation)
+{
+	return load_and_write(invocation, LOAD_SILENTLY, chosen_view(invocation->request));
+}
+
 static struct error *run_export(struct invocation *invocation)
 {
 	const struct exporter *exporter = invocation->request->exporter;
@@ -122,10 +128,11 @@ const struct mode_spec mode_table[MODE_COUNT] = {
 	[MODE_PROCESSES] = { run_processes,
 			     .views = { processes_text_write, processes_json_write } },
 	[MODE_INFO] = { run_info, .views = { info_text_write, info_json_write } },
+	[MODE_SUMMARY] = { run_summary, .views = { summary_text_write } },
 	[MODE_EXPORT] = { .run = run_export },
 	[MODE_VERIFY] = { .run = sharing_verify },
 	[MODE_AUDIT] = { .run = sharing_audit, .has_json = true },
-	[MODE_PACK] = { .run = sharing_pack },
+	[MODE_PACK] = { .run = packing_run },
 	[MODE_HELP] = { .run = run_help },
 	[MODE_VERSION] = { .run = run_version },
 };

@@ -69,6 +69,25 @@ static struct error *parse_count(const char *text, uint32_t max, uint32_t *ret)
 	return NULL;
 }
 
+/* A tracker's "25 MB" may mean either, so a unit is the smaller one unless it says otherwise. */
+static struct error *parse_limit(const char *text, uint64_t *ret)
+{
+	static const char *const units[] = { "",   "b",	 "k",	"kb", "m",   "mb", "g",
+					     "gb", "ki", "kib", "mi", "mib", "gi", "gib" };
+	static const double sizes[] = { 1, 1e3, 1e6, 1e9, KIB, MIB, KIB * MIB };
+	char *unit;
+	const double number = strtod(text, &unit);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		const double bytes = number * sizes[i / 2];
+		if (strcasecmp(unit + strspn(unit, " "), units[i]) == 0 && bytes >= 1 &&
+		    bytes < 1e18) {
+			*ret = (uint64_t)bytes;
+			return NULL;
+		}
+	}
+	return error_format("'%s' is not a size such as 500kB, 2.5MB or 1MiB", text);
+}
+
 static bool takes_next_word(int id, const char *word)
 {
 	(void)id;
@@ -164,6 +183,8 @@ static struct error *apply_value(struct parse *parse, enum option_id id, const c
 		return parse_count(value, UINT32_MAX, &request->view.max_rows);
 	case OPT_MAX_STACK:
 		return parse_count(value, STACK_MAX_DEPTH, &request->max_stack);
+	case OPT_MAX_SIZE:
+		return parse_limit(value, &request->max_size);
 	case OPT_WINDOW:
 		return parse_duration(value, &request->window_ns) && request->window_ns
 			       ? NULL
@@ -308,7 +329,8 @@ static struct error *choose_mode(const struct parse *parse, bool interactive)
 		      { OPT_ANNOTATE, MODE_ANNOTATE }, { OPT_SCRIPT, MODE_SCRIPT },
 		      { OPT_INFO, MODE_INFO },	       { OPT_VERIFY, MODE_VERIFY },
 		      { OPT_AUDIT, MODE_AUDIT },       { OPT_PACK, MODE_PACK },
-		      { OPT_WAITS, MODE_WAITS },       { OPT_PROCESSES, MODE_PROCESSES } };
+		      { OPT_WAITS, MODE_WAITS },       { OPT_PROCESSES, MODE_PROCESSES },
+		      { OPT_SUMMARY, MODE_SUMMARY } };
 	struct request *request = parse->request;
 	const bool *seen = parse->seen;
 	enum option_id chosen = OPT_STDIO;
@@ -382,8 +404,8 @@ static bool is_about_waits(const struct request *request)
 {
 	const char *event = request->event ?: "";
 	return request->starts_at_waits || request->mode == MODE_PROCESSES ||
-	       request->mode == MODE_TUI || request->mode == MODE_TOP ||
-	       request->filter.weight > WEIGHT_FIELD ||
+	       request->mode == MODE_SUMMARY || request->mode == MODE_TUI ||
+	       request->mode == MODE_TOP || request->filter.weight > WEIGHT_FIELD ||
 	       (request->exporter && request->exporter->shows_threads) ||
 	       strcmp(event, WAITS_EVENT) == 0 || strcmp(event, RUNS_EVENT) == 0;
 }
@@ -391,10 +413,10 @@ static bool is_about_waits(const struct request *request)
 static struct error *check(const struct parse *parse)
 {
 	const struct request *request = parse->request;
-	if (request->mode != MODE_PACK && (request->redactions || request->with_source))
-		return error_format(
-			"--%s needs --pack",
-			option_name(request->redactions ? OPT_REDACT : OPT_WITH_SOURCE));
+	static const enum option_id of_packing[] = { OPT_REDACT, OPT_WITH_SOURCE, OPT_MAX_SIZE };
+	for (size_t i = 0; request->mode != MODE_PACK && i < ARRAY_SIZE(of_packing); i++)
+		if (parse->seen[of_packing[i]])
+			return error_format("--%s needs --pack", option_name(of_packing[i]));
 	static const enum option_id weighings[] = { OPT_WEIGHT, OPT_LATENCY, OPT_WALL, OPT_WAITS,
 						    OPT_PROCESSES };
 	for (size_t i = 0; i < ARRAY_SIZE(weighings); i++)
@@ -429,13 +451,11 @@ static struct error *check(const struct parse *parse)
 		return error_format("--window needs --top; for part of a file, use --time");
 	if (parse->command == OPT_DIFF && !request->base)
 		return error_format("diff needs two recordings: krep diff BASE NEW");
-	if (request->mode == MODE_PACK && request->files.len > 1)
-		return error_format("--pack takes one file at a time");
 	if (request->with_source && request->redactions & REDACT_CODE)
 		return error_format(
 			"--with-source would add what --redact code removes; leave one out");
 	if (request->mode == MODE_EXPORT && request->base && !request->exporter->takes_base)
-		return error_format("--export %s cannot show a diff; use svg or folded",
+		return error_format("--export %s cannot show a diff; use html, svg or folded",
 				    request->exporter->name);
 	size_t piped = request->base && strcmp(request->base, "-") == 0;
 	vec_for_each(file, &request->files)
@@ -506,7 +526,8 @@ void request_deinit(struct request *request)
 void request_print_help(FILE *out)
 {
 	fputs("Usage: krep [MODE] [OPTIONS] [FILE...]\n\n"
-	      "Reports on a recording: a .krec file, a perf.data, or - for standard input.\n"
+	      "Reports on a recording: a .krec file, a perf.data, or - for standard input,\n"
+	      "also in gzip, xz, zstd, bzip2, zip or tar.\n"
 	      "The default is " DEFAULT_FILE ". Several files merge into one profile.\n",
 	      out);
 	options_print_help(out, krep_options, krep_option_count);

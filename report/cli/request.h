@@ -16,6 +16,7 @@ enum mode {
 	MODE_WAITS_DIFF,
 	MODE_PROCESSES,
 	MODE_INFO,
+	MODE_SUMMARY,
 	MODE_VERIFY,
 	MODE_AUDIT,
 	MODE_EXPORT,
@@ -66,6 +67,7 @@ struct request {
 
 	unsigned redactions; /* enum redaction */
 	bool with_source;
+	uint64_t max_size; /* or 0 */
 
 	enum color_choice color;
 	bool no_pager;

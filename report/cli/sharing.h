@@ -1,8 +1,7 @@
-/* The modes that get a file ready to attach: --verify, --audit and --pack. */
+/* The modes that check a file before it is sent, or after it has come. */
 #pragma once
 
 #include "report/cli/invocation.h"
 
 MUST_USE struct error *sharing_verify(struct invocation *invocation);
 MUST_USE struct error *sharing_audit(struct invocation *invocation);
-MUST_USE struct error *sharing_pack(struct invocation *invocation);

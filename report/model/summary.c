@@ -43,6 +43,8 @@ static const struct stack_end_text end_texts[STACK_END_COUNT] = {
 				 "" },
 	[END_BRANCH_STACK] = { "branch_stack", "the CPU's stack of calls (LBR) holds no more",
 			       "record with -g instead" },
+	[END_PACKED] = { "packed", "its outer frames were given up to fit a size",
+			 "pack the original with a larger --max-size" },
 };
 
 const struct stack_end_text *summary_explain_end(enum stack_end end)

@@ -118,8 +118,7 @@ void wait_lines_put_wait(struct buffer *out, const struct lives *lives, uint32_t
 			      wait.waker_tid);
 }
 
-static void add_waker(struct maker *maker, const struct waker_share *waker, double percent,
-		      size_t indent)
+static void put_waker(struct maker *maker, const struct waker_share *waker, double percent)
 {
 	struct buffer *text = &maker->text;
 	buffer_printf(text, "%3.0f%% ", percent);
@@ -141,7 +140,6 @@ static void add_waker(struct maker *maker, const struct waker_share *waker, doub
 	}
 	if (waker->estimated_ns > waker->time_ns / 2)
 		buffer_put_text(text, " [estimated]");
-	add_line(maker, WAIT_LINE_DETAIL, indent, waker->sample);
 }
 
 static void add_cause(struct maker *maker, const struct cause *cause, size_t indent)
@@ -192,8 +190,10 @@ static void add_causes(struct maker *maker, const uint32_t *samples, size_t coun
 	for (size_t i = 0; i < MIN(causes.wakers.len, (size_t)MAX_WAKERS); i++) {
 		const struct waker_share *waker = &causes.wakers.data[i];
 		const double percent = cost_percent(waker->time_ns, time_ns);
-		if ((!i || percent >= MIN_PERCENT) && (sees_wakers || waker->is_unended))
-			add_waker(maker, waker, percent, indent);
+		if ((i && percent < MIN_PERCENT) || !(sees_wakers || waker->is_unended))
+			continue;
+		put_waker(maker, waker, percent);
+		add_line(maker, WAIT_LINE_DETAIL, indent, waker->sample);
 	}
 	vec_for_each(cause, &causes.chain)
 		if (is_shown(&causes, cause))
@@ -234,25 +234,49 @@ static bool add_path_line(struct maker *maker, const struct wait_row *row,
 	return true;
 }
 
+void wait_lines_put_row(struct buffer *out, const struct profile *profile,
+			const struct wait_row *row)
+{
+	buffer_put_text(out, comm_text(profile, row->comm));
+	if (row->threads > 1)
+		buffer_printf(out, " (%u threads)", row->threads);
+	buffer_printf(out, " %s", state_words(row->state));
+	put_place(out, profile, row->place);
+	if (row->has_many_locks && !row->place.is_frozen)
+		buffer_put_text(out, " on several locks");
+	else
+		put_lock(out, profile, row->place, row->lock_name, row->lock_addr);
+	if (wait_state_is_blocked(row->state) && row->sum.estimated_ns > row->sum.time_ns / 2)
+		buffer_put_text(out, " [estimated]");
+}
+
+bool wait_lines_put_main_waker(struct buffer *out, struct wait_table *table,
+			       const struct wait_row *row)
+{
+	const struct wait_path *path = &table->paths.data[row->first_path];
+	if (!wait_state_is_blocked(row->state) || !table->lives.has_states)
+		return false;
+	CLEANUP(wait_causes_deinit) struct wait_causes causes;
+	wait_causes_init(&causes, table, table->samples.data + path->samples.first,
+			 path->samples.count);
+	if (!causes.wakers.len)
+		return false;
+	struct maker maker = { .profile = table->selection->profile, .text = *out };
+	put_waker(&maker, causes.wakers.data,
+		  cost_percent(causes.wakers.data[0].time_ns, row->sum.time_ns));
+	*out = maker.text;
+	return true;
+}
+
 static void add_row(struct maker *maker, const struct wait_row *row, const struct wait_row *first)
 {
-	const struct profile *profile = maker->profile;
 	struct buffer *text = &maker->text;
 	const struct wait_sum *sum = &row->sum;
-	buffer_printf(text, "%9.*f %8" PRIu64 " %9s %9s  %s", sum->time_ns < NS_PER_MS ? 6 : 3,
+	buffer_printf(text, "%9.*f %8" PRIu64 " %9s %9s  ", sum->time_ns < NS_PER_MS ? 6 : 3,
 		      (double)sum->time_ns / NS_PER_S, sum->count,
 		      text_duration(sum->time_ns / sum->count).text,
-		      text_duration(sum->longest_ns).text, comm_text(profile, row->comm));
-	if (row->threads > 1)
-		buffer_printf(text, " (%u threads)", row->threads);
-	buffer_printf(text, " %s", state_words(row->state));
-	put_place(text, profile, row->place);
-	if (row->has_many_locks && !row->place.is_frozen)
-		buffer_put_text(text, " on several locks");
-	else
-		put_lock(text, profile, row->place, row->lock_name, row->lock_addr);
-	if (wait_state_is_blocked(row->state) && sum->estimated_ns > sum->time_ns / 2)
-		buffer_put_text(text, " [estimated]");
+		      text_duration(sum->longest_ns).text);
+	wait_lines_put_row(text, maker->profile, row);
 	add_line(maker, WAIT_LINE_ROW, 0, sum->longest_sample);
 	/* Beside the first row, a very small one is not worth more than its line. */
 	const bool is_minor = sum->time_ns < first->sum.time_ns / MINOR_RATIO;

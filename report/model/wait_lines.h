@@ -31,3 +31,9 @@ void wait_lines_deinit(wait_line_vec *lines);
 
 /* Appends words such as "sleeping in lookup (futex_wait) on table_lock; woken by compactor 12". */
 void wait_lines_put_wait(struct buffer *out, const struct lives *lives, uint32_t sample);
+/* Likewise "worker (4 threads) sleeping in lookup (futex_wait) on table_lock". */
+void wait_lines_put_row(struct buffer *out, const struct profile *profile,
+			const struct wait_row *row);
+/* Likewise " 96% ended by compactor in unlock < compact". False if there is nothing to say. */
+bool wait_lines_put_main_waker(struct buffer *out, struct wait_table *table,
+			       const struct wait_row *row);

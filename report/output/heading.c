@@ -280,7 +280,7 @@ const char *heading_put_fact(struct buffer *out, const struct profile *profile,
 	const char *key = profile_text(profile, fact->key),
 		   *value = profile_text(profile, fact->value);
 	if (strcmp(key, FACT_START_NS) == 0 || strcmp(key, FACT_END_NS) == 0 ||
-	    strcmp(key, FACT_SCRIPTS_UNIX_NS) == 0 ||
+	    strcmp(key, FACT_SCRIPTS_UNIX_NS) == 0 || strcmp(key, FACT_TIME_STEP_NS) == 0 ||
 	    text_starts_with(key, FACT_MULTIPLEXED_PREFIX) ||
 	    text_starts_with(key, FACT_SCALED_PREFIX) ||
 	    (cpu_gaps_has_fact(key) && strcmp(key, FACT_CPU_NS) != 0))

@@ -2,9 +2,10 @@
 
 #include "format/reader.h"
 #include "libcommon/base/facts.h"
+#include "libcommon/base/text.h"
 #include "report/pack/rebase.h"
-#include "report/pack/redact.h"
-#include "report/replay/input_file.h"
+#include "report/pack/redact_names.h"
+#include "report/pack/thrift.h"
 #include "report/replay/perf_header.h"
 
 struct auditor {
@@ -23,6 +24,17 @@ void audit_add_text(struct audit *audit, enum disclosure kind, const char *text)
 	}
 }
 
+void audit_add_name(struct audit *audit, enum object_kind kind, const char *name)
+{
+	const bool has_path = redact_name_has_path(kind, name);
+	if (has_path)
+		audit_add_text(audit, DISCLOSES_PATHS, name);
+	if (redact_function_discloses(kind, name))
+		audit_add_text(audit, DISCLOSES_NAMES, name);
+	else if (!has_path)
+		audit_add_text(audit, REMAINS_FUNCTIONS, name);
+}
+
 static void add_bytes(void *context, enum disclosure kind, uint64_t bytes)
 {
 	struct finding *finding = &((struct auditor *)context)->audit->findings[kind];
@@ -38,8 +50,15 @@ static void add_text(void *context, enum disclosure kind, const char *text, bool
 
 static void on_fact(void *context, const char *key, const char *value)
 {
-	add_text(context, DISCLOSES_HOST, value, strcmp(key, FACT_HOST) == 0);
-	add_text(context, DISCLOSES_COMMAND_LINE, value, strcmp(key, FACT_COMMAND_LINE) == 0);
+	if (strcmp(key, FACT_HOST) == 0 || strcmp(key, FACT_COMMAND_LINE) == 0) {
+		add_text(context,
+			 strcmp(key, FACT_HOST) == 0 ? DISCLOSES_HOST : DISCLOSES_COMMAND_LINE,
+			 value, true);
+		return;
+	}
+	AUTO_FREE char *text = xasprintf("%s: %s", key, value);
+	add_text(context, redact_knows_fact(key) ? REMAINS_MACHINE : DISCLOSES_NOTES, text,
+		 redact_knows_fact(key) || strcmp(key, FACT_SCRIPTS_UNIX_NS) != 0);
 	if (strcmp(key, FACT_REDACTED) == 0)
 		((struct auditor *)context)->claims_rebase =
 			redact_parse_fact(value) & REDACT_KASLR;
@@ -52,6 +71,7 @@ static void on_event(void *context, const struct record_event *event)
 	audit_event_init(auditor->audit, &audited, event->name, event->fields, event->field_count);
 	vec_push(&auditor->events, audited);
 	add_text(context, DISCLOSES_FIELD_TEXTS, event->filter, event->filter && *event->filter);
+	add_text(context, REMAINS_EVENTS, event->format, event->format);
 }
 
 static void on_object(void *context, const struct object_info *info)
@@ -59,6 +79,14 @@ static void on_object(void *context, const struct object_info *info)
 	struct auditor *auditor = context;
 	vec_push(&auditor->kinds, info->kind);
 	add_text(context, DISCLOSES_PATHS, info->path, redact_path_discloses(info->path));
+	if (info->kind == OBJECT_BPF)
+		add_text(context, DISCLOSES_NAMES, info->path, true);
+	else if (!redact_program_discloses(info->kind, info->path))
+		add_text(context, REMAINS_LIBRARIES, text_basename(info->path), true);
+	else if (!redact_path_discloses(info->path))
+		add_text(context, DISCLOSES_COMMS, info->path, true);
+	for (size_t i = 0; i < info->section_count; i++)
+		add_text(context, REMAINS_TYPES, info->sections[i].name, true);
 	const bool is_rebased = auditor->claims_rebase &&
 				(info->kind != OBJECT_KERNEL ||
 				 info->runtime_addr >> 16 == rebase_kernel_base(info->arch) >> 16);
@@ -68,10 +96,16 @@ static void on_object(void *context, const struct object_info *info)
 
 static void on_note(void *context, const struct record_note *note)
 {
-	add_text(context, DISCLOSES_PATHS, note->cause, redact_name_has_path(note->cause));
-	add_text(context, DISCLOSES_COMMS, note->cause,
-		 strcmp(note->topic, NOTE_SETID) == 0 &&
-			 strcmp(note->cause, redact_note_text(NOTE_SETID)) != 0);
+	const char *redacted = redact_note_text(note->topic);
+	if (redacted && !*note->remedy &&
+	    (strcmp(note->cause, redacted) == 0 || thrift_is_own_note(note->cause)))
+		return;
+	AUTO_FREE char *text = xasprintf("%s: %s%s%s", note->topic, note->cause,
+					 *note->remedy ? "; " : "", note->remedy);
+	add_text(context, DISCLOSES_NOTES, text, true);
+	add_text(context, DISCLOSES_PATHS, note->cause,
+		 redact_name_has_path(OBJECT_JIT, note->cause));
+	add_text(context, DISCLOSES_COMMS, note->cause, strcmp(note->topic, NOTE_SETID) == 0);
 }
 
 static void on_thread(void *context, const struct record_thread *thread)
@@ -101,10 +135,7 @@ static enum object_kind kind_of(void *context, uint32_t object)
 
 static void add_function(void *context, uint32_t object, const char *name)
 {
-	const enum object_kind kind = kind_of(context, object);
-	add_text(context, DISCLOSES_NAMES, name, redact_function_discloses(kind, name));
-	add_text(context, DISCLOSES_PATHS, name,
-		 object_kind_is_jit(kind) && redact_name_has_path(name));
+	audit_add_name(((struct auditor *)context)->audit, kind_of(context, object), name);
 }
 
 static void on_symbol(void *context, uint32_t object, const struct symbol *symbol)
@@ -139,8 +170,10 @@ static void on_lines(void *context, uint32_t object, const struct record_lines *
 	     line++) {
 		add_function(context, object, line->function);
 		add_text(context, DISCLOSES_PATHS, line->file, redact_path_discloses(line->file));
-		add_text(context, DISCLOSES_NAMES, line->file,
-			 redact_script_discloses(kind_of(context, object), line->file));
+		if (redact_script_discloses(kind_of(context, object), line->file))
+			add_text(context, DISCLOSES_NAMES, line->file, true);
+		else
+			add_text(context, REMAINS_SOURCE_FILES, text_basename(line->file), true);
 	}
 }
 
@@ -149,6 +182,19 @@ static void on_source(void *context, const char *file, uint32_t line, const char
 	(void)line;
 	add_text(context, DISCLOSES_PATHS, file, redact_path_discloses(file));
 	add_bytes(context, DISCLOSES_SOURCE, strlen(text));
+}
+
+static void on_type(void *context, const struct kernel_type *type)
+{
+	add_text(context, REMAINS_TYPES, type->name, true);
+	for (size_t i = 0; i < type->member_count; i++)
+		add_text(context, REMAINS_TYPES, type->members[i].name, true);
+}
+
+static void on_symbol_type(void *context, uint32_t object, const char *name, type_ref type)
+{
+	(void)type;
+	add_function(context, object, name);
 }
 
 static bool on_sample(void *context, const struct record_sample *sample)
@@ -184,6 +230,8 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 		.sample = on_sample,
 		.raw_sample = on_raw_sample,
 		.command_line = on_command_line,
+		.type = on_type,
+		.symbol_type = on_symbol_type,
 	};
 	struct auditor auditor = { .audit = audit };
 	AUTO_READER struct reader *reader = NULL;
@@ -196,7 +244,7 @@ static struct error *audit_krec(const struct byte_store *store, struct progress 
 	audit->findings[DISCLOSES_MAPPINGS].bytes += summary->totals[CHUNK_MAPS].decoded_bytes;
 	uint64_t whole_bytes = FILE_HEADER_SIZE;
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
-		whole_bytes += summary->totals[type].stored_bytes;
+		whole_bytes += redact_knows_records(type) ? summary->totals[type].stored_bytes : 0;
 	/* What cannot be read here, someone else may yet read. */
 	struct finding *unread = &audit->findings[DISCLOSES_UNREAD];
 	const uint64_t bytes = store->size - MIN(whole_bytes, store->size) + summary->damaged_bytes;
@@ -218,13 +266,28 @@ static struct error *audit_part(const struct input_part *part, struct progress *
 	return error ? error_prefix(error, "%s", part->name) : NULL;
 }
 
-struct error *audit_file(const char *name, const struct byte_store *store,
-			 struct progress *progress, struct audit *ret)
+/* The names of an archive's files, and those files that are no recordings. */
+static void audit_wrapper(const struct wrapper *wrapper, struct audit *audit)
 {
-	*ret = (struct audit){ .file_size = store->size };
-	AUTO_PARTS input_part_vec parts = { 0 };
-	struct error *error = input_parts_find(name, store, &parts);
-	vec_for_each(part, &parts)
+	vec_for_each(file, &wrapper->files) {
+		const struct byte_store store =
+			byte_store_slice(&wrapper->contents, file->offset, file->size);
+		const bool is_unread =
+			file->fault || (file->size && !input_starts_a_recording(&store));
+		audit->findings[DISCLOSES_UNREAD].count += is_unread;
+		audit->findings[DISCLOSES_UNREAD].bytes += is_unread ? file->size : 0;
+		if (strchr(file->name, '/'))
+			audit_add_text(audit, DISCLOSES_PATHS, file->name);
+	}
+}
+
+struct error *audit_file(const struct input_file *file, struct progress *progress,
+			 struct audit *ret)
+{
+	*ret = (struct audit){ .file_size = file->store.size };
+	audit_wrapper(&file->wrapper, ret);
+	struct error *error = NULL;
+	vec_for_each(part, &file->parts)
 		error = error ?: audit_part(part, progress, ret);
 	progress_clear(progress);
 	return error;

@@ -1,10 +1,10 @@
 /* What a file discloses, judged by what it holds rather than by what it says of itself. */
 #pragma once
 
-#include "format/byte_store.h"
 #include "libcommon/base/fields.h"
 #include "libcommon/base/progress.h"
 #include "libcommon/base/strpool.h"
+#include "report/replay/input_file.h"
 
 enum disclosure {
 	DISCLOSES_RAW_STACKS,
@@ -20,7 +20,15 @@ enum disclosure {
 	DISCLOSES_SOURCE,
 	DISCLOSES_KERNEL_LAYOUT,
 	DISCLOSES_MAPPINGS,
+	DISCLOSES_NOTES,
 	DISCLOSES_UNREAD,
+	/* The text that no redaction removes. */
+	REMAINS_FUNCTIONS,
+	REMAINS_SOURCE_FILES,
+	REMAINS_LIBRARIES,
+	REMAINS_EVENTS,
+	REMAINS_TYPES,
+	REMAINS_MACHINE,
 	DISCLOSURE_COUNT,
 };
 
@@ -36,14 +44,16 @@ struct audit {
 	struct finding findings[DISCLOSURE_COUNT];
 };
 
-/* Takes a .krec file or a perf.data. The error starts with `name`. */
-MUST_USE struct error *audit_file(const char *name, const struct byte_store *store,
-				  struct progress *progress, struct audit *ret);
+/* The error starts with a name. */
+MUST_USE struct error *audit_file(const struct input_file *file, struct progress *progress,
+				  struct audit *ret);
 void audit_deinit(struct audit *audit);
 #define AUTO_AUDIT CLEANUP(audit_deinit)
 
 /* For the files that make up an audit: counts a text, unless it was seen before. */
 void audit_add_text(struct audit *audit, enum disclosure kind, const char *text);
+/* Likewise for the name of a function or variable, as the kinds that it is of. */
+void audit_add_name(struct audit *audit, enum object_kind kind, const char *name);
 
 struct audited_event {
 	field_vec fields; /* each under the name that the audit lists it by, which it owns */

@@ -9,8 +9,18 @@ void audit_event_init(struct audit *audit, struct audited_event *ret, const char
 	*ret = (struct audited_event){ 0 };
 	if (redact_event_has_path(name))
 		audit_add_text(audit, DISCLOSES_PATHS, name);
+	else
+		audit_add_text(audit,
+			       redact_event_has_program(name) ? DISCLOSES_COMMS : REMAINS_EVENTS,
+			       name);
+	if (redact_may_be_kernel_address(redact_event_address(name))) {
+		audit->findings[DISCLOSES_KERNEL_LAYOUT].count++;
+		audit->findings[DISCLOSES_KERNEL_LAYOUT].bytes += sizeof(uint64_t);
+	}
 	for (size_t i = 0; i < count; i++) {
 		struct field field = fields[i];
+		if (field.type != FIELD_COUNTER)
+			audit_add_text(audit, REMAINS_EVENTS, field.name);
 		field.name = xasprintf("%s.%s (%s)", name, field.name,
 				       field_class_name(field.disclosure));
 		vec_push(&ret->fields, field);
@@ -29,12 +39,11 @@ static size_t audit_text(struct audit *audit, const struct field *field, const c
 {
 	if (!redact_text_discloses(text))
 		return 0;
-	if (field->disclosure != HOLDS_ARGUMENT)
-		audit_add_text(audit,
-			       field->disclosure == HOLDS_COMM	 ? DISCLOSES_COMMS
-			       : field->disclosure == HOLDS_PATH ? DISCLOSES_PATHS
-								 : DISCLOSES_FIELD_TEXTS,
-			       text);
+	audit_add_text(audit,
+		       field->disclosure == HOLDS_COMM	 ? DISCLOSES_COMMS
+		       : field->disclosure == HOLDS_PATH ? DISCLOSES_PATHS
+							 : DISCLOSES_FIELD_TEXTS,
+		       text);
 	return strlen(text);
 }
 
@@ -53,9 +62,13 @@ void audit_add_values(struct audit *audit, struct audited_event *event,
 {
 	for (size_t i = 0; i < event->fields.len; i++) {
 		const struct field *field = &event->fields.data[i];
-		if (!field_values_has(values, i) || field->disclosure == HOLDS_MEASURE ||
-		    field_storage_of(field) >= STORED_BRANCHES)
+		if (!field_values_has(values, i) || field_storage_of(field) >= STORED_BRANCHES)
 			continue;
+		if (field->disclosure == HOLDS_MEASURE) {
+			if (field_storage_of(field) == STORED_TEXT)
+				audit_add_name(audit, OBJECT_BINARY, field_values_text(values, i));
+			continue;
+		}
 		const bool is_named = i + 1 < event->fields.len &&
 				      field[1].type == FIELD_ADDRESS_NAME &&
 				      field_values_has(values, i + 1);

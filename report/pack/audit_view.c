@@ -5,6 +5,7 @@
 
 enum {
 	EXAMPLE_BYTES = 70,
+	REMAINS_EXAMPLE_BYTES = 40,
 	MAX_FIELDS_LISTED = 40,
 };
 
@@ -38,22 +39,31 @@ static const struct wording {
 	[DISCLOSES_MAPPINGS] = { "mappings", "process address layout",
 				 "where processes have their code: it defeats ASLR while they run",
 				 "--pack" },
+	[DISCLOSES_NOTES] = { "notes", "text of notes", NULL, "--pack --redact paths" },
+	[REMAINS_FUNCTIONS] = { "functions", "functions, variables", NULL, NULL },
+	[REMAINS_SOURCE_FILES] = { "source_files", "source files", NULL, NULL },
+	[REMAINS_LIBRARIES] = { "libraries", "libraries, modules", NULL, NULL },
+	[REMAINS_EVENTS] = { "events", "events, their fields", NULL, NULL },
+	[REMAINS_TYPES] = { "kernel_types", "kernel types, sections", NULL, NULL },
+	[REMAINS_MACHINE] = { "machine", "machine, OS, kernel", NULL, NULL },
 	[DISCLOSES_UNREAD] = { "unread", "unread data",
 			       "cut, damaged, or of a kind that krep does not interpret",
 			       "--pack" },
 };
 
-static void put_examples(struct buffer *out, const struct finding *finding)
+static void put_examples(struct buffer *out, const struct finding *finding, size_t room)
 {
 	const size_t start = out->len;
 	for (str_id id = 1; id <= finding->count; id++) {
 		const char *text = strpool_get(&finding->texts, id);
-		if (id > 1 && out->len - start + strlen(text) > EXAMPLE_BYTES) {
+		if (id > 1 && out->len - start + strlen(text) > room) {
 			buffer_put_text(out, ", ...");
 			return;
 		}
 		buffer_put_text(out, id > 1 ? ", " : "");
-		text_put_safe(out, text);
+		AUTO_FREE char *shown = xstrndup(text, 3 * room);
+		text_put_safe(out, shown);
+		buffer_put_text(out, text[strlen(shown)] ? "..." : "");
 	}
 }
 
@@ -83,40 +93,53 @@ static void put_finding(struct buffer *out, const struct wording *wording,
 	else if (wording == &wordings[DISCLOSES_FIELDS])
 		put_fields(out, finding);
 	else
-		put_examples(out, finding);
+		put_examples(out, finding, EXAMPLE_BYTES);
 	buffer_put_u8(out, '\n');
+}
+
+static void put_remains(struct buffer *out, const struct audit *audit)
+{
+	buffer_put_text(out, "No redaction removes these names; --audit --json lists every one:\n");
+	for (enum disclosure kind = REMAINS_FUNCTIONS; kind < DISCLOSURE_COUNT; kind++) {
+		const struct finding *finding = &audit->findings[kind];
+		if (!finding->count)
+			continue;
+		buffer_printf(out, "  %-23s %7s  ", wordings[kind].title,
+			      text_count(finding->count).text);
+		put_examples(out, finding, REMAINS_EXAMPLE_BYTES);
+		buffer_put_u8(out, '\n');
+	}
+	buffer_put_text(out,
+			"Nor the kernel's and its modules' code, build IDs, PIDs, times, and the\n"
+			"addresses of sampled code that is in no file, such as a JIT's.\n");
 }
 
 void audit_put_text(struct buffer *out, const char *name, const struct audit *audit)
 {
 	text_put_safe(out, name);
 	buffer_printf(out, " (%s) discloses:\n", text_size(audit->file_size).text);
+	const size_t start = out->len;
 	AUTO_BUFFER struct buffer absent = { 0 };
 	const bool has_fields = audit->findings[DISCLOSES_FIELDS].count;
-	for (enum disclosure kind = 0; kind < DISCLOSURE_COUNT; kind++) {
+	for (enum disclosure kind = 0; kind < REMAINS_FUNCTIONS; kind++) {
 		if (audit->findings[kind].count)
 			put_finding(out, &wordings[kind], &audit->findings[kind]);
 		else if (kind != DISCLOSES_UNREAD && (kind != DISCLOSES_MAPPINGS || !has_fields))
 			buffer_printf(&absent, "%s%s", absent.len ? ", " : "",
 				      wordings[kind].title);
 	}
-	buffer_put_text(
-		out,
-		"  what any profile shows\n"
-		"      function, variable and file names, build IDs, PIDs, times, the hardware,\n"
-		"      the addresses of sampled code that is in no file, such as a JIT's,\n"
-		"      the OS, its CPU mitigations, and the kernel's release, modules and code\n");
+	if (out->len == start)
+		buffer_put_text(out, "  nothing that --redact can remove\n");
+	put_remains(out, audit);
 	if (absent.len)
 		buffer_printf(out, "Not in it: %s.\n", buffer_text(&absent));
 }
 
-void audit_put_json(struct buffer *out, const char *name, const struct audit *audit)
+static void put_json_findings(struct buffer *out, const char *key, const struct audit *audit,
+			      enum disclosure first, enum disclosure end)
 {
-	buffer_put_u8(out, '{');
-	json_put_text(out, "path", name);
-	json_put_uint(out, "size", audit->file_size);
-	json_open(out, "discloses", '{');
-	for (enum disclosure kind = 0; kind < DISCLOSURE_COUNT; kind++) {
+	json_open(out, key, '{');
+	for (enum disclosure kind = first; kind < end; kind++) {
 		const struct finding *finding = &audit->findings[kind];
 		if (!finding->count)
 			continue;
@@ -129,5 +152,15 @@ void audit_put_json(struct buffer *out, const char *name, const struct audit *au
 			json_put_text(out, NULL, strpool_get(&finding->texts, id));
 		buffer_put_text(out, "]}");
 	}
-	buffer_put_text(out, "}}\n");
+	json_close(out, '}');
+}
+
+void audit_put_json(struct buffer *out, const char *name, const struct audit *audit)
+{
+	buffer_put_u8(out, '{');
+	json_put_text(out, "path", name);
+	json_put_uint(out, "size", audit->file_size);
+	put_json_findings(out, "discloses", audit, 0, REMAINS_FUNCTIONS);
+	put_json_findings(out, "remains", audit, REMAINS_FUNCTIONS, DISCLOSURE_COUNT);
+	buffer_put_text(out, "}\n");
 }

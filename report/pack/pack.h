@@ -3,12 +3,14 @@
 
 #include "report/model/selection.h"
 #include "report/pack/redact.h"
+#include "report/pack/thrift.h"
 #include "report/symbols/catalog.h"
 
 struct pack_options {
 	unsigned redactions; /* enum redaction */
 	bool with_source;
 	struct progress *progress;
+	struct thrift thrift;
 };
 
 struct pack_result {
@@ -16,6 +18,7 @@ struct pack_result {
 	uint64_t functions_with_lines;
 	uint64_t source_lines;
 	uint64_t unclean_functions; /* whose code REDACT_KASLR dropped */
+	struct thrift_losses losses;
 };
 
 /* The selection must be of one input. The descriptor stays the caller's. */

@@ -4,10 +4,56 @@
 #include "libcommon/base/facts.h"
 #include "report/model/field.h"
 
+#include <inttypes.h>
+
 static bool is_kept(const struct packer *packer, uint32_t event)
 {
 	const struct filter *filter = &packer->plan.selection->filter;
 	return event != NO_ID && (filter->all_events || filter->event == event);
+}
+
+/* The function that was hit at the address, or else the kernel's variable there. */
+static void put_symbol_at(struct packer *packer, uint32_t event, uint64_t addr, struct buffer *out)
+{
+	const struct profile *profile = packer->profile;
+	for (uint32_t object = 0, owner; addr >> 63 && object < profile->objects.len; object++) {
+		const struct symbol *symbol =
+			profile->objects.data[object].kind == OBJECT_KERNEL
+				? catalog_find_target(packer->plan.catalog, object, addr,
+						      profile->inputs.data[0].end_ns, &owner)
+				: NULL;
+		if (!symbol)
+			continue;
+		buffer_put_text(out, symbol->name);
+		if (addr != symbol->start)
+			buffer_printf(out, "+0x%" PRIx64, addr - symbol->start);
+		return;
+	}
+	if (addr >> 63 || !strstr(profile_text(profile, profile->events.data[event].name), ":x"))
+		return;
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const uint32_t frame = profile->stacks.data[profile->samples.stack[i]].frame;
+		const struct profile_function *function = profile_frame_function(profile, frame);
+		if (profile->samples.event[i] != event)
+			continue;
+		buffer_put_text(out, redact_function(&packer->redactor,
+						     profile_frame_object(profile, frame)->kind,
+						     profile_text(profile, function->raw_name)));
+		if (out->len && profile->frames.data[frame].addr != function->start)
+			buffer_printf(out, "+0x%" PRIx64,
+				      profile->frames.data[frame].addr - function->start);
+		return;
+	}
+}
+
+static const char *packed_name(struct packer *packer, uint32_t event, const char *name)
+{
+	const uint64_t addr =
+		packer->options->redactions & REDACT_KASLR ? redact_event_address(name) : 0;
+	AUTO_BUFFER struct buffer symbol = { 0 };
+	if (addr && event != NO_ID)
+		put_symbol_at(packer, event, addr, &symbol);
+	return redact_event_name(&packer->redactor, name, symbol.len ? buffer_text(&symbol) : NULL);
 }
 
 static void put_event(struct packer *packer, uint32_t event, const struct profile_schema *schema)
@@ -17,14 +63,14 @@ static void put_event(struct packer *packer, uint32_t event, const struct profil
 	struct field fields[FIELDS_MAX];
 	for (size_t i = 0; i < schema->fields.len; i++) {
 		fields[i] = schema->fields.data[i];
+		if (fields[i].type == FIELD_COUNTER)
+			fields[i].name = packed_name(packer, fields[i].event, fields[i].name);
 		/* The members' own samples are packed, and must not be made a second time. */
 		fields[i].event = NO_ID;
-		if (fields[i].type == FIELD_COUNTER)
-			fields[i].name = redact_event_name(&packer->redactor, fields[i].name);
 	}
 	const bool is_grouped = is_kept(packer, it->leader);
 	const struct record_event record = {
-		.name = redact_event_name(&packer->redactor, profile_text(profile, it->name)),
+		.name = packed_name(packer, event, profile_text(profile, it->name)),
 		.unit = it->unit,
 		.frequency_hz = it->frequency_hz,
 		.period = it->period,

@@ -32,6 +32,7 @@ void packer_put_objects(struct packer *packer);
 /* Lines, inlined functions and source text. */
 void packer_put_lines(struct packer *packer);
 void packer_put_events(struct packer *packer);
+void packer_put_samples(struct packer *packer);
 /* Replaces `values` by the sample's, redacted, with the profile's stacks. Returns its packed event.
  */
 uint32_t packer_get_fields(struct packer *packer, size_t sample, struct field_values *values);

@@ -82,13 +82,26 @@ static void add_stack(struct plan *plan, uint8_t *needs, uint32_t stack, enum ne
 	}
 }
 
+static void add_innermost(struct plan *plan, uint32_t stack, uint32_t depth, uint64_t time_ns)
+{
+	const struct profile_stack *stacks = plan->profile->stacks.data;
+	for (uint32_t i = 0; i < depth; i++, stack = stacks[stack].parent) {
+		stack = profile_physical_stack(plan->profile, stack);
+		add_frame(plan, stacks[stack].frame, i ? NEED_CODE : NEED_LINES, time_ns);
+	}
+}
+
 static void add_stacks(struct plan *plan)
 {
 	const struct profile *profile = plan->profile;
 	AUTO_FREE uint8_t *needs = xcalloc(profile->stacks.len, 1);
 	selection_for_each(sample, plan->selection) {
 		const uint64_t time_ns = profile->samples.time_ns[sample];
-		add_stack(plan, needs, profile->samples.stack[sample], NEED_LINES, time_ns);
+		const uint32_t depth = plan_cut_depth(plan, sample);
+		if (depth)
+			add_innermost(plan, profile->samples.stack[sample], depth, time_ns);
+		else
+			add_stack(plan, needs, profile->samples.stack[sample], NEED_LINES, time_ns);
 		const struct field_cell cell = field_cell_at(profile, sample, 0);
 		for (uint64_t left = field_cell_stacks(cell); left; left &= left - 1)
 			add_stack(plan, needs, (uint32_t)cell.row[1 + __builtin_ctzll(left)],
@@ -99,7 +112,7 @@ static void add_stacks(struct plan *plan)
 	}
 }
 
-static str_id family_of(struct strpool *families, const char *name)
+str_id plan_family_of(struct strpool *families, const char *name)
 {
 	return strpool_add_len(families, name, symtab_cold_parent_length(name) ?: strlen(name));
 }
@@ -112,7 +125,7 @@ static void add_families(struct plan *plan)
 	for (uint32_t i = 0; i < plan->items.len; i++) {
 		const struct plan_item *item = &plan->items.data[i];
 		const uint64_t key =
-			hashmap_pair(item->object, family_of(&families, item->code.name));
+			hashmap_pair(item->object, plan_family_of(&families, item->code.name));
 		const uint32_t other = hashmap_intern(&member_by_object_and_family, key, i);
 		if (plan->items.data[other].need < item->need)
 			hashmap_put(&member_by_object_and_family, key, i);
@@ -276,7 +289,8 @@ static void add_targets(struct plan *plan, struct progress *progress)
 }
 
 void plan_init(struct plan *plan, const struct selection *selection, struct catalog *catalog,
-	       bool drops_own_code, struct progress *progress)
+	       bool drops_own_code, const struct thrift *thrift, struct thrift_losses *losses,
+	       struct progress *progress)
 {
 	const struct profile *profile = selection->profile;
 	const char *embed = profile_fact(profile, 0, FACT_EMBED);
@@ -286,13 +300,20 @@ void plan_init(struct plan *plan, const struct selection *selection, struct cata
 		.catalog = catalog,
 		.drops_own_code = drops_own_code,
 		.adds_local_code = !embed || strcmp(embed, "code") == 0,
+		.thrift = thrift,
+		.losses = losses,
 		.item_by_function = xcalloc(profile->functions.len, sizeof(uint32_t)),
 		.frame_kept = xcalloc(profile->frames.len, sizeof(bool)),
 		.object_kept = xcalloc(profile->objects.len, sizeof(bool)),
 	};
+	if (thrift->min_samples)
+		plan_count_samples_beneath(plan);
 	add_stacks(plan);
 	add_families(plan);
 	add_kernel(plan);
+	if (thrift->limits_code)
+		plan_drop_cold_code(plan);
+	type_table_forget_uses(catalog_types(catalog, 0));
 	add_targets(plan, progress);
 }
 
@@ -301,6 +322,7 @@ void plan_deinit(struct plan *plan)
 	vec_deinit(&plan->items);
 	hashmap_deinit(&plan->item_by_hash);
 	free(plan->item_by_function);
+	free(plan->samples_beneath);
 	free(plan->frame_kept);
 	free(plan->object_kept);
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)

@@ -3,6 +3,7 @@
 
 #include "report/annotate/disasm.h"
 #include "report/model/selection.h"
+#include "report/pack/thrift.h"
 #include "report/symbols/catalog.h"
 
 enum need {
@@ -19,6 +20,9 @@ struct plan_item {
 	enum need need;
 	uint64_t time_ns;      /* when it was in use */
 	uint64_t packed_start; /* code.start, unless it is rebased */
+	/* Shares of each event's weight, added up: in it, and anywhere beneath it. */
+	double self;
+	double total;
 };
 
 struct plan {
@@ -27,6 +31,9 @@ struct plan {
 	struct catalog *catalog;
 	bool drops_own_code; /* --redact code */
 	bool adds_local_code;
+	const struct thrift *thrift;
+	struct thrift_losses *losses;
+	uint32_t *samples_beneath; /* by stack; NULL unless rare ones are cut */
 
 	VEC(struct plan_item) items;
 	struct hashmap item_by_hash;
@@ -42,10 +49,14 @@ static inline bool plan_is_own_code(enum object_kind kind)
 	return !object_kind_is_kernel(kind) || kind == OBJECT_BPF;
 }
 
-/* The selection is of one input. */
+/* The selection is of one input. The plan borrows the thrift, and counts the code that it costs. */
 void plan_init(struct plan *plan, const struct selection *selection, struct catalog *catalog,
-	       bool drops_own_code, struct progress *progress);
+	       bool drops_own_code, const struct thrift *thrift, struct thrift_losses *losses,
+	       struct progress *progress);
 void plan_deinit(struct plan *plan);
+
+/* How many of the innermost frames of a sample are packed, or 0 for all. */
+uint32_t plan_cut_depth(const struct plan *plan, size_t sample);
 
 /* What code of `from` means by an address, or NULL if that is not in the plan. Borrowed. */
 const struct plan_item *plan_find_target(const struct plan *plan, const struct plan_item *from,
@@ -57,3 +68,9 @@ struct disasm *plan_decoder(struct plan *plan, const struct plan_item *item);
 /* Calls `visit` for each change that was made to the item's code, by time. */
 void plan_for_each_poke(const struct plan *plan, const struct plan_item *item,
 			void (*visit)(void *context, const struct text_poke *poke), void *context);
+
+/* For the plan's own files. */
+str_id plan_family_of(struct strpool *families, const char *name);
+void plan_count_samples_beneath(struct plan *plan);
+/* Leaves only their names to all but the hottest items. */
+void plan_drop_cold_code(struct plan *plan);

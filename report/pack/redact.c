@@ -7,13 +7,8 @@
 
 #define COMM_PREFIX "task-"
 #define CGROUP_PREFIX "/cgroup-"
-#define FUNCTION_PREFIX "function-"
 #define SCRIPT_PREFIX "file-"
 #define DIGITS "0123456789"
-
-enum {
-	ADDRESS_DIGITS = 12, /* no number that is typed by hand is as long */
-};
 
 static const struct {
 	const char *word;
@@ -23,6 +18,53 @@ static const struct {
 	{ "code", REDACT_CODE }, { "kaslr", REDACT_KASLR }, { "fields", REDACT_FIELDS },
 	{ "argv", REDACT_ARGV }, { "names", REDACT_NAMES }, { "all", REDACT_ALL },
 };
+
+/* A command line can name the host, paths and programs, and hold any argument of a field. */
+#define DROPS_COMMAND_LINES (REDACT_ALL & ~(REDACT_CODE | REDACT_KASLR))
+
+/* A type belongs here once every text in it passes through this folder, and audit.c lists it. */
+static const struct record_class {
+	bool is_known;
+	unsigned dropped_by;
+} record_classes[CHUNK_TYPE_COUNT] = {
+	[CHUNK_FACTS] = { true, 0 },
+	[CHUNK_EVENTS] = { true, 0 },
+	[CHUNK_OBJECTS] = { true, 0 },
+	[CHUNK_NOTES] = { true, 0 },
+	[CHUNK_COUNTS] = { true, 0 },
+	[CHUNK_PROCESSES] = { true, 0 },
+	[CHUNK_EXITS] = { true, 0 },
+	[CHUNK_THREADS] = { true, 0 },
+	[CHUNK_MAPS] = { true, REDACT_ALL },
+	[CHUNK_SYMBOLS] = { true, 0 },
+	[CHUNK_JIT] = { true, 0 },
+	[CHUNK_CODE] = { true, 0 },
+	[CHUNK_CFI] = { true, REDACT_ALL },
+	[CHUNK_POKES] = { true, 0 },
+	[CHUNK_LINES] = { true, 0 },
+	[CHUNK_SOURCE] = { true, REDACT_CODE },
+	[CHUNK_STACKS] = { true, 0 },
+	[CHUNK_SAMPLES] = { true, 0 },
+	[CHUNK_RAW_SAMPLES] = { true, REDACT_ALL },
+	[CHUNK_END] = { true, 0 },
+	[CHUNK_LIVES] = { true, 0 },
+	[CHUNK_COMMAND_LINES] = { true, DROPS_COMMAND_LINES },
+	[CHUNK_TYPES] = { true, 0 },
+};
+
+bool redact_knows_records(enum chunk_type type)
+{
+	return type < CHUNK_TYPE_COUNT && record_classes[type].is_known;
+}
+
+uint32_t redact_allowed_records(unsigned redactions)
+{
+	uint32_t types = redactions ? 0 : UINT32_MAX;
+	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
+		if (redact_knows_records(type) && !(record_classes[type].dropped_by & redactions))
+			types |= 1U << type;
+	return types;
+}
 
 struct error *redact_parse(const char *word, unsigned *redactions)
 {
@@ -62,7 +104,7 @@ void redact_put_words(struct buffer *out, unsigned redactions)
 	}
 }
 
-static const char *keep_scratch(struct redactor *redactor)
+const char *redact_keep_scratch(struct redactor *redactor)
 {
 	const str_id id = strpool_add(&redactor->texts, buffer_text(&redactor->scratch));
 	redactor->scratch.len = 0;
@@ -74,7 +116,7 @@ const char *redact_numbered(struct redactor *redactor, const char *prefix, struc
 {
 	buffer_printf(&redactor->scratch, "%s%u", prefix,
 		      hashmap_intern(numbers, text, (uint32_t)numbers->len + 1));
-	return keep_scratch(redactor);
+	return redact_keep_scratch(redactor);
 }
 
 bool redact_is_numbered(const char *text, const char *prefix)
@@ -93,11 +135,18 @@ bool redact_cgroup_discloses(const char *cgroup)
 	return *cgroup && strcmp(cgroup, "/") != 0 && !redact_is_numbered(cgroup, CGROUP_PREFIX);
 }
 
+/* A build for Windows has its separators. */
+static const char *last_name(const char *path)
+{
+	const char *name = text_basename(path), *backslash = strrchr(name, '\\');
+	return backslash ? backslash + 1 : name;
+}
+
 bool redact_path_discloses(const char *path)
 {
 	/* Source files of one name are told apart by a number for a folder. */
 	const size_t digits = strspn(path, DIGITS);
-	return strchr(digits && path[digits] == '/' ? path + digits + 1 : path, '/');
+	return last_name(path) != (digits && path[digits] == '/' ? path + digits + 1 : path);
 }
 
 const char *redact_comm(struct redactor *redactor, const struct profile_thread *thread)
@@ -118,24 +167,33 @@ const char *redact_cgroup(struct redactor *redactor, const struct profile_thread
 	return redact_numbered(redactor, CGROUP_PREFIX, &redactor->cgroup_numbers, thread->cgroup);
 }
 
-static bool is_library(const char *name)
+bool redact_is_library(const char *name)
 {
 	return text_ends_with(name, ".so") || strstr(name, ".so.");
 }
 
+/* A process is named after its executable, and often after that one's folder too. */
+bool redact_program_discloses(enum object_kind kind, const char *path)
+{
+	const char *name = text_basename(path);
+	return (kind == OBJECT_BINARY || kind == OBJECT_JIT) && *name &&
+	       (!redact_is_library(name) || text_starts_with(name, "memfd:")) &&
+	       !redact_is_numbered(name, REDACTED_PROGRAM_PREFIX);
+}
+
 const char *redact_object_path(struct redactor *redactor, const struct profile_object *object)
 {
-	const struct profile *profile = redactor->profile;
-	const char *path = profile_text(profile, object->path);
-	const char *name = profile_text(profile, object->name);
-	if (object->kind != OBJECT_BINARY && object->kind != OBJECT_JIT)
-		return path;
-	/* A process is named after its executable, and often after that one's folder too. */
-	if (redactor->redactions & REDACT_COMMS && object->kind == OBJECT_BINARY &&
-	    !is_library(name))
+	const char *path = profile_text(redactor->profile, object->path);
+	if (!redact_keeps_note_text(redactor) && object->kind != OBJECT_BINARY &&
+	    object->kind != OBJECT_JIT && object->kind != OBJECT_VDSO &&
+	    !object_kind_is_kernel(object->kind))
+		return "";
+	if (redactor->redactions & REDACT_NAMES && object->kind == OBJECT_BPF)
+		return "";
+	if (redactor->redactions & REDACT_COMMS && redact_program_discloses(object->kind, path))
 		return redact_numbered(redactor, REDACTED_PROGRAM_PREFIX,
 				       &redactor->program_numbers, object->path);
-	return redactor->redactions & REDACT_PATHS ? text_basename(path) : path;
+	return redactor->redactions & REDACT_PATHS ? last_name(path) : path;
 }
 
 bool redact_script_discloses(enum object_kind kind, const char *path)
@@ -153,73 +211,16 @@ const char *redact_source_path(struct redactor *redactor, enum object_kind kind,
 	const str_id full = strpool_add(&redactor->texts, path);
 	str_id id = hashmap_get(&redactor->short_by_full_path, full);
 	if (id == NO_ID) {
-		const str_id base = strpool_add(&redactor->texts, text_basename(path));
+		const str_id base = strpool_add(&redactor->texts, last_name(path));
 		const uint32_t uses = hashmap_intern(&redactor->uses_by_base_name, base, 0) + 1;
 		hashmap_put(&redactor->uses_by_base_name, base, uses);
 		if (uses > 1)
 			buffer_printf(&redactor->scratch, "%u/", uses);
-		buffer_put_text(&redactor->scratch, text_basename(path));
-		id = strpool_add(&redactor->texts, keep_scratch(redactor));
+		buffer_put_text(&redactor->scratch, last_name(path));
+		id = strpool_add(&redactor->texts, redact_keep_scratch(redactor));
 		hashmap_put(&redactor->short_by_full_path, full, id);
 	}
 	return strpool_get(&redactor->texts, id);
-}
-
-/* The first slash that starts a word: "at /srv/a.js", "file:///srv/a.js", but not "java/lang". */
-static const char *find_path(const char *name)
-{
-	for (const char *slash = name; (slash = strchr(slash, '/')); slash++)
-		if ((slash == name || strchr(" :(@=*~^+'\"[<", slash[-1])) && slash[1])
-			return slash;
-	return NULL;
-}
-
-bool redact_name_has_path(const char *name)
-{
-	return find_path(name);
-}
-
-const char *redact_name(struct redactor *redactor, const char *name)
-{
-	const char *path = redactor->redactions & REDACT_PATHS ? find_path(name) : NULL;
-	if (path) {
-		/* Folders may have spaces in their names, so all up to the last slash goes. */
-		buffer_put(&redactor->scratch, name, (size_t)(path - name));
-		buffer_put_text(&redactor->scratch, text_basename(path));
-		name = keep_scratch(redactor);
-	}
-	if (!(redactor->redactions & REDACT_KASLR) || !strstr(name, "0x"))
-		return name;
-	while (*name) {
-		const size_t digits =
-			text_starts_with(name, "0x") ? strspn(name + 2, DIGITS "abcdefABCDEF") : 0;
-		if (digits >= ADDRESS_DIGITS) {
-			buffer_put_text(&redactor->scratch, "ADDR");
-			name += 2 + digits;
-		} else {
-			buffer_put_u8(&redactor->scratch, (uint8_t)*name++);
-		}
-	}
-	return keep_scratch(redactor);
-}
-
-/* Programs make such names up as they run, so they can hold anything. The JVM's own are public. */
-bool redact_function_discloses(enum object_kind kind, const char *name)
-{
-	const bool is_of_jdk =
-		kind == OBJECT_JVM &&
-		(!strchr(name, '.') || text_starts_with_any(name, "java. jdk.internal. sun.nio."));
-	return object_kind_is_jit(kind) && *name && !is_of_jdk &&
-	       !redact_is_numbered(name, FUNCTION_PREFIX) && strcmp(name, "<module>") != 0 &&
-	       strcmp(name, "[unknown]") != 0;
-}
-
-const char *redact_function(struct redactor *redactor, enum object_kind kind, const char *name)
-{
-	if (redactor->redactions & REDACT_NAMES && redact_function_discloses(kind, name))
-		return redact_numbered(redactor, FUNCTION_PREFIX, &redactor->function_numbers,
-				       strpool_add(&redactor->texts, name));
-	return object_kind_is_jit(kind) ? redact_name(redactor, name) : name;
 }
 
 bool redact_keeps_note_text(const struct redactor *redactor)
@@ -245,53 +246,12 @@ const char *redact_note_text(const char *topic)
 		  "some descendants of the target were not sampled (details redacted)" },
 		{ NOTE_SETID, "a setuid or setgid program was not sampled (details redacted)" },
 		{ NOTE_LOSS, "records were lost (details redacted)" },
+		{ NOTE_DAMAGE, "packed from a file that was cut or damaged" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		if (strcmp(topic, texts[i][0]) == 0)
 			return texts[i][1];
-	return "the text of this note was redacted";
-}
-
-/* Where a probe's name has its binary, as in uprobe:PATH:FUNCTION or perf's probe_NAME:FUNCTION. */
-static const char *after_probe_kind(const char *name)
-{
-	static const char *const kinds[] = { "uprobe:", "uretprobe:", "usdt:", "probe_" };
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (text_starts_with(name, kinds[i]))
-			return name + strlen(kinds[i]);
 	return NULL;
-}
-
-/* That binary, which the caller frees; or NULL. */
-static char *probed_path(const char *name)
-{
-	const char *path = after_probe_kind(name), *slash = path;
-	if (!path)
-		return NULL;
-	/* A folder can have a colon in its name, and terms can follow between slashes. */
-	for (const char *at = path; (at = strchr(at, '/')) && strchr(at, ':'); at++)
-		slash = at;
-	return xstrndup(path, (size_t)(slash - path) + strcspn(slash, ":"));
-}
-
-bool redact_event_has_path(const char *name)
-{
-	AUTO_FREE char *path = probed_path(name);
-	return path && strchr(path, '/');
-}
-
-const char *redact_event_name(struct redactor *redactor, const char *name)
-{
-	AUTO_FREE char *path = probed_path(name);
-	if (!path || !(redactor->redactions & (REDACT_PATHS | REDACT_COMMS)))
-		return redact_name(redactor, name);
-	const char *shown = text_basename(path), *rest = after_probe_kind(name);
-	if (redactor->redactions & REDACT_COMMS && !is_library(shown))
-		shown = redact_numbered(redactor, "probed-", &redactor->probed_numbers,
-					strpool_add(&redactor->texts, path));
-	buffer_printf(&redactor->scratch, "%.*s%s%s", (int)(rest - name), name, shown,
-		      rest + strlen(path));
-	return keep_scratch(redactor);
 }
 
 static bool is_one_of(const char *key, const char *const *keys)
@@ -302,12 +262,10 @@ static bool is_one_of(const char *key, const char *const *keys)
 	return false;
 }
 
-bool redact_keeps_command_lines(const struct redactor *redactor)
-{
-	return !(redactor->redactions & ~(unsigned)(REDACT_CODE | REDACT_KASLR));
-}
+/* A kernel or a system that was built in place can be called after its host. */
+static const char *const may_name_host[] = { FACT_KERNEL, FACT_KERNEL_VERSION, FACT_OS, NULL };
 
-bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value)
+bool redact_knows_fact(const char *key)
 {
 	static const char *const harmless[] = {
 		FACT_ARCH,	    FACT_KERNEL_BUILD_ID, FACT_CPU_MODEL,
@@ -315,21 +273,26 @@ bool redact_keeps_fact(const struct redactor *redactor, const char *key, const c
 		FACT_RECORDER,	    FACT_TARGET,	  FACT_CALL_GRAPH,
 		FACT_STACK_SIZE,    FACT_KCORE,		  FACT_EMBED,
 		FACT_START_NS,	    FACT_END_NS,	  FACT_PACKED,
-		FACT_START_UNIX_NS, FACT_FILTERED_OUT,	  NULL,
+		FACT_START_UNIX_NS, FACT_FILTERED_OUT,	  FACT_TIME_STEP_NS,
+		FACT_REDACTED,	    FACT_UTC_OFFSET,	  NULL,
 	};
-	/* A kernel or a system that was built in place can be called after its host. */
-	static const char *const may_name_host[] = { FACT_HOST, FACT_KERNEL, FACT_KERNEL_VERSION,
-						     FACT_OS, NULL };
+	return is_one_of(key, harmless) || is_one_of(key, may_name_host) ||
+	       cpu_gaps_has_fact(key) ||
+	       text_starts_with_any(key, FACT_MITIGATION_PREFIX " " FACT_MULTIPLEXED_PREFIX
+								" " FACT_SCALED_PREFIX);
+}
+
+bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value)
+{
 	if (strcmp(key, FACT_COMMAND_LINE) == 0 && redactor->redactions & REDACT_ARGV)
 		return false;
-	if (strcmp(key, FACT_UTC_OFFSET) == 0)
+	if (strcmp(key, FACT_UTC_OFFSET) == 0 || strcmp(key, FACT_HOST) == 0)
 		return !(redactor->redactions & REDACT_HOST);
-	if (redact_keeps_note_text(redactor) || is_one_of(key, harmless) ||
-	    cpu_gaps_has_fact(key) || text_starts_with(key, FACT_MITIGATION_PREFIX))
+	if (redact_keeps_note_text(redactor))
 		return true;
 	const char *host = profile_fact(redactor->profile, 0, FACT_HOST);
-	return is_one_of(key, may_name_host) &&
-	       !(redactor->redactions & REDACT_HOST && host && *host && strstr(value, host));
+	return redact_knows_fact(key) && !(redactor->redactions & REDACT_HOST && host && *host &&
+					   is_one_of(key, may_name_host) && strstr(value, host));
 }
 
 void redactor_deinit(struct redactor *redactor)
@@ -345,5 +308,7 @@ void redactor_deinit(struct redactor *redactor)
 	strpool_deinit(&redactor->texts);
 	hashmap_deinit(&redactor->short_by_full_path);
 	hashmap_deinit(&redactor->uses_by_base_name);
+	hashmap_deinit(&redactor->clean_by_name);
+	hashmap_deinit(&redactor->uses_by_clean_name);
 	buffer_deinit(&redactor->scratch);
 }

@@ -1,7 +1,11 @@
-/* What --redact removes, and how it does so for text. See also rebase.h and redact_fields.h. */
+/*
+ * What --redact removes, and how it does so for text. It goes by allow-lists: of the kinds of
+ * record, of facts, of the topics of notes, of the kinds of object that have a path, and of the
+ * classes of fields. What is on none of them is dropped. See also rebase.h and redact_fields.h.
+ */
 #pragma once
 
-#include "libcommon/base/buffer.h"
+#include "format/layout.h"
 #include "libcommon/base/error.h"
 #include "report/model/profile.h"
 
@@ -22,6 +26,10 @@ MUST_USE struct error *redact_parse(const char *word, unsigned *redactions);
 /* The redactions that a FACT_REDACTED names. Accepts NULL. */
 unsigned redact_parse_fact(const char *words);
 void redact_put_words(struct buffer *out, unsigned redactions);
+/* A bit for each enum chunk_type whose records may be in a file with those redactions. */
+uint32_t redact_allowed_records(unsigned redactions);
+/* Whether redaction and the audit know what such records can hold. */
+bool redact_knows_records(enum chunk_type type);
 
 /* Set the first three members; the rest start as zeros. The profile has one input. */
 struct redactor {
@@ -40,6 +48,8 @@ struct redactor {
 	struct strpool texts;
 	struct hashmap short_by_full_path;
 	struct hashmap uses_by_base_name;
+	struct hashmap clean_by_name;
+	struct hashmap uses_by_clean_name;
 	struct buffer scratch;
 };
 
@@ -49,21 +59,15 @@ const char *redact_cgroup(struct redactor *redactor, const struct profile_thread
 const char *redact_object_path(struct redactor *redactor, const struct profile_object *object);
 /* Different files keep different names. */
 const char *redact_source_path(struct redactor *redactor, enum object_kind kind, const char *path);
-/* A function of an object of that kind. */
-const char *redact_function(struct redactor *redactor, enum object_kind kind, const char *name);
-/* Of a function or an event. JITs put paths in names, and breakpoints addresses. */
-const char *redact_name(struct redactor *redactor, const char *name);
-/* Likewise, and a probe's name holds the path of its binary. */
-const char *redact_event_name(struct redactor *redactor, const char *name);
+/* The redactor's own copy of `scratch`, which it empties. */
+const char *redact_keep_scratch(struct redactor *redactor);
 /* The prefix and a number, which is the same for the same text. */
 const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
 			    str_id text);
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
-/* A command line can name the host, paths and programs, and hold any argument of a field. */
-bool redact_keeps_command_lines(const struct redactor *redactor);
 /* Notes are free text, which may hold anything. */
 bool redact_keeps_note_text(const struct redactor *redactor);
-/* What such a note says instead. */
+/* What such a note says instead, or NULL for a topic that is not known. */
 const char *redact_note_text(const char *topic);
 void redactor_deinit(struct redactor *redactor);
 
@@ -71,8 +75,9 @@ void redactor_deinit(struct redactor *redactor);
 bool redact_comm_discloses(const char *comm);
 bool redact_cgroup_discloses(const char *cgroup);
 bool redact_path_discloses(const char *path);
-bool redact_name_has_path(const char *name);
-bool redact_event_has_path(const char *name);
-bool redact_is_numbered(const char *text, const char *prefix);
-bool redact_function_discloses(enum object_kind kind, const char *name);
+bool redact_program_discloses(enum object_kind kind, const char *path);
 bool redact_script_discloses(enum object_kind kind, const char *path);
+bool redact_is_numbered(const char *text, const char *prefix);
+bool redact_is_library(const char *name);
+/* Whether the fact is on the allow-list. */
+bool redact_knows_fact(const char *key);

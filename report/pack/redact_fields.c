@@ -94,14 +94,28 @@ static void redact_text(struct redactor *redactor, const struct field *field, si
 		SIZE_MAX);
 }
 
+/* One that is a text is a symbol, or one of a few fixed words. */
+static void redact_measure(struct redactor *redactor, const struct field *field, size_t index,
+			   struct field_values *values)
+{
+	if (field_storage_of(field) == STORED_TEXT && redactor->redactions & REDACT_PATHS &&
+	    redact_name_has_path(OBJECT_BINARY, field_values_text(values, index)))
+		field_values_set_text(
+			values, index,
+			redact_function(redactor, OBJECT_BINARY, field_values_text(values, index)),
+			SIZE_MAX);
+}
+
 void redact_fields(struct redactor *redactor, const struct rebase *rebase,
 		   const struct profile_schema *schema, struct field_values *values)
 {
 	for (size_t i = 0; redactor->redactions && i < schema->fields.len; i++) {
 		const struct field *field = &schema->fields.data[i];
-		if (!field_values_has(values, i) || field->disclosure == HOLDS_MEASURE)
+		if (!field_values_has(values, i))
 			continue;
-		if (field_storage_of(field) == STORED_NUMBER)
+		if (field->disclosure == HOLDS_MEASURE)
+			redact_measure(redactor, field, i, values);
+		else if (field_storage_of(field) == STORED_NUMBER)
 			redact_number(redactor, rebase, schema, i, values);
 		else if (field_storage_of(field) == STORED_TEXT)
 			redact_text(redactor, field, i, values);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "report/pack/rebase.h"
-#include "report/pack/redact.h"
+#include "report/pack/redact_names.h"
 
 /* Changes the values of a sample of that schema. `rebase` is read only for REDACT_KASLR. */
 void redact_fields(struct redactor *redactor, const struct rebase *rebase,

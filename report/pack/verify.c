@@ -2,7 +2,6 @@
 
 #include "format/reader.h"
 #include "libcommon/base/text.h"
-#include "report/replay/input_file.h"
 #include "report/replay/perf_stream.h"
 
 #include <inttypes.h>
@@ -25,7 +24,9 @@ static struct buffer *start_line(struct verifier *verifier)
 
 static void put_fault(struct verifier *verifier, const char *kind, const char *what)
 {
-	buffer_printf(start_line(verifier), "%s: %s\n", kind, what);
+	buffer_printf(start_line(verifier), "%s: ", kind);
+	text_put_safe(verifier->out, what);
+	buffer_put_u8(verifier->out, '\n');
 	verifier->intact = false;
 }
 
@@ -103,17 +104,20 @@ static struct error *verify_perf_data(struct verifier *verifier, const struct by
 	return NULL;
 }
 
-static struct error *verify_part(const char *name, const struct byte_store *store,
-				 struct progress *progress, struct buffer *out, bool *intact)
+static struct error *verify_part(const struct input_part *part, struct progress *progress,
+				 struct buffer *out, bool *intact)
 {
-	struct verifier verifier = { .name = name, .out = out, .intact = true };
+	const struct byte_store *store = &part->store;
+	struct verifier verifier = { .name = part->name, .out = out, .intact = true };
+	if (part->fault)
+		put_fault(&verifier, "damaged wrapper", part->fault);
 	struct error *error = perf_header_matches(store)
 				      ? verify_perf_data(&verifier, store, progress)
 				      : verify_krec(&verifier, store, progress);
 	perf_header_deinit(&verifier.header);
 	progress_clear(progress);
 	if (error)
-		return error_prefix(error, "%s", name);
+		return error_prefix(error, "%s", part->name);
 	if (!verifier.intact)
 		buffer_printf(start_line(&verifier), "%s samples survive\n",
 			      text_count(verifier.samples).text);
@@ -121,14 +125,13 @@ static struct error *verify_part(const char *name, const struct byte_store *stor
 	return NULL;
 }
 
-struct error *verify_file(const char *name, const struct byte_store *store,
-			  struct progress *progress, struct buffer *out, bool *ret_intact)
+struct error *verify_file(const struct input_file *file, struct progress *progress,
+			  struct buffer *out, bool *ret_intact)
 {
-	AUTO_PARTS input_part_vec parts = { 0 };
 	bool intact = true;
-	struct error *error = input_parts_find(name, store, &parts);
-	vec_for_each(part, &parts)
-		error = error ?: verify_part(part->name, &part->store, progress, out, &intact);
+	struct error *error = NULL;
+	vec_for_each(part, &file->parts)
+		error = error ?: verify_part(part, progress, out, &intact);
 	*ret_intact = intact && !error;
 	return error;
 }

@@ -10,7 +10,7 @@ enum {
 	MAX_PARTS = 4096
 };
 
-static bool starts_a_recording(const struct byte_store *store)
+bool input_starts_a_recording(const struct byte_store *store)
 {
 	uint8_t header[FILE_HEADER_SIZE];
 	uint32_t version;
@@ -24,35 +24,79 @@ static uint64_t measure_first(const struct byte_store *store, uint64_t *weight)
 	const uint64_t size = perf_header_matches(store) ? perf_header_measure(store)
 							 : reader_measure(store, weight);
 	const struct byte_store rest = byte_store_slice(store, size, UINT64_MAX);
-	return size && starts_a_recording(&rest) ? size : store->size;
+	return size && input_starts_a_recording(&rest) ? size : store->size;
 }
 
-struct error *input_parts_find(const char *name, const struct byte_store *store,
-			       input_part_vec *out)
+static struct error *add_parts(struct input_file *file, const char *name,
+			       const struct byte_store *store, const char *fault, uint64_t *weight)
 {
-	uint64_t offset = 0, weight = 0;
+	uint64_t offset = 0;
 	for (size_t number = 1; number == 1 || offset < store->size; number++) {
 		const struct byte_store rest = byte_store_slice(store, offset, UINT64_MAX);
-		const uint64_t size = measure_first(&rest, &weight);
-		if (number > 1 && (number > MAX_PARTS || weight > layout_allowance(store->size)))
+		const uint64_t size = measure_first(&rest, weight);
+		const bool is_heavy = *weight > layout_allowance(file->store.size);
+		if (is_heavy && file->wrapper.is_wrapper)
 			return error_format(
-				"%s: too many recordings are joined in it; give them as "
-				"separate files",
-				name);
-		vec_push(out, (struct input_part){
-				      size == store->size ? xstrdup(name)
-							  : xasprintf("%s, part %zu", name, number),
-				      byte_store_slice(&rest, 0, size) });
+				"refused: it expands beyond the limit of 512 MiB plus 256 "
+				"times its size; if you trust it, unpack it yourself");
+		if (file->parts.len && (file->parts.len == MAX_PARTS || is_heavy))
+			return error_format("too many recordings are joined in it; give them as "
+					    "separate files");
+		vec_push(&file->parts,
+			 (struct input_part){ size == store->size
+						      ? xstrdup(name)
+						      : xasprintf("%s, part %zu", name, number),
+					      byte_store_slice(&rest, 0, size), size, fault });
 		offset += size;
 	}
 	return NULL;
 }
 
-void input_parts_deinit(input_part_vec *parts)
+static struct byte_store contents_of(const struct input_file *file,
+				     const struct wrapped_file *inner)
 {
-	vec_for_each(part, parts)
-		free(part->name);
-	vec_deinit(parts);
+	return byte_store_slice(&file->wrapper.contents, inner->offset, inner->size);
+}
+
+static struct error *add_wrapped_parts(struct input_file *file)
+{
+	uint64_t weight = 0, size = 0;
+	const char *fault = NULL;
+	vec_for_each(inner, &file->wrapper.files) {
+		const struct byte_store store = contents_of(file, inner);
+		fault = fault ?: inner->fault;
+		if (!input_starts_a_recording(&store))
+			continue;
+		AUTO_FREE char *name =
+			xasprintf("%s%s%s", file->name, *inner->name ? ": " : "", inner->name);
+		struct error *error = add_parts(file, name, &store, TAKE(fault), &weight);
+		if (error)
+			return error;
+		size += store.size;
+	}
+	if (!file->parts.len)
+		return fault ? error_format("cannot unpack it: %s", fault)
+			     : error_format("not a recording: it unpacks to neither a .krec file "
+					    "nor a perf.data");
+	/* What was lost after the last recording may have been another. */
+	const char **last_fault = &file->parts.data[file->parts.len - 1].fault;
+	*last_fault = *last_fault ?: fault;
+	vec_for_each(part, &file->parts)
+		part->paid_size = (uint64_t)((unsigned __int128)part->store.size *
+					     MIN(file->store.size, size) / size);
+	return NULL;
+}
+
+static struct error *find_parts(struct input_file *file)
+{
+	struct error *error = !file->store.size || input_starts_a_recording(&file->store)
+				      ? NULL
+				      : wrapper_open(&file->store, &file->wrapper);
+	if (error)
+		return error;
+	return file->wrapper.is_wrapper
+		       ? add_wrapped_parts(file)
+		       : add_parts(file, file->name, &file->store, NULL, &(uint64_t){ 0 });
 }
 
 static bool folder_has(const char *folder, const char *name)
@@ -63,21 +107,35 @@ static bool folder_has(const char *folder, const char *name)
 
 struct error *input_file_open(struct input_file *file, const char *path)
 {
-	*file = (struct input_file){ .name = strcmp(path, "-") == 0 ? "standard input" : path,
-				     .folder = folder_has(path, "kcore_dir") ? path : NULL,
-				     .store.fd = -1 };
+	*file = INPUT_FILE_NONE;
+	file->name = strcmp(path, "-") == 0 ? "standard input" : path;
+	file->folder = folder_has(path, "kcore_dir") ? path : NULL;
 	if (folder_has(path, "data.0"))
 		return error_format("%s: written by perf record --threads; join its parts with "
 				    "perf inject -i FOLDER -o FILE",
 				    path);
 	AUTO_FREE char *inner = folder_has(path, "data") ? xasprintf("%s/data", path) : NULL;
-	struct error *error = byte_store_open(inner ?: path, &file->store);
-	return error ? error_prefix(error, "%s", file->name)
-		     : input_parts_find(file->name, &file->store, &file->parts);
+	struct error *error = byte_store_open(inner ?: path, &file->store) ?: find_parts(file);
+	return error ? error_prefix(error, "%s", file->name) : NULL;
+}
+
+struct error *input_file_borrow(struct input_file *file, const char *name,
+				const struct byte_store *store)
+{
+	*file = INPUT_FILE_NONE;
+	file->name = name;
+	file->store = *store;
+	file->is_borrowed = true;
+	struct error *error = find_parts(file);
+	return error ? error_prefix(error, "%s", name) : NULL;
 }
 
 void input_file_close(struct input_file *file)
 {
-	input_parts_deinit(&file->parts);
-	byte_store_close(&file->store);
+	vec_for_each(part, &file->parts)
+		free(part->name);
+	vec_deinit(&file->parts);
+	wrapper_close(&file->wrapper);
+	if (!file->is_borrowed)
+		byte_store_close(&file->store);
 }

@@ -44,12 +44,14 @@ void replay_destroy(struct replay *replay)
 }
 
 /* `reader` is NULL for a perf.data. */
-static struct error *build(struct replay *replay, const char *name, const struct byte_store *store,
+static struct error *build(struct replay *replay, const struct input_part *part,
 			   struct reader *reader, const char *folder, uint64_t *excess)
 {
+	const struct byte_store *store = &part->store;
 	struct builder builder;
-	builder_init(&builder, replay->profile, replay->catalog, &replay->options, name,
+	builder_init(&builder, replay->profile, replay->catalog, &replay->options, part->name,
 		     store->size);
+	builder.budget.allowance = layout_allowance(part->paid_size);
 	budget_charge(&builder.budget, COST_INHERITED, *excess);
 	struct error *error = reader ? krec_file_replay(&builder, reader)
 				     : perf_file_replay(&builder, store, folder);
@@ -57,9 +59,14 @@ static struct error *build(struct replay *replay, const char *name, const struct
 		builder_add_note(&builder, NOTE_DEBUG_FILE, NO_ID,
 				 "--kallsyms is only for a perf.data, and is not used",
 				 "for kernel names that the recording lacks, give --vmlinux");
+	if (part->fault) {
+		AUTO_FREE char *what = xasprintf("its wrapper is damaged: %s", part->fault);
+		builder_add_damage(&builder, what, false, "copy the file again");
+		builder_input(&builder)->damaged_chunks += builder_input(&builder)->finished;
+	}
 	struct error *too_large = builder_commit(&builder);
-	*excess =
-		builder.budget.spent - MIN(builder.budget.spent, ALLOWANCE_PER_BYTE * store->size);
+	*excess = builder.budget.spent -
+		  MIN(builder.budget.spent, ALLOWANCE_PER_BYTE * part->paid_size);
 	builder_deinit(&builder);
 	progress_clear(replay->options.catalog.progress);
 	if (error)
@@ -73,13 +80,14 @@ static struct error *add_part(struct replay *replay, const struct input_part *pa
 	AUTO_READER struct reader *reader = NULL;
 	struct error *error =
 		perf_header_matches(&part->store) ? NULL : reader_open(&part->store, &reader);
-	return error ?: build(replay, part->name, &part->store, reader, folder, excess);
+	return error ?: build(replay, part, reader, folder, excess);
 }
 
 struct error *replay_add_reader(struct replay *replay, const char *name, struct reader *reader)
 {
-	const struct byte_store store = { .fd = -1, .size = reader_summary(reader)->size };
-	return build(replay, name, &store, reader, NULL, &(uint64_t){ 0 });
+	const uint64_t size = reader_summary(reader)->size;
+	const struct input_part part = { (char *)name, { .fd = -1, .size = size }, size, NULL };
+	return build(replay, &part, reader, NULL, &(uint64_t){ 0 });
 }
 
 struct error *replay_add_parts(struct replay *replay, const struct input_part *parts, size_t count,
@@ -106,9 +114,9 @@ struct error *replay_add_memory(struct replay *replay, const char *name, const v
 				size_t size)
 {
 	const struct byte_store store = byte_store_from_memory(bytes, size);
-	AUTO_PARTS input_part_vec parts = { 0 };
-	return input_parts_find(name, &store, &parts)
-		       ?: replay_add_parts(replay, parts.data, parts.len, NULL);
+	AUTO_INPUT_FILE struct input_file file;
+	return input_file_borrow(&file, name, &store)
+		       ?: replay_add_parts(replay, file.parts.data, file.parts.len, NULL);
 }
 
 void replay_list_branches(struct replay *replay)

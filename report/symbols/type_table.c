@@ -45,6 +45,17 @@ void type_table_add_symbol(struct type_table *table, uint32_t image, const char 
 		 (struct typed_symbol){ image, strpool_get(&table->names, id), .type = type });
 }
 
+void type_table_forget_uses(struct type_table *table)
+{
+	vec_for_each(known, &table->types) {
+		known->is_used = false;
+		for (size_t i = 0; i < known->type.member_count; i++)
+			known->member_is_used[i] = false;
+	}
+	vec_for_each(symbol, &table->symbols)
+		symbol->is_used = false;
+}
+
 void type_table_deinit(struct type_table *table)
 {
 	vec_deinit(&table->types);

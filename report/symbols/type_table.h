@@ -31,6 +31,7 @@ void type_table_add(struct type_table *table, const struct kernel_type *type);
 void type_table_add_symbol(struct type_table *table, uint32_t image, const char *name,
 			   type_ref type);
 void type_table_deinit(struct type_table *table);
+void type_table_forget_uses(struct type_table *table);
 
 /* The type itself, and not a pointer to it; or NULL. Borrowed until the table changes. */
 const struct kernel_type *type_table_find(struct type_table *table, type_ref type);
