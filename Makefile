@@ -47,7 +47,7 @@ $(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c $< -o $@
 
 # These build their scripts and style sheets in.
-$(call objects,report/output/svg.c report/output/html.c): $(wildcard report/output/assets/*)
+$(call objects,report/output/svg.c report/output/page/page.c): $(wildcard report/output/assets/*)
 
 # krec builds its BPF program in. Without clang that is empty, until clang is installed.
 BPF_SOURCE := record/bpf/beside_sample.bpf.c

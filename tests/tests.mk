@@ -78,14 +78,18 @@ $(BUILD)/tidy/%.ok: % .clang-tidy | $(AFTER_SETUP)
 $(BUILD)/tidy/%.bpf.c.ok: LANGUAGE = $(BPF_LANGUAGE)
 
 # Targets of their own, so that they run side by side.
-LINTS := lint-shell lint-gcc lint-clang lint-layout
+LINTS := lint-shell lint-js lint-gcc lint-clang lint-layout
 .PHONY: $(LINTS)
 $(LINTS): | $(AFTER_SETUP)
 
-lint: $(LINTS) $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, layering and warnings as errors
+lint: $(LINTS) $(TIDY_STAMPS) ## formatting, clang-tidy, shellcheck, eslint, layering and warnings as errors
 
 lint-shell:
 	@shellcheck -x $(SHELL_FILES)
+
+# A node that is not Debian's does not look for Debian's modules.
+lint-js:
+	@NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix report tests
 
 lint-gcc lint-clang: lint-%:
 	@$* $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(SOURCES)

@@ -51,6 +51,8 @@ struct error *annotation_create(const struct selection *selection, struct catalo
 		pokes_add_forms(&annotator);
 	}
 	costs_count(&annotator);
+	if (options->lists_hits)
+		costs_list_hits(&annotator);
 	if (options->group)
 		members_count(&annotator);
 	if (is_by_line) {
@@ -80,6 +82,7 @@ void annotation_destroy(struct annotation *annotation)
 	vec_deinit(&annotation->members);
 	free(annotation->branches);
 	vec_deinit(&annotation->columns);
+	vec_deinit(&annotation->hits);
 	vec_deinit(&annotation->notes);
 	arena_deinit(&annotation->texts);
 	free(annotation);

@@ -98,6 +98,11 @@ struct annotation {
 	VEC(struct annotation_member) members; /* its events after the first */
 	struct branch_counts *branches;	       /* by instruction; NULL without branch stacks */
 	VEC(struct annotation_column) columns;
+	/* If asked for: each sample of `self`, with the `instruction` of its line. */
+	VEC(struct annotation_hit {
+		uint32_t sample;
+		uint32_t instruction;
+	}) hits;
 	VEC(const char *) notes; /* what a reader must know, such as that patches are not shown */
 	struct arena texts;
 };
@@ -109,6 +114,7 @@ struct annotation_options {
 	bool keeps_padding;
 	bool only_hot; /* runs of lines without samples are folded */
 	bool group;    /* the other events of the group, beside the selection's */
+	bool lists_hits;
 };
 
 /*

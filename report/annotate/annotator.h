@@ -89,6 +89,7 @@ void listing_decode(struct annotator *annotator);
 void pokes_add_forms(struct annotator *annotator);
 /* Gives each instruction its samples, and names what was called through a pointer. */
 void costs_count(struct annotator *annotator);
+void costs_list_hits(struct annotator *annotator);
 /* Adds the other events of the group, and a column for each. */
 void members_count(struct annotator *annotator);
 /* Adds what the samples' branch stacks show of each instruction, and the columns for that. */

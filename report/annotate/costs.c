@@ -202,3 +202,21 @@ void costs_count(struct annotator *annotator)
 	vec_deinit(&state.calls);
 	hashmap_deinit(&state.call_by_pair);
 }
+
+void costs_list_hits(struct annotator *annotator)
+{
+	const struct profile_samples *samples = &annotator->profile->samples;
+	AUTO_FREE bool *ours = xcalloc(annotator->profile->stacks.len, sizeof(bool));
+	for (uint32_t stack = 0; stack < annotator->profile->stacks.len; stack++)
+		ours[stack] = is_ours(annotator, annotator_own_stack(annotator, stack));
+	for (uint32_t i = 0; i < samples->len; i++) {
+		if (!ours[samples->stack[i]] || !selection_whole_has(annotator->selection, i))
+			continue;
+		const uint32_t at = annotator_instruction_of(
+			annotator,
+			frame_of(annotator, annotator_own_stack(annotator, samples->stack[i])),
+			samples->time_ns[i]);
+		if (at != NO_ID)
+			vec_push(&annotator->result->hits, (struct annotation_hit){ i, at });
+	}
+}

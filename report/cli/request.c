@@ -406,7 +406,8 @@ static bool is_about_waits(const struct request *request)
 	return request->starts_at_waits || request->mode == MODE_PROCESSES ||
 	       request->mode == MODE_SUMMARY || request->mode == MODE_TUI ||
 	       request->mode == MODE_TOP || request->filter.weight > WEIGHT_FIELD ||
-	       (request->exporter && request->exporter->shows_threads) ||
+	       (request->exporter &&
+		(request->exporter->shows_threads || request->exporter->shows_waits)) ||
 	       strcmp(event, WAITS_EVENT) == 0 || strcmp(event, RUNS_EVENT) == 0;
 }
 

@@ -268,6 +268,20 @@ bool wait_lines_put_main_waker(struct buffer *out, struct wait_table *table,
 	return true;
 }
 
+static void add_paths(struct maker *maker, const struct wait_row *row)
+{
+	for (uint32_t i = 0; i < MIN(row->path_count, (uint32_t)MAX_PATHS); i++) {
+		const struct wait_path *path = &maker->table->paths.data[row->first_path + i];
+		if (i && cost_percent(path->sum.time_ns, row->sum.time_ns) < MIN_PERCENT)
+			break;
+		const bool has_line = add_path_line(maker, row, path);
+		if (wait_state_is_blocked(row->state))
+			add_causes(maker, maker->table->samples.data + path->samples.first,
+				   path->samples.count, path->sum.time_ns,
+				   has_line && row->path_count > 1 ? INDENT + 5 : INDENT);
+	}
+}
+
 static void add_row(struct maker *maker, const struct wait_row *row, const struct wait_row *first)
 {
 	struct buffer *text = &maker->text;
@@ -279,17 +293,8 @@ static void add_row(struct maker *maker, const struct wait_row *row, const struc
 	wait_lines_put_row(text, maker->profile, row);
 	add_line(maker, WAIT_LINE_ROW, 0, sum->longest_sample);
 	/* Beside the first row, a very small one is not worth more than its line. */
-	const bool is_minor = sum->time_ns < first->sum.time_ns / MINOR_RATIO;
-	for (uint32_t i = 0; !is_minor && i < MIN(row->path_count, (uint32_t)MAX_PATHS); i++) {
-		const struct wait_path *path = &maker->table->paths.data[row->first_path + i];
-		if (i && cost_percent(path->sum.time_ns, sum->time_ns) < MIN_PERCENT)
-			break;
-		const bool has_line = add_path_line(maker, row, path);
-		if (wait_state_is_blocked(row->state))
-			add_causes(maker, maker->table->samples.data + path->samples.first,
-				   path->samples.count, path->sum.time_ns,
-				   has_line && row->path_count > 1 ? INDENT + 5 : INDENT);
-	}
+	if (sum->time_ns >= first->sum.time_ns / MINOR_RATIO)
+		add_paths(maker, row);
 }
 
 static void add_rows(struct maker *maker, bool are_idle, size_t max, const char *title)
@@ -345,10 +350,29 @@ static void add_longest(struct maker *maker)
 	}
 }
 
+static struct maker maker_of(wait_line_vec *lines, struct wait_table *table, size_t width)
+{
+	return (struct maker){ lines, table, table->selection->profile, .width = width,
+			       .has_stacks = summary_has_call_graphs(table->selection->profile) };
+}
+
+void wait_lines_explain(wait_line_vec *lines, struct wait_table *table, const struct wait_row *row)
+{
+	struct maker maker = maker_of(lines, table, SIZE_MAX);
+	add_paths(&maker, row);
+	buffer_deinit(&maker.text);
+}
+
+void wait_lines_list_longest(wait_line_vec *lines, struct wait_table *table)
+{
+	struct maker maker = maker_of(lines, table, SIZE_MAX);
+	add_longest(&maker);
+	buffer_deinit(&maker.text);
+}
+
 void wait_lines_make(wait_line_vec *lines, struct wait_table *table, struct wait_line_limits limits)
 {
-	struct maker maker = { lines, table, table->selection->profile, .width = limits.width,
-			       .has_stacks = summary_has_call_graphs(table->selection->profile) };
+	struct maker maker = maker_of(lines, table, limits.width);
 	add_rows(&maker, false, limits.rows,
 		 "Waits for a lock, another thread, the kernel or a CPU");
 	add_longest(&maker);

@@ -27,6 +27,9 @@ struct wait_line_limits {
 
 void wait_lines_make(wait_line_vec *lines, struct wait_table *table,
 		     struct wait_line_limits limits);
+/* Parts of that, with no line broken: what stands beneath a row, and the longest single waits. */
+void wait_lines_explain(wait_line_vec *lines, struct wait_table *table, const struct wait_row *row);
+void wait_lines_list_longest(wait_line_vec *lines, struct wait_table *table);
 void wait_lines_deinit(wait_line_vec *lines);
 
 /* Appends words such as "sleeping in lookup (futex_wait) on table_lock; woken by compactor 12". */

@@ -4,7 +4,7 @@
 const struct exporter exporter_table[] = {
 	{ "folded", folded_write, .takes_base = true, .counts_samples = true },
 	{ "svg", svg_write, .takes_base = true },
-	{ "html", html_write, .needs_lines = true },
+	{ "html", html_write, .takes_base = true, .needs_lines = true, .shows_waits = true },
 	{ "pprof", pprof_write, .needs_lines = true, .is_binary = true },
 	{ "firefox", firefox_write, .counts_samples = true, .needs_lines = true },
 	{ "perfetto", perfetto_write, .is_binary = true, .shows_threads = true },

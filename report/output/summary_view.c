@@ -203,9 +203,12 @@ static void write_callers(struct sheet *sheet, struct table *table, const struct
 		if (i && percent < MIN_CALLER_PERCENT)
 			break;
 		buffer_printf(line, "%s%.0f%% ", i ? "; " : "           from ", percent);
+		const bool is_alone = !i && (root.child_count == 1 ||
+					     cost_percent(tree->nodes.data[node + 1].total.weight,
+							  root.total.weight) < MIN_CALLER_PERCENT);
 		put_name(line, calltree_name(tree, node),
-			 percent > 75 ? NAME_WIDTH : NAME_WIDTH / 2 + 2);
-		for (size_t depth = 0; percent > 75 && depth < CALLERS; depth++) {
+			 is_alone ? NAME_WIDTH + 10 : NAME_WIDTH / 2 + 2);
+		for (size_t depth = 0; is_alone && depth < CALLERS; depth++) {
 			calltree_expand(tree, node);
 			const struct call_node *callee = &tree->nodes.data[node];
 			node = callee->first_child;

@@ -1,5 +1,4 @@
-#include "report/output/svg.h"
-
+/* A flame graph as one SVG file, of the widest frames. */
 #include "report/model/flame.h"
 #include "report/output/asset.h"
 #include "report/output/escape.h"
@@ -10,6 +9,7 @@
 #include <math.h>
 
 ASSET(svg_style, "flame.css");
+ASSET(svg_patterns, "patterns.js");
 ASSET(svg_script, "flame.js");
 
 /* A change is coloured once it is this many standard deviations of sampling noise. */
@@ -34,36 +34,107 @@ static const struct shade shades[] = {
 	[FLAME_JIT] = { "JIT", 125, 48, 73 },	    [FLAME_WAIT] = { NULL, 178, 52, 62 },
 };
 
-static const struct shade diff_shades[] = { { "more than base", 4, 90, 74 },
-					    { "less", 214, 90, 74 },
+static const struct shade diff_shades[] = { { "grew", 4, 90, 74 },
+					    { "shrank", 214, 90, 74 },
 					    { "within noise", 0, 0, 88 } };
+
+/* A frame of the graph, and the flame's items that it stands for. */
+struct box {
+	uint32_t label;
+	uint32_t node; /* 0 for the root and for a command */
+	uint32_t depth;
+	uint32_t first;
+	uint32_t end;
+};
+
+typedef VEC(struct box) box_vec;
 
 struct painter {
 	struct output *output;
 	struct flame flame;
-	uint64_t min_weight;
+	uint64_t *sums[DIFF_SIDES]; /* of the items before each */
+	box_vec boxes;		    /* depth first */
+	/* Of the stacks that lack frames in the graph, since those are too narrow or only in the
+	 * base. */
+	uint64_t left_out[DIFF_SIDES];
 	double scale; /* of a diff */
 	size_t y;
 };
 
-static uint64_t weight_of(const struct painter *painter, uint32_t node)
+static uint64_t weight_of(const struct painter *painter, const struct box *box, enum diff_side side)
 {
-	return painter->flame.nodes.data[node].total[DIFF_NEW];
+	return painter->sums[side] ? painter->sums[side][box->end] - painter->sums[side][box->first]
+				   : 0;
 }
 
-static uint64_t choose_min_weight(const struct painter *painter)
+/* The first item of the range that is past that command's, or else at that node or past it. */
+static uint32_t find_end(const struct flame *flame, uint32_t low, uint32_t high, uint32_t comm,
+			 uint32_t node)
 {
-	const uint64_t whole = weight_of(painter, 0);
-	uint64_t min_weight = whole / 100000 + 1;
-	AUTO_VEC u64_vec weights = { 0 };
-	for (uint32_t node = 0; node < painter->flame.nodes.len; node++)
-		if (weight_of(painter, node) >= min_weight)
-			vec_push(&weights, weight_of(painter, node));
-	if (weights.len <= MAX_FRAMES)
-		return min_weight;
-	vec_sort(&weights, vec_compare_u64);
-	min_weight = weights.data[weights.len - MAX_FRAMES - 1];
-	return min_weight + (min_weight < whole);
+	while (low < high) {
+		const uint32_t middle = low + (high - low) / 2;
+		const struct flame_item item = flame_item_at(flame, middle);
+		if (item.comm == comm && item.node < node)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void list_children(const struct flame *flame, const struct box *box, box_vec *out)
+{
+	const struct flame_node *nodes = flame->nodes.data;
+	for (uint32_t first = box->first, end; first < box->end; first = end) {
+		const struct flame_item item = flame_item_at(flame, first);
+		uint32_t child = box->depth ? item.node : 0;
+		while (child != box->node && nodes[child].parent != box->node)
+			child = nodes[child].parent;
+		const bool is_own = box->depth && child == box->node;
+		end = find_end(flame, first, box->end, item.comm,
+			       is_own ? child + 1 : nodes[child].end);
+		if (!is_own)
+			vec_push(out, (struct box){ box->depth ? nodes[child].label : item.comm,
+						    child, box->depth + 1, first, end });
+	}
+}
+
+/* False if that gives too many. */
+static bool choose_boxes(struct painter *painter, uint64_t min_weight)
+{
+	AUTO_VEC box_vec pending = { 0 }, children = { 0 };
+	vec_push(&pending, (struct box){ .end = (uint32_t)painter->flame.items.len });
+	painter->boxes.len = painter->left_out[DIFF_BASE] = painter->left_out[DIFF_NEW] = 0;
+	while (pending.len && painter->boxes.len < MAX_FRAMES) {
+		const struct box box = pending.data[--pending.len];
+		vec_push(&painter->boxes, box);
+		for (list_children(&painter->flame, &box, &children); children.len;) {
+			const struct box *child = &children.data[--children.len];
+			const uint64_t weight = weight_of(painter, child, DIFF_NEW);
+			if (weight >= min_weight)
+				vec_push(&pending, *child);
+			else
+				painter->left_out[weight ? DIFF_NEW : DIFF_BASE] +=
+					weight ?: weight_of(painter, child, DIFF_BASE);
+		}
+	}
+	return !pending.len;
+}
+
+static void lay_out(struct painter *painter)
+{
+	const struct flame *flame = &painter->flame;
+	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
+		uint64_t *sums = painter->sums[side] =
+			flame->sides[side] ? xcalloc(flame->items.len + 1, sizeof(uint64_t)) : NULL;
+		for (size_t i = 0; sums && i < flame->items.len; i++) {
+			const struct flame_item item = flame_item_at(flame, i);
+			sums[i + 1] = sums[i] + (item.side == side ? item.weight : 0);
+		}
+	}
+	uint64_t min_weight = painter->sums[DIFF_NEW][flame->items.len] / 100000 + 1;
+	while (!choose_boxes(painter, min_weight) && min_weight < UINT64_MAX / 2)
+		min_weight += min_weight / 4 + 1;
 }
 
 static double diff_scale(const struct output *output)
@@ -80,16 +151,16 @@ static double mean_weight(const struct selection *selection)
 }
 
 /* Appends the change to the frame's title, and returns its shade. */
-static struct shade describe_change(const struct painter *painter, const struct flame_node *node)
+static struct shade describe_change(const struct painter *painter, const struct box *box)
 {
 	struct output *output = painter->output;
-	const double base = (double)node->total[DIFF_BASE],
-		     new = (double)node->total[DIFF_NEW] / painter->scale;
+	const double base = (double)weight_of(painter, box, DIFF_BASE),
+		     new = (double)weight_of(painter, box, DIFF_NEW) / painter->scale;
 	const double noise = sqrt(base * mean_weight(output->base) +
 				  new *mean_weight(output->selection) / painter->scale);
 	const bool is_noise = fabs(new - base) <= MIN_SIGMAS * noise;
 	buffer_printf(&output->text, "; base %.2f%%, ",
-		      cost_percent(node->total[DIFF_BASE], output->base->whole.weight));
+		      cost_percent(weight_of(painter, box, DIFF_BASE), output->base->whole.weight));
 	if (base > 0)
 		buffer_printf(&output->text, "%.2fx", new / base);
 	else
@@ -108,16 +179,17 @@ static void put_fill(struct buffer *out, struct shade shade)
 		      shade.lightness);
 }
 
-static void write_frame(const struct painter *painter, const struct flame_node *node,
-			uint64_t before)
+static void write_frame(const struct painter *painter, const struct box *box)
 {
 	struct output *output = painter->output;
 	struct buffer *out = &output->text;
-	const struct flame_label *label = &painter->flame.labels.data[node->label];
-	const char *name = flame_name(&painter->flame, node->label);
-	const uint64_t weight = node->total[DIFF_NEW], whole = weight_of(painter, 0);
+	const struct flame_label *label = &painter->flame.labels.data[box->label];
+	const char *name = flame_name(&painter->flame, box->label);
+	const uint64_t weight = weight_of(painter, box, DIFF_NEW),
+		       whole = weight_of(painter, painter->boxes.data, DIFF_NEW);
+	const uint64_t before = painter->sums[DIFF_NEW][box->first];
 	buffer_printf(out, "<svg x=\"%.5f%%\" y=\"%zu\" width=\"%.5f%%\" height=\"%d\"%s><title>",
-		      cost_percent(before, whole), painter->y + node->depth * (size_t)ROW_HEIGHT,
+		      cost_percent(before, whole), painter->y + box->depth * (size_t)ROW_HEIGHT,
 		      cost_percent(weight, whole), ROW_HEIGHT,
 		      label->inlined ? " class=\"inlined\"" : "");
 	escape_markup(out, name);
@@ -126,7 +198,7 @@ static void write_frame(const struct painter *painter, const struct flame_node *
 		      output_weight(output->selection, weight).text);
 	struct shade shade = shades[label->kind];
 	if (output->base) {
-		shade = describe_change(painter, node);
+		shade = describe_change(painter, box);
 	} else if (label->kind >= FLAME_USER) {
 		/* A function keeps its colour from graph to graph. */
 		const uint64_t hash = hashmap_hash_bytes(name, strlen(name), 0);
@@ -142,21 +214,13 @@ static void write_frame(const struct painter *painter, const struct flame_node *
 
 static void write_frames(const struct painter *painter)
 {
-	const struct flame *flame = &painter->flame;
-	buffer_printf(&painter->output->text, "<g class=\"frames\" data-weight=\"%" PRIu64 "\">\n",
-		      weight_of(painter, 0));
-	AUTO_VEC u64_vec next_at_depth = { 0 };
-	vec_for_each(index, &flame->order) {
-		const struct flame_node *node = &flame->nodes.data[*index];
-		vec_resize(&next_at_depth, node->depth + (size_t)2);
-		const uint64_t before = next_at_depth.data[node->depth];
-		next_at_depth.data[node->depth + 1] = before;
-		next_at_depth.data[node->depth] += node->total[DIFF_NEW];
-		if (node->total[DIFF_NEW] >= painter->min_weight)
-			write_frame(painter, node, before);
-		if (!output_drain(painter->output))
-			break;
-	}
+	buffer_printf(&painter->output->text,
+		      "<g class=\"frames\" data-weight=\"%" PRIu64 "\" data-whole=\"%" PRIu64
+		      "\" data-partial=\"%d\">\n",
+		      weight_of(painter, painter->boxes.data, DIFF_NEW),
+		      painter->output->selection->whole.weight, painter->left_out[DIFF_NEW] > 0);
+	for (size_t i = 0; i < painter->boxes.len && output_drain(painter->output); i++)
+		write_frame(painter, &painter->boxes.data[i]);
 	buffer_put_text(&painter->output->text, "</g>\n");
 }
 
@@ -197,6 +261,33 @@ static void put_heading(struct painter *painter, struct buffer *out,
 	painter->y += LINE_HEIGHT / 4;
 }
 
+static void put_omissions(struct painter *painter, struct buffer *out)
+{
+	const struct output *output = painter->output;
+	AUTO_BUFFER struct buffer line = { 0 };
+	if (output->base)
+		buffer_printf(
+			&line,
+			"Widths are the new recording's. Colours compare each frame with the base, "
+			"once the %.2fx by which all else changed is taken out.",
+			painter->scale);
+	put_line(painter, out, "note", &line);
+	if (painter->left_out[DIFF_BASE])
+		buffer_printf(
+			&line,
+			"Not drawn: stacks that are only in the base, %.2f%% of it. --export html "
+			"shows them.",
+			cost_percent(painter->left_out[DIFF_BASE], output->base->whole.weight));
+	put_line(painter, out, "note", &line);
+	if (painter->left_out[DIFF_NEW])
+		buffer_printf(
+			&line,
+			"Not drawn: the narrowest frames, which %.2f%% of the cost ends in. "
+			"--export html has them all.",
+			cost_percent(painter->left_out[DIFF_NEW], output->selection->whole.weight));
+	put_line(painter, out, "note", &line);
+}
+
 static void put_controls(struct painter *painter, struct buffer *out)
 {
 	const bool is_diff = painter->output->base;
@@ -209,7 +300,7 @@ static void put_controls(struct painter *painter, struct buffer *out)
 		      "aria-label=\"Search\"/></foreignObject>\n"
 		      "<text class=\"matches\" x=\"254\" y=\"%zu\"></text>\n",
 		      y, y + 17);
-	size_t x = 380;
+	size_t x = 440;
 	for (size_t i = 0; i < (is_diff ? ARRAY_SIZE(diff_shades) : ARRAY_SIZE(shades)); i++) {
 		if (!list[i].legend)
 			continue;
@@ -227,41 +318,34 @@ static void put_controls(struct painter *painter, struct buffer *out)
 	painter->y = y + 54;
 }
 
-static void write_graph(struct output *output, bool with_heading)
+void svg_write(struct output *output)
 {
 	struct painter painter = { .output = output,
 				   .scale = output->base ? diff_scale(output) : 1 };
-	flame_init(&painter.flame, output->selection, output->base);
-	painter.min_weight = choose_min_weight(&painter);
+	flame_init(&painter.flame, output->selection, output->base, FLAME_FOR_NAMES);
+	lay_out(&painter);
 	AUTO_BUFFER struct buffer top = { 0 };
-	if (with_heading)
-		put_heading(&painter, &top, output->selection, output->base ? "New: " : "");
-	if (with_heading && output->base)
+	put_heading(&painter, &top, output->selection, output->base ? "New: " : "");
+	if (output->base)
 		put_heading(&painter, &top, output->base, "Base: ");
+	put_omissions(&painter, &top);
 	put_controls(&painter, &top);
 	size_t rows = 1;
-	vec_for_each(node, &painter.flame.nodes)
-		if (node->total[DIFF_NEW] >= painter.min_weight)
-			rows = MAX(rows, node->depth + (size_t)1);
+	vec_for_each(box, &painter.boxes)
+		rows = MAX(rows, box->depth + (size_t)1);
 
 	struct buffer *out = &output->text;
 	buffer_printf(out,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		      "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"flame\" width=\"100%%\" "
 		      "height=\"%zu\">\n<style>\n%s</style>\n",
 		      painter.y + rows * ROW_HEIGHT + 4, svg_style);
 	buffer_put(out, top.data, top.len);
 	write_frames(&painter);
-	buffer_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_script);
+	buffer_printf(out, "<script><![CDATA[\n%s%s]]></script>\n</svg>\n", svg_patterns,
+		      svg_script);
 	flame_deinit(&painter.flame);
-}
-
-void svg_write_bare(struct output *output)
-{
-	write_graph(output, false);
-}
-
-void svg_write(struct output *output)
-{
-	buffer_put_text(&output->text, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-	write_graph(output, true);
+	vec_deinit(&painter.boxes);
+	free(painter.sums[DIFF_BASE]);
+	free(painter.sums[DIFF_NEW]);
 }

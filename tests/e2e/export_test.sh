@@ -22,14 +22,12 @@ check_totals() {
   [ -s expected ] || fail "no rows with $*"
   krep --csv -s comm,dso,sym "$@" >out
   sum_export csv out | diff expected -
-  for format in folded firefox; do
+  for format in folded firefox html; do
     krep --export "$format" "$@" >out
     sum_export "$format" out | diff expected -
   done
-  for format in svg html; do
-    krep --export "$format" "$@" >out
-    assert_eq "$(sum_export "$format" out)" "$(add_up expected)" "$format"
-  done
+  krep --export svg "$@" >out
+  assert_eq "$(sum_export svg out)" "$(add_up expected)" svg
 }
 
 test_every_export_has_the_tables_weights() {
@@ -47,6 +45,20 @@ test_so_it_has_under_filters_and_for_merged_files() {
 test_guest_recordings_export_with_the_tables_weights() {
   local file
   for file in "$ROOT"/testdata/v1/*.krec; do check_totals --weight samples "$file"; done
+}
+
+test_a_flame_graph_says_what_it_does_not_draw() {
+  long-recording 2 >many.krec
+  krep -q --export svg many.krec >many.svg
+  assert_has many.svg 'Not drawn: the narrowest frames, which [0-9.]+% of the cost ends in'
+  assert_has many.svg 'data-partial="1"'
+  krep --export svg --comms stages "$SHARED/odd.krec" >few.svg
+  assert_lacks few.svg 'Not drawn|data-partial="1"'
+  krep -q --pack --comms stages -o stages.krec "$SHARED/odd.krec"
+  krep --export svg --diff "$SHARED/odd.krec" stages.krec >diff.svg
+  assert_has diff.svg "only in the base, $(krep --json -s comm "$SHARED/odd.krec" |
+    jq '.tables[0].rows | map(select(.comm != "stages").self_percent) | add' | LC_ALL=C xargs printf %.2f)% of it"
+  assert_has diff.svg '>grew<'
 }
 
 test_odd_names_stay_whole_and_stay_text() {

@@ -10,14 +10,47 @@ setup() {
   krec -q -g -e cpu-clock -o profile.krec sh -c './odd; ./stages 15000'
 }
 
-drive() {
-  need chromium node
-  krep --export "$1" -o "out.$1" "$SHARED/profile.krec"
-  node "$ROOT/tests/full/page_driver.js" "$1" "out.$1" "$PWD/browser"
+# work CHECK PAGE RECORDING [BASE]: in both browsers.
+work() {
+  need chromium firefox node
+  local browser
+  for browser in chromium firefox; do
+    node "$ROOT/tests/browser/checks.js" $browser "$PWD/$browser" "$@"
+  done
 }
 
-test_the_page_works_offline_in_chromium() { drive html; }
-test_the_flame_graph_zooms_and_searches_in_chromium() { drive svg; }
+# work_page CHECK RECORDING
+work_page() {
+  krep -q --export html -o page.html "$2"
+  work "$1" page.html "$2"
+}
+
+test_a_page_of_100000_frames_has_kreps_numbers_and_its_links_and_keys_work() {
+  krec -q -g -F 6000 -o large.krec "$WORKLOADS/compile.sh" 1
+  work_page large large.krec
+}
+
+test_a_kernels_page_finds_a_module_and_has_no_dead_jump() { work_page kernel "$ROOT/testdata/v1/x86_64-live.krec"; }
+test_odd_names_and_wrong_links_do_the_page_no_harm() { work_page names "$SHARED/profile.krec"; }
+
+test_the_page_shows_waits_and_cuts_them_to_a_range() {
+  need_root
+  gcc -O2 -g -pthread "$WORKLOADS/waiter.c" -o waiter
+  krec -q -g --off-cpu -o waits.krec ./waiter queue 20 >/dev/null
+  work_page waits waits.krec
+}
+
+test_the_page_of_a_diff_shows_what_is_gone() {
+  krec -q -g -o base.krec sh -c "$SHARED/stages 8000; $SHARED/odd"
+  krec -q -g -o new.krec "$SHARED/odd"
+  krep -q --export html --diff base.krec -o page.html new.krec
+  work diff page.html new.krec base.krec
+}
+
+test_the_flame_graph_zooms_and_searches() {
+  krep --export svg -o graph.svg "$SHARED/profile.krec"
+  work svg graph.svg "$SHARED/profile.krec"
+}
 
 # pprof_rows OPTION...: "FLAT CUM NAME", sorted.
 pprof_rows() {

@@ -50,13 +50,17 @@ static void pack(struct job *job)
 		return;
 	struct pack_options options = { dice_roll(&job->dice, REDACT_ALL + 1) };
 	options.with_source = !options.redactions || dice_roll(&job->dice, 2);
+	if (dice_roll(&job->dice, 2))
+		options.thrift = thrift_at(dice_roll(&job->dice, thrift_step_count()));
 	AUTO_BYTE_STORE struct byte_store packed = { .fd = memfd_create("packed", 0) };
 	struct pack_result result;
 	if (pack_write(selection, job->output.catalog, &options, packed.fd, &result))
 		abort();
 	packed.size = (uint64_t)lseek(packed.fd, 0, SEEK_END);
 	bool intact = false;
-	if (verify_file("packed", &packed, NULL, &job->output.text, &intact) || !intact ||
+	AUTO_INPUT_FILE struct input_file file;
+	if (input_file_borrow(&file, "packed", &packed) ||
+	    verify_file(&file, NULL, &job->output.text, &intact) || !intact ||
 	    result.samples != selection->selected.samples)
 		abort();
 }
@@ -136,6 +140,8 @@ static const struct task {
 	{ 12, 0, svg_write },
 	{ 32, WITH_BASE, svg_write },
 	{ 12, 0, html_write },
+	{ 32, WITH_BASE, html_write },
+	{ 8, 0, summary_text_write },
 	{ 12, 0, pprof_write },
 	{ 8, 0, firefox_write },
 	{ 8, ALL_EVENTS, perfetto_write },
@@ -275,15 +281,18 @@ void fuzz_replay(const uint8_t *data, size_t size)
 	}
 
 	const struct byte_store store = byte_store_from_memory(data, size);
+	AUTO_INPUT_FILE struct input_file file;
+	if (error_discard(input_file_borrow(&file, "input", &store)))
+		return;
 	struct dice dice = { hashmap_hash_bytes(data, size, ARRAY_SIZE(tasks)) };
 	const bool verifies = dice_roll(&dice, 2);
 	AUTO_BUFFER struct buffer text = { 0 };
 	bool intact;
 	if (verifies || fuzz_writes_everything)
-		error_discard(verify_file("input", &store, NULL, &text, &intact));
+		error_discard(verify_file(&file, NULL, &text, &intact));
 	AUTO_AUDIT struct audit audit = { 0 };
 	if ((!verifies || fuzz_writes_everything) &&
-	    !error_discard(audit_file("input", &store, NULL, &audit))) {
+	    !error_discard(audit_file(&file, NULL, &audit))) {
 		audit_put_text(&text, "input", &audit);
 		audit_put_json(&text, "input", &audit);
 	}

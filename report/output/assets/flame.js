@@ -1,6 +1,6 @@
 // Zoom and search for the flame graph. Frames come depth first, and names are only ever text.
+/* global parseSearch, judgeNames */
 (() => {
-  'use strict';
   const graph = document.querySelector('.flame');
   const status = graph.querySelector('.status');
   const matches = graph.querySelector('.matches');
@@ -47,36 +47,26 @@
     }
   }
 
-  // Text in double quotes is a whole name. Other text is found anywhere, or as an expression.
-  function matcher(text) {
-    if (/^".+"$/.test(text)) return (name) => name === text.slice(1, -1);
-    let expression = null;
-    try {
-      expression = new RegExp(text);
-    } catch {
-      // It is still good as plain text.
-    }
-    return (name) => text !== '' && (name.includes(text) || Boolean(expression?.test(name)));
-  }
-
   function search() {
-    const fits = matcher(box.value);
+    const patterns = parseSearch(box.value, frames.map((frame) => frame.name));
+    const { weight, whole, partial } = graph.querySelector('.frames').dataset;
     let percent = 0;
     let outerY = Infinity;
     for (const frame of frames) {
-      const found = frame.index > 0 && fits(frame.name);
+      const found = frame.index > 0 && judgeNames(patterns, [frame.name]);
       frame.element.classList.toggle('match', found);
       if (frame.y <= outerY) {
         outerY = found ? frame.y : Infinity;
         percent += found ? frame.width : 0;
       }
     }
-    matches.textContent = box.value ? `Matched: ${percent.toFixed(1)}%` : '';
+    const share = `${partial === '1' ? 'at least ' : ''}${(percent * weight / whole || 0).toFixed(2)}%`;
+    matches.textContent = patterns.length ? `Matched: ${share}` : '';
   }
 
   graph.addEventListener('click', (event) => frameAt(event) && zoom(frameAt(event)));
   graph.addEventListener('mouseover', (event) => {
-    status.textContent = frameAt(event)?.element.firstChild.textContent ?? hint;
+    status.textContent = frameAt(event) ? frameAt(event).element.firstChild.textContent : hint;
   });
   box.addEventListener('input', search);
   window.addEventListener('resize', () => zoom(focus));

@@ -49,7 +49,7 @@ TEST(bad_usage_says_what_is_wrong)
 	assert_refused("--info --csv", "--info and --csv");
 	assert_refused("--tui --json", "--tui and --json");
 	assert_refused("--export png", "not one of folded, svg, html, pprof, firefox or perfetto");
-	assert_refused("--export html --diff a", "cannot show a diff");
+	assert_refused("--export pprof --diff a", "cannot show a diff");
 	assert_refused("--redact host", "needs --pack");
 	assert_refused("--pack", "-o OUT");
 	assert_refused("--time 3", "FROM,TO");

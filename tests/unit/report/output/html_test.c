@@ -26,30 +26,30 @@ static char *page(const char *options)
 TEST(the_table_and_the_listings_have_the_group_and_the_branches)
 {
 	AUTO_FREE char *text = page("--group");
-	assert_holds(text, "Samples<th class=number>instructions<th class=number>IPC<th>");
-	assert_holds(text, "<td class=number data-value=\"2.0000\">2.00<td");
-	assert_holds(text, "<td class=number>25.0% of 80<td class=number>50.0% of 20<td");
+	assert_holds(text, "\"measures\":[\"instructions\",\"IPC\"]");
+	assert_holds(text, "[\"2.00\",2.0000]");
+	assert_holds(text, "\"25.0% of 80\",\"50.0% of 20\"]");
 }
 
 TEST(a_summary_has_units_to_read_and_plain_numbers_to_sort_by)
 {
 	AUTO_FREE char *text = page("--weight duration -s name");
 	assert_holds(text, "In all: duration: count 10, sum 100 us, mean 10.0 us, median 1.00 us");
-	assert_holds(text, "data-value=\"64000\">64.0 us");
+	assert_holds(text, "[\"64.0 us\",64000.0000]");
 	ck_assert_ptr_null(strstr(text, SMALL_FIELDS_NAME));
-	assert_holds(text, "&lt;b&gt;");
+	assert_holds(text, "\\u003cb>");
 }
 
 TEST(rows_of_branches_have_their_mispredictions)
 {
 	AUTO_FREE char *text = page("-b");
-	assert_holds(text, "<th class=number>Mispred.<th>dso_from");
-	assert_holds(text, ">11.11%<td");
+	assert_holds(text, "\"measures\":[\"Mispred.\"]");
+	assert_holds(text, "[\"11.11%\",");
 }
 
 TEST(a_page_without_such_options_has_no_measures)
 {
 	AUTO_FREE char *text = page("--event io");
-	ck_assert_ptr_null(strstr(text, "data-value="));
+	ck_assert_ptr_null(strstr(text, "\"table\":"));
 	ck_assert_ptr_null(strstr(text, "In all"));
 }

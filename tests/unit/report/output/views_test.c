@@ -132,7 +132,7 @@ static view_fn *const text_views[] = { table_text_write,  table_json_write,  tab
 				       diff_text_write,	  diff_json_write,   diff_csv_write,
 				       script_text_write, script_json_write, info_text_write,
 				       info_json_write,	  folded_write,	     svg_write,
-				       html_write,	  firefox_write };
+				       html_write,	  firefox_write,     summary_text_write };
 
 TEST(no_string_of_a_profile_reaches_any_output_as_control_or_markup)
 {
