@@ -164,8 +164,12 @@ class Firefox extends Browser {
     return (await this.send('ExecuteScript', { script: `return ${expression};`, args: [] })).value;
   }
 
-  navigate(url) {
-    return this.send('Navigate', { url });
+  // Marionette's scripts see the properties of the window, but not the page's constants.
+  async navigate(url) {
+    await this.send('Navigate', { url });
+    await this.evaluate(`document.getElementById('profile') && document.body.append(Object.assign(
+      document.createElement('script'), { text: \`Object.defineProperties(window, {
+        page: { value: page }, flameGraph: { value: flameGraph }, context: { get: () => context } })\` }))`);
   }
 
   async act(type, actions) {

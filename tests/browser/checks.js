@@ -36,13 +36,13 @@ async function type(browser, text) {
   for (const key of ['Escape', '/', ...text]) await browser.press(key);
 }
 
-// The weight under each direct caller of the outermost frame of that name, from folded stacks.
+// The weight under each direct caller of the compiler's outermost frame of that name, from folded stacks.
 function callersOf(wanted) {
   const callers = new Map();
   for (const line of krep('--export', 'folded', '--weight', 'period').trim().split('\n')) {
     const frames = line.replace(/ \d+$/, '').replace(/_\[[kj]\]/g, '').split(';');
     const caller = frames[frames.indexOf(wanted, 1) - 1];
-    if (caller) callers.set(caller, (callers.get(caller) || 0) + Number(line.slice(line.lastIndexOf(' '))));
+    if (caller && frames[0] === 'cc1plus') callers.set(caller, (callers.get(caller) || 0) + Number(line.slice(line.lastIndexOf(' '))));
   }
   return callers;
 }

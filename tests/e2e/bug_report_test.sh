@@ -51,7 +51,8 @@ test_a_bad_wrapper_is_named_as_the_cause() {
   zip -qj -P password locked.zip "$GUEST"
   assert_status 1 krep --stdio locked.zip
   assert_has err 'cannot unpack it: Passphrase'
-  head -c 700M /dev/zero | zstd -1 >bomb.zst
+  head -c 100M /dev/zero | tr '\0' x | zstd -1 >part.zst
+  cat part.zst{,,,,,} >bomb.zst
   assert_status 1 krep --stdio bomb.zst
   assert_has err 'refused: .* 512 MiB plus 256 times'
 }

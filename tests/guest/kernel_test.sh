@@ -48,6 +48,9 @@ wait
 [ "$(uname -m)" = x86_64 ] && umask=__x64_sys_umask || umask=__arm64_sys_umask
 krec -q -g -m 64M -o breakpoints.krec -e "mem:$(cat /usr/local/bin/counted):x,mem:$umask:x" \
   -e syscalls:sys_enter_umask/period=10/ in_kernel count
+krec -q -m 64M -o addresses.krec -e "$(awk -v umask=$umask '$3 == umask { printf "mem:0x%s:x,", $1 }
+  $3 == "tasklist_lock" { lock = $1 } END { print "mem:0x" lock ":rw" }' /proc/kallsyms)" \
+  sh -c 'in_kernel count; in_kernel fork 5'
 krec -q -a -g -c 1 -m 64M -o lock.krec -e mem:tasklist_lock:rw in_kernel fork 20
 krec --list >list
 SCRIPT
@@ -169,6 +172,15 @@ test_breakpoints_count_each_entry_under_its_true_callers() {
     fold breakpoints --event "mem:__$([ "$HOST_ARCH" = amd64 ] && echo x64 || echo arm64)_sys_umask:x"
     assert_eq "$(folded_count folded ';often;counted;_*umask;.*_sys_umask_\[k\]$')" 300
     assert_eq "$(folded_count folded .)" 400
+  done
+}
+
+test_two_breakpoints_on_addresses_stay_two_events_after_redaction_named_by_symbol() {
+  for kernel in "${KERNELS[@]}"; do
+    krep -q --pack --redact all -o clean.krec "$SHARED/$kernel/addresses.krec"
+    krep -q --json clean.krec | jq -r '.tables[] | "\(.event) \(.samples)"' >events
+    assert_has events '^mem:__(x64|arm64)_sys_umask:x 400$'
+    assert_has events '^mem:tasklist_lock:rw [1-9]'
   done
 }
 
