@@ -41,7 +41,25 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 setup: ## install the Debian packages that the other goals named need
 	@packaging/setup $(filter-out setup,$(MAKECMDGOALS))
 
-$(BUILD)/obj/%.o: %.c | $(AFTER_SETUP)
+# Each of these variables is kept in a file, which is written again when its value changes.
+SETTINGS := CC CPPFLAGS CFLAGS LDFLAGS
+settings = $(addprefix $(BUILD)/settings/,$(1))
+kept = $(strip $(file <$(call settings,$(1))))
+differ = $(subst x$(1),,x$(2))$(subst x$(2),,x$(1))
+
+# sudo drops the environment, so installing takes those of the build, unless it is given others.
+ifeq ($(filter-out setup install%,$(or $(MAKECMDGOALS),all)),)
+$(foreach name,$(SETTINGS),$(if $(filter default file undefined,$(origin $(name))), \
+	$(if $(wildcard $(call settings,$(name))),$(eval $(name) := $$(call kept,$(name))))))
+endif
+
+.PHONY: $(foreach name,$(SETTINGS), \
+	$(if $(call differ,$(strip $($(name))),$(call kept,$(name))),$(call settings,$(name))))
+$(call settings,$(SETTINGS)): $(BUILD)/settings/%:
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$($*))' >$@
+
+$(BUILD)/obj/%.o: %.c $(call settings,CC CPPFLAGS CFLAGS) | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo '  CC      $<'
 	@$(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -MT '$$(BUILD)/obj/$*.o' -c $< -o $@
@@ -54,11 +72,13 @@ BPF_SOURCE := record/bpf/beside_sample.bpf.c
 BPF_OBJECT := $(BUILD)/obj/record/bpf/beside_sample.bpf.o
 BPF_LANGUAGE = -target bpf -ffreestanding -std=gnu17 -I. \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch 2>/dev/null) -idirafter /usr/include
-$(BPF_OBJECT): $(BPF_SOURCE) $(wildcard record/bpf/*.h) $(shell command -v $(CLANG)) | $(AFTER_SETUP)
+$(BPF_OBJECT): $(BPF_SOURCE) $(wildcard record/bpf/*.h) $(call settings,CPPFLAGS) \
+		$(shell command -v $(CLANG)) | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo '  BPF     $<'
 	@if command -v $(CLANG) >/dev/null; then \
-		$(CLANG) $(BPF_LANGUAGE) $(WARNINGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -c $< -o $@; \
+		$(CLANG) $(BPF_LANGUAGE) $(WARNINGS) $(CPPFLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. \
+			-c $< -o $@; \
 	else \
 		echo 'make: without $(CLANG), krec gets no Python frames and no stacks beyond 64 KB' >&2; \
 		: >$@ && touch -r $< $@; \
@@ -67,11 +87,12 @@ $(call objects,record/bpf/loader.c): $(BPF_OBJECT)
 $(call objects,record/bpf/loader.c): LANGUAGE += -DBPF_OBJECT='"$(BPF_OBJECT)"'
 
 # Everything but the two main functions, for the programs and the tests to link against.
-$(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES))
+# They all take the first, and so are linked again when LDFLAGS change.
+$(BUILD)/libcommon.a: $(call objects,$(COMMON_SOURCES)) $(call settings,LDFLAGS)
 $(BUILD)/librecord.a: $(call objects,$(filter-out record/main.c,$(KREC_SOURCES)))
 $(BUILD)/libreport.a: $(call objects,$(filter-out report/main.c,$(KREP_SOURCES)))
 $(BUILD)/%.a:
-	@rm -f $@ && $(AR) qcs $@ $^
+	@rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(BUILD)/krec: $(BUILD)/obj/record/main.o $(BUILD)/librecord.a $(BUILD)/libcommon.a
 	@echo '  LINK    $@'

@@ -19,12 +19,15 @@ static struct error *copy_stream(int fd, struct byte_store *ret)
 		return error_errno(errno, "cannot make a temporary copy");
 	AUTO_FREE uint8_t *block = xmalloc(MIB);
 	uint64_t size = 0;
-	for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(fd, block, MIB))); size += (size_t)got) {
+	for (ssize_t got; (got = read(fd, block, MIB));) {
+		if (got < 0 && errno == EINTR)
+			continue;
 		if (got < 0)
 			return error_errno(errno, "cannot read");
 		const int errnum = file_write_all(copy, block, (size_t)got);
 		if (errnum)
 			return error_errno(errnum, "cannot copy it to %s (set TMPDIR)", folder);
+		size += (size_t)got;
 	}
 	*ret = (struct byte_store){ .fd = copy, .size = size };
 	copy = -1;

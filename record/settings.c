@@ -5,8 +5,8 @@
 #include "libcommon/base/options.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
+#include "libcommon/linux/kernel_abi.h"
 
-#include <linux/perf_event.h>
 #include <unistd.h>
 
 enum option_id {

@@ -45,11 +45,13 @@ static void *advised(void *block, size_t size)
 void alloc_prefer_huge_pages(void)
 {
 	prefers_huge_pages = true;
+#ifdef M_MMAP_THRESHOLD
 	/* Small blocks come from the heap, so its start is grown and advised now, and then kept. */
 	mallopt(M_MMAP_THRESHOLD, 2 * HEAP_START);
 	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_START);
 	free(advised(checked(malloc(HEAP_START)), HEAP_START));
 	mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+#endif
 }
 
 void *xmalloc(size_t size)

@@ -26,9 +26,7 @@ struct error *error_errno(int errnum, const char *format, ...)
 	va_start(args, format);
 	AUTO_FREE char *what = xvasprintf(format, args);
 	va_end(args);
-	char scratch[128];
-	return error_create(xasprintf("%s: %s", what, strerror_r(errnum, scratch, sizeof(scratch))),
-			    errnum);
+	return error_create(xasprintf("%s: %s", what, strerror(errnum)), errnum);
 }
 
 struct error *error_prefix(struct error *error, const char *format, ...)

@@ -9,6 +9,10 @@
 #define MAX_NAME_BYTES (64 * MIB)
 #define MAX_RELOCATION_SECTIONS 8
 
+#ifndef R_AARCH64_IRELATIVE /* musl lacks it */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 struct entry {
 	uint64_t start;
 	uint64_t size;

@@ -15,7 +15,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attr, enum arch 
 		.regs_user_mask = attr->sample_regs_user,
 		.regs_intr_mask = attr->sample_regs_intr,
 		.sample_id_all = attr->sample_id_all,
-		.build_id = attr->build_id,
+		.build_id = attr_has_flag(attr, ATTR_BUILD_ID),
 	};
 }
 

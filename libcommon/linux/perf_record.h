@@ -4,8 +4,7 @@
 
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/kinds.h"
-
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
 
 /* Newer than Debian 12's headers: the user half of an earlier sample's callchain. */
 enum {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libcommon/base/kinds.h"
-
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
 
 struct stack_method {
 	enum user_frames {

@@ -1,13 +1,13 @@
 #include "record/bpf/loader.h"
 
 #include "libcommon/base/alloc.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "record/host/machine.h"
 #include "record/host/remedy.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "record/broker/bpf_sizes.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/linux/kernel_abi.h"
 
-#include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -2,6 +2,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/broker/protocol.h"
 #include "record/host/proc.h"
@@ -10,12 +11,17 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <unistd.h>
+
+#ifndef STATX_TYPE /* musl before 1.2.5 */
+#include <linux/stat.h>
+#endif
 
 #define IOCTL_GET_GENERATION _IOR('v', 1, long)
 #define MAX_FUSE_COPY (64 * MIB)
@@ -102,8 +108,8 @@ int file_grants_find(const struct grants *grants, const struct message *request,
 	CLEANUP(candidate_deinit) struct candidate candidate;
 	const int errnum = find_candidate(grants, request, &candidate);
 	struct statx cached;
-	if (!errnum &&
-	    !statx(candidate.path_fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &cached))
+	if (!errnum && !syscall(SYS_statx, candidate.path_fd, "",
+				AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &cached))
 		reply->value = makedev(cached.stx_dev_major, cached.stx_dev_minor);
 	return errnum;
 }
@@ -231,8 +237,8 @@ int file_grants_open(const struct grants *grants, const struct message *request,
 	struct stat status;
 	struct statfs file_system;
 	if (fd < 0 || fstat(fd, &status) || fstatfs(fd, &file_system))
-		return refuse(reply, errno == ENOEXEC ? "it is not a regular file"
-						      : strerrordesc_np(errno));
+		return refuse(reply,
+			      errno == ENOEXEC ? "it is not a regular file" : strerror(errno));
 	const char *objection = find_objection(grants, &candidate, fd, &status, &file_system);
 	if (objection)
 		return refuse(reply, objection);

@@ -10,8 +10,13 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifndef RENAME_NOREPLACE /* musl lacks it */
+#define RENAME_NOREPLACE 1
+#endif
 
 /* The ID in SUDO_UID or SUDO_GID, or -1, which changes no owner. */
 static uint32_t sudo_id(const char *variable)
@@ -123,7 +128,7 @@ static struct error *keep_as_old(const char *path)
 /* Returns 0 or an errno, which is EEXIST if the name is taken. */
 static int rename_to_free_name(const char *from, const char *to)
 {
-	if (!renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
+	if (!syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE))
 		return 0;
 	/* Some file systems lack that flag, and some of those have no links either. */
 	if (errno != EEXIST && !link(from, to)) {

@@ -81,7 +81,7 @@ static bool try_route(struct locate_job *job, enum route route)
 		return false;
 	const int copy = dup(fd);
 	if (copy < 0)
-		return fail(job, strerrordesc_np(errno));
+		return fail(job, strerror(errno));
 	const bool by_id = job->mmap.id.size;
 	struct binary *binary = NULL;
 	struct error *error = binary_open(copy, &binary);

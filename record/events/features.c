@@ -53,6 +53,13 @@ static int64_t read_limit(const char *name, int64_t fallback)
 		!features_try_event(&attr_, 0, -1);                    \
 	})
 
+static bool works_with_flag(enum attr_flag flag)
+{
+	struct perf_event_attr attr = features_dummy_attr(0);
+	attr_set_flag(&attr, flag, true);
+	return !features_try_event(&attr, 0, -1);
+}
+
 struct error *features_find(struct perf_features *ret)
 {
 	*ret = (struct perf_features){
@@ -75,10 +82,10 @@ struct error *features_find(struct perf_features *ret)
 	machine_list_cpus("online", &online);
 	ret->cpu_wide = online.len && !features_try_event(&dummy, -1, (int)online.data[0]);
 	ret->context_switch = WORKS_WITH(context_switch = 1);
-	ret->ksymbol = WORKS_WITH(ksymbol = 1);
-	ret->text_poke = WORKS_WITH(text_poke = 1);
+	ret->ksymbol = works_with_flag(ATTR_KSYMBOL);
+	ret->text_poke = works_with_flag(ATTR_TEXT_POKE);
 	ret->cgroup = WORKS_WITH(sample_type |= PERF_SAMPLE_CGROUP);
-	ret->build_id = WORKS_WITH(build_id = 1);
+	ret->build_id = works_with_flag(ATTR_BUILD_ID);
 	ret->lost_count = WORKS_WITH(read_format = PERF_FORMAT_LOST);
 	ret->weight_struct = WORKS_WITH(sample_type |= PERF_SAMPLE_WEIGHT_STRUCT);
 	struct perf_event_attr reader = dummy;

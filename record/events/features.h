@@ -2,8 +2,7 @@
 #pragma once
 
 #include "libcommon/base/error.h"
-
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
 
 /* Found by trying, since distributions backport features and security modules have a say. */
 struct perf_features {

@@ -1,6 +1,7 @@
 #include "record/events/names.h"
 
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
+
 #include <stdio.h>
 
 #define HARDWARE(name, alias, id)                                   \

@@ -1,9 +1,9 @@
 #include "record/events/sizing.h"
 
 #include "libcommon/base/file.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "record/host/machine.h"
 
-#include <linux/capability.h>
 #include <sys/resource.h>
 
 enum {

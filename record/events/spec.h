@@ -4,9 +4,8 @@
 #include "libcommon/base/error.h"
 #include "libcommon/base/kinds.h"
 #include "libcommon/base/vec.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "record/events/probe_site.h"
-
-#include <linux/perf_event.h>
 
 /* Where to look names up. Tests point these at folders of their own. */
 struct event_dirs {

@@ -227,8 +227,8 @@ static void add_kernel_streams(const struct streams_input *input, stream_vec *ou
 				 .attr = features_dummy_attr(0),
 				 .name = "kernel changes",
 				 .is_everywhere = true };
-	stream.attr.ksymbol = input->features->ksymbol;
-	stream.attr.text_poke = input->features->text_poke;
+	attr_set_flag(&stream.attr, ATTR_KSYMBOL, input->features->ksymbol);
+	attr_set_flag(&stream.attr, ATTR_TEXT_POKE, input->features->text_poke);
 	vec_push(out, stream);
 	if (input->modules->load_id == NO_ID)
 		return;
@@ -247,8 +247,8 @@ void streams_make(const struct streams_input *input, stream_vec *out)
 	sideband.attr.mmap = sideband.attr.mmap2 = 1;
 	sideband.attr.mmap_data = input->sampling->data_addresses;
 	sideband.attr.comm = sideband.attr.comm_exec = sideband.attr.task = 1;
-	sideband.attr.build_id = input->features->build_id;
-	sideband.attr.cgroup = input->features->cgroup;
+	attr_set_flag(&sideband.attr, ATTR_BUILD_ID, input->features->build_id);
+	attr_set_flag(&sideband.attr, ATTR_CGROUP, input->features->cgroup);
 	sideband.attr.read_format = input->features->lost_count ? PERF_FORMAT_LOST : 0;
 	vec_push(out, sideband);
 	if (input->remaps && input->remaps->enter_id != NO_ID)
@@ -269,7 +269,7 @@ struct perf_layout streams_remap_layout(void)
 struct perf_layout streams_sideband_layout(const struct perf_features *features)
 {
 	struct perf_event_attr attr = features_dummy_attr(0);
-	attr.build_id = features->build_id;
+	attr_set_flag(&attr, ATTR_BUILD_ID, features->build_id);
 	return perf_layout_of(&attr, arch_of_host());
 }
 

@@ -6,7 +6,17 @@
 #include "record/host/remedy.h"
 
 #include <fnmatch.h>
-#include <sys/mount.h>
+#include <unistd.h>
+
+/* Linux 5.2's calls for mounting, which glibc has only since 2.36. All architectures share them. */
+enum {
+	CALL_FSOPEN = 430,
+	CALL_FSCONFIG = 431,
+	CALL_FSMOUNT = 432,
+	CLOSE_ON_EXEC = 1,
+	COMMAND_CREATE = 6,
+	READ_ONLY = 1,
+};
 
 void tracefs_init(struct tracefs *tracefs)
 {
@@ -17,9 +27,9 @@ void tracefs_init(struct tracefs *tracefs)
 			tracefs->dir = xstrdup(usual[i]);
 	if (tracefs->dir)
 		return;
-	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	if (context >= 0 && fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
-		tracefs->mount_fd = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	AUTO_CLOSE int context = (int)syscall(CALL_FSOPEN, "tracefs", CLOSE_ON_EXEC);
+	if (context >= 0 && syscall(CALL_FSCONFIG, context, COMMAND_CREATE, NULL, NULL, 0) == 0)
+		tracefs->mount_fd = (int)syscall(CALL_FSMOUNT, context, CLOSE_ON_EXEC, READ_ONLY);
 	if (tracefs->mount_fd >= 0)
 		tracefs->dir = xasprintf("/proc/self/fd/%d", tracefs->mount_fd);
 }

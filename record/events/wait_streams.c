@@ -1,13 +1,12 @@
 #include "record/events/wait_streams.h"
 
 #include "libcommon/base/clock.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "libcommon/sched/waits.h"
 #include "record/events/tracefs.h"
 #include "record/host/machine.h"
 #include "record/host/proc.h"
 #include "record/host/remedy.h"
-
-#include <linux/capability.h>
 
 #define IN_INTERRUPT "common_flags & 0x18"
 #define LISTENING_NS (10 * NS_PER_MS)

@@ -3,12 +3,12 @@
 #include "libcommon/base/clock.h"
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "libcommon/linux/proc_text.h"
 #include "record/host/perf_api.h"
 #include "record/host/system_file.h"
 #include "record/settings.h"
 
-#include <linux/capability.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -6,8 +6,7 @@
 #pragma once
 
 #include "libcommon/base/compiler.h"
-
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
 
 /* A descriptor, or -1 and errno. */
 int perf_api_open(const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags);

@@ -1,9 +1,8 @@
 /* Advice that depends on who runs krec, and how. The texts are static. */
 #pragma once
 
+#include "libcommon/linux/kernel_abi.h"
 #include "record/settings.h"
-
-#include <linux/capability.h>
 
 /*
  * How to get past a refusal that this CAP_* lifts. Root is not told to be root: what stands in its

@@ -4,10 +4,10 @@
 #include "libcommon/base/file.h"
 #include "libcommon/base/parse.h"
 #include "libcommon/base/text.h"
+#include "libcommon/linux/kernel_abi.h"
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>

@@ -4,9 +4,8 @@
  */
 #pragma once
 
+#include "libcommon/linux/kernel_abi.h"
 #include "libcommon/linux/order.h"
-
-#include <linux/perf_event.h>
 
 #define QUEUE_BUDGET (128 * MIB)
 

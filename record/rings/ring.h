@@ -3,8 +3,7 @@
 
 #include "libcommon/base/clock.h"
 #include "libcommon/base/vec.h"
-
-#include <linux/perf_event.h>
+#include "libcommon/linux/kernel_abi.h"
 
 /*
  * What a sample depends on was in a ring before the sample was taken, so a pass proves everything

@@ -1,13 +1,13 @@
 #include "record/sandbox/confine.h"
 
 #include "libcommon/base/text.h"
+#include "libcommon/linux/kernel_abi.h"
 #include "record/host/folder.h"
 #include "record/host/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -133,7 +133,8 @@ static int allow_limited_calls(scmp_filter_ctx filter)
 	} rules[] = {
 		{ SCMP_SYS(madvise), 2, UINT32_MAX, MADV_DONTNEED },
 		{ SCMP_SYS(madvise), 2, UINT32_MAX, MADV_HUGEPAGE },
-		{ SCMP_SYS(clone), 0, UINT32_MAX, thread },
+		/* musl adds CLONE_DETACHED, which the kernel ignores. */
+		{ SCMP_SYS(clone), 0, UINT32_MAX ^ CLONE_DETACHED, thread },
 		{ SCMP_SYS(prctl), 0, UINT32_MAX, PR_SET_NAME },
 		{ SCMP_SYS(tgkill), 0, UINT32_MAX, (uint32_t)getpid() }, /* for abort() */
 		{ SCMP_SYS(fcntl), 1, UINT32_MAX, F_GETFD },

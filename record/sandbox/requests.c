@@ -124,7 +124,7 @@ int request_open_file(const struct file_request *request, uint64_t *ret_identity
 			    &reply);
 	*ret_identity = reply.value;
 	*ret_why = reply.payload.len	  ? xstrdup(buffer_text(&reply.payload))
-		   : reply.code == EMFILE ? xstrdup(strerrordesc_np(EMFILE))
+		   : reply.code == EMFILE ? xstrdup(strerror(EMFILE))
 					  : NULL;
 	return opened ? message_take_fd(&reply) : -1;
 }

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
+
 /* The pages that adrp has left in registers. */
 struct arm64_state {
 	uint64_t next_addr;
@@ -198,7 +202,7 @@ static bool arm64_decode(struct disasm *disasm, struct code_view code, struct in
 }
 
 const struct decoder decoder_arm64 = {
-	.capstone_arch = CS_ARCH_ARM64,
+	.capstone_arch = CS_ARCH_AARCH64,
 	.capstone_mode = CS_MODE_LITTLE_ENDIAN,
 	.unit_size = 4,
 	.state_size = sizeof(struct arm64_state),

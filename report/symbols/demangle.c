@@ -9,7 +9,11 @@
 
 /* Keeps out libiberty.h, which declares allocation functions under the names of ours. */
 #define LIBIBERTY_H
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> /* where Red Hat has it */
+#endif
 
 /* libiberty keeps its work on the stack, some 100 bytes for each byte of a name. */
 #define MAX_MANGLED (16 * KIB)

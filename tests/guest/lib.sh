@@ -40,3 +40,17 @@ for block in /tmp/blocks/*; do
   dd if=$block of=/dev/ram0 bs=64k seek=$(expr ${block##*/} + 0) 2>/dev/null
 done
 mount -t xfs /dev/ram0 /mnt'
+
+# fetch_runtimes ARCH: makes $BUILD/runtimes-ARCH.tar, with Debian's Python and Java.
+fetch_runtimes() {
+  [ ! -e "$BUILD/runtimes-$1.tar" ] || return 0
+  mkdir -p lists/partial root
+  local deb apt=(-o "APT::Architecture=$1" -o "APT::Architectures=$1" -o "Dir::State::Lists=$PWD/lists"
+    -o "Dir::Cache=$PWD/lists" -o Dir::State::status=/dev/null -o "APT::Sandbox::User=$(id -un)")
+  apt-get -qq "${apt[@]}" update 2>/dev/null || true
+  apt-get -qq "${apt[@]}" download python3.11-minimal libpython3.11-minimal openjdk-17-jre-headless \
+    libc6 libstdc++6 libgcc-s1 zlib1g libexpat1
+  for deb in *.deb; do dpkg -x "$deb" root; done
+  tar cf runtimes.tar -C root --exclude ./usr/share .
+  mv runtimes.tar "$BUILD/runtimes-$1.tar"
+}

@@ -1,0 +1,100 @@
+#!/usr/bin/env bash
+# The sources compile with the headers of other distributions. Only those of Debian 12 are linked
+# and run here, and in packaging_test.sh capstone 5.
+# shellcheck source=tests/packaging.sh
+. "$(dirname "$0")/../packaging.sh"
+# shellcheck source=tests/conda.sh
+. "$ROOT/tests/conda.sh"
+
+ABI=libcommon/linux/kernel_abi.h
+PLATFORM=linux-$(uname -m | sed s/x86_64/64/)
+
+# Makes ./libraries, with their headers and none of the system's, so that none can stand in.
+link_libraries() {
+  mkdir libraries
+  ln -s /usr/include/{libelf.h,gelf.h,elfutils,dwarf.h,zstd.h,zstd_errors.h,lzma.h,lzma,zlib.h,zconf.h} \
+    /usr/include/{seccomp.h,seccomp-syscalls.h,bpf,Zydis,Zycore,curses.h,ncurses_dll.h,unctrl.h} libraries/
+}
+
+# Makes SYSROOT the headers of RHEL 8: glibc 2.28, and Linux 4.18 with Red Hat's additions.
+fetch_rhel_8() {
+  conda_fetch sysroot-2.28 "sysroot_$PLATFORM=2.28" "kernel-headers_$PLATFORM=4.18"
+  SYSROOT=$(echo "$CONDA"/*/sysroot/usr/include)
+  assert_has "$SYSROOT/linux/version.h" "LINUX_VERSION_CODE $((4 << 16 | 18 << 8))\$"
+}
+
+# compile_all COMPILER FLAG...
+compile_all() {
+  find "$ROOT"/{libcommon,format,record,report} -name '*.c' ! -name '*.bpf.c' -print0 |
+    xargs -0 -n 40 -P "$(nproc)" "$@" -std=gnu17 -D_GNU_SOURCE -I "$ROOT" -isystem libraries \
+      -Wall -Wextra -Werror -fsyntax-only
+}
+
+test_rhel_8s_headers_with_its_place_for_demangle_h_and_capstone_5() {
+  fetch_rhel_8
+  conda_fetch capstone-5 libcapstone=5
+  link_libraries
+  ln -s /usr/include/libiberty/{demangle,libiberty,ansidecl}.h libraries/
+  compile_all gcc -nostdinc -isystem "$(gcc -print-file-name=include)" -isystem "$SYSROOT" \
+    -isystem "$CONDA/include/capstone"
+}
+
+# Red Hat has added much of Linux 5 to its 4.18. Its 3.10 has no more of these than a plain 4.18.
+test_musl_with_kernel_headers_that_lack_red_hats_additions() {
+  need musl-gcc
+  fetch_rhel_8
+  conda_fetch kernel-3.10 "kernel-headers_$PLATFORM=3.10"
+  link_libraries
+  cp -r "$SYSROOT"/{linux,asm,asm-generic} /usr/include/libiberty libraries/
+  cp "$CONDA"/*/sysroot/usr/include/linux/{perf_event,capability}.h libraries/linux/
+  assert_lacks libraries/linux/perf_event.h ksymbol
+  # musl's ioctl takes an int.
+  compile_all musl-gcc -isystem /usr/include/capstone -Wno-overflow
+}
+
+test_the_bpf_program_is_the_same_with_linux_4_18s_headers() {
+  need clang llvm-objdump
+  local object=obj/record/bpf/beside_sample.bpf.o
+  fetch_rhel_8
+  fresh_make -s -C "$ROOT" BUILD="$PWD/old" WERROR=1 CPPFLAGS="-isystem $SYSROOT -MD" "$PWD/old/$object"
+  assert_has "old/${object%.o}.d" "$SYSROOT/linux/bpf.h"
+  llvm-objdump -d - <"old/$object" >old.s
+  assert_has old.s '<beside_sample>:'
+  llvm-objdump -d - <"$BUILD/$object" | diff - old.s
+}
+
+# conda-forge has no capstone 6. This is version 5's header, with the change in 6 that concerns krep.
+test_capstone_6s_name_for_arm64() {
+  conda_fetch capstone-5 libcapstone=5
+  cp -r "$CONDA/include/capstone" .
+  sed -i 's/CS_ARCH_ARM64/CS_ARCH_AARCH64/; s/define CS_API_MAJOR 5/define CS_API_MAJOR 6/' capstone/capstone.h
+  assert_has capstone/capstone.h 'define CS_API_MAJOR 6'
+  gcc -std=gnu17 -D_GNU_SOURCE -I "$ROOT" -isystem capstone -Wall -Werror -fsyntax-only "$ROOT"/report/annotate/*.c
+}
+
+test_the_numbers_that_old_headers_lack_are_those_of_current_ones() {
+  local name value
+  {
+    grep '^#include' "$ROOT/$ABI"
+    while read -r _ name value; do
+      echo "_Static_assert($name == $value, \"$name\");"
+    done < <(grep '^#define' "$ROOT/$ABI" | grep -v ' ATTR_')
+    echo "#include \"$ABI\""
+    echo 'int main(void) { int wrong = 0;'
+    while read -r name _; do
+      value=${name#ATTR_}
+      echo "{ struct perf_event_attr ours = { 0 }, theirs = { .${value,,} = 1 };
+        attr_set_flag(&ours, $name, true);
+        wrong |= memcmp(&ours, &theirs, sizeof(ours)) || !attr_has_flag(&theirs, $name);
+        attr_set_flag(&theirs, $name, false);
+        wrong |= theirs.${value,,} || attr_has_flag(&theirs, $name); }"
+    done < <(grep -P '^\tATTR_\w+ = ' "$ROOT/$ABI")
+    echo 'return wrong; }'
+  } >check.c
+  assert_has check.c 'PERF_FORMAT_LOST =='
+  assert_has check.c '\.text_poke = 1'
+  gcc -I "$ROOT" check.c -o check
+  ./check
+}
+
+run_tests
