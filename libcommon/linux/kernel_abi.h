@@ -19,6 +19,7 @@
 #include <string.h>
 
 #define BPF_PERF_EVENT 41
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11
 #define PERF_FORMAT_LOST (1 << 4)
 #define PERF_RECORD_NAMESPACES 16
 #define PERF_RECORD_KSYMBOL 17

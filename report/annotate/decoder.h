@@ -3,7 +3,11 @@
 
 #include "report/annotate/disasm.h"
 
+#if __has_include(<capstone.h>)
 #include <capstone.h>
+#else
+#include <capstone/capstone.h> /* where pkg-config does not name its folder */
+#endif
 
 struct code_view {
 	const uint8_t *bytes;

@@ -23,6 +23,18 @@ fetch_rhel_8() {
   assert_has "$SYSROOT/linux/version.h" "LINUX_VERSION_CODE $((4 << 16 | 18 << 8))\$"
 }
 
+# Makes ./plain, to stand for the 4.18 of kernel.org. Red Hat has added much of Linux 5 to its own,
+# so the headers that matter are those of its 3.10, with one member that came in 4.8.
+copy_plain_kernel_headers() {
+  fetch_rhel_8
+  conda_fetch kernel-3.10 "kernel-headers_$PLATFORM=3.10"
+  mkdir plain
+  cp -r "$SYSROOT"/{linux,asm,asm-generic} plain/
+  cp "$CONDA"/*/sysroot/usr/include/linux/{perf_event,capability,bpf}.h plain/linux/
+  sed -i 's/__u32\s*__reserved_3;/__u16 sample_max_stack, __reserved_3;/' plain/linux/perf_event.h
+  assert_lacks plain/linux/perf_event.h ksymbol
+}
+
 # compile_all COMPILER FLAG...
 compile_all() {
   find "$ROOT"/{libcommon,format,record,report} -name '*.c' ! -name '*.bpf.c' -print0 |
@@ -39,28 +51,26 @@ test_rhel_8s_headers_with_its_place_for_demangle_h_and_capstone_5() {
     -isystem "$CONDA/include/capstone"
 }
 
-# Red Hat has added much of Linux 5 to its 4.18. Its 3.10 has no more of these than a plain 4.18.
 test_musl_with_kernel_headers_that_lack_red_hats_additions() {
   need musl-gcc
-  fetch_rhel_8
-  conda_fetch kernel-3.10 "kernel-headers_$PLATFORM=3.10"
   link_libraries
-  cp -r "$SYSROOT"/{linux,asm,asm-generic} /usr/include/libiberty libraries/
-  cp "$CONDA"/*/sysroot/usr/include/linux/{perf_event,capability}.h libraries/linux/
-  assert_lacks libraries/linux/perf_event.h ksymbol
+  copy_plain_kernel_headers
+  ln -s /usr/include/libiberty libraries/
   # musl's ioctl takes an int.
-  compile_all musl-gcc -isystem /usr/include/capstone -Wno-overflow
+  compile_all musl-gcc -isystem plain -isystem /usr/include/capstone -Wno-overflow
 }
 
-test_the_bpf_program_is_the_same_with_linux_4_18s_headers() {
+test_the_bpf_program_is_the_same_with_old_kernel_headers() {
   need clang llvm-objdump
-  local object=obj/record/bpf/beside_sample.bpf.o
-  fetch_rhel_8
-  fresh_make -s -C "$ROOT" BUILD="$PWD/old" WERROR=1 CPPFLAGS="-isystem $SYSROOT -MD" "$PWD/old/$object"
-  assert_has "old/${object%.o}.d" "$SYSROOT/linux/bpf.h"
-  llvm-objdump -d - <"old/$object" >old.s
-  assert_has old.s '<beside_sample>:'
-  llvm-objdump -d - <"$BUILD/$object" | diff - old.s
+  local headers object=obj/record/bpf/beside_sample.bpf.o
+  copy_plain_kernel_headers
+  llvm-objdump -d - <"$BUILD/$object" >usual.s
+  assert_has usual.s '<beside_sample>:'
+  for headers in "$SYSROOT" "$PWD/plain"; do
+    fresh_make -s -C "$ROOT" BUILD="$PWD/old" WERROR=1 CPPFLAGS="-isystem $headers -MD" "$PWD/old/$object"
+    assert_has "old/${object%.o}.d" "$headers/linux/bpf.h"
+    llvm-objdump -d - <"old/$object" | diff usual.s -
+  done
 }
 
 # conda-forge has no capstone 6. This is version 5's header, with the change in 6 that concerns krep.
@@ -69,7 +79,7 @@ test_capstone_6s_name_for_arm64() {
   cp -r "$CONDA/include/capstone" .
   sed -i 's/CS_ARCH_ARM64/CS_ARCH_AARCH64/; s/define CS_API_MAJOR 5/define CS_API_MAJOR 6/' capstone/capstone.h
   assert_has capstone/capstone.h 'define CS_API_MAJOR 6'
-  gcc -std=gnu17 -D_GNU_SOURCE -I "$ROOT" -isystem capstone -Wall -Werror -fsyntax-only "$ROOT"/report/annotate/*.c
+  gcc -std=gnu17 -D_GNU_SOURCE -I "$ROOT" -isystem . -Wall -Werror -fsyntax-only "$ROOT"/report/annotate/*.c
 }
 
 test_the_numbers_that_old_headers_lack_are_those_of_current_ones() {
