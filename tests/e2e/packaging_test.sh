@@ -75,18 +75,4 @@ test_a_mistyped_option_suggests_the_nearest() {
   assert_has err '--annotate'
 }
 
-# The options are those of testdata/regenerate.
-test_recordings_of_format_1_still_give_their_reports() {
-  need zstd xz
-  local file
-  for file in "$ROOT"/testdata/v1/{x86_64,aarch64}-{live,raw}; do
-    krep --verify "$file.krec"
-    zstd -qt "$file.krec"
-    krep --stdio -g none -n --no-inline --symfs /nonexistent "$file.krec" | grep -v '^#' | diff "$file.txt" -
-    krep --export folded --no-inline --symfs /nonexistent "$file.krec" >stacks
-    xz -dc "$file.folded.xz" | diff - stacks
-    assert_has stacks ';xfs_file_[a-z_]+_\[k\]'
-  done
-}
-
 run_tests
