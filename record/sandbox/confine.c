@@ -22,6 +22,10 @@ enum {
 	MAX_BLIND_CLOSES = 1 << 20,
 };
 
+/* For a call that old kernel headers lack: SCMP_SYS would then give a number that matches nothing.
+ */
+#define NEWER_SYS(name) seccomp_syscall_resolve_name(#name)
+
 static void close_unless_kept(const u32_vec *kept, uint32_t fd)
 {
 	if (fd > STDERR_FILENO && !bsearch(&fd, kept->data, kept->len, sizeof(fd), vec_compare_u32))
@@ -73,7 +77,7 @@ static struct error *drop_privileges(void)
  */
 static int allow_plain_calls(scmp_filter_ctx filter)
 {
-	static const int calls[] = {
+	const int calls[] = {
 		/* Descriptors that it has. Not the kinds of stat that also take a path. */
 		SCMP_SYS(read),
 		SCMP_SYS(pread64),
@@ -96,7 +100,7 @@ static int allow_plain_calls(scmp_filter_ctx filter)
 		/* Its own threads. */
 		SCMP_SYS(futex),
 		SCMP_SYS(set_robust_list),
-		SCMP_SYS(rseq),
+		NEWER_SYS(rseq),
 		SCMP_SYS(sched_yield),
 		SCMP_SYS(sched_getaffinity),
 		SCMP_SYS(getpid),
@@ -141,7 +145,7 @@ static int allow_limited_calls(scmp_filter_ctx filter)
 		{ SCMP_SYS(fcntl), 1, UINT32_MAX, F_DUPFD_CLOEXEC },
 	};
 	/* A filter cannot see its flags. On this answer, the C library uses clone. */
-	int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+	int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), NEWER_SYS(clone3), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		result = result
 				 ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, rules[i].call, 1,

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# The sources compile with the headers of other distributions. Only those of Debian 12 are linked
-# and run here, and in packaging_test.sh capstone 5.
+# The sources compile with the headers of other distributions.
 # shellcheck source=tests/packaging.sh
 . "$(dirname "$0")/../packaging.sh"
 # shellcheck source=tests/conda.sh
@@ -58,6 +57,13 @@ test_musl_with_kernel_headers_that_lack_red_hats_additions() {
   ln -s /usr/include/libiberty libraries/
   # musl's ioctl takes an int.
   compile_all musl-gcc -isystem plain -isystem /usr/include/capstone -Wno-overflow
+}
+
+test_a_krec_built_with_old_kernel_headers_records_on_this_kernel() {
+  copy_plain_kernel_headers
+  fresh_make -s -C "$ROOT" BUILD="$PWD/old" WERROR=1 CFLAGS=-O0 CPPFLAGS="-isystem $PWD/plain" "$PWD/old/krec"
+  ln -s "$BUILD/krep" old/
+  assert_main_job old
 }
 
 test_the_bpf_program_is_the_same_with_old_kernel_headers() {
