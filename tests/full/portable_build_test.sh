@@ -12,7 +12,8 @@ PLATFORM=linux-$(uname -m | sed s/x86_64/64/)
 link_libraries() {
   mkdir libraries
   ln -s /usr/include/{libelf.h,gelf.h,elfutils,dwarf.h,zstd.h,zstd_errors.h,lzma.h,lzma,zlib.h,zconf.h} \
-    /usr/include/{seccomp.h,seccomp-syscalls.h,bpf,Zydis,Zycore,curses.h,ncurses_dll.h,unctrl.h} libraries/
+    /usr/include/{seccomp.h,seccomp-syscalls.h,bpf,Zydis,Zycore,curses.h,ncurses_dll.h,unctrl.h} \
+    /usr/include/archive{,_entry}.h libraries/
 }
 
 # Makes SYSROOT the headers of RHEL 8: glibc 2.28, and Linux 4.18 with Red Hat's additions.
