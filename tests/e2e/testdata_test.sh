@@ -140,6 +140,11 @@ test_raw_stacks_unwind_by_a_jits_cfi_by_gos_and_without_any() {
   assert_all ';heavy$' '^deep;_start;.*;main;run;descend;descend;descend;qsort.*;compare;heavy$'
 }
 
+test_a_file_that_was_fitted_to_a_size_has_every_sample_with_a_cut_stack() {
+  assert_eq "$(samples fitted 'map(.sym) | sort')" "$(samples no-cfi 'map(.sym) | sort')"
+  assert_eq "$(samples fitted 'map(.stack_end) | unique[]')" packed
+}
+
 # tests/tools/make-perf-data has their values.
 test_branches_and_loads_are_as_they_were_made_up() {
   assert_eq "$(rows branches '"\(.self):\(.mispredicted_percent)"' -b)" '20:null 20:0 20:25'
