@@ -17,6 +17,7 @@ const percent = (part, whole) => (part && part / whole < 0.00005 ? '<0.01%' : `$
 const go = (browser, state) => browser.run((hash) => { location.hash = hash; }, String(new URLSearchParams(state)));
 const textOf = (browser, selector) => browser.run((it) => document.querySelector(it).innerText, selector);
 const hashOf = (browser) => browser.run(() => location.hash);
+const stateOf = async (browser) => Object.fromEntries(new URLSearchParams((await hashOf(browser)).slice(1)));
 const rowsOf = (browser, selector = 'main') => browser.run((it) => Array.from(document.querySelectorAll(`${it} tbody tr`),
   (row) => Array.from(row.cells, (cell) => cell.innerText.trim())), selector);
 
@@ -87,7 +88,7 @@ async function checkTimeline(browser) {
   const { x, y, width } = await boundsOf(browser, '.timeline');
   await browser.drag(x + width / 4, x + width / 2, y + 20);
   const [from, , to] = (await textOf(browser, '.chip')).split(' ');
-  const state = Object.fromEntries(new URLSearchParams((await hashOf(browser)).slice(1)));
+  const state = await stateOf(browser);
   await checkTables(browser, state, '--time', `${from},${to}`);
   await go(browser, { ...state, view: 'function' });
   const listing = krep('--annotate', '[hottest]', '--time', `${from},${to}`);
@@ -172,7 +173,7 @@ const CHECKS = {
     await checkTables(browser, { search: 'ggc_*', only: 1 }, '--focus', 'ggc_*');
     await go(browser, { view: 'threads' });
     await clickOn(browser, 'tbody a', 'as');
-    await checkTables(browser, { command: (await hashOf(browser)).match(/command=(\d+)/)[1] }, '--comms', 'as');
+    await checkTables(browser, await stateOf(browser), '--comms', 'as');
     await checkCallers(browser, whole);
     await checkTimeline(browser);
     await checkLinks(browser);
@@ -184,6 +185,8 @@ const CHECKS = {
   async kernel(browser) {
     await type(browser, '[xfs]');
     assert.strictEqual(await textOf(browser, '.found b'), percent(tableOf('--focus', '[xfs]').weight, tableOf().weight));
+    await go(browser, { view: 'recording' });
+    assert.match(await textOf(browser, 'main'), /cpu_model\s+QEMU/);
     await checkLinks(browser);
   },
 
@@ -193,7 +196,7 @@ const CHECKS = {
     assert((await textOf(browser, 'main')).includes('</script><img src=x'));
     assert.strictEqual(await browser.run(() => document.querySelectorAll('img').length), 0);
     await go(browser, { view: 'what', event: 9, func: 999999, zoom: 'x.7', thread: 9999, from: 9999, sort: '-', search: ',!' });
-    assert.match(await textOf(browser, '.scope'), /no thread/);
+    assert.match(await textOf(browser, '.scope'), /in 0 samples/);
   },
 
   // For one of waiter queue, with --off-cpu.
@@ -208,7 +211,8 @@ const CHECKS = {
       assert(Math.abs(seconds(row[0]) - wanted) < 0.006, `${row[0]} against ${wanted}`);
       assert.match(row[row.length - 1], /ended by/);
     }
-    await go(browser, { event: 1 });
+    await go(browser, { view: 'waits', command: 'keeper' });
+    assert((await rowsOf(browser)).every((row) => row[row.length - 1].startsWith('keeper ')));
     await checkTables(browser, { event: 1 }, '-e', 'off-cpu');
     await checkFitsNarrowWindow(browser);
   },
@@ -219,6 +223,7 @@ const CHECKS = {
     const gone = rows.find((row) => row.sym === 'parse');
     assert.deepStrictEqual((await rowsOf(browser)).find((row) => row[5].startsWith('parse')).slice(0, 3),
       [`${gone.change.toFixed(2)}%`, 'gone', `${gone.base.percent.toFixed(2)}%`]);
+    assert.match(await textOf(browser, 'main'), /Gone[^]*parse[^]*All changes/);
     const isDrawn = () => browser.run(() => flameGraph.rows.flat()
       .some(({ box }) => box && context.profile.labels[box.label].name === 'parse'));
     await clickOn(browser, 'nav a', 'Flame graph');

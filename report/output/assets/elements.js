@@ -9,7 +9,7 @@ function el(selector, ...content) {
   const [tag, ...classes] = selector.split('.');
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(' ');
-  for (const item of content.flat(2)) {
+  for (const item of content.flat(Infinity)) {
     if (item instanceof Node || typeof item === 'string') element.append(item);
     else if (item) for (const [name, value] of Object.entries(item)) element.setAttribute(name, value);
   }

@@ -20,8 +20,9 @@ const VIEWS = [
   { name: 'waits', title: 'Waits', show: waitsView, exists: () => waitsEvent >= 0 },
   { name: 'recording', title: 'Recording', show: recordingView },
 ];
+const viewsOf = ({ event }) => VIEWS.filter(({ exists }) => !exists || exists(event));
 // Each event has its own numbers for these.
-const OF_ONE_EVENT = { command: -1, thread: -1, func: 0, zoom: '', line: -1 };
+const OF_ONE_EVENT = { func: 0, zoom: '', line: -1 };
 
 const parts = {
   heading: el('div.heading'),
@@ -54,7 +55,7 @@ function makeContext(state) {
     sides: profile.event.sides.map((_, side) => new Sums(profile, side, kept, state.from, state.to || Infinity)),
     trees: new Map(),
   };
-  const isFiltered = Boolean(state.from || state.to || filter.focus || state.command >= 0 || state.thread >= 0);
+  const isFiltered = Boolean(state.from || state.to || filter.focus || state.command || state.thread);
   return { page, state, index, profile, found, kept, keptKey, sumsKey, sides, trees, isFiltered };
 }
 
@@ -64,15 +65,14 @@ function heading({ profile: { event: { sides } } }) {
   return [
     el('h1', sides[BASE] ? 'New: ' : '', sides[NEW].machine),
     el('p', facts(sides[NEW])),
+    sides[NEW].omissions && el('p', `Note: ${sides[NEW].omissions}`),
     sides[BASE] && el('p', el('span', `Base: ${sides[BASE].machine}`), facts(sides[BASE])),
-    ...sides.map(({ faults }, side) => faults && el('p.warning', side === BASE ? 'Base: ' : '', faults)),
+    ...sides.map(({ faults }, side) => faults && el('p.warning', side === BASE ? 'Warning, for the base: ' : 'Warning: ', faults)),
   ].filter(Boolean);
 }
 
 function scope({ state, profile, sides, found }) {
   const chip = (text, changes) => el('a.chip', { href: linkTo(changes), title: 'Remove this filter' }, text);
-  const command = profile.labels[state.command];
-  const thread = profile.threads[state.thread];
   const seconds = (slice) => showSeconds(slice * profile.sliceNs);
   const share = (sums) => showPercent(percentOf(sums.weightOfStacks(found.stacks), sums.whole));
   const pattern = el('code', describeSearch(found.patterns));
@@ -81,20 +81,17 @@ function scope({ state, profile, sides, found }) {
     el('span', el('b', showWeight(profile, whole)), profile.event.unit !== 'samples' && ` in ${showCount(samples)} samples`),
     (state.from > 0 || state.to > 0) &&
       chip(`${seconds(state.from)} to ${seconds(state.to || page.slices)} s`, { from: 0, to: 0 }),
-    state.command >= 0 && chip(command ? command.name : 'no command', { command: -1 }),
-    state.thread >= 0 && chip(thread ? `${profile.labels[thread.command].name} ${thread.tid}` : 'no thread', { thread: -1 }),
+    state.command && chip(state.command, { command: '' }),
+    state.thread && chip(`thread ${state.thread}`, { thread: '' }),
     found.patterns.length > 0 && (state.only ? chip(['stacks with ', pattern], { only: 0 }) : el('span.found',
       pattern, ' is on ', el('b', share(sides[NEW])), ' of the stacks',
       sides[BASE] && `, and on ${share(sides[BASE])} in the base`, '. ', link({ only: 1 }, 'Keep only those'))),
   ].filter(Boolean);
 }
 
-function tabs({ state, profile, index }, current) {
-  return VIEWS.filter(({ exists }) => !exists || exists(profile.event)).map((view, number) => {
-    const event = view.name === 'waits' ? waitsEvent : Math.min(state.event, page.events.length - 1);
-    return link({ view: view.name, ...(event === index ? {} : OF_ONE_EVENT) },
-      { 'aria-keyshortcuts': number + 1 }, view === current && { 'aria-current': 'page' }, view.title);
-  });
+function tabs({ profile }, current) {
+  return viewsOf(profile).map((view, number) => link({ view: view.name },
+    { 'aria-keyshortcuts': number + 1 }, view === current && { 'aria-current': 'page' }, view.title));
 }
 
 // What had the keyboard's focus is made anew, so its like gets it.
@@ -113,7 +110,7 @@ function render() {
   const before = context.state || {};
   context = makeContext(readState());
   const { state, profile } = context;
-  const views = VIEWS.filter(({ exists }) => !exists || exists(profile.event));
+  const views = viewsOf(profile);
   const view = views.find(({ name }) => name === state.view) || views[0];
   keepingFocus(() => {
     parts.events.selectedIndex = context.index;

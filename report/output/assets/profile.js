@@ -93,7 +93,7 @@ class Profile {
     this.nodes = readNodes(event, this.labels);
     this.cells = readCells(event);
     this.threads = event.threads.map(([command, pid, tid, side, isIdle, host], id) => (
-      { id, command, pid, tid, side, isIdle, host }));
+      { id, command, pid, tid, side, isIdle, host, name: `${pid}/${tid}${host && ` on ${host}`}` }));
     this.tagCount = this.cells.tag.reduce((most, tag) => Math.max(most, tag), 0) + 1;
   }
 
@@ -128,7 +128,7 @@ class Profile {
   // Whether each cell passes all of a filter but its time.
   judgeCells({ command, thread, focus }) {
     const threads = this.threads.map((it) => (
-      (command < 0 || it.command === command) && (thread < 0 || it.id === thread)));
+      (!command || this.labels[it.command].name === command) && (!thread || it.name === thread)));
     const stacks = focus ? this.search(focus).stacks : null;
     const kept = new Uint8Array(this.cells.count);
     for (let cell = 0; cell < kept.length; cell++) {

@@ -10,8 +10,8 @@ const DEFAULT_STATE = {
   only: 0, // the stacks that the search finds
   from: 0, // slices of time
   to: 0,
-  command: -1,
-  thread: -1,
+  command: '', // these two by name, so that they hold for every event
+  thread: '',
   func: 0, // a label
   up: 0, // the flame graph is inverted
   base: 0, // it has the widths of a diff's base

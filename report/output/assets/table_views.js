@@ -77,11 +77,12 @@ function threadsView(context) {
     el('div.halves',
       el('section', el('h2', 'Commands'), table(state, [
         ...costs((row, side) => row.weights[side]), number('Threads', 'threads'),
-        name('Command', ({ command }) => ({ command, thread: -1 })),
+        name('Command', (row) => ({ command: nameOf(row), thread: '' })),
       ], Array.from(commands.values()), 'Share')),
       !sides[BASE] && el('section', el('h2', 'Threads'), table(state, [
         ...costs((row) => sides[NEW].byThread[row.id]), number('PID', 'pid'), number('TID', 'tid'),
-        name('Thread', ({ id }) => ({ command: -1, thread: id })), ...(threads.some((row) => row.host) ? [host] : []),
+        name('Thread', (row) => ({ command: nameOf(row), thread: row.name })),
+        ...(threads.some((row) => row.host) ? [host] : []),
       ], threads, 'Share'))),
   ];
 }
