@@ -1,6 +1,8 @@
 #include "format/layout.h"
 
-#include <lzma.h>
+#include "libcommon/base/text.h"
+
+#include <zlib.h>
 
 /* Both headers are zstd skippable frames: a magic number, then the length of the rest. */
 static const uint8_t file_signature[] = "\x5b\x2a\x4d\x18\x10\0\0\0KREC\r\n\x1a\n";
@@ -44,9 +46,25 @@ uint64_t layout_chunk_weight(const struct chunk_header *header)
 	return header->decoded_size / (header->type == CHUNK_MAPS ? 4 : 1) + each * header->count;
 }
 
+uint64_t layout_readers_allowance(uint64_t file_size)
+{
+	return MIN(layout_allowance(file_size), alloc_limit() / 3);
+}
+
+struct error *layout_refusal(uint64_t file_size)
+{
+	if (layout_readers_allowance(file_size) == layout_allowance(file_size))
+		return error_format(
+			"refused: it expands beyond the limit of 512 MiB plus 256 times its "
+			"size, which no real recording does");
+	return error_format("refused: it expands beyond the limit of %s, a third of what ulimit "
+			    "allows; raise ulimit -v and -d to read it",
+			    text_size(layout_readers_allowance(file_size)).text);
+}
+
 uint32_t layout_crc(const void *bytes, size_t size)
 {
-	return lzma_crc32(bytes, size, 0);
+	return (uint32_t)crc32_z(0, bytes, size);
 }
 
 static uint8_t *store(uint8_t *at, uint32_t value, size_t size)

@@ -5,6 +5,7 @@
 #include "format/records.h"
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/cursor.h"
+#include "libcommon/base/error.h"
 
 /* A flush writes its chunks in this order, and a type refers only to those before it. */
 enum chunk_type {
@@ -106,6 +107,11 @@ static inline uint64_t layout_allowance(uint64_t file_size)
 {
 	return 512 * MIB + ALLOWANCE_PER_BYTE * file_size;
 }
+
+/* Under ulimit -v a reader allows less, since views take a multiple of what a profile does. */
+uint64_t layout_readers_allowance(uint64_t file_size);
+/* Says which of the two limits a file of that size has passed. */
+NEW_ERROR struct error *layout_refusal(uint64_t file_size);
 
 /* Of each use of a string in a lines chunk. */
 static inline uint64_t layout_line_string_weight(size_t length)

@@ -1,11 +1,16 @@
 /* Checking and unpacking chunks. The records' codings are in the other reader files. */
 #include "format/reader_state.h"
+#include "libcommon/base/parallel.h"
 #include "libcommon/base/text.h"
 
 #include <inttypes.h>
+#include <zstd.h>
 
 enum {
-	DAMAGES_KEPT = 100
+	DAMAGES_KEPT = 100,
+	PIECE_SIZE = 512 << 10,
+	BATCH_SIZE_FOR_A_THREAD = 2 << 20,
+	MAX_BATCHED_CHUNKS = 1 << 16,
 };
 
 static record_decoder *const decoders[CHUNK_TYPE_COUNT] = {
@@ -37,10 +42,7 @@ struct error *reader_open(const struct byte_store *store, struct reader **ret)
 {
 	AUTO_READER struct reader *reader = xcalloc(1, sizeof(*reader));
 	reader->store = store;
-	reader->allowance = layout_allowance(store->size);
-	reader->zstd = ZSTD_createDCtx();
-	if (!reader->zstd)
-		alloc_fail();
+	reader->allowance = layout_readers_allowance(store->size);
 	struct error *error = reader_scan(reader);
 	if (!error)
 		*ret = TAKE(reader);
@@ -58,7 +60,7 @@ uint64_t reader_measure(const struct byte_store *store, uint64_t *weight)
 	AUTO_READER struct reader *reader = NULL;
 	if (error_discard(reader_open(store, &reader)) || !reader)
 		return store->size;
-	*weight += layout_allowance(store->size) - reader->allowance;
+	*weight += layout_readers_allowance(store->size) - reader->allowance;
 	return reader->summary.size;
 }
 
@@ -72,9 +74,6 @@ void reader_destroy(struct reader *reader)
 	free(reader->summary.cut);
 	vec_deinit(&reader->summary.mentions);
 	vec_deinit(&reader->chunks);
-	ZSTD_freeDCtx(reader->zstd);
-	buffer_deinit(&reader->stored);
-	buffer_deinit(&reader->decoded);
 	vec_deinit(&reader->line_strings);
 	raw_histories_deinit(&reader->raw_histories);
 	for (enum chunk_type type = 0; type < CHUNK_TYPE_COUNT; type++)
@@ -122,9 +121,7 @@ bool reader_charge(struct reader *reader, uint64_t weight)
 	}
 	reader->stopped = true;
 	if (!reader->refusal)
-		reader->refusal =
-			error_format("refused: it expands beyond the limit of 512 MiB plus "
-				     "256 times its size, which no recording by krec does");
+		reader->refusal = layout_refusal(reader->store->size);
 	return false;
 }
 
@@ -166,33 +163,89 @@ uint32_t reader_search_id(struct reader *reader, const struct id_map *map, uint6
 	return NO_ID;
 }
 
-/* This and the next return what is wrong with the chunk, or NULL. */
-static const char *fetch(struct reader *reader, const struct chunk_place *place)
+static bool is_unwanted(const struct reader *reader, uint16_t type)
 {
-	const struct chunk_header *header = &place->header;
-	vec_reserve(&reader->stored, header->stored_size);
-	if (!byte_store_read(reader->store, place->offset + CHUNK_HEADER_SIZE, reader->stored.data,
-			     header->stored_size))
-		return "cannot be read";
-	if (layout_crc(reader->stored.data, header->stored_size) != header->payload_crc)
-		return "fails its checksum";
-	return NULL;
+	/* Unwinding a raw sample takes its mappings, and the code that has no CFI. */
+	if (reader->summary.totals[CHUNK_RAW_SAMPLES].records)
+		return false;
+	return (type == CHUNK_MAPS && !reader->visitor->maps) ||
+	       ((type == CHUNK_CODE || type == CHUNK_TYPES) && reader->visitor->skips_code);
 }
 
-static const char *unpack(struct reader *reader, const struct chunk_header *header)
+/* Chunks are checked and decompressed in batches, on every core, and then decoded in turn. */
+struct batch {
+	const struct reader *reader;
+	VEC(struct batched_chunk {
+		const struct chunk_place *place;
+		size_t offset;	   /* in `decoded` */
+		const char *fault; /* what is wrong with it, or NULL */
+	}) chunks;
+	u64_vec piece_ends; /* one thread takes the chunks up to each */
+	struct buffer decoded;
+};
+
+static const char *unpack(const struct batch *batch, const struct batched_chunk *chunk,
+			  struct buffer *stored, ZSTD_DCtx **zstd)
 {
-	vec_reserve(&reader->decoded, header->decoded_size);
-	const uint8_t *stored = reader->stored.data;
-	if (ZSTD_findFrameCompressedSize(stored, header->stored_size) != header->stored_size ||
-	    ZSTD_decompressDCtx(reader->zstd, reader->decoded.data, header->decoded_size, stored,
-				header->stored_size) != header->decoded_size)
+	const struct chunk_header *header = &chunk->place->header;
+	vec_reserve(stored, header->stored_size);
+	if (!byte_store_read(batch->reader->store, chunk->place->offset + CHUNK_HEADER_SIZE,
+			     stored->data, header->stored_size))
+		return "cannot be read";
+	if (layout_crc(stored->data, header->stored_size) != header->payload_crc)
+		return "fails its checksum";
+	if (is_unwanted(batch->reader, header->type))
+		return NULL;
+	if (!(*zstd = *zstd ?: ZSTD_createDCtx()))
+		alloc_fail();
+	if (ZSTD_findFrameCompressedSize(stored->data, header->stored_size) !=
+		    header->stored_size ||
+	    ZSTD_decompressDCtx(*zstd, batch->decoded.data + chunk->offset, header->decoded_size,
+				stored->data, header->stored_size) != header->decoded_size)
 		return "does not decompress";
 	return NULL;
 }
 
-static void split_columns(struct reader *reader)
+static void unpack_piece(void *context, size_t piece)
 {
-	struct cursor payload = cursor_make(reader->decoded.data, reader->header.decoded_size);
+	const struct batch *batch = context;
+	AUTO_BUFFER struct buffer stored = { 0 };
+	ZSTD_DCtx *zstd = NULL;
+	for (size_t i = piece ? batch->piece_ends.data[piece - 1] : 0;
+	     i < batch->piece_ends.data[piece]; i++)
+		batch->chunks.data[i].fault = unpack(batch, &batch->chunks.data[i], &stored, &zstd);
+	ZSTD_freeDCtx(zstd);
+}
+
+/* Takes at least one chunk. */
+static void unpack_batch(struct batch *batch, const struct chunk_place *next)
+{
+	const struct reader *reader = batch->reader;
+	const size_t room =
+		MIN(BATCH_SIZE_FOR_A_THREAD * parallel_width(), (size_t)LIMIT_CHUNK_SIZE);
+	size_t decoded_size = 0, piece_size = 0;
+	batch->chunks.len = batch->piece_ends.len = 0;
+	for (; next < reader->chunks.data + reader->chunks.len && decoded_size < room &&
+	       batch->chunks.len < MAX_BATCHED_CHUNKS;
+	     next++) {
+		const size_t size =
+			is_unwanted(reader, next->header.type) ? 0 : next->header.decoded_size;
+		if (piece_size >= PIECE_SIZE) {
+			vec_push(&batch->piece_ends, batch->chunks.len);
+			piece_size = 0;
+		}
+		vec_push(&batch->chunks, (struct batched_chunk){ next, decoded_size, NULL });
+		decoded_size += size;
+		piece_size += next->header.stored_size + size;
+	}
+	vec_push(&batch->piece_ends, batch->chunks.len);
+	vec_reserve(&batch->decoded, decoded_size + 1);
+	parallel_for(batch->piece_ends.len, unpack_piece, batch);
+}
+
+static void split_columns(struct reader *reader, const uint8_t *decoded)
+{
+	struct cursor payload = cursor_make(decoded, reader->header.decoded_size);
 	const uint64_t count = cursor_varint(&payload);
 	struct cursor sizes = payload;
 	for (uint64_t i = 0; i < count && !payload.failed; i++)
@@ -206,29 +259,22 @@ static void split_columns(struct reader *reader)
 	reader->malformed = payload.failed;
 }
 
-static bool is_unwanted(const struct reader *reader, uint16_t type)
+static void read_chunk(struct reader *reader, const struct batched_chunk *chunk,
+		       const uint8_t *decoded)
 {
-	/* Unwinding a raw sample takes its mappings, and the code that has no CFI. */
-	if (reader->summary.totals[CHUNK_RAW_SAMPLES].records)
-		return false;
-	return (type == CHUNK_MAPS && !reader->visitor->maps) ||
-	       ((type == CHUNK_CODE || type == CHUNK_TYPES) && reader->visitor->skips_code);
-}
-
-static void read_chunk(struct reader *reader, const struct chunk_place *place)
-{
+	const struct chunk_place *place = chunk->place;
 	const struct chunk_header *header = &place->header;
 	const bool known = header->type < CHUNK_TYPE_COUNT;
 	const bool is_skipped = is_unwanted(reader, header->type);
 	if (header->type == CHUNK_MAPS && !is_skipped &&
 	    !reader_charge(reader, layout_chunk_weight(header)))
 		return;
-	const char *fault = fetch(reader, place) ?: is_skipped ? NULL : unpack(reader, header);
+	const char *fault = chunk->fault;
 	if (!fault && !is_skipped && known && decoders[header->type]) {
 		reader->header = *header;
 		reader->last_addr = 0;
 		reader->has_dangling_id = false;
-		split_columns(reader);
+		split_columns(reader, decoded);
 		for (reader->done = 0; reader->done < header->count && reader_ok(reader);)
 			reader->done += decoders[header->type](reader);
 		if (!reader_ok(reader) && !reader->stopped)
@@ -260,13 +306,20 @@ struct error *reader_read(struct reader *reader, const struct reader_visitor *vi
 	reader->context = context;
 	vec_sort(&reader->chunks, compare_places);
 	uint64_t bytes_read = 0;
-	vec_for_each(place, &reader->chunks) {
-		if (reader->stopped)
-			break;
-		progress_update(progress, "reading: %" PRIu64 "%%",
-				100 * bytes_read / reader->store->size);
-		read_chunk(reader, place);
-		bytes_read += place->header.stored_size;
+	struct batch batch = { .reader = reader };
+	for (size_t done = 0; done < reader->chunks.len && !reader->stopped;
+	     done += batch.chunks.len) {
+		unpack_batch(&batch, &reader->chunks.data[done]);
+		for (size_t i = 0; i < batch.chunks.len && !reader->stopped; i++) {
+			const struct batched_chunk *chunk = &batch.chunks.data[i];
+			progress_update(progress, "reading: %" PRIu64 "%%",
+					100 * bytes_read / reader->store->size);
+			read_chunk(reader, chunk, batch.decoded.data + chunk->offset);
+			bytes_read += chunk->place->header.stored_size;
+		}
 	}
+	vec_deinit(&batch.chunks);
+	vec_deinit(&batch.piece_ends);
+	buffer_deinit(&batch.decoded);
 	return TAKE(reader->refusal);
 }

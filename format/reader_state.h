@@ -4,8 +4,6 @@
 #include "format/reader.h"
 #include "libcommon/base/hashmap.h"
 
-#include <zstd.h>
-
 struct chunk_place {
 	struct chunk_header header;
 	uint64_t offset; /* of the header */
@@ -40,9 +38,6 @@ struct reader {
 
 	const struct reader_visitor *visitor;
 	void *context;
-	ZSTD_DCtx *zstd;
-	struct buffer stored;
-	struct buffer decoded;
 
 	/* The chunk at hand. */
 	struct chunk_header header;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define HUGE_PAGE (2 * MIB)
@@ -23,6 +24,14 @@ void alloc_fail(void)
 	fprintf(stderr, "%s: out of memory; free some, or raise the limit (ulimit -v)\n",
 		program_invocation_short_name);
 	exit(failure_status);
+}
+
+uint64_t alloc_limit(void)
+{
+	struct rlimit space = { RLIM_INFINITY, 0 }, data = space;
+	getrlimit(RLIMIT_AS, &space);
+	getrlimit(RLIMIT_DATA, &data);
+	return MIN(space.rlim_cur, data.rlim_cur);
 }
 
 static void *checked(void *pointer)

@@ -9,6 +9,8 @@
 /* Sets the exit status used when memory runs out (1 until set). Call before starting threads. */
 void alloc_set_failure_status(int status);
 _Noreturn void alloc_fail(void);
+/* The bytes that ulimit -v and -d allow, or UINT64_MAX. */
+uint64_t alloc_limit(void);
 /* Trades a little memory for fewer page faults and TLB misses. Call before starting threads. */
 void alloc_prefer_huge_pages(void);
 

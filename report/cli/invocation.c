@@ -115,11 +115,43 @@ static struct error *check_path(const struct invocation *invocation, const char 
 	if (strcmp(path, "-") == 0 && isatty(STDIN_FILENO))
 		return error_format(
 			"standard input is a terminal; pipe a recording in, or name a file");
-	if (request->file_is_default && path != request->base && access(path, F_OK) != 0)
+	if (request->file_is_default && path == request->files.data[0] && access(path, F_OK) != 0)
 		return error_format("there is no %s here; %s", path,
 				    access("perf.data", F_OK) == 0
 					    ? "to read perf's file, run: krep perf.data"
 					    : "name a file, or record one with krec");
+	return NULL;
+}
+
+/* What --max-size has given up must not pass for an answer. */
+static struct error *check_fitted(const struct request *request, const struct profile *profile,
+				  const struct filter *filter)
+{
+	for (uint32_t i = 0; i < profile->inputs.len; i++) {
+		const struct profile_input *input = &profile->inputs.data[i];
+		uint64_t step_ns, from_ns, to_ns;
+		if (!parse_u64(profile_fact(profile, i, FACT_TIME_STEP_NS) ?: "", &step_ns) ||
+		    !step_ns)
+			continue;
+		filter_time_range(filter, input, &from_ns, &to_ns);
+		const bool is_off_step =
+			(from_ns > input->start_ns && (from_ns - input->start_ns) % step_ns) ||
+			(to_ns < input->end_ns && (to_ns - input->start_ns) % step_ns);
+		if (is_off_step || filter->weight == WEIGHT_LATENCY)
+			return error_format("--max-size has rounded its times to %s, which is too "
+					    "coarse for %s; use %sthe original recording",
+					    text_duration(step_ns).text,
+					    is_off_step ? "that --time" : "--latency",
+					    is_off_step ? "multiples of that, or " : "");
+	}
+	const bool compares_stacks =
+		request->base && (request->view.order == COST_TOTAL || request->exporter);
+	for (size_t i = STACK_END_COUNT; compares_stacks && i < profile->stacks.len; i++)
+		if (profile->stacks.data[i].end == END_PACKED)
+			return error_format("--max-size has cut its stacks, so only functions' own "
+					    "costs can be "
+					    "compared; leave out --children and --export, or use "
+					    "the original recording");
 	return NULL;
 }
 
@@ -129,15 +161,10 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 {
 	const struct request *request = invocation->request;
 	const struct profile *profile = replay_profile(loaded->replay);
+	replay_end_files(loaded->replay);
 	if (request->lists_branches && !profile->branches.len)
 		return error_format(
 			"%s has no branch stacks; record with -b, on a CPU that has them", name);
-	for (uint32_t i = 0; request->filter.weight == WEIGHT_LATENCY && i < profile->inputs.len;
-	     i++)
-		if (profile_fact(profile, i, FACT_TIME_STEP_NS))
-			return error_format("%s: --latency needs exact times, and --max-size has "
-					    "rounded them; use the original recording",
-					    profile_text(profile, profile->inputs.data[i].path));
 	if (request->lists_branches)
 		replay_list_branches(loaded->replay);
 	if (request->max_stack)
@@ -150,6 +177,9 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	error = request->time ? time_range_apply(request->time, profile, &filter) : NULL;
 	if (error)
 		return error_prefix(error, "%s: --time", name);
+	error = check_fitted(request, profile, &filter);
+	if (error)
+		return error_prefix(error, "%s", name);
 	error = check_fields(request, profile, &filter);
 	invocation->is_misused = error;
 	if (error)
@@ -209,8 +239,11 @@ static struct error *add_misuse(struct invocation *invocation, struct error *err
 }
 
 static struct error *load(struct invocation *invocation, struct loaded *loaded,
-			  const char *const *paths, size_t count, unsigned flags)
+			  const path_vec *files, unsigned flags)
 {
+	const char *const *paths = files->data;
+	const size_t count = files->len;
+	invocation->replay_options.merges = count > 1;
 	loaded->replay = replay_create(&invocation->replay_options);
 	struct error *error = NULL;
 	for (size_t i = 0; i < count && !error; i++)
@@ -251,21 +284,22 @@ struct error *invocation_load_reader(struct invocation *invocation, const char *
 	if (error || !request->base || invocation->base.replay)
 		return error;
 	invocation->replay_options.last_ns = 0;
-	return load(invocation, &invocation->base, &request->base, 1, flags);
+	return load(invocation, &invocation->base, &request->base_files, flags);
 }
 
 struct error *invocation_load(struct invocation *invocation, unsigned flags)
 {
 	const struct request *request = invocation->request;
-	invocation->replay_options.no_code = flags & LOAD_NO_CODE;
+	invocation->replay_options.no_code = flags & (LOAD_NO_CODE | LOAD_ONLY_NAMES);
+	invocation->replay_options.no_addresses =
+		flags & LOAD_ONLY_NAMES && !request->lists_branches;
 	check_places(invocation);
 	if (!request->base)
-		return load(invocation, &invocation->main, request->files.data, request->files.len,
-			    flags);
-	struct error *error = load(invocation, &invocation->main, request->files.data,
-				   request->files.len, flags | LOAD_SILENTLY)
-				      ?: load(invocation, &invocation->base, &request->base, 1,
-					      flags | LOAD_SILENTLY);
+		return load(invocation, &invocation->main, &request->files, flags);
+	struct error *error =
+		load(invocation, &invocation->main, &request->files, flags | LOAD_SILENTLY)
+			?: load(invocation, &invocation->base, &request->base_files,
+				flags | LOAD_SILENTLY);
 	if (error)
 		return error;
 	struct selection *const sides[DIFF_SIDES] = { invocation->base.selection,
@@ -295,7 +329,10 @@ bool invocation_is_input(const struct invocation *invocation, const char *path)
 	vec_for_each(input, &request->files)
 		if (same_file(strcmp(*input, "-") == 0 ? "/dev/stdin" : *input, &file))
 			return true;
-	return same_file(request->base, &file);
+	vec_for_each(input, &request->base_files)
+		if (same_file(*input, &file))
+			return true;
+	return false;
 }
 
 bool invocation_allows_color(const struct invocation *invocation)

@@ -31,6 +31,7 @@ enum load_flags {
 	LOAD_SILENTLY = 1 << 3,	       /* the view shows the notes and faults itself */
 	LOAD_ONLY_FOR_STACKS = 1 << 4, /* LOAD_INLINES, only if call graphs were recorded */
 	LOAD_NO_CODE = 1 << 5,	       /* the view shows no instructions */
+	LOAD_ONLY_NAMES = 1 << 6,      /* nor any address */
 };
 
 void invocation_init(struct invocation *invocation, const struct request *request);

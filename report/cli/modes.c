@@ -36,7 +36,7 @@ static struct error *run_table(struct invocation *invocation)
 	const unsigned flags = sort_keys_need_lines(&request->view.keys) ? LOAD_LINES
 			       : has_graphs ? LOAD_INLINES | LOAD_ONLY_FOR_STACKS
 					    : 0;
-	return load_and_write(invocation, flags | LOAD_NO_CODE, chosen_view(request));
+	return load_and_write(invocation, flags | LOAD_ONLY_NAMES, chosen_view(request));
 }
 
 static struct error *run_annotate(struct invocation *invocation)
@@ -65,13 +65,13 @@ static struct error *run_script(struct invocation *invocation)
 
 static struct error *run_waits(struct invocation *invocation)
 {
-	return load_and_write(invocation, LOAD_INLINES | LOAD_NO_CODE,
+	return load_and_write(invocation, LOAD_INLINES | LOAD_ONLY_NAMES,
 			      chosen_view(invocation->request));
 }
 
 static struct error *run_processes(struct invocation *invocation)
 {
-	return load_and_write(invocation, LOAD_NO_CODE, chosen_view(invocation->request));
+	return load_and_write(invocation, LOAD_ONLY_NAMES, chosen_view(invocation->request));
 }
 
 static struct error *run_info(struct invocation *invocation)
@@ -90,7 +90,8 @@ static struct error *run_export(struct invocation *invocation)
 	const struct exporter *exporter = invocation->request->exporter;
 	return load_and_write(invocation,
 			      (exporter->needs_lines ? LOAD_LINES : LOAD_INLINES) |
-				      (exporter->shows_threads ? LOAD_ALL_EVENTS : 0),
+				      (exporter->shows_threads ? LOAD_ALL_EVENTS : 0) |
+				      (exporter->shows_only_names ? LOAD_ONLY_NAMES : 0),
 			      exporter->write);
 }
 

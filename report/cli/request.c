@@ -143,9 +143,11 @@ static void apply_text(struct request *request, enum option_id id, const char *v
 		[OPT_KALLSYMS] = &request->replay.kallsyms,
 		[OPT_SYMFS] = &request->replay.catalog.symfs,
 	};
-	name_list *const lists[OPT_COUNT] = { [OPT_INPUT] = &request->files,
-					      [OPT_DEBUG_DIR] = &request->debug_dirs,
-					      [OPT_SOURCE_DIR] = &request->source_dirs };
+	name_list *const lists[OPT_COUNT] = {
+		[OPT_DEBUG_DIR] = &request->debug_dirs, [OPT_SOURCE_DIR] = &request->source_dirs
+	};
+	if (id == OPT_INPUT)
+		input_list_files(value, &request->arena, &request->files);
 	if (texts[id])
 		*texts[id] = value;
 	if (lists[id])
@@ -299,6 +301,8 @@ static void apply_flags(const struct parse *parse)
 	request->quiet = seen[OPT_QUIET];
 	if (request->output_path && strcmp(request->output_path, "-") == 0)
 		request->output_path = NULL;
+	if (request->base)
+		input_list_files(request->base, &request->arena, &request->base_files);
 	request->file_is_default = !request->files.len;
 	if (request->file_is_default)
 		vec_push(&request->files,
@@ -519,6 +523,7 @@ void request_deinit(struct request *request)
 {
 	filter_deinit(&request->filter);
 	vec_deinit(&request->files);
+	vec_deinit(&request->base_files);
 	vec_deinit(&request->debug_dirs);
 	vec_deinit(&request->source_dirs);
 	arena_deinit(&request->arena);
@@ -529,7 +534,8 @@ void request_print_help(FILE *out)
 	fputs("Usage: krep [MODE] [OPTIONS] [FILE...]\n\n"
 	      "Reports on a recording: a .krec file, a perf.data, or - for standard input,\n"
 	      "also in gzip, xz, zstd, bzip2, zip or tar.\n"
-	      "The default is " DEFAULT_FILE ". Several files merge into one profile.\n",
+	      "The default is " DEFAULT_FILE
+	      ". Several files, or a folder, merge into one profile.\n",
 	      out);
 	options_print_help(out, krep_options, krep_option_count);
 	fputs("\nExit status: 0, 1 on an error, 2 on bad usage. The manual is krep(1).\n", out);

@@ -44,9 +44,10 @@ struct request {
 	enum mode mode;
 	enum text_format format;
 	bool file_is_default;
-	name_list files;    /* at least one */
-	const char *base;   /* --diff */
-	const char *symbol; /* --annotate */
+	path_vec files;	     /* at least one; a folder has given way to its recordings */
+	path_vec base_files; /* likewise of `base` */
+	const char *base;    /* --diff */
+	const char *symbol;  /* --annotate */
 	const struct exporter *exporter;
 	const char *output_path; /* NULL for standard output */
 

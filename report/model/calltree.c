@@ -393,6 +393,14 @@ static void start_from_occurrences(struct calltree *tree, const struct table_ind
 	}
 }
 
+void calltree_prepare_rows(struct table *table, enum call_direction direction, enum cost_kind kind)
+{
+	if (direction == CALLS_DOWN)
+		stack_order_link(&table->selection->order, table->selection->profile);
+	if (kind == COST_TOTAL)
+		table_find_occurrences(table);
+}
+
 struct calltree *calltree_of_row(struct table *table, const struct table_row *row,
 				 enum call_direction direction, enum cost_kind kind,
 				 bool fold_recursion)

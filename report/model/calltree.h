@@ -57,6 +57,8 @@ struct calltree *calltree_of_row(struct table *table, const struct table_row *ro
 				 bool fold_recursion);
 /* Accepts NULL. */
 void calltree_destroy(struct calltree *tree);
+/* After this, any number of threads can make and use such trees of the table's rows. */
+void calltree_prepare_rows(struct table *table, enum call_direction direction, enum cost_kind kind);
 
 static inline void calltree_destroy_at(struct calltree **tree)
 {

@@ -77,9 +77,14 @@ uint32_t profile_add_function(struct profile *profile, struct profile_function f
 
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-	const uint32_t fresh = (uint32_t)profile->stacks.len;
-	const uint32_t stack = hashmap_intern(&profile->stack_by_parent_and_frame,
-					      hashmap_pair(parent, frame), fresh);
+	/* Most nodes come in chains. One that directly follows its parent is not in the map. */
+	const uint32_t fresh = (uint32_t)profile->stacks.len, next = parent + 1;
+	if (next < fresh && profile->stacks.data[next].parent == parent &&
+	    profile->stacks.data[next].frame == frame)
+		return next;
+	const uint32_t stack = next == fresh ? fresh
+					     : hashmap_intern(&profile->stack_by_parent_and_frame,
+							      hashmap_pair(parent, frame), fresh);
 	if (stack == fresh) {
 		const struct profile_stack *above = &profile->stacks.data[parent];
 		vec_push(&profile->stacks,

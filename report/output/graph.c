@@ -1,5 +1,6 @@
 #include "report/output/graph.h"
 
+#include "libcommon/base/parallel.h"
 #include "libcommon/base/text.h"
 #include "report/model/calltree.h"
 #include "report/model/names.h"
@@ -13,6 +14,7 @@
 #define SHORT_MIN_PERCENT_OF_ROW 4.0
 
 enum {
+	GRAPHS_MADE_AHEAD = 4096,
 	/* With --children every caller and callee has a row and a graph of its own. */
 	SHORT_TOTAL_DEPTH = 3,
 	SHORT_CALLER_DEPTH = 32,
@@ -281,7 +283,7 @@ static bool write_paths(struct printer *printer)
 	return ends.len;
 }
 
-bool graph_write(struct output *output, struct table *table, const struct table_row *row)
+static bool graph_write(struct output *output, struct table *table, const struct table_row *row)
 {
 	const struct view_options *options = &output->options;
 	const double percent =
@@ -318,6 +320,43 @@ bool graph_write(struct output *output, struct table *table, const struct table_
 	buffer_deinit(&printer.margin);
 	buffer_deinit(&printer.word);
 	return has_written;
+}
+
+static void make_graph(void *context, size_t index)
+{
+	struct graphs *graphs = context;
+	struct output own = *graphs->output;
+	own.file = NULL;
+	own.text = (struct buffer){ 0 };
+	if (!graph_write(&own, graphs->table, graphs->rows[graphs->first_made + index]))
+		buffer_deinit(&own.text);
+	graphs->made.data[index] = own.text;
+}
+
+bool graphs_write(struct graphs *graphs, size_t index)
+{
+	const struct view_options *options = &graphs->output->options;
+	if (options->graph_limit >= 0)
+		return graph_write(graphs->output, graphs->table, graphs->rows[index]);
+	if (index == graphs->first_made + graphs->made.len) {
+		calltree_prepare_rows(graphs->table,
+				      options->graph == GRAPH_CALLEE ? CALLS_UP : CALLS_DOWN,
+				      options->order);
+		graphs->first_made = index;
+		vec_resize(&graphs->made, MIN(graphs->count - index, (size_t)GRAPHS_MADE_AHEAD));
+		parallel_for(graphs->made.len, make_graph, graphs);
+	}
+	AUTO_BUFFER struct buffer text = graphs->made.data[index - graphs->first_made];
+	graphs->made.data[index - graphs->first_made] = (struct buffer){ 0 };
+	buffer_put(&graphs->output->text, text.data, text.len);
+	return text.len;
+}
+
+void graphs_deinit(struct graphs *graphs)
+{
+	vec_for_each(text, &graphs->made)
+		buffer_deinit(text);
+	vec_deinit(&graphs->made);
 }
 
 void graph_put_legend(struct buffer *out, const struct view_options *options)

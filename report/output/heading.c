@@ -13,6 +13,7 @@
 enum {
 	MAX_MACHINES_NAMED = 4,
 	MAX_FIELDS_WIDTH = 100,
+	MAX_OMISSIONS = 8,
 };
 
 void heading_put_machine(struct buffer *out, const struct profile *profile)
@@ -80,21 +81,21 @@ static void write_line(struct output *output, const char *label, struct buffer *
 	line->len = 0;
 }
 
-static void write_omissions(struct output *output, const struct profile *profile,
-			    const char *indent)
+void heading_put_omissions(struct buffer *out, const struct profile *profile)
 {
-	AUTO_BUFFER struct buffer line = { 0 };
 	CLEANUP(hashmap_deinit) struct hashmap said = { 0 };
 	vec_for_each(input, &profile->inputs) {
 		vec_for_each(note, &input->notes) {
-			if (strcmp(profile_text(profile, note->topic), NOTE_OMITTED) != 0 ||
-			    hashmap_get(&said, note->cause) != NO_ID)
-				continue;
-			hashmap_put(&said, note->cause, 0);
-			buffer_printf(&line, "Note: %s", profile_text(profile, note->cause));
-			write_line(output, indent, &line);
+			const size_t count = said.len;
+			if (strcmp(profile_text(profile, note->topic), NOTE_OMITTED) == 0 &&
+			    hashmap_intern(&said, note->cause, (uint32_t)count) == count &&
+			    count < MAX_OMISSIONS)
+				buffer_printf(out, "%s%s", count ? "; " : "Note: ",
+					      profile_text(profile, note->cause));
 		}
 	}
+	if (said.len > MAX_OMISSIONS)
+		buffer_printf(out, "; and %zu more, which --info lists", said.len - MAX_OMISSIONS);
 }
 
 void heading_put_samples(struct buffer *out, const struct selection *selection)
@@ -194,7 +195,9 @@ void heading_write(struct output *output, const struct selection *selection, con
 		buffer_printf(&line, "Warning: %s", buffer_text(&detail));
 		write_line(output, indent, &line);
 	}
-	write_omissions(output, selection->profile, indent);
+	heading_put_omissions(&line, selection->profile);
+	if (line.len)
+		write_line(output, indent, &line);
 }
 
 void heading_write_facts(struct output *output)

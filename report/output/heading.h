@@ -12,6 +12,8 @@ void heading_put_samples(struct buffer *out, const struct selection *selection);
 void heading_put_filter(struct buffer *out, const struct filter *filter);
 /* "lost: 0; idle: 1.2%; complete user stacks: 99.9%" */
 void heading_put_quality(struct buffer *out, const struct summary *summary);
+/* "Note: " and what the inputs have left out on purpose, or nothing. */
+void heading_put_omissions(struct buffer *out, const struct profile *profile);
 
 /* Writes all of that, on lines that start with '#' and the label. */
 void heading_write(struct output *output, const struct selection *selection, const char *label);

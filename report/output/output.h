@@ -69,7 +69,7 @@ struct view_options {
 };
 
 struct output {
-	FILE *file;
+	FILE *file;	    /* NULL if all text is to stay */
 	struct buffer text; /* not yet written */
 	int errnum;	    /* of the write that failed */
 	struct view_options options;
@@ -84,7 +84,7 @@ bool output_flush(struct output *output);
 /* For loops: writes only once a good amount has gathered. */
 static inline bool output_drain(struct output *output)
 {
-	return output->text.len < 64 * KIB || output_flush(output);
+	return output->text.len < 64 * KIB || !output->file || output_flush(output);
 }
 
 /* The columns that text should keep within. */

@@ -142,6 +142,15 @@ static void write_trust(struct sheet *sheet)
 	summary_init(&summary, selection);
 	heading_put_samples(start_item(sheet, "Profile"), selection);
 	end_item(sheet, 2);
+	AUTO_FREE bool *has_samples = profile_events_with_samples(profile);
+	struct buffer *others = start_item(sheet, "Also");
+	for (uint32_t event = 0; event < profile->events.len; event++)
+		if (has_samples[event] && event != selection->filter.event &&
+		    profile->events.data[event].unit != UNIT_OFF_CPU_NS)
+			buffer_printf(others, "%s%s",
+				      others->len > LABEL_WIDTH ? ", " : "with --event: ",
+				      profile_text(profile, profile->events.data[event].name));
+	end_item(sheet, 1);
 	heading_put_filter(start_item(sheet, "Filter"), &selection->filter);
 	end_item(sheet, 1);
 	heading_put_quality(start_item(sheet, "Trust"), &summary);

@@ -258,6 +258,8 @@ static void put_heading(struct painter *painter, struct buffer *out,
 	put_line(painter, out, "note", &line);
 	summary_put_faults(&line, &summary);
 	put_line(painter, out, "warning", &line);
+	heading_put_omissions(&line, selection->profile);
+	put_line(painter, out, "note", &line);
 	painter->y += LINE_HEIGHT / 4;
 }
 

@@ -158,6 +158,8 @@ static void write_text(struct output *output, const struct page *page)
 								  : "    Seconds");
 	measure_columns_write_titles(output, measures, &widths);
 	columns_write_headings(&columns, output);
+	CLEANUP(graphs_deinit)
+	struct graphs graphs = { output, table, page->rows.data, .count = page->rows.len };
 	for (size_t i = 0; i < page->rows.len && output_drain(output); i++) {
 		const struct table_row *row = page->rows.data[i];
 		write_costs(output, row);
@@ -165,7 +167,7 @@ static void write_text(struct output *output, const struct page *page)
 		columns_write(&columns, output, profile, row->place);
 		const bool has_histogram =
 			measure_columns_write_histogram(output, measures, row, "  ");
-		if ((has_graphs && graph_write(output, table, row)) || has_histogram)
+		if ((has_graphs && graphs_write(&graphs, i)) || has_histogram)
 			buffer_put_u8(out, '\n');
 	}
 	output_put_more_rows(output, page->rows_left_out);

@@ -20,6 +20,7 @@ struct exporter {
 	bool counts_samples; /* unless the user or the event asks for periods */
 	bool needs_lines;    /* even without inlined frames */
 	bool is_binary;
+	bool shows_only_names; /* of frames, and no address or code */
 	bool shows_waits;
 	bool shows_threads; /* over time, with all events */
 };

@@ -276,7 +276,7 @@ static void audit_wrapper(const struct wrapper *wrapper, struct audit *audit)
 			file->fault || (file->size && !input_starts_a_recording(&store));
 		audit->findings[DISCLOSES_UNREAD].count += is_unread;
 		audit->findings[DISCLOSES_UNREAD].bytes += is_unread ? file->size : 0;
-		if (strchr(file->name, '/'))
+		if (is_unread || strchr(file->name, '/'))
 			audit_add_text(audit, DISCLOSES_PATHS, file->name);
 	}
 }

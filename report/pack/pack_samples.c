@@ -227,13 +227,6 @@ static void put_rounded(struct packer *packer, struct packed_ids *ids, uint64_t 
 	}
 }
 
-/* What a wait was waiting for is found by its time, among all samples. */
-static bool has_waits(const struct packer *packer)
-{
-	const uint32_t event = profile_find_event(packer->profile, UNIT_OFF_CPU_NS);
-	return event != NO_ID && packer->events.data[event] != NO_ID;
-}
-
 void packer_put_samples(struct packer *packer)
 {
 	const struct profile *profile = packer->profile;
@@ -245,7 +238,7 @@ void packer_put_samples(struct packer *packer)
 	uint64_t from_ns, to_ns;
 	filter_time_range(&packer->plan.selection->filter, profile->inputs.data, &from_ns, &to_ns);
 	CLEANUP(field_values_deinit) struct field_values values = { 0 };
-	if (packer->options->thrift.time_step_ns && !has_waits(packer)) {
+	if (packer->options->thrift.time_step_ns && !plan_has_waits(&packer->plan)) {
 		put_rounded(packer, &ids, MAX(from_ns, profile->inputs.data[0].start_ns), &values);
 	} else {
 		selection_for_each(i, packer->plan.selection)

@@ -306,7 +306,7 @@ void plan_init(struct plan *plan, const struct selection *selection, struct cata
 		.frame_kept = xcalloc(profile->frames.len, sizeof(bool)),
 		.object_kept = xcalloc(profile->objects.len, sizeof(bool)),
 	};
-	if (thrift->min_samples)
+	if (thrift->min_samples && !plan_has_waits(plan))
 		plan_count_samples_beneath(plan);
 	add_stacks(plan);
 	add_families(plan);

@@ -55,6 +55,8 @@ void plan_init(struct plan *plan, const struct selection *selection, struct cata
 	       struct progress *progress);
 void plan_deinit(struct plan *plan);
 
+/* Their causes are found from the times and stacks of all samples, which must then stay whole. */
+bool plan_has_waits(const struct plan *plan);
 /* How many of the innermost frames of a sample are packed, or 0 for all. */
 uint32_t plan_cut_depth(const struct plan *plan, size_t sample);
 

@@ -1,6 +1,12 @@
 /* Which stacks are rare and which code is cold, for --max-size. */
 #include "report/pack/plan.h"
 
+bool plan_has_waits(const struct plan *plan)
+{
+	const uint32_t event = profile_find_event(plan->profile, UNIT_OFF_CPU_NS);
+	return event != NO_ID && selection_takes_event(plan->selection, event);
+}
+
 void plan_count_samples_beneath(struct plan *plan)
 {
 	const struct profile *profile = plan->profile;
@@ -14,9 +20,7 @@ void plan_count_samples_beneath(struct plan *plan)
 uint32_t plan_cut_depth(const struct plan *plan, size_t sample)
 {
 	const struct profile *profile = plan->profile;
-	/* A wait's innermost frames are the scheduler's, and say nothing without the rest. */
-	if (!plan->samples_beneath ||
-	    profile->events.data[profile->samples.event[sample]].unit == UNIT_OFF_CPU_NS)
+	if (!plan->samples_beneath)
 		return 0;
 	uint32_t stack = profile_physical_stack(profile, profile->samples.stack[sample]);
 	if (plan->samples_beneath[profile->stacks.data[stack].parent] >= plan->thrift->min_samples)

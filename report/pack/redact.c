@@ -169,7 +169,10 @@ const char *redact_cgroup(struct redactor *redactor, const struct profile_thread
 
 bool redact_is_library(const char *name)
 {
-	return text_ends_with(name, ".so") || strstr(name, ".so.");
+	const char *suffix = strstr(name, ".so");
+	for (; suffix && suffix[3] && !strchr(". ", suffix[3]); suffix = strstr(suffix + 1, ".so"))
+		continue;
+	return suffix && strchr(" ", suffix[3 + strspn(suffix + 3, "." DIGITS)]);
 }
 
 /* A process is named after its executable, and often after that one's folder too. */

@@ -9,11 +9,13 @@
 #define PROBED_PREFIX "probed-"
 /* What cannot be part of one of Go's import paths. */
 #define WORD_ENDS " \t()[]{}<>,;:*&=\"'|"
+/* The folders of Go's standard library, which tell nothing. */
 #define GO_FOLDERS                                                                                 \
-	"archive/ compress/ container/ crypto/ database/ debug/ encoding/ go/ hash/ html/ image/ " \
-	"index/ internal/ io/ log/ math/ mime/ net/ os/ path/ regexp/ runtime/ sync/ testing/ "    \
-	"text/ "                                                                                   \
-	"time/ unicode/ vendor/golang.org/"
+	" archive compress container crypto database debug encoding go golang.org hash html http " \
+	"image "                                                                                   \
+	"index internal io log math mime net os path regexp runtime sql sync syscall testing "     \
+	"text time "                                                                               \
+	"unicode vendor x "
 
 enum {
 	ADDRESS_DIGITS = 12, /* no number that is typed by hand is as long */
@@ -24,22 +26,45 @@ struct span {
 	const char *end;
 };
 
+/* As in "a.cc:10:33)". */
+static bool is_line_at_end(const char *text)
+{
+	return text[0] == ':' && isdigit((unsigned char)text[1]) &&
+	       strchr(")>]", text[strspn(text, ":0123456789")]);
+}
+
 /* A file's name ends where its line follows. Folders may hold anything else. */
 static const char *after_last_folder(const char *slash)
 {
 	const char *last = slash;
-	for (const char *at = slash; *at && !(at[0] == ':' && isdigit((unsigned char)at[1])); at++)
+	for (const char *at = slash; *at && !is_line_at_end(at); at++)
 		last = *at == '/' || *at == '\\' ? at : last;
 	return last + 1;
 }
 
-/* Those of the standard library tell nothing. */
+static bool is_standard(struct span folders)
+{
+	for (const char *at = folders.start; at < folders.end; at += strcspn(at, "/") + 1) {
+		AUTO_FREE char *folder = xasprintf(" %.*s ", (int)strcspn(at, "/"), at);
+		if (!strstr(GO_FOLDERS, folder))
+			return false;
+	}
+	return true;
+}
+
 static bool find_import_path(const char *word, const char *slash, struct span *ret)
 {
 	const char *end = slash + strcspn(slash, WORD_ENDS);
 	*ret = (struct span){ word, (const char *)memrchr(slash, '/', (size_t)(end - slash)) + 1 };
-	return ret->end < end && !text_starts_with_any(word, GO_FOLDERS) &&
+	return ret->end < end && !is_standard(*ret) &&
 	       !(slash - word == 8 && text_starts_with(word, "operator"));
+}
+
+/* Go puts the tags of a struct's fields in the names of generic functions. */
+static bool find_tags(const char *text, const char *quote, struct span *ret)
+{
+	*ret = (struct span){ quote, strrchr(quote, '"') + 1 };
+	return quote > text && quote[-1] == ' ' && ret->end > quote + 1;
 }
 
 /*
@@ -52,7 +77,7 @@ static bool find_folders(const char *text, bool is_jit, struct span *ret)
 	for (const char *at = text; *at; at++) {
 		if (*at == ' ' && text_starts_with(at, " at "))
 			place = place ?: at + strlen(" at ");
-		if (*at == ':' && isdigit((unsigned char)at[1]))
+		if (is_line_at_end(at))
 			place = NULL;
 		const bool starts_word = at == word || (at == word + 1 && strchr("@~^+", *word));
 		if (at[1] && ((*at == '/' && (place || starts_word)) || (*at == '\\' && place))) {
@@ -62,8 +87,17 @@ static bool find_folders(const char *text, bool is_jit, struct span *ret)
 		}
 		if (*at == '/' && !is_jit && find_import_path(word, at, ret))
 			return true;
+		if (*at == '"' && !is_jit && find_tags(text, at, ret))
+			return true;
+		/* A package that is called after a host has these for its dots, as has "yaml%2ev3".
+		 */
+		if (*at == '%' && !is_jit && text_starts_with(at, "%2e") &&
+		    !(at[3] == 'v' && isdigit((unsigned char)at[4]))) {
+			*ret = (struct span){ word, at + strlen("%2e") };
+			return true;
+		}
 		if (*at == '/')
-			at += strcspn(at, WORD_ENDS) - 1;
+			at += strcspn(at, "%" WORD_ENDS) - 1;
 		else if (strchr(WORD_ENDS, *at))
 			word = at + 1;
 	}
@@ -81,7 +115,7 @@ bool redact_name_has_path(enum object_kind kind, const char *name)
 {
 	struct span folders;
 	return is_called_after_path(name) ||
-	       (strpbrk(name, "/\\") && find_folders(name, object_kind_is_jit(kind), &folders));
+	       (strpbrk(name, "/\\%\"") && find_folders(name, object_kind_is_jit(kind), &folders));
 }
 
 static void put_without_folders(struct buffer *out, enum object_kind kind, const char *name)

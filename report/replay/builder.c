@@ -19,14 +19,16 @@ enum {
 };
 
 void builder_init(struct builder *builder, struct profile *profile, struct catalog *catalog,
-		  const struct replay_options *options, const char *path, uint64_t file_size)
+		  struct known_code *known, const struct replay_options *options, const char *path,
+		  uint64_t file_size)
 {
 	*builder = (struct builder){
 		.profile = profile,
 		.catalog = catalog,
 		.options = options,
+		.known = known,
 		.input = (uint32_t)profile->inputs.len,
-		.budget.allowance = layout_allowance(file_size),
+		.budget.allowance = layout_readers_allowance(file_size),
 		.first_process = (uint32_t)profile->processes.len,
 		.first_thread = (uint32_t)profile->threads.len,
 		.first_object = (uint32_t)profile->objects.len,
@@ -134,26 +136,18 @@ struct error *builder_commit(struct builder *builder)
 	input->host = strpool_add(
 		&profile->strings,
 		host && *host ? host : text_basename(profile_text(profile, input->path)));
-	return builder_has_room(builder)
-		       ? NULL
-		       : error_format(
-				 "refused: it expands beyond the limit of 512 MiB plus 256 times "
-				 "its size, which no real recording does");
+	return builder_has_room(builder) ? NULL : layout_refusal(input->file_size);
 }
 
 void builder_deinit(struct builder *builder)
 {
 	vec_deinit(&builder->programs);
 	vec_deinit(&builder->program_of_thread);
-	vec_deinit(&builder->objects);
-	vec_deinit(&builder->frames);
 	vec_deinit(&builder->schemas);
 	hashmap_deinit(&builder->shown_by_symbol);
 	hashmap_deinit(&builder->copies_by_event);
 	vec_deinit(&builder->counted_ppm);
 	pairing_deinit(&builder->pairing);
-	hashmap_deinit(&builder->frame_by_hash);
-	hashmap_deinit(&builder->function_by_hash);
 	hashmap_deinit(&builder->frame_by_stand_in_and_function);
 	for (size_t i = 0; i < RECENT_STACKS; i++)
 		vec_deinit(&builder->recent[i].levels);
@@ -286,20 +280,27 @@ static void add_runtime(struct builder *builder, struct image *image)
 uint32_t builder_add_object(struct builder *builder, const struct object_info *info)
 {
 	struct profile *profile = builder->profile;
+	uint64_t identity;
+	const uint32_t shared = builder_find_shared(builder, info, &identity);
+	if (shared != NO_ID)
+		return shared;
 	const char *release = object_kind_is_kernel(info->kind)
 				      ? profile_fact(profile, builder->input, FACT_KERNEL)
 				      : NULL;
 	if (release && strnlen(release, MAX_RELEASE) == MAX_RELEASE)
 		release = NULL;
 	budget_charge(&builder->budget, COST_OBJECT, 1);
-	vec_push(&builder->objects,
+	vec_push(&builder->known->objects,
 		 (struct built_object){
 			 .image = catalog_add(builder->catalog, builder->input, info, release),
 			 .is_of_runtime = info->kind == OBJECT_BINARY &&
 					  binary_is_of_runtime(text_basename(info->path)),
+			 .input = builder->input,
+			 .identity = identity,
 		 });
 	if (object_traits[info->kind].is_runtime)
-		add_runtime(builder, builder->objects.data[builder->objects.len - 1].image);
+		add_runtime(builder,
+			    builder->known->objects.data[builder->known->objects.len - 1].image);
 	vec_push(&profile->objects,
 		 (struct profile_object){
 			 .kind = info->kind,

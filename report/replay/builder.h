@@ -28,16 +28,39 @@ struct built_object {
 	size_t symbol_count; /* at the last commit */
 	bool has_new_symbols;
 	bool is_of_runtime; /* a binary of Python or the JVM itself */
+	/* Of the input that has it last. */
+	uint32_t input;
+	uint64_t runtime_addr;
+	uint64_t identity; /* see builder_sharing.c; 0 if no other input can have it too */
 };
 
 struct built_frame {
 	struct raw_frame raw;
 	bool depends_on_time; /* it stands in for its JIT function until a commit */
 	bool is_copy;	      /* of such a frame, for one of those functions */
-	bool root_is_known;
-	bool is_root;
 	uint32_t inlined; /* for a runtime's: one more than where builder->inlined has them; or 0 */
 };
+
+enum root_verdict {
+	ROOT_UNJUDGED,
+	ROOT_YES,
+	ROOT_NO,
+};
+
+/* What the builders of one profile pass on to each other. All zeros at first. */
+struct known_code {
+	bool is_shared; /* there are several inputs */
+	/* These three are by the profile's index. */
+	VEC(struct built_object) objects;
+	VEC(struct built_frame) frames;
+	VEC(uint8_t) roots; /* enum root_verdict of each frame; apart, to stay in the cache */
+	struct hashmap frame_by_hash;
+	struct hashmap function_by_hash;
+	struct hashmap object_by_identity;
+	struct hashmap pieces; /* the symbols, code and lines that shared objects have */
+};
+
+void known_code_deinit(struct known_code *known);
 
 struct built_schema {
 	uint32_t recorded; /* fields */
@@ -57,6 +80,7 @@ struct builder {
 	struct profile *profile;
 	struct catalog *catalog;
 	const struct replay_options *options;
+	struct known_code *known;
 	uint32_t input;
 	struct budget budget;
 	/* The input's own start here. */
@@ -71,11 +95,15 @@ struct builder {
 	/* A process of a recording is one program that a PID ran. A commit joins them. */
 	VEC(struct profile_process) programs;
 	u32_vec program_of_thread;
-	VEC(struct built_object) objects;
-	VEC(struct built_frame) frames;
+	/* How its objects were stored. Only inputs that are alike in that share any. */
+	enum flavour {
+		FLAVOUR_PERF,
+		FLAVOUR_PERF_WITHOUT_KALLSYMS,
+		FLAVOUR_RESOLVED,
+		FLAVOUR_RAW
+	} flavour;
+	bool moves_kernel_code;
 
-	struct hashmap frame_by_hash;
-	struct hashmap function_by_hash;
 	struct hashmap frame_by_stand_in_and_function;
 	bool has_stand_ins;
 	bool reshapes_stacks;		/* it has a runtime, or a binary of one */
@@ -95,9 +123,10 @@ struct builder {
 	u32_vec path;
 };
 
-/* Adds the input. The builder borrows the first three arguments. */
+/* Adds the input. The builder borrows the first four arguments. */
 void builder_init(struct builder *builder, struct profile *profile, struct catalog *catalog,
-		  const struct replay_options *options, const char *path, uint64_t file_size);
+		  struct known_code *known, const struct replay_options *options, const char *path,
+		  uint64_t file_size);
 /* Completes what has been added since the last commit. Fails if that overspent the budget. */
 MUST_USE struct error *builder_commit(struct builder *builder);
 void builder_deinit(struct builder *builder);
@@ -126,7 +155,10 @@ uint32_t builder_add_process(struct builder *builder, const struct record_proces
 uint32_t builder_add_event(struct builder *builder, const struct record_event *event);
 
 uint32_t builder_add_thread(struct builder *builder, const struct record_thread *thread);
-/* A frame-pointer chain counts as whole only if its image has its root's symbol by then. */
+/*
+ * It may be one that an earlier input has added. A frame-pointer chain counts as whole only if its
+ * image has its root's symbol by then.
+ */
 uint32_t builder_add_object(struct builder *builder, const struct object_info *info);
 uint32_t builder_unknown_object(struct builder *builder, bool in_kernel);
 uint32_t builder_frame(struct builder *builder, struct raw_frame frame);
@@ -158,8 +190,22 @@ void builder_add_fielded_sample(struct builder *builder, const struct record_sam
 
 static inline struct built_object *builder_object(const struct builder *builder, uint32_t object)
 {
-	return &builder->objects.data[object - builder->first_object];
+	return &builder->known->objects.data[object];
 }
+
+static inline bool builder_inherited(const struct builder *builder, uint32_t object)
+{
+	return object < builder->first_object;
+}
+
+/* An address of this input's, as the object has it. */
+uint64_t builder_place_addr(const struct builder *builder, uint32_t object, uint64_t addr);
+/*
+ * Whether the object is still without a record of that type for a range. If so it must be added,
+ * at *addr, which this places.
+ */
+bool builder_lacks_piece(struct builder *builder, uint32_t object, enum chunk_type type,
+			 uint64_t *addr, uint64_t size);
 
 /* What the unwinder needs to know at an address in a mapping of one of the input's objects. */
 struct unwind_region builder_region(struct builder *builder, struct mapping mapping,
@@ -169,7 +215,7 @@ struct unwind_region builder_region(struct builder *builder, struct mapping mapp
 
 static inline struct built_frame *built_frame(const struct builder *builder, uint32_t frame)
 {
-	return &builder->frames.data[frame - builder->first_frame];
+	return &builder->known->frames.data[frame];
 }
 
 static inline uint32_t builder_intern_stack(struct builder *builder, uint32_t parent,
@@ -181,6 +227,11 @@ static inline uint32_t builder_intern_stack(struct builder *builder, uint32_t pa
 	return stack;
 }
 
+/* The earlier input's object that is the same code, or NO_ID. Sets what identifies it. */
+uint32_t builder_find_shared(struct builder *builder, const struct object_info *info,
+			     uint64_t *ret_identity);
+/* Lets later inputs have this one's objects, unless it is damaged. */
+void builder_offer_objects(struct builder *builder);
 void builder_push_frame(struct builder *builder, struct built_frame built);
 /* builder_call() for an input with a runtime. */
 uint32_t builder_call_with_runtimes(struct builder *builder, uint32_t parent, uint32_t frame);

@@ -28,7 +28,7 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 {
 	struct profile *profile = builder->profile;
 	uint64_t key = hashmap_key(function->start, hashmap_pair(function->jit_symbol, object));
-	for (uint32_t index; (index = hashmap_get(&builder->function_by_hash, key)) != NO_ID;
+	for (uint32_t index; (index = hashmap_get(&builder->known->function_by_hash, key)) != NO_ID;
 	     key += HASHMAP_NEXT_KEY) {
 		const struct profile_function *known = &profile->functions.data[index];
 		if (known->object == object && known->start == function->start &&
@@ -52,7 +52,7 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 	if (object_kind_is_kernel(profile->objects.data[row->object].kind) !=
 	    object_kind_is_kernel(owner->kind))
 		profile->functions.data[index].row = index;
-	hashmap_put(&builder->function_by_hash, key, index);
+	hashmap_put(&builder->known->function_by_hash, key, index);
 	return index;
 }
 
@@ -114,18 +114,18 @@ static uint64_t addr_of(const struct image *image, struct raw_frame frame)
 
 bool builder_is_thread_root(struct builder *builder, uint32_t frame)
 {
-	struct built_frame *built = built_frame(builder, frame);
-	if (!built->root_is_known) {
-		const struct raw_frame raw = built->raw;
+	uint8_t *verdict = &builder->known->roots.data[frame];
+	if (UNLIKELY(*verdict == ROOT_UNJUDGED)) {
+		const struct raw_frame raw = built_frame(builder, frame)->raw;
 		struct image *image = builder_object(builder, raw.object)->image;
 		struct image_function function;
-		built->root_is_known = true;
-		built->is_root = !object_traits[image_info(image)->kind].is_unknown &&
-				 image_find_function(image, addr_of(image, raw) - raw.is_return,
-						     UINT64_MAX, &function) &&
-				 is_root_name(function.name);
+		const bool is_root = !object_traits[image_info(image)->kind].is_unknown &&
+				     image_find_function(image, addr_of(image, raw) - raw.is_return,
+							 UINT64_MAX, &function) &&
+				     is_root_name(function.name);
+		*verdict = is_root ? ROOT_YES : ROOT_NO;
 	}
-	return built->is_root;
+	return *verdict == ROOT_YES;
 }
 
 static void name_frame(struct builder *builder, uint32_t frame)
@@ -181,6 +181,8 @@ static uint32_t settle(struct builder *builder, struct settled *all, uint32_t fr
 		       uint64_t time_ns)
 {
 	const struct built_frame *built = built_frame(builder, frame);
+	if (!built->depends_on_time)
+		return frame;
 	const uint32_t stand_in = built->is_copy ? builder_frame(builder, built->raw) : frame;
 	struct settled *known = &all[stand_in - builder->first_frame];
 	if (time_ns < known->until_ns)
@@ -217,7 +219,8 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample, size
 	for (size_t i = builder->first_stack; i < profile->stacks.len; i++)
 		unsettled[i] = unsettled[profile->stacks.data[i].parent] ||
 			       built_frame(builder, profile->stacks.data[i].frame)->depends_on_time;
-	AUTO_FREE struct settled *settled = xcalloc(builder->frames.len, sizeof(*settled));
+	AUTO_FREE struct settled *settled =
+		xcalloc(builder->known->frames.len - builder->first_frame, sizeof(*settled));
 	struct profile_samples *samples = &profile->samples;
 	for (size_t i = first_sample; i < end_sample && builder_has_room(builder); i++) {
 		const uint64_t time_ns = samples->time_ns[i];
@@ -247,7 +250,7 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample, size
 /* For the frames of earlier commits. Returns whether that concerns any stand-in. */
 static bool apply_new_symbols(struct builder *builder)
 {
-	vec_for_each(object, &builder->objects) {
+	vec_for_each(object, &builder->known->objects) {
 		const size_t count = image_symbol_count(object->image);
 		object->has_new_symbols = count != object->symbol_count;
 		object->symbol_count = count;

@@ -8,25 +8,33 @@
 void builder_push_frame(struct builder *builder, struct built_frame built)
 {
 	budget_charge(&builder->budget, COST_FRAME, 1);
-	vec_push(&builder->frames, built);
+	vec_push(&builder->known->frames, built);
+	vec_push(&builder->known->roots, ROOT_UNJUDGED);
 	vec_push(&builder->profile->frames,
 		 (struct profile_frame){ .function = NO_ID, .is_return = built.raw.is_return });
+}
+
+/* Nearly every frame fits in its key, which spares the cache miss of comparing it. */
+static inline uint64_t key_of(struct raw_frame frame)
+{
+	const uint64_t low = frame.offset + (UINT64_C(1) << 39);
+	return !(low >> 40) && !(frame.object >> 22)
+		       ? (uint64_t)frame.object << 41 | low << 1 | frame.is_return
+		       : hashmap_key(frame.offset, hashmap_pair(frame.is_return, frame.object)) |
+				 HASHED_KEY;
 }
 
 uint32_t builder_frame(struct builder *builder, struct raw_frame frame)
 {
 	if (UNLIKELY(frame.object == NO_ID))
 		frame = (struct raw_frame){ .object = builder_unknown_object(builder, false) };
-	/* Nearly every frame fits in a key, which spares the cache miss of comparing it. */
-	const uint64_t low = frame.offset + (UINT64_C(1) << 39);
-	const bool fits = !(low >> 40) && !(frame.object >> 22);
-	uint64_t key =
-		fits ? (uint64_t)frame.object << 41 | low << 1 | frame.is_return
-		     : hashmap_key(frame.offset, hashmap_pair(frame.is_return, frame.object)) |
-				HASHED_KEY;
+	if (UNLIKELY(builder->moves_kernel_code))
+		frame.offset = builder_place_addr(builder, frame.object, frame.offset);
+	uint64_t key = key_of(frame);
+	const bool fits = !(key & HASHED_KEY);
 	for (;; key = (key + HASHMAP_NEXT_KEY) | HASHED_KEY) {
 		const uint32_t fresh = (uint32_t)builder->profile->frames.len;
-		const uint32_t index = hashmap_intern(&builder->frame_by_hash, key, fresh);
+		const uint32_t index = hashmap_intern(&builder->known->frame_by_hash, key, fresh);
 		if (index == fresh)
 			builder_push_frame(builder, (struct built_frame){ .raw = frame });
 		if (fits || raw_frame_equal(&built_frame(builder, index)->raw, &frame))
@@ -62,6 +70,8 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 	if (depth == count)
 		return stack;
 	vec_reserve(&recent->levels, count);
+	for (size_t i = 0; i < count - depth; i++)
+		hashmap_prefetch(&builder->known->frame_by_hash, key_of(frames[i]));
 	for (; depth < count; depth++) {
 		const struct raw_frame frame = frames[count - 1 - depth];
 		stack = builder_call(builder, stack, builder_frame(builder, frame));

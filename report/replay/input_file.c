@@ -2,12 +2,16 @@
 
 #include "format/layout.h"
 #include "format/reader.h"
+#include "libcommon/base/text.h"
 #include "report/replay/perf_header.h"
 
+#include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-	MAX_PARTS = 4096
+	MAX_PARTS = 4096,
+	MAX_FOLDER_DEPTH = 4,
 };
 
 bool input_starts_a_recording(const struct byte_store *store)
@@ -114,6 +118,8 @@ struct error *input_file_open(struct input_file *file, const char *path)
 		return error_format("%s: written by perf record --threads; join its parts with "
 				    "perf inject -i FOLDER -o FILE",
 				    path);
+	if (folder_has(path, ".") && !folder_has(path, "data"))
+		return error_format("%s: not a recording, but a folder that has none", path);
 	AUTO_FREE char *inner = folder_has(path, "data") ? xasprintf("%s/data", path) : NULL;
 	struct error *error = byte_store_open(inner ?: path, &file->store) ?: find_parts(file);
 	return error ? error_prefix(error, "%s", file->name) : NULL;
@@ -138,4 +144,49 @@ void input_file_close(struct input_file *file)
 	wrapper_close(&file->wrapper);
 	if (!file->is_borrowed)
 		byte_store_close(&file->store);
+}
+
+/* One that is only called like a recording is not passed over in silence. */
+static bool may_be_recording(const char *path)
+{
+	AUTO_BYTE_STORE struct byte_store store = { .fd = -1 };
+	return text_ends_with(path, ".krec") || wrapper_has_name(path) ||
+	       error_discard(byte_store_open(path, &store)) || input_starts_a_recording(&store);
+}
+
+static bool is_folder_of_perf(const char *path)
+{
+	AUTO_FREE char *data = xasprintf("%s/data", path);
+	struct stat status;
+	return stat(data, &status) == 0 && S_ISREG(status.st_mode) && may_be_recording(data);
+}
+
+static void list_folder(const char *folder, size_t depth, struct arena *arena, path_vec *out)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	const int count = scandir(folder, &entries, NULL, versionsort);
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
+		AUTO_FREE char *path = xasprintf(
+			"%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", entry->d_name);
+		struct stat status;
+		/* krec and perf keep the file that they replace as NAME.old. */
+		if (entry->d_name[0] == '.' || text_ends_with(path, ".old") ||
+		    stat(path, &status) != 0)
+			continue;
+		if (S_ISREG(status.st_mode) ? may_be_recording(path) : is_folder_of_perf(path))
+			vec_push(out, arena_copy(arena, path, strlen(path)));
+		else if (S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH &&
+			 entry->d_type != DT_LNK)
+			list_folder(path, depth + 1, arena, out);
+	}
+}
+
+void input_list_files(const char *path, struct arena *arena, path_vec *out)
+{
+	const size_t before = out->len;
+	if (strcmp(path, "-") != 0 && !is_folder_of_perf(path) && !folder_has(path, "data.0"))
+		list_folder(path, 0, arena, out);
+	if (out->len == before)
+		vec_push(out, path);
 }

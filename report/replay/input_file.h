@@ -6,6 +6,8 @@
 
 #include "report/replay/wrapper.h"
 
+#include "libcommon/base/arena.h"
+
 /* What is wrong within one is left for its reader to find. */
 struct input_part {
 	char *name; /* for messages: the file's, and which part it is if there are several */
@@ -39,3 +41,11 @@ void input_file_close(struct input_file *file);
 
 /* Whether the bytes begin as a .krec file or a perf.data does. */
 bool input_starts_a_recording(const struct byte_store *store);
+
+typedef VEC(const char *) path_vec;
+
+/*
+ * Appends the path; or for a folder, those of the recordings in it and beneath it, by name and in
+ * the arena. A folder without any stands for itself, and opening it will say so.
+ */
+void input_list_files(const char *path, struct arena *arena, path_vec *out);

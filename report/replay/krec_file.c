@@ -21,6 +21,7 @@ struct krec_file {
 	u32_vec leaders; /* likewise, as the reader counts them */
 	bool has_tied_events;
 	struct field_values values;
+	u32_vec objects;
 	u32_vec frames;
 	u32_vec stacks;
 
@@ -41,9 +42,21 @@ static struct builder *builder_of(void *context)
 	return ((struct krec_file *)context)->builder;
 }
 
+static uint32_t object_of(void *context, uint32_t id)
+{
+	return id == NO_ID ? NO_ID : ((struct krec_file *)context)->objects.data[id];
+}
+
 static struct image *image_of(void *context, uint32_t object)
 {
-	return builder_of(context)->objects.data[object].image;
+	return builder_object(builder_of(context), object_of(context, object))->image;
+}
+
+static bool is_news(void *context, uint32_t object, enum chunk_type type, uint64_t *addr,
+		    uint64_t size)
+{
+	return builder_lacks_piece(builder_of(context), object_of(context, object), type, addr,
+				   size);
 }
 
 static void on_fact(void *context, const char *key, const char *value)
@@ -99,14 +112,15 @@ static void tie_events(struct krec_file *file)
 
 static void on_object(void *context, const struct object_info *info)
 {
-	builder_add_object(builder_of(context), info);
+	struct krec_file *file = context;
+	vec_push(&file->objects, builder_add_object(file->builder, info));
 }
 
 static void on_note(void *context, const struct record_note *note)
 {
 	struct builder *builder = builder_of(context);
-	builder_add_note(builder, note->topic, shifted(note->object, builder->first_object),
-			 note->cause, note->remedy);
+	builder_add_note(builder, note->topic, object_of(context, note->object), note->cause,
+			 note->remedy);
 }
 
 static void on_count(void *context, enum counter counter, uint64_t time_ns, uint64_t count)
@@ -164,7 +178,8 @@ static void on_symbol(void *context, uint32_t object, const struct symbol *symbo
 	    ((struct krec_file *)context)->summary->version == 1 &&
 	    object_kind_is_kernel(image_info(image)->kind))
 		own.size = MIN(own.size, UINT64_C(1));
-	image_add_symbol(image, &own);
+	if (is_news(context, object, CHUNK_SYMBOLS, &own.start, own.size))
+		image_add_symbol(image, &own);
 }
 
 static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbol *symbol)
@@ -175,12 +190,15 @@ static void on_jit_symbol(void *context, uint32_t object, const struct jit_symbo
 static void on_code(void *context, uint32_t object, uint64_t addr, const uint8_t *bytes,
 		    size_t size)
 {
-	image_add_code(image_of(context, object), addr, bytes, size);
+	if (is_news(context, object, CHUNK_CODE, &addr, size))
+		image_add_code(image_of(context, object), addr, bytes, size);
 }
 
 static void on_cfi(void *context, uint32_t object, enum cfi_kind kind, uint64_t elf_vaddr,
 		   struct buffer *bytes)
 {
+	if (!is_news(context, object, CHUNK_CFI, &(uint64_t){ elf_vaddr }, bytes->len))
+		return;
 	struct cfi_section section = { elf_vaddr, *bytes };
 	*bytes = (struct buffer){ 0 };
 	image_add_cfi(image_of(context, object), kind, &section);
@@ -188,13 +206,16 @@ static void on_cfi(void *context, uint32_t object, enum cfi_kind kind, uint64_t 
 
 static void on_poke(void *context, uint32_t object, const struct text_poke *poke)
 {
-	image_add_poke(image_of(context, object), poke);
+	if (!builder_inherited(builder_of(context), object_of(context, object)))
+		image_add_poke(image_of(context, object), poke);
 }
 
 static void on_lines(void *context, uint32_t object, const struct record_lines *lines)
 {
-	image_add_lines(image_of(context, object), lines->start, lines->size, lines->chain,
-			lines->depth);
+	uint64_t start = lines->start;
+	if (is_news(context, object, CHUNK_LINES, &start, lines->size))
+		image_add_lines(image_of(context, object), start, lines->size, lines->chain,
+				lines->depth);
 }
 
 static void on_source(void *context, const char *path, uint32_t line, const char *text)
@@ -212,7 +233,7 @@ static void on_symbol_type(void *context, uint32_t object, const char *name, typ
 {
 	const struct builder *builder = builder_of(context);
 	type_table_add_symbol(catalog_types(builder->catalog, builder->input),
-			      builder->first_object + object, name, type);
+			      object_of(context, object), name, type);
 }
 
 static void on_frame(void *context, const struct raw_frame *frame)
@@ -220,8 +241,7 @@ static void on_frame(void *context, const struct raw_frame *frame)
 	struct krec_file *file = context;
 	struct builder *builder = file->builder;
 	struct raw_frame own = *frame;
-	own.object =
-		builder_has_room(builder) ? shifted(frame->object, builder->first_object) : NO_ID;
+	own.object = builder_has_room(builder) ? object_of(file, frame->object) : NO_ID;
 	/* A JIT symbol that was lost may have taken the place of one that was not. */
 	if (own.object != NO_ID && reader_may_lack(file->summary, CHUNK_JIT) &&
 	    builder->profile->objects.data[own.object].kind == OBJECT_JIT)
@@ -296,7 +316,7 @@ static bool find_region(void *context, uint64_t runtime_addr, struct unwind_regi
 	if (!found)
 		return false;
 	struct mapping mapping = *found;
-	mapping.object += file->builder->first_object;
+	mapping.object = object_of(file, mapping.object);
 	*ret = builder_region(file->builder, mapping, runtime_addr, file->time_ns);
 	return true;
 }
@@ -359,7 +379,7 @@ static bool on_raw_sample(void *context, const struct record_raw_sample *raw)
 			.context = file,
 			.unknown_object = raw->unknown_object == NO_ID
 						  ? builder_unknown_object(builder, false)
-						  : builder->first_object + raw->unknown_object,
+						  : object_of(file, raw->unknown_object),
 		};
 		file->set = raw->maps;
 		file->time_ns = raw->sample.time_ns;
@@ -459,8 +479,8 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 	};
 	profile_reserve_samples(profile, profile->samples.len + totals[CHUNK_SAMPLES].records +
 						 totals[CHUNK_RAW_SAMPLES].records);
-	hashmap_reserve(&profile->stack_by_parent_and_frame,
-			profile->stacks.len + totals[CHUNK_STACKS].records);
+	builder->flavour = totals[CHUNK_RAW_SAMPLES].records ? FLAVOUR_RAW : FLAVOUR_RESOLVED;
+	vec_reserve(&file.stacks, STACK_END_COUNT + totals[CHUNK_STACKS].records);
 	for (uint32_t root = 0; root < STACK_END_COUNT; root++)
 		vec_push(&file.stacks, root);
 
@@ -473,6 +493,7 @@ struct error *krec_file_replay(struct builder *builder, struct reader *reader)
 	vec_deinit(&file.leaders);
 	vec_deinit(&file.values.branches);
 	vec_deinit(&file.events);
+	vec_deinit(&file.objects);
 	vec_deinit(&file.frames);
 	vec_deinit(&file.stacks);
 	mapping_sets_deinit(&file.maps);

@@ -208,12 +208,12 @@ static uint32_t add_object(struct perf_files *files, struct perf_mapped_file *fi
 		object = hashmap_get(&files->object_by_id_hash, real_hash);
 		if (object == NO_ID) {
 			object = builder_add_object(builder, &info);
-			image_adopt_binary(builder_object(builder, object)->image, binary,
-					   found_at ?: path);
+			if (!builder_inherited(builder, object))
+				image_adopt_binary(builder_object(builder, object)->image,
+						   TAKE(binary), found_at ?: path);
 			hashmap_put(&files->object_by_id_hash, real_hash, object);
-		} else {
-			binary_destroy(binary);
 		}
+		binary_destroy(binary);
 	} else {
 		object = add_missing(files, &info);
 	}

@@ -198,12 +198,18 @@ static void add_unit(struct perf_kernel *kernel, struct kernel_unit *unit, struc
 	if (unit->kind == OBJECT_KERNEL && !unit->symtab.symbols.len && !kernel->proper.start)
 		info.runtime_addr = info.size = 0;
 	info.arch = kernel->header->arch;
-	const uint32_t object = builder_add_object(kernel->builder, &info);
-	struct image *image = builder_object(kernel->builder, object)->image;
-	vec_for_each(symbol, &unit->symtab.symbols)
-		image_add_symbol(image, symbol);
-	vec_for_each(range, &unit->text.mappings)
-		add_code(image, kcore, range);
+	struct builder *builder = kernel->builder;
+	builder->flavour = unit->symtab.symbols.len ? FLAVOUR_PERF : FLAVOUR_PERF_WITHOUT_KALLSYMS;
+	const uint32_t object = builder_add_object(builder, &info);
+	builder->flavour = FLAVOUR_PERF;
+	struct image *image = builder_object(builder, object)->image;
+	vec_for_each(symbol, &unit->symtab.symbols) {
+		struct symbol placed = *symbol;
+		if (builder_lacks_piece(builder, object, CHUNK_SYMBOLS, &placed.start, placed.size))
+			image_add_symbol(image, &placed);
+	}
+	for (size_t i = 0; !builder_inherited(builder, object) && i < unit->text.mappings.len; i++)
+		add_code(image, kcore, &unit->text.mappings.data[i]);
 	vec_push(&kernel->units, unit);
 	kernel_space_add(&kernel->space, unit, object);
 }

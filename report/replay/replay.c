@@ -19,6 +19,7 @@ struct replay {
 	struct replay_options options;
 	struct profile *profile;
 	struct catalog *catalog;
+	struct known_code known;
 	size_t frames_with_lines;
 	size_t warnings_noted;
 	struct hashmap shown_by_raw_name;
@@ -28,6 +29,7 @@ struct replay *replay_create(const struct replay_options *options)
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	replay->options = *options;
+	replay->known.is_shared = options->merges;
 	replay->profile = profile_create();
 	replay->catalog = catalog_create(&replay->options.catalog);
 	return replay;
@@ -37,6 +39,7 @@ void replay_destroy(struct replay *replay)
 {
 	if (!replay)
 		return;
+	known_code_deinit(&replay->known);
 	catalog_destroy(replay->catalog);
 	profile_destroy(replay->profile);
 	hashmap_deinit(&replay->shown_by_raw_name);
@@ -49,9 +52,9 @@ static struct error *build(struct replay *replay, const struct input_part *part,
 {
 	const struct byte_store *store = &part->store;
 	struct builder builder;
-	builder_init(&builder, replay->profile, replay->catalog, &replay->options, part->name,
-		     store->size);
-	builder.budget.allowance = layout_allowance(part->paid_size);
+	builder_init(&builder, replay->profile, replay->catalog, &replay->known, &replay->options,
+		     part->name, store->size);
+	builder.budget.allowance = layout_readers_allowance(part->paid_size);
 	budget_charge(&builder.budget, COST_INHERITED, *excess);
 	struct error *error = reader ? krec_file_replay(&builder, reader)
 				     : perf_file_replay(&builder, store, folder);
@@ -67,6 +70,7 @@ static struct error *build(struct replay *replay, const struct input_part *part,
 	struct error *too_large = builder_commit(&builder);
 	*excess = builder.budget.spent -
 		  MIN(builder.budget.spent, ALLOWANCE_PER_BYTE * part->paid_size);
+	builder_offer_objects(&builder);
 	builder_deinit(&builder);
 	progress_clear(replay->options.catalog.progress);
 	if (error)
@@ -95,6 +99,7 @@ struct error *replay_add_parts(struct replay *replay, const struct input_part *p
 {
 	/* The part of the limit that does not grow with the size is granted once for a file. */
 	uint64_t excess = 0;
+	replay->known.is_shared |= count > 1;
 	for (size_t i = 0; i < count; i++) {
 		struct error *error = add_part(replay, &parts[i], folder, &excess);
 		if (error)
@@ -117,6 +122,11 @@ struct error *replay_add_memory(struct replay *replay, const char *name, const v
 	AUTO_INPUT_FILE struct input_file file;
 	return input_file_borrow(&file, name, &store)
 		       ?: replay_add_parts(replay, file.parts.data, file.parts.len, NULL);
+}
+
+void replay_end_files(struct replay *replay)
+{
+	known_code_deinit(&replay->known);
 }
 
 void replay_list_branches(struct replay *replay)

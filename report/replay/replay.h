@@ -15,6 +15,8 @@ struct replay_options {
 	bool no_inline;	    /* lines are still found, but only those of physical functions */
 	bool hides_runtime; /* the native frames of Python or the JVM, among their own */
 	bool no_code;	    /* nothing will be annotated or packed */
+	bool no_addresses;  /* nor will any address be shown, so inputs can share a kernel */
+	bool merges;	    /* several files will be added */
 	bool derives_waits; /* from the scheduler's tracepoints, as sched_events.h says */
 };
 
@@ -39,6 +41,8 @@ MUST_USE struct error *replay_add_parts(struct replay *replay, const struct inpu
 MUST_USE struct error *replay_add_reader(struct replay *replay, const char *name,
 					 struct reader *reader);
 
+/* Frees what only adding files needs. */
+void replay_end_files(struct replay *replay);
 /* Once all files are added: makes it a profile of their branches, as branch_rows.h says. */
 void replay_list_branches(struct replay *replay);
 /* Likewise: leaves each stack so many frames. */

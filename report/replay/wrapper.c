@@ -46,6 +46,11 @@ static const struct wrapper_kind *kind_by_name(const char *name)
 	return NULL;
 }
 
+bool wrapper_has_name(const char *path)
+{
+	return kind_by_name(path);
+}
+
 static void free_archive_at(struct archive **archive)
 {
 	archive_free(*archive);
@@ -162,7 +167,9 @@ static struct error *unpack(struct wrapper *wrapper, struct byte_store store, ui
 	if (status == ARCHIVE_EOF)
 		return NULL;
 	if (wrapper->files.len == first)
-		return error_format("cannot unpack it: %s; copy the file again", fault_of(archive));
+		return error_format(
+			"cannot unpack it: %s; copy the file again, or unpack it yourself",
+			fault_of(archive));
 	char **fault = &wrapper->files.data[wrapper->files.len - 1].fault;
 	*fault = *fault ?: xstrdup(fault_of(archive));
 	return NULL;

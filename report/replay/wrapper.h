@@ -22,8 +22,10 @@ struct wrapper {
 MUST_USE struct error *wrapper_open(const struct byte_store *store, struct wrapper *wrapper);
 void wrapper_close(struct wrapper *wrapper);
 
+/* Whether it ends in .gz, .zip or the like. */
+bool wrapper_has_name(const char *path);
 /*
- * If the path ends in .gz, .zip or the like, replaces the recording by such a file with it inside.
+ * If the path does, replaces the recording by such a file with it inside.
  * The path may be NULL, and is not opened.
  */
 MUST_USE struct error *wrapper_wrap(struct byte_store *recording, const char *path);

@@ -35,6 +35,7 @@ void catalog_destroy(struct catalog *catalog)
 	intervals_deinit(&catalog->kernel_parts);
 	jit_tables_deinit(&catalog->jit_tables);
 	hashmap_deinit(&catalog->kernel_by_input);
+	hashmap_deinit(&catalog->first_by_build_id);
 	hashmap_deinit(&catalog->uses_by_file);
 	vec_deinit(&catalog->warnings);
 	strpool_deinit(&catalog->said);
@@ -44,11 +45,28 @@ void catalog_destroy(struct catalog *catalog)
 	free(catalog);
 }
 
+static struct image *find_twin(struct catalog *catalog, const struct image *image)
+{
+	const struct object_info *info = &image->info;
+	if ((info->kind != OBJECT_KERNEL && info->kind != OBJECT_MODULE) || !info->id.size ||
+	    !info->runtime_addr)
+		return NULL;
+	const uint64_t key = hashmap_hash_bytes(info->id.bytes, info->id.size, info->size);
+	struct image *first =
+		catalog->images
+			.data[hashmap_intern(&catalog->first_by_build_id, key, image->index)];
+	return first->input != image->input && first->info.kind == info->kind &&
+			       build_id_equal(&first->info.id, &info->id)
+		       ? first
+		       : NULL;
+}
+
 struct image *catalog_add(struct catalog *catalog, uint32_t input, const struct object_info *info,
 			  const char *kernel_release)
 {
 	struct image *image = image_create(catalog, input, info, kernel_release);
 	vec_push(&catalog->images, image);
+	image->twin = find_twin(catalog, image);
 	if (info->kind == OBJECT_KERNEL)
 		hashmap_put(&catalog->kernel_by_input, input, image->index);
 	else if (object_kind_is_kernel(info->kind))

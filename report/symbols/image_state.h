@@ -11,7 +11,8 @@ struct catalog {
 	VEC(struct image *) images;
 	struct intervals kernel_parts; /* of modules and the like, by image */
 	struct hashmap kernel_by_input;
-	struct hashmap uses_by_file; /* how many of an input's images have read a local file */
+	struct hashmap first_by_build_id; /* of kernels and modules */
+	struct hashmap uses_by_file;	  /* how many of an input's images have read a local file */
 	VEC(struct catalog_warning) warnings;
 	struct strpool said;		/* the causes among the warnings */
 	VEC(struct type_table *) types; /* by input; NULL until needed */
@@ -65,6 +66,8 @@ struct image {
 	struct arena arena;
 	struct strpool strings;
 	struct recorded recorded;
+	struct image
+		*twin; /* that kernel or module of an earlier input, whose lines serve; or NULL */
 	struct local *local; /* NULL until files have been looked for */
 	struct symtab all_symbols;
 	bool has_all_symbols;

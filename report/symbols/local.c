@@ -210,6 +210,10 @@ void local_improve_cfi(struct image *image, struct object_info *info,
 
 size_t local_find_lines(struct image *image, uint64_t addr, const struct source_line **ret_chain)
 {
+	const uint64_t offset = addr - image->info.runtime_addr;
+	if (image->twin && offset < image->info.size)
+		return local_find_lines(image->twin, image->twin->info.runtime_addr + offset,
+					ret_chain);
 	struct local *local = local_find(image);
 	if (!local->has_dwarf) {
 		local->has_dwarf = true;
@@ -243,13 +247,13 @@ bool local_read_code(struct image *image, uint64_t addr, size_t size, uint8_t *b
 
 bool local_names_source(const struct image *image, const char *file)
 {
-	const struct local *local = image->local;
+	const struct local *local = (image->twin ?: image)->local;
 	return local && ((local->dwarf && dwarf_file_names_source(local->dwarf, file)) ||
 			 (local->go_lines && go_lines_name_source(local->go_lines, file)));
 }
 
 const char *local_debug_path(const struct image *image)
 {
-	const struct local *local = image->local;
+	const struct local *local = (image->twin ?: image)->local;
 	return local ? local->files.debug.path ?: local->files.code.path ?: "" : "";
 }

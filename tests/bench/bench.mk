@@ -2,7 +2,8 @@
 
 .PHONY: bench
 
-BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,bench/tui_bench bench/repeat_samples tools/unwind-speed)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,bench/tui_bench bench/repeat_samples tools/unwind-speed \
+	tools/long-recording tools/moved-kernel)
 
 $(BUILD)/tests/bench/repeat_samples: $(BUILD)/obj/tests/bench/repeat_samples.o $(BUILD)/libcommon.a
 	@mkdir -p $(@D)

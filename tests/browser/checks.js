@@ -43,7 +43,8 @@ function callersOf(wanted) {
   for (const line of krep('--export', 'folded', '--weight', 'period').trim().split('\n')) {
     const frames = line.replace(/ \d+$/, '').replace(/_\[[kj]\]/g, '').split(';');
     const caller = frames[frames.indexOf(wanted, 1) - 1];
-    if (caller && frames[0] === 'cc1plus') callers.set(caller, (callers.get(caller) || 0) + Number(line.slice(line.lastIndexOf(' '))));
+    if (!caller || frames[0] !== 'cc1plus') continue;
+    callers.set(caller, (callers.get(caller) || 0) + Number(line.slice(line.lastIndexOf(' '))));
   }
   return callers;
 }
@@ -56,6 +57,8 @@ async function checkSearches(browser, whole) {
     await type(browser, typed);
     assert.strictEqual(await textOf(browser, '.found b'), percent(tableOf('--focus', patterns).weight, whole), typed);
   }
+  await type(browser, '!malloc');
+  assert.strictEqual(await textOf(browser, '.found b'), percent(tableOf('--ignore', 'malloc').weight, whole));
   await browser.press('Escape');
 }
 
@@ -211,6 +214,8 @@ const CHECKS = {
       assert(Math.abs(seconds(row[0]) - wanted) < 0.006, `${row[0]} against ${wanted}`);
       assert.match(row[row.length - 1], /ended by/);
     }
+    await go(browser, { view: 'waits', search: 'do_futex' });
+    assert.match(await textOf(browser, 'main'), /on shelf_lock/);
     await go(browser, { view: 'waits', command: 'keeper' });
     assert((await rowsOf(browser)).every((row) => row[row.length - 1].startsWith('keeper ')));
     await checkTables(browser, { event: 1 }, '-e', 'off-cpu');

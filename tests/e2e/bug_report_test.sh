@@ -84,7 +84,7 @@ test_a_size_costs_cold_code_first_and_changes_no_stack() {
 test_a_size_that_cannot_be_met_names_one_that_can_and_every_sample_stays() {
   assert_status 1 fit_loudly 3k
   [ ! -e fit.krec.gz ]
-  local least
+  local least view
   least=$(sed -n 's/.*give --max-size \([0-9]*\)kB.*/\1/p' err)
   fit "$least kB"
   assert_true "$(stat -c %s fit.krec.gz) <= $least * 1000" size
@@ -92,8 +92,21 @@ test_a_size_that_cannot_be_met_names_one_that_can_and_every_sample_stays() {
   assert_eq "$(own_costs fit.krec.gz)" "$(own_costs "$GUEST")" costs
   krep --info fit.krec.gz >info
   assert_has info 'truncated: its outer frames were given up'
-  assert_status 1 krep --stdio --latency fit.krec.gz
+  for view in --latency '--time 0,1' "--children --diff $GUEST"; do
+    # shellcheck disable=SC2086
+    assert_status 1 krep -q --stdio $view fit.krec.gz
+    assert_has err 'max-size has .*the original recording'
+  done
+  krep -q --export svg fit.krec.gz >graph.svg
+  assert_has graph.svg 'packed to fit a size'
   assert_status 2 krep --pack --max-size big -o x "$GUEST"
+}
+
+test_the_causes_of_waits_survive_the_smallest_size() {
+  local waits=$ROOT/testdata/v2/waits.krec
+  assert_status 1 krep --symfs /nonexistent --pack --max-size 1k -o fit.krec "$waits"
+  krep -q --symfs /nonexistent --pack --max-size "$(sed -n 's/.*give --max-size \([0-9]*kB\).*/\1/p' err)" -o fit.krec "$waits"
+  diff <(krep -q --waits --no-inline "$waits" | grep -v '^#') <(krep -q --waits --no-inline fit.krec | grep -v '^#')
 }
 
 fit_loudly() { krep --symfs /nonexistent --pack --max-size "$1" -o fit.krec.gz "$GUEST"; }
@@ -107,6 +120,8 @@ test_the_summary_fits_a_mail_and_answers_the_first_questions() {
   assert_has summary '^ +from 100% compare < '
   assert_has summary '^Hottest instructions of heavy$'
   assert_has summary '^ +[0-9.]+%  \+0x[0-9a-f]+ +[a-z]'
+  krep --summary "$ROOT/testdata/v2/syscalls.krec" >summary
+  assert_has summary '^Also +with --event: .'
   local file
   planted-recording >planted.krec
   for file in planted.krec "$ROOT"/testdata/*/*.krec; do

@@ -85,7 +85,7 @@ class FlameGraph {
           x += width;
         } else if (width) {
           rest.width += width;
-          rest.isFound = rest.isFound || this.context.found.labels[box.label];
+          rest.isFound = rest.isFound || this.isFound(box);
         }
       }
       if (rest.width >= 0.5) row.push({ ...rest, x });
@@ -108,9 +108,14 @@ class FlameGraph {
     this.element.scrollTop = wanted;
   }
 
+  isFound(box) {
+    const { labels, onlyExcludes } = this.context.found;
+    return labels[box.label] && !onlyExcludes;
+  }
+
   colourOf(box) {
-    const { profile, found } = this.context;
-    if (found.labels[box.label]) return this.foundColour;
+    const { profile } = this.context;
+    if (this.isFound(box)) return this.foundColour;
     if (profile.event.diff) {
       const change = changeOf(box, profile.event);
       return change.isNoise ? this.noiseColour : colourOfChange(change);
@@ -124,7 +129,7 @@ class FlameGraph {
     const room = width - 8;
     const whole = pen.measureText(name.slice(0, 400)).width;
     const kept = Math.floor(Math.min(name.length, 400) * (room - 10) / whole);
-    pen.fillStyle = this.context.found.labels[box.label] ? '#fff' : this.textColour;
+    pen.fillStyle = this.isFound(box) ? '#fff' : this.textColour;
     pen.fillText(whole <= room ? name : `${name.slice(0, Math.max(kept, 1))}\u2026`, x + 4, y + 14, room);
   }
 

@@ -47,7 +47,8 @@ function makeContext(state) {
   profiles[index] = profiles[index] || new Profile(page.events[index], page);
   const profile = profiles[index];
   const found = profile.search(state.search);
-  const filter = { command: state.command, thread: state.thread, focus: state.only && found.patterns.length ? state.search : '' };
+  const focus = state.only && found.patterns.length ? state.search : '';
+  const filter = { command: state.command, thread: state.thread, focus };
   const keptKey = JSON.stringify([index, filter]);
   const sumsKey = JSON.stringify([keptKey, state.from, state.to]);
   const kept = keptKey === context.keptKey ? context.kept : profile.judgeCells(filter);
@@ -65,7 +66,7 @@ function heading({ profile: { event: { sides } } }) {
   return [
     el('h1', sides[BASE] ? 'New: ' : '', sides[NEW].machine),
     el('p', facts(sides[NEW])),
-    sides[NEW].omissions && el('p', `Note: ${sides[NEW].omissions}`),
+    sides[NEW].omissions && el('p', sides[NEW].omissions),
     sides[BASE] && el('p', el('span', `Base: ${sides[BASE].machine}`), facts(sides[BASE])),
     ...sides.map(({ faults }, side) => faults && el('p.warning', side === BASE ? 'Warning, for the base: ' : 'Warning: ', faults)),
   ].filter(Boolean);
@@ -84,7 +85,7 @@ function scope({ state, profile, sides, found }) {
     state.command && chip(state.command, { command: '' }),
     state.thread && chip(`thread ${state.thread}`, { thread: '' }),
     found.patterns.length > 0 && (state.only ? chip(['stacks with ', pattern], { only: 0 }) : el('span.found',
-      pattern, ' is on ', el('b', share(sides[NEW])), ' of the stacks',
+      pattern, found.onlyExcludes ? ' leaves ' : ' is on ', el('b', share(sides[NEW])), ' of the stacks',
       sides[BASE] && `, and on ${share(sides[BASE])} in the base`, '. ', link({ only: 1 }, 'Keep only those'))),
   ].filter(Boolean);
 }

@@ -98,21 +98,26 @@ class Profile {
   }
 
   // What a search finds: a flag for each label, and for each node whether its stack has one.
+  // Exclusions alone find the stacks that have none of theirs, as --ignore does.
   search(text) {
     if (this.found && this.found.text === text) return this.found;
     const patterns = parseSearch(text, text ? this.event.names.concat(this.event.texts) : []);
     const labels = new Uint8Array(this.labels.length);
     const { count, parent, label } = this.nodes;
     const stacks = new Uint8Array(count);
+    const onlyExcludes = patterns.every((pattern) => pattern.excludes);
     if (patterns.length) {
       for (const { id, name, kind, module, isFunction, isInlined } of this.labels) {
         const aliases = name.includes(' [folded with ') ? name.slice(0, -1).split(/ \[folded with | \| /) : [];
         const names = isFunction && !isInlined ? [name, module, ...aliases] : [name];
         labels[id] = kind > KIND.command && judgeNames(patterns, names);
       }
-      for (let node = 1; node < count; node++) stacks[node] = stacks[parent[node]] | labels[label[node]];
+      stacks[0] = onlyExcludes;
+      for (let node = 1; node < count; node++) {
+        stacks[node] = onlyExcludes ? stacks[parent[node]] & labels[label[node]] : stacks[parent[node]] | labels[label[node]];
+      }
     }
-    this.found = { text, patterns, labels, stacks };
+    this.found = { text, patterns, onlyExcludes, labels, stacks };
     return this.found;
   }
 

@@ -42,8 +42,10 @@ function functionsView(context) {
 }
 
 function modulesView(context) {
-  const { state, profile: { event }, sides } = context;
-  const rows = event.texts.map((_, id) => id).filter((id) => id && sides.some((sums) => sums.byModule.total[id]));
+  const { state, profile: { event, labels }, sides, found } = context;
+  const withMatches = new Set(labels.filter(({ id }) => found.labels[id]).map(({ moduleId }) => moduleId));
+  const rows = event.texts.map((_, id) => id).filter((id) => id && sides.some((sums) => sums.byModule.total[id]) &&
+    (state.only || !found.patterns.length || withMatches.has(id)));
   return table(state, [
     ...costColumns(context, 'byModule', (id) => id),
     {
@@ -88,9 +90,11 @@ function threadsView(context) {
 }
 
 function waitsView(context) {
-  const { state, profile: { event }, sides: [sums], isFiltered } = context;
-  const rows = event.waits.map((row, tag) => ({ ...row, time: sums.byTag[tag + 1] || 0 }))
-    .filter((row) => row.time && (state.only || passesSearch(context, [row.text, ...row.text.split(/[ ()]+/)])));
+  const { state, profile: { event, cells }, sides: [sums], found, isFiltered } = context;
+  const foundTags = new Set(cells.tag.filter((_, cell) => found.stacks[cells.node[cell]]));
+  const rows = event.waits.map((row, tag) => ({ ...row, time: sums.byTag[tag + 1] || 0, isFound: foundTags.has(tag + 1) }))
+    .filter((row) => row.time && (row.isFound || !found.patterns.length ||
+      (!found.onlyExcludes && passesSearch(context, row.text.split(/[ ()]+/)))));
   const part = (title, isIdle) => rows.some((row) => row.isIdle === isIdle) && [el('h2', title), table(state, [
     { title: 'Time', value: (row) => row.time, show: (row) => showTime(row.time) },
     { title: 'Share', isExtra: true, show: (row) => shareCell(percentOf(row.time, sums.whole), 'wait') },

@@ -111,11 +111,7 @@ static void put_trust(struct page *page, const struct selection *selection)
 	page_put_text(page, "filter", &text);
 	summary_put_faults(&text, &summary);
 	page_put_text(page, "faults", &text);
-	vec_for_each(note, &profile->inputs.data[0].notes) {
-		if (strcmp(profile_text(profile, note->topic), NOTE_OMITTED) == 0)
-			buffer_printf(&text, "%s%s", text.len ? "; " : "",
-				      profile_text(profile, note->cause));
-	}
+	heading_put_omissions(&text, profile);
 	page_put_text(page, "omissions", &text);
 	json_put_real(&page->json, "meanWeight",
 		      (double)selection->whole.weight / (double)MAX(selection->whole.samples, 1U));

@@ -9,6 +9,7 @@ TEST(an_event_loses_the_name_of_the_program_that_it_probes)
 		{ "uretprobe:/opt/a:b/secret:work", "uretprobe:probed-1:work" },
 		{ "usdt:/lib/libc.so.6:libc:setjmp", "usdt:libc.so.6:libc:setjmp" },
 		{ "probe_secret:work__return", "probe_probed-2:work__return" },
+		{ "uprobe:/a/secret.so.bin:work", "uprobe:probed-3:work" },
 		{ "probe:vfs_read", "probe:vfs_read" },
 	};
 	struct profile *profile = profile_create();
@@ -47,6 +48,12 @@ TEST(a_name_loses_its_folders_and_nothing_else_and_stays_apart_from_others)
 		{ "type:.eq.project/internal/a.T", "type:a.T" },
 		{ "_ZN12/home/me/dir1fEv", "dir::f" },
 		{ "_GLOBAL__sub_I__home_me_a.cc", "_GLOBAL__sub_I_file" },
+		{ "h<(lambda at /b/2026-12-31T10:30/c/s.cc:1:2)>", "h<(lambda at s.cc:1:2)>" },
+		{ "database/firm/store.Work", "store.Work" },
+		{ "git%2efirm%2ecom.Work", "com.Work" },
+		{ "a.F[go.shape.struct { A int \"json:\\\"a/b\\\"\" }]",
+		  "a.F[go.shape.struct { A int  }]" },
+		{ "gopkg.in/yaml%2ev3.Parse", "yaml%2ev3.Parse" },
 		{ "net/http.(*Server).Serve", NULL },
 		{ "operator/<int>", NULL },
 		{ "std::chrono::operator/=", NULL },

@@ -64,7 +64,8 @@ static char *build(size_t batch)
 	struct profile *profile = profile_create();
 	struct catalog *catalog = catalog_create(&options.catalog);
 	struct builder builder;
-	builder_init(&builder, profile, catalog, &options, "test", 0);
+	CLEANUP(known_code_deinit) struct known_code known = { 0 };
+	builder_init(&builder, profile, catalog, &known, &options, "test", 0);
 	const uint32_t event = builder_add_event(&builder, &(struct record_event){ "e" });
 	const uint32_t objects[] = {
 		builder_add_object(&builder,
