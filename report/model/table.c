@@ -1,12 +1,20 @@
 #include "report/model/table_index.h"
 
+#include "libcommon/base/parallel.h"
+
 enum {
-	PREFETCH_DISTANCE = 12
+	PREFETCH_DISTANCE = 12,
+	MIN_SHARED_STACKS = 1 << 14, /* for a group's totals to be worth several threads */
 };
 
 struct class_state {
 	uint32_t row;	 /* in the group at hand, or NO_ID */
 	uint32_t active; /* how many of its frames are on the path */
+};
+
+struct class_total {
+	struct cost cost;
+	uint32_t frame; /* the first that had any */
 };
 
 struct path_step {
@@ -22,6 +30,7 @@ struct walk {
 	uint32_t group;
 	bool finds_occurrences; /* rather than totals */
 	struct class_state *classes;
+	struct class_total *totals; /* if set, they go here, and the table is left alone */
 	size_t depth;
 	struct path_step path[STACK_MAX_DEPTH + 1];
 };
@@ -40,6 +49,7 @@ static struct walk *walk_create(struct table *table)
 static void walk_destroy(struct walk *walk)
 {
 	free(walk->classes);
+	free(walk->totals);
 	free(walk);
 }
 
@@ -107,6 +117,14 @@ static void leave_to(struct walk *walk, size_t depth, uint32_t end)
 		const struct path_step *step = &walk->path[walk->depth];
 		if (step->class == NO_ID || --walk->classes[step->class].active)
 			continue;
+		if (walk->totals) {
+			struct class_total *total = &walk->totals[step->class];
+			total->frame =
+				total->cost.samples ? total->frame : walk->nodes[step->stack].frame;
+			cost_add(&total->cost,
+				 stack_costs_sum(&index->groups.stacks, step->first, end));
+			continue;
+		}
 		const uint32_t row = row_for(walk, step->class, walk->nodes[step->stack].frame);
 		if (walk->finds_occurrences) {
 			uint32_t *head = &index->rows.data[row].first_occurrence;
@@ -156,13 +174,69 @@ static void walk_group(struct walk *walk)
 	leave_to(walk, 0, group->end);
 }
 
+/* One piece adds up a group's self costs, and each other one the totals of a range of its stacks.
+ */
+struct shared_walk {
+	struct walk *walk;
+	VEC(struct walk *) ranges;
+};
+
+static void walk_piece(void *context, size_t piece)
+{
+	const struct shared_walk *shared = context;
+	struct table *table = shared->walk->table;
+	const struct stack_group *group = &table->index->groups.groups.data[shared->walk->group];
+	if (piece == 0) {
+		for (uint32_t entry = group->first; entry < group->end; entry++) {
+			prefetch_stack(shared->walk, entry);
+			add_self(shared->walk, entry);
+		}
+		return;
+	}
+	struct walk *walk = shared->ranges.data[piece - 1] = walk_create(table);
+	walk->totals = xcalloc(table->index->class_count, sizeof(*walk->totals));
+	const uint64_t count = group->end - group->first;
+	const uint32_t end = group->first + (uint32_t)(count * piece / shared->ranges.len);
+	for (uint32_t entry = group->first + (uint32_t)(count * (piece - 1) / shared->ranges.len);
+	     entry < end; entry++) {
+		prefetch_stack(walk, entry);
+		move_to(walk, entry);
+	}
+	leave_to(walk, 0, end);
+}
+
+static void walk_group_in_parallel(struct walk *walk, size_t most_ranges)
+{
+	struct shared_walk shared = { .walk = walk };
+	vec_resize(&shared.ranges, MIN(4 * parallel_width(), most_ranges));
+	parallel_for(1 + shared.ranges.len, walk_piece, &shared);
+	for (uint32_t class = 0; class < walk->table->index->class_count; class ++) {
+		vec_for_each(range, &shared.ranges) {
+			const struct class_total *total = &(*range)->totals[class];
+			if (!total->cost.samples)
+				continue;
+			const uint32_t row = row_for(walk, class, total->frame);
+			cost_add(&walk->table->rows.data[row].total, total->cost);
+		}
+	}
+	vec_for_each(range, &shared.ranges)
+		walk_destroy(*range);
+	vec_deinit(&shared.ranges);
+}
+
 static void add_rows(struct table *table)
 {
 	struct table_index *index = table->index;
 	struct walk *walk = walk_create(table);
 	for (; walk->group < index->groups.groups.len; walk->group++) {
 		const size_t first_row = index->rows.len;
-		walk_group(walk);
+		const struct stack_group *group = &index->groups.groups.data[walk->group];
+		const size_t ranges = (group->end - group->first) /
+				      MAX(index->class_count, (size_t)MIN_SHARED_STACKS);
+		if (table->has_totals && ranges > 1)
+			walk_group_in_parallel(walk, ranges);
+		else
+			walk_group(walk);
 		for (size_t row = first_row; row < index->rows.len; row++)
 			walk->classes[index->rows.data[row].class].row = NO_ID;
 	}

@@ -57,7 +57,7 @@ struct known_code {
 	struct hashmap frame_by_hash;
 	struct hashmap function_by_hash;
 	struct hashmap object_by_identity;
-	struct hashmap pieces; /* the symbols, code and lines that shared objects have */
+	struct hashmap pieces; /* the code, CFI and lines that shared objects have */
 };
 
 void known_code_deinit(struct known_code *known);

@@ -49,6 +49,7 @@ uint32_t builder_find_shared(struct builder *builder, const struct object_info *
 	/* A module's second load lies elsewhere than its first. */
 	if (object_kind_is_kernel(info->kind) && built->input == builder->input)
 		return NO_ID;
+	image_mark_symbols(built->image);
 	built->input = builder->input;
 	built->runtime_addr = info->runtime_addr;
 	builder->moves_kernel_code |= object_kind_is_kernel(info->kind);
@@ -87,6 +88,9 @@ bool builder_lacks_piece(struct builder *builder, uint32_t object, enum chunk_ty
 	if (!builder_object(builder, object)->identity)
 		return true;
 	*addr = builder_place_addr(builder, object, *addr);
+	if (type == CHUNK_SYMBOLS)
+		return !builder_inherited(builder, object) ||
+		       !image_had_symbol_at(builder_object(builder, object)->image, *addr);
 	const uint64_t key = hashmap_key(hashmap_key(*addr, size), hashmap_pair(object, type));
 	return hashmap_intern(&builder->known->pieces, key, builder->input) == builder->input;
 }

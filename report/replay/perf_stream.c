@@ -1,6 +1,7 @@
 #include "report/replay/perf_stream.h"
 
 #include "format/layout.h"
+#include "libcommon/base/parallel.h"
 #include "libcommon/base/text.h"
 #include "libcommon/linux/order.h"
 #include "report/replay/perf_simpleperf.h"
@@ -10,6 +11,8 @@
 
 enum {
 	BLOCK_SIZE = 512 << 10,
+	HEAD_ROOM = 64 << 10, /* in each block, for a record that began in the one before */
+	BLOCKS_AHEAD = 8,
 	/* Past this many, the oldest records are taken to be complete without a round's proof. */
 	MAX_BLOCKS = 1024,
 	MAX_WAITING_RECORDS = 8 << 20,
@@ -22,6 +25,7 @@ struct block {
 	uint64_t latest_ns; /* of those waiting in it, or 0 */
 	size_t start;	    /* of what is still to be split into records */
 	size_t end;
+	uint64_t offset; /* in the file, of what follows the head room */
 	uint8_t bytes[BLOCK_SIZE];
 };
 
@@ -96,12 +100,13 @@ static struct block *take_block(struct perf_stream *stream)
 {
 	struct block *block = stream->spare.len ? stream->spare.data[--stream->spare.len]
 						: xmalloc(sizeof(*block));
-	block->latest_ns = block->start = block->end = 0;
+	block->latest_ns = 0;
+	block->start = block->end = HEAD_ROOM;
 	return block;
 }
 
-/* Moves the unfinished record at a block's end to the start of a fresh one. */
-static void renew(struct perf_stream *stream, struct block **current)
+/* Moves the unfinished record at a block's end to before the bytes of a fresh one. */
+static void renew(struct perf_stream *stream, struct block **current, struct block *fresh)
 {
 	if (stream->waiting.len >= MAX_BLOCKS ||
 	    stream->order.items.len - stream->order.released > MAX_WAITING_RECORDS) {
@@ -110,9 +115,9 @@ static void renew(struct perf_stream *stream, struct block **current)
 			up_to_ns = MAX(up_to_ns, stream->waiting.data[i]->latest_ns);
 		release(stream, up_to_ns);
 	}
-	struct block *old = *current, *fresh = take_block(stream);
-	fresh->end = old->end - old->start;
-	memcpy(fresh->bytes, old->bytes + old->start, fresh->end);
+	struct block *old = *current;
+	fresh->start = HEAD_ROOM - (old->end - old->start);
+	memcpy(fresh->bytes + fresh->start, old->bytes + old->start, old->end - old->start);
 	if (old->latest_ns)
 		vec_push(&stream->waiting, old);
 	else
@@ -210,7 +215,7 @@ static void take_compressed(struct perf_stream *stream, struct cursor bytes)
 	for (bool filled = false;
 	     (input.pos < input.size || filled) && !stream->stopped && !stream->result.fault;) {
 		if (stream->inner->end == BLOCK_SIZE)
-			renew(stream, &stream->inner);
+			renew(stream, &stream->inner, take_block(stream));
 		struct block *block = stream->inner;
 		ZSTD_outBuffer output = { block->bytes, BLOCK_SIZE, block->end };
 		if (ZSTD_isError(ZSTD_decompressStream(stream->zstd, &output, &input)))
@@ -275,25 +280,68 @@ static void take_outer_record(struct perf_stream *stream, const uint8_t *record)
 	}
 }
 
+/* While one thread takes the records of some blocks, others read the next. */
+struct read_ahead {
+	struct perf_stream *stream;
+	struct block *ready[BLOCKS_AHEAD];
+	size_t ready_count;
+	struct block *next[BLOCKS_AHEAD];
+	size_t next_count;
+};
+
+static void take_blocks(struct read_ahead *ahead)
+{
+	struct perf_stream *stream = ahead->stream;
+	for (size_t i = 0; i < ahead->ready_count; i++) {
+		struct block *block = ahead->ready[i];
+		/* A payload has been skipped, or the stream has ended. */
+		const uint64_t skipped = stream->outer_end - block->offset;
+		if (!block->end)
+			fail(stream, "bytes that cannot be read");
+		if (stream->stopped || stream->result.fault ||
+		    HEAD_ROOM + MIN(skipped, (uint64_t)BLOCK_SIZE) >= block->end) {
+			vec_push(&stream->spare, block);
+			continue;
+		}
+		renew(stream, &stream->outer, block);
+		block->start += skipped;
+		stream->outer_end = block->offset + (block->end - HEAD_ROOM);
+		for (const uint8_t *record; (record = next_record(stream, block));)
+			take_outer_record(stream, record);
+	}
+}
+
+static void read_or_take(void *context, size_t piece)
+{
+	struct read_ahead *ahead = context;
+	struct block *block = piece ? ahead->next[piece - 1] : NULL;
+	if (!block)
+		take_blocks(ahead);
+	else if (!byte_store_read(ahead->stream->store, block->offset, block->bytes + HEAD_ROOM,
+				  block->end - HEAD_ROOM))
+		block->end = 0;
+}
+
 static void read_blocks(struct perf_stream *stream, struct progress *progress)
 {
 	const uint64_t data_end = stream->header->data_end;
-	while (stream->outer_end < data_end && !stream->stopped && !stream->result.fault) {
+	struct read_ahead ahead = { .stream = stream };
+	for (uint64_t offset = stream->outer_end;; offset = MAX(offset, stream->outer_end)) {
+		for (ahead.next_count = 0; ahead.next_count < BLOCKS_AHEAD && offset < data_end &&
+					   !stream->stopped && !stream->result.fault;) {
+			struct block *block = ahead.next[ahead.next_count++] = take_block(stream);
+			block->offset = offset;
+			block->end +=
+				(size_t)MIN((uint64_t)BLOCK_SIZE - HEAD_ROOM, data_end - offset);
+			offset += block->end - HEAD_ROOM;
+		}
+		if (!ahead.next_count && !ahead.ready_count)
+			break;
 		progress_update(progress, "reading: %" PRIu64 "%%",
 				100 * stream->outer_end / data_end);
-		renew(stream, &stream->outer);
-		struct block *block = stream->outer;
-		const size_t size =
-			(size_t)MIN(BLOCK_SIZE - block->end, data_end - stream->outer_end);
-		if (!byte_store_read(stream->store, stream->outer_end, block->bytes + block->end,
-				     size)) {
-			fail(stream, "bytes that cannot be read");
-			return;
-		}
-		block->end += size;
-		stream->outer_end += size;
-		for (const uint8_t *record; (record = next_record(stream, block));)
-			take_outer_record(stream, record);
+		parallel_for(1 + ahead.next_count, read_or_take, &ahead);
+		memcpy(ahead.ready, ahead.next, sizeof(ahead.ready));
+		ahead.ready_count = ahead.next_count;
 	}
 	if (stream->outer->start < stream->outer->end && !stream->result.fault) {
 		/* With its trailer in place, the file has its full length. */

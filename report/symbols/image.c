@@ -136,7 +136,26 @@ const struct symtab *image_recorded_symbols(struct image *image)
 	if (image->recorded.symbols_changed)
 		symtab_freeze(&image->recorded.symbols);
 	image->recorded.symbols_changed = false;
+	image->recorded.sorted_symbols = image->recorded.symbols.symbols.len;
 	return &image->recorded.symbols;
+}
+
+void image_mark_symbols(struct image *image)
+{
+	image_recorded_symbols(image);
+}
+
+bool image_had_symbol_at(struct image *image, uint64_t addr)
+{
+	struct recorded *recorded = &image->recorded;
+	const VEC(struct symbol) sorted = { recorded->symbols.symbols.data,
+					    recorded->sorted_symbols, 0 };
+	/* They are mostly asked for in their order. */
+	size_t index = recorded->last_found + 1;
+	if (index >= sorted.len || sorted.data[index].start != addr)
+		index = vec_upper_bound(&sorted, start, addr) - 1;
+	recorded->last_found = index;
+	return index < sorted.len && sorted.data[index].start == addr;
 }
 
 const struct symbol *image_find_symbol(struct image *image, uint64_t addr)

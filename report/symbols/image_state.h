@@ -39,6 +39,8 @@ struct recorded {
 	struct symtab symbols;
 	bool symbols_changed;
 	size_t symbols_added;
+	size_t sorted_symbols; /* so many first ones are as the last freezing left them */
+	size_t last_found;
 	struct jit_symbols jit;
 	VEC(struct code_piece) code;
 	struct intervals code_ranges;

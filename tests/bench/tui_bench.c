@@ -1,5 +1,5 @@
 /*
- * How quickly the TUI answers on a million samples: the CPU time from a key to its finished picture
+ * How quickly the TUI answers on a million samples: the time from a key to its finished picture
  * on a 200x60 canvas, in milliseconds.
  *   tui_bench [FILE]      without a file, on a profile of random stacks
  */
@@ -25,12 +25,12 @@ struct bench {
 /* The keys arrive together, and one picture follows. */
 static uint64_t press(struct bench *bench, const char *keys)
 {
-	const uint64_t start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+	const uint64_t start_ns = clock_now_ns();
 	for (; *keys; keys++)
 		browser_handle(bench->browser, (struct input){ .key = (uint8_t)*keys });
 	canvas_reset(&bench->canvas, 200, 60);
 	browser_draw(bench->browser, &bench->canvas);
-	return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns;
+	return clock_now_ns() - start_ns;
 }
 
 static void report(const char *view, const char *what, uint64_t *times_ns, size_t count)
@@ -83,7 +83,8 @@ int main(int argc, char **argv)
 						 .filter = &(struct filter){ 0 },
 						 .keys = sort_keys_of(SORT_KEYS_DEFAULT) };
 	struct bench bench = { .browser = browser_create(&options) };
-	printf("TUI on %zu samples and %zu stack nodes, ms of CPU\n%-27s %8s %8s\n",
+	printf("TUI on %zu samples and %zu stack nodes, ms (target for a zoom: 100)\n%-27s %8s "
+	       "%8s\n",
 	       options.profile->samples.len, options.profile->stacks.len, "", "median", "worst");
 	measure_view(&bench, "functions", "1", "jj\006");
 	measure_view(&bench, "tree", "2", "jlj");

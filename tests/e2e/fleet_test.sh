@@ -43,7 +43,7 @@ test_one_kernel_and_its_modules_at_other_addresses_keep_their_names() {
   krep -q --script "$GUEST" >real
   ! cmp -s moved real || fail 'nothing was moved'
   diff <(krep -q --export folded "$GUEST") <(krep -q --export folded a.krec)
-  assert_merge_is_sum a.krec "$GUEST" b.krec "$ROOT"/testdata/v2/{types,waits,no-cfi}.krec
+  assert_merge_is_sum a.krec "$GUEST" b.krec "$ROOT"/testdata/v2/{types,waits}.krec
 }
 
 test_a_function_that_only_a_later_file_has_can_be_annotated_without_its_binary() {

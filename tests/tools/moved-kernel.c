@@ -13,7 +13,11 @@ static struct writer *writer;
 static uint64_t number;
 static u64_vec slides; /* by object */
 static VEC(struct raw_frame) frames;
-static VEC(struct node { uint32_t parent, frame, id; }) nodes;
+static VEC(struct node {
+	uint32_t parent;
+	uint32_t frame;
+	uint32_t id;
+}) nodes;
 
 #define CONTEXT __attribute__((unused)) void *context
 

@@ -68,7 +68,7 @@ function heading({ profile: { event: { sides } } }) {
     el('p', facts(sides[NEW])),
     sides[NEW].omissions && el('p', sides[NEW].omissions),
     sides[BASE] && el('p', el('span', `Base: ${sides[BASE].machine}`), facts(sides[BASE])),
-    ...sides.map(({ faults }, side) => faults && el('p.warning', side === BASE ? 'Warning, for the base: ' : 'Warning: ', faults)),
+    ...sides.map(({ faults }, side) => faults && el('p.warning', side === BASE ? 'Warning, base: ' : 'Warning: ', faults)),
   ].filter(Boolean);
 }
 

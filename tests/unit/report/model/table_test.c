@@ -74,6 +74,19 @@ TEST(self_and_total_costs_agree_with_a_walk_of_every_sample)
 	filter_deinit(&filters[2]);
 }
 
+TEST(so_they_do_where_the_stacks_are_shared_among_threads)
+{
+	struct profile *profile = synthetic_random(1, 40, 60000);
+	struct selection *selection = selection_create(profile, &(struct filter){ 0 });
+	ck_assert_uint_gt(selection->stacks.len, 1 << 15);
+	const struct sort_keys keys = sort_keys_of("sym");
+	struct table *table = table_create(selection, &keys, true);
+	check_against_brute_force(table);
+	table_destroy(table);
+	selection_destroy(selection);
+	profile_destroy(profile);
+}
+
 /* Each row as "CELL CELL SELF/TOTAL;", in samples. */
 static void assert_rows(struct profile *profile, const char *sort, enum cost_kind by,
 			const char *expected)
