@@ -15,6 +15,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+	BYTES_FOR_A_ROW = 100
+};
+
 void invocation_init(struct invocation *invocation, const struct request *request)
 {
 	*invocation = (struct invocation){ .request = request, .replay_options = request->replay };
@@ -155,6 +159,21 @@ static struct error *check_fitted(const struct request *request, const struct pr
 	return NULL;
 }
 
+static struct error *check_rows(const struct request *request, const struct selection *selection)
+{
+	uint64_t file_sizes = 0;
+	vec_for_each(input, &selection->profile->inputs)
+		file_sizes += input->file_size;
+	const uint64_t max_rows = layout_readers_allowance(file_sizes) / BYTES_FOR_A_ROW;
+	const bool has_only_self = request->mode == MODE_REPORT && request->format == FORMAT_TEXT &&
+				   request->view.order == COST_SELF;
+	if (table_would_fit(selection, &request->view.keys, !has_only_self, max_rows))
+		return NULL;
+	return error_format("refused: these keys could give more rows than the limit of %s; sort "
+			    "by fewer, or filter",
+			    text_count(max_rows).text);
+}
+
 /* Applies the filters to what the replay holds. `name` is for messages. */
 static struct error *select_samples(struct invocation *invocation, struct loaded *loaded,
 				    const char *name, unsigned flags)
@@ -196,6 +215,9 @@ static struct error *select_samples(struct invocation *invocation, struct loaded
 	if (flags & LOAD_LINES || wants_inlines)
 		replay_add_lines(loaded->replay);
 	loaded->selection = selection_create(profile, &filter);
+	error = check_rows(request, loaded->selection);
+	if (error)
+		return error_prefix(error, "%s", name);
 	/* The symbol may be that of an inlined function, which the warning then says. */
 	if (filter.symbols.len && !loaded->selection->selected.samples &&
 	    !selection_has_only_callers(loaded->selection) && !request->quiet)

@@ -289,6 +289,35 @@ struct table *table_create_without(struct selection *selection, const struct sor
 	return table;
 }
 
+bool table_would_fit(const struct selection *selection, const struct sort_keys *keys,
+		     bool with_totals, uint64_t max_rows)
+{
+	const struct profile *profile = selection->profile;
+	const bool is_by_sample =
+		sort_keys_have_scope(keys, SCOPE_SAMPLE) || sort_keys_have_scope(keys, SCOPE_CPU);
+	if (!is_by_sample && (!sort_keys_have_scope(keys, SCOPE_THREAD) ||
+			      profile->threads.len * profile->frames.len <= max_rows))
+		return true;
+	size_t classes;
+	free(sort_keys_classify(keys, SCOPE_FRAME, profile, profile->frames.len, &classes));
+	AUTO_FREE uint32_t *groups = stack_groups_classify(profile, keys);
+	AUTO_VEC u32_vec rows_by_group = { 0 };
+	uint64_t rows = 0;
+	for (size_t i = 0; i < profile->samples.len && rows <= max_rows; i++) {
+		if (!selection_whole_has(selection, i))
+			continue;
+		vec_resize(&rows_by_group, MAX(rows_by_group.len, groups[i] + (size_t)1));
+		uint32_t *own = &rows_by_group.data[groups[i]];
+		const uint32_t more = (uint32_t)MIN(
+			with_totals ? profile->stacks.data[profile->samples.stack[i]].depth
+				    : (size_t)1,
+			classes - *own);
+		*own += more;
+		rows += more;
+	}
+	return rows <= max_rows;
+}
+
 void table_destroy(struct table *table)
 {
 	if (!table)

@@ -35,6 +35,9 @@ struct table *table_create(struct selection *selection, const struct sort_keys *
  * callers'. */
 struct table *table_create_without(struct selection *selection, const struct sort_keys *keys,
 				   bool with_totals, const bool *dissolved);
+/* Whether such a table is sure to have at most so many rows. Keys multiply them. */
+bool table_would_fit(const struct selection *selection, const struct sort_keys *keys,
+		     bool with_totals, uint64_t max_rows);
 /* Accepts NULL. */
 void table_destroy(struct table *table);
 /* Appends a row without cost, for a place where only other events have any. */

@@ -82,9 +82,17 @@ test_one_core_gives_the_same_bytes_as_all() {
 }
 
 test_under_a_cap_on_memory_a_file_that_would_pass_it_is_refused_by_a_stated_limit() {
-  long-recording 25 >long.krec
+  long-recording 8 >long.krec
   assert_status 1 prlimit --as=400000000 krep --stdio long.krec
   assert_has err 'refused: it expands beyond the limit of 133.3 MB, a third of what ulimit allows'
+}
+
+test_keys_that_multiply_a_small_file_beyond_the_limit_are_refused() {
+  crowded-recording >crowd.krec
+  assert_true "$(stat -c %s crowd.krec) < 100000" size
+  assert_status 1 prlimit --as=2000000000 krep --stdio --children -s tid,sym crowd.krec
+  assert_has err 'could give more rows than the limit of [0-9,]+; sort by fewer'
+  assert_status 0 prlimit --as=2000000000 krep --stdio --children -g none -s comm,sym crowd.krec
 }
 
 run_tests
