@@ -45,7 +45,7 @@ static void trail_deinit(struct trail *trail)
 static void retrace(struct trail *trail, const struct flame *flame, struct flame_item item)
 {
 	const struct flame_node *nodes = flame->nodes.data;
-	if (trail->comm != item.comm) {
+	if (!trail->steps.len || trail->comm != item.comm) {
 		trail->comm = item.comm;
 		trail->text.len = trail->steps.len = 0;
 		text_cache_put(&trail->frames, &trail->text, make_frame, flame, item.comm);

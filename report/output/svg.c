@@ -121,17 +121,21 @@ static bool choose_boxes(struct painter *painter, uint64_t min_weight)
 	return !pending.len;
 }
 
+static uint64_t *add_up(const struct flame *flame, enum diff_side side)
+{
+	uint64_t *sums = xcalloc(flame->items.len + 1, sizeof(uint64_t));
+	for (size_t i = 0; i < flame->items.len; i++) {
+		const struct flame_item item = flame_item_at(flame, i);
+		sums[i + 1] = sums[i] + (item.side == side ? item.weight : 0);
+	}
+	return sums;
+}
+
 static void lay_out(struct painter *painter)
 {
 	const struct flame *flame = &painter->flame;
-	for (enum diff_side side = 0; side < DIFF_SIDES; side++) {
-		uint64_t *sums = painter->sums[side] =
-			flame->sides[side] ? xcalloc(flame->items.len + 1, sizeof(uint64_t)) : NULL;
-		for (size_t i = 0; sums && i < flame->items.len; i++) {
-			const struct flame_item item = flame_item_at(flame, i);
-			sums[i + 1] = sums[i] + (item.side == side ? item.weight : 0);
-		}
-	}
+	painter->sums[DIFF_NEW] = add_up(flame, DIFF_NEW);
+	painter->sums[DIFF_BASE] = painter->output->base ? add_up(flame, DIFF_BASE) : NULL;
 	uint64_t min_weight = painter->sums[DIFF_NEW][flame->items.len] / 100000 + 1;
 	while (!choose_boxes(painter, min_weight) && min_weight < UINT64_MAX / 2)
 		min_weight += min_weight / 4 + 1;

@@ -77,6 +77,7 @@ void plan_drop_cold_code(struct plan *plan)
 	CLEANUP(strpool_deinit) struct strpool names = { 0 };
 	CLEANUP(hashmap_deinit) struct hashmap by_name = { 0 };
 	AUTO_VEC VEC(struct family) families = { 0 };
+	vec_reserve(&families, 1);
 	AUTO_FREE uint32_t *family_of = xcalloc(plan->items.len + 1, sizeof(uint32_t));
 	AUTO_BUFFER struct buffer code = { 0 };
 	for (uint32_t i = 0; i < plan->items.len; i++) {

@@ -78,7 +78,7 @@ static struct error *add_wrapped_parts(struct input_file *file)
 			return error;
 		size += store.size;
 	}
-	if (!file->parts.len)
+	if (!size)
 		return fault ? error_format("cannot unpack it: %s", fault)
 			     : error_format("not a recording: it unpacks to neither a .krec file "
 					    "nor a perf.data");
