@@ -13,6 +13,7 @@
 
 #include "format/records.h"
 #include "libcommon/base/error.h"
+#include "libcommon/base/prefetch_list.h"
 #include "libcommon/base/symtab.h"
 
 struct writer;
@@ -73,8 +74,27 @@ uint32_t writer_put_maps(struct writer *writer, const struct record_maps *maps);
  */
 uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
 			     const struct raw_frame *frames, size_t count);
-/* The frames that the last writer_intern_stack() saw for the first time. Borrowed until the next.
+/* The outer frames of a stack, as the writer knows them. All zeros is none. */
+struct stack_prefix {
+	uint32_t count;
+	uint32_t node;
+	uint32_t node_base;
+	uint64_t path_hash;
+};
+
+/*
+ * As many of the leaf's callers as it has seen. Adds to the list what extending them to the leaf
+ * will read. It changes nothing, so several threads may call it at once.
  */
+struct stack_prefix writer_find_prefix(const struct writer *writer, enum stack_end end,
+				       const struct raw_frame *frames, size_t count,
+				       struct prefetch_list *list);
+/* Whether the next stack may start from the prefix: the writer has not forgotten it. */
+bool writer_knows_prefix(const struct writer *writer, const struct stack_prefix *prefix);
+/* As writer_intern_stack() for these frames and then those of such a prefix. */
+uint32_t writer_extend_stack(struct writer *writer, const struct stack_prefix *prefix,
+			     const struct raw_frame *frames, size_t count);
+/* The frames that were new in the last stack that was interned. Borrowed until the next. */
 const struct raw_frame *writer_new_frames(const struct writer *writer, size_t *ret_count);
 /* Samples should come roughly in time order. */
 void writer_put_sample(struct writer *writer, const struct record_sample *sample);

@@ -6,6 +6,7 @@ enum {
 	FAST_BUDGET = HORIZON_STACKS,
 	SMALL_BUDGET = 1 << 24,
 	NEAR_DISTANCE = 1 << 15,
+	MAX_PREFETCHED = 256, /* frames of a stack */
 };
 
 void stack_table_deinit(struct stack_table *table)
@@ -13,7 +14,6 @@ void stack_table_deinit(struct stack_table *table)
 	vec_deinit(&table->frames);
 	vec_deinit(&table->nodes);
 	vec_deinit(&table->new_frames);
-	vec_deinit(&table->paths);
 	hashmap_deinit(&table->frame_by_hash);
 	hashmap_deinit(&table->node_by_path);
 	hashmap_deinit(&table->slot_by_caller_and_callee);
@@ -77,20 +77,36 @@ static uint32_t find_child(const struct stack_table *table, uint32_t parent,
  * The workload empties the caches between batches. A path's hash needs no node, so the misses of a
  * whole stack can overlap.
  */
-static void hash_paths(struct stack_table *table, enum stack_end end,
-		       const struct raw_frame *frames, size_t count)
+static void prefetch_paths(const struct stack_table *table, enum stack_end end,
+			   const struct raw_frame *frames, size_t count)
 {
-	vec_resize(&table->paths, count);
-	uint64_t hash = end;
-	for (size_t i = count; i--;) {
-		table->paths.data[i] = hash = hashmap_key(hash, first_key(&frames[i]));
+	uint64_t paths[MAX_PREFETCHED], hash = end;
+	const size_t depth = MIN(count, ARRAY_SIZE(paths));
+	for (size_t i = 0; i < depth; i++) {
+		paths[i] = hash = hashmap_key(hash, first_key(&frames[count - 1 - i]));
 		hashmap_prefetch(&table->node_by_path, hash);
 	}
-	for (size_t i = count; i--;) {
-		const uint32_t node = hashmap_get(&table->node_by_path, table->paths.data[i]);
+	for (size_t i = 0; i < depth; i++) {
+		const uint32_t node = hashmap_get(&table->node_by_path, paths[i]);
 		if (node != NO_ID)
-			__builtin_prefetch(&table->nodes.data[node]);
+			cache_prefetch(&table->nodes.data[node]);
 	}
+}
+
+/* Follows the frames from the outermost, while they are known. Returns the key for the next. */
+static uint64_t descend(const struct stack_table *table, struct stack_prefix *prefix,
+			const struct raw_frame *frames, size_t count)
+{
+	for (size_t i = count; i--; prefix->count++) {
+		const uint64_t hash = hashmap_key(prefix->path_hash, first_key(&frames[i]));
+		uint64_t key = hash;
+		const uint32_t child = find_child(table, prefix->node, &frames[i], &key);
+		if (child == NO_ID)
+			return key;
+		prefix->node = child;
+		prefix->path_hash = hash;
+	}
+	return 0;
 }
 
 static void put_whole_frame(struct stack_table *table, struct buffer *columns,
@@ -171,13 +187,16 @@ static void prefetch_run(const struct stack_table *table, uint32_t caller,
 {
 	for (size_t i = count; i--;)
 		hashmap_prefetch(&table->frame_by_hash, first_key(&frames[i]));
+	uint32_t fresh = (uint32_t)table->frames.len;
 	for (size_t i = count; i--;) {
-		const uint32_t index = hashmap_get(&table->frame_by_hash, first_key(&frames[i]));
-		if (index != NO_ID) {
-			__builtin_prefetch(&table->frames.data[index]);
+		uint32_t index = hashmap_get(&table->frame_by_hash, first_key(&frames[i]));
+		if (index == NO_ID)
+			index = fresh++;
+		else
+			cache_prefetch(&table->frames.data[index]);
+		if (frames[i].is_return)
 			hashmap_prefetch(&table->slot_by_caller_and_callee,
 					 hashmap_pair(caller, index));
-		}
 		caller = index;
 	}
 }
@@ -204,30 +223,90 @@ static uint32_t add_run(struct writer *writer, uint32_t node, const struct raw_f
 	return node;
 }
 
-uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
+static bool must_start_anew(const struct writer *writer)
+{
+	const size_t budget = writer->effort == WRITER_FAST ? FAST_BUDGET : SMALL_BUDGET;
+	return !writer->stacks.nodes.len || writer->stacks.nodes.len >= budget;
+}
+
+static void list_node(const struct stack_table *table, uint32_t node, struct prefetch_list *list)
+{
+	if (node < STACK_ROOT_IDS || node >= table->nodes.len)
+		return;
+	prefetch_list_add(list, &table->nodes.data[node]);
+	prefetch_list_add(list, &table->frames.data[table->nodes.data[node].frame]);
+}
+
+/* What adding the frames below that node will read. */
+static void list_run(const struct stack_table *table, uint32_t node, const struct raw_frame *frames,
+		     size_t count, struct prefetch_list *list)
+{
+	list_node(table, node, list);
+	uint32_t caller = table->nodes.data[node].frame;
+	for (size_t i = count; i-- && list->count < ARRAY_SIZE(list->addresses);) {
+		uint64_t key;
+		const uint32_t index = find_frame(table, &frames[i], &key);
+		prefetch_list_add_slot(list, &table->frame_by_hash, key);
+		if (index != NO_ID)
+			prefetch_list_add(list, &table->frames.data[index]);
+		if (index != NO_ID && frames[i].is_return)
+			prefetch_list_add_slot(list, &table->slot_by_caller_and_callee,
+					       hashmap_pair(caller, index));
+		caller = index;
+	}
+}
+
+struct stack_prefix writer_find_prefix(const struct writer *writer, enum stack_end end,
+				       const struct raw_frame *frames, size_t count,
+				       struct prefetch_list *list)
+{
+	const struct stack_table *table = &writer->stacks;
+	struct stack_prefix prefix = { 0, end, table->node_base, end };
+	if (!count || !table->nodes.len)
+		return prefix;
+	prefetch_paths(table, end, frames, count);
+	descend(table, &prefix, frames + 1, count - 1);
+	const size_t rest = count - prefix.count;
+	const uint64_t key = hashmap_key(prefix.path_hash, first_key(&frames[rest - 1]));
+	prefetch_list_add_slot(list, &table->node_by_path, key);
+	list_node(table, hashmap_get(&table->node_by_path, key), list);
+	list_node(table, prefix.node + 1, list);
+	list_run(table, prefix.node, frames, rest, list);
+	return prefix;
+}
+
+bool writer_knows_prefix(const struct writer *writer, const struct stack_prefix *prefix)
+{
+	return prefix->count && prefix->node_base == writer->stacks.node_base &&
+	       !must_start_anew(writer);
+}
+
+uint32_t writer_extend_stack(struct writer *writer, const struct stack_prefix *prefix,
 			     const struct raw_frame *frames, size_t count)
 {
 	struct stack_table *table = &writer->stacks;
-	const size_t budget = writer->effort == WRITER_FAST ? FAST_BUDGET : SMALL_BUDGET;
-	if (UNLIKELY(!table->nodes.len || table->nodes.len >= budget))
-		start_anew(table);
+	table->new_frames.len = 0;
+	struct stack_prefix known = *prefix;
+	const uint64_t key = descend(table, &known, frames, count);
+	count -= known.count - prefix->count;
+	if (!count)
+		return node_id(table, known.node);
+	hashmap_intern(&table->node_by_path, key, (uint32_t)table->nodes.len);
+	return node_id(table, add_run(writer, known.node, frames, count));
+}
+
+uint32_t writer_intern_stack(struct writer *writer, enum stack_end end,
+			     const struct raw_frame *frames, size_t count)
+{
+	if (UNLIKELY(must_start_anew(writer)))
+		start_anew(&writer->stacks);
 	if (UNLIKELY(count > STACK_MAX_DEPTH)) {
 		count = STACK_MAX_DEPTH;
 		end = END_DEPTH_LIMIT;
 	}
-	table->new_frames.len = 0;
-	hash_paths(table, end, frames, count);
-	uint32_t node = end;
-	for (; count; count--) {
-		uint64_t key = table->paths.data[count - 1];
-		const uint32_t child = find_child(table, node, &frames[count - 1], &key);
-		if (child == NO_ID) {
-			hashmap_intern(&table->node_by_path, key, (uint32_t)table->nodes.len);
-			return node_id(table, add_run(writer, node, frames, count));
-		}
-		node = child;
-	}
-	return node_id(table, node);
+	prefetch_paths(&writer->stacks, end, frames, count);
+	return writer_extend_stack(writer, &(struct stack_prefix){ .node = end, .path_hash = end },
+				   frames, count);
 }
 
 const struct raw_frame *writer_new_frames(const struct writer *writer, size_t *ret_count)

@@ -65,7 +65,6 @@ struct stack_table {
 	struct hashmap frame_by_hash;
 	/* The first node of each run, by the hash of its path. The others follow their parents. */
 	struct hashmap node_by_path;
-	VEC(uint64_t) paths; /* the hashes of the stack in hand */
 	struct hashmap slot_by_caller_and_callee;
 	VEC(struct raw_frame) new_frames;
 	uint64_t tops[STACK_TOP_SLOTS];

@@ -3,13 +3,11 @@
 #include "libcommon/base/clock.h"
 #include "record/host/cgroups.h"
 #include "record/host/system_file.h"
+#include "record/rings/drain.h"
 #include "record/sandbox/requests.h"
 
 /* A program that runs again and again is not loaded each time. */
 #define OBJECT_LINGER_NS (10 * NS_PER_S)
-
-/* Of each record; more would push the record in hand out of the cache. */
-#define PREFETCH_SIZE (4 * KIB)
 
 enum {
 	RECYCLE_INTERVAL = 256 /* records */
@@ -86,10 +84,16 @@ void recorder_init(struct recorder *recorder, const struct recorder_input *input
 					    input->notes, .cpu_count = input->cpu_count } });
 	observer_init(&recorder->observer, &recorder->tracker, &recorder->kernel.space,
 		      &recorder->runtimes, embeds_code);
+	if (input->unwind_threads)
+		recorder->lookahead = lookahead_create(
+			&(struct lookahead_input){ input->table, &recorder->tracker,
+						   &recorder->lineage, input->destination },
+			input->unwind_threads);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
+	lookahead_destroy(TAKE(recorder->lookahead));
 	off_cpu_destroy(TAKE(recorder->off_cpu));
 	observer_deinit(&recorder->observer);
 	runtimes_deinit(&recorder->runtimes);
@@ -249,58 +253,57 @@ static void check_remaps_are_followed(struct recorder *recorder, const struct pe
 		  "%s" NOTE_REMAP_CAUSE, is_traced ? "in 32-bit processes, " : "");
 }
 
-static void process_sample(struct recorder *recorder, const struct queue_entry *entry)
+static void follow_sample(struct recorder *recorder, const struct stream *stream,
+			  struct perf_sample *sample, const struct early_stack *early)
 {
-	const struct perf_event_header *record = &entry->record;
-	/* Each event has its own layout, and all start with the ID. */
-	struct cursor fields = cursor_make(record, record->size);
-	cursor_bytes(&fields, sizeof(*record));
-	const uint64_t event_id = cursor_u64(&fields);
-	const struct stream *stream = stream_table_find(recorder->input.table, event_id);
-	struct perf_sample sample;
-	if (!stream || !perf_decode_sample(&stream->layout, record, record->size, &sample))
-		return;
-	sample.origin.cpu = entry->cpu;
 	if (recorder->off_cpu && !stream->ration)
-		off_cpu_see_ring(recorder->off_cpu, entry->cpu, sample.origin.time_ns);
+		off_cpu_see_ring(recorder->off_cpu, sample->origin.cpu, sample->origin.time_ns);
 	const struct steering *steering = &recorder->runtimes.input.steering;
 	if (UNLIKELY(steering->state == BPF_LOADED) &&
-	    steering_is_superseded(
-		    steering, tasks_find(&recorder->tracker.tasks, sample.origin.tid), event_id))
+	    steering_is_superseded(steering,
+				   tasks_find(&recorder->tracker.tasks, sample->origin.tid),
+				   sample->origin.id))
 		return;
 	recorder->observer.occasion =
 		(struct runtime_sample){ .extras = extra_list_take(&recorder->extras,
-								   recorder->input.table, &sample),
+								   recorder->input.table, sample),
 					 .takes_bpf = stream_takes_bpf(stream),
 					 .is_on_cpu = stream->role == STREAM_SAMPLES };
 	if (stream->role != STREAM_SAMPLES) {
-		if (recorder->off_cpu && sample.origin.time_ns <= recorder->end_ns)
-			off_cpu_add_sample(recorder->off_cpu, stream, &sample);
+		if (recorder->off_cpu && sample->origin.time_ns <= recorder->end_ns)
+			off_cpu_add_sample(recorder->off_cpu, stream, sample);
 		return;
 	}
-	const uint64_t period = stream->period ?: sample.period;
+	const uint64_t period = stream->period ?: sample->period;
 	if (UNLIKELY(stream->timer_ns && period > stream->timer_ns))
 		recorder->merged_periods += period / stream->timer_ns - 1;
-	const uint64_t counted = sample.counter_count
-					 ? event_fields_count(&recorder->fields, stream, &sample)
+	const uint64_t counted = sample->counter_count
+					 ? event_fields_count(&recorder->fields, stream, sample)
 					 : period;
-	const bool is_targets = is_wanted(recorder, &sample.origin);
-	if (!is_targets || sample.origin.time_ns > recorder->end_ns ||
-	    sample.origin.time_ns < recorder->first_ns) {
+	const bool is_targets = is_wanted(recorder, &sample->origin);
+	if (!is_targets || sample->origin.time_ns > recorder->end_ns ||
+	    sample->origin.time_ns < recorder->first_ns) {
 		tally_sample(recorder, stream, counted, is_targets);
 		return;
 	}
-	sample.is_shed = entry->kind == ENTRY_SHED_SAMPLE;
 	struct observation observation;
-	observer_observe(&recorder->observer, &sample, stream->method, &observation);
-	if (UNLIKELY(sample.data_addr))
-		check_remaps_are_followed(recorder, &sample);
+	recorder->observer.early = early;
+	observer_observe(&recorder->observer, sample, stream->method, &observation);
+	if (UNLIKELY(sample->data_addr))
+		check_remaps_are_followed(recorder, sample);
 	observation.event = stream->event;
 	observation.period = counted;
 	observation.fields =
-		event_fields_read(&recorder->fields, stream, &recorder->observer.resolver, &sample);
+		event_fields_read(&recorder->fields, stream, &recorder->observer.resolver, sample);
 	tally_sample(recorder, stream, counted, observation.thread.kind != THREAD_IDLE);
 	destination_add_sample(recorder->input.destination, &observation);
+}
+
+static void process_sample(struct recorder *recorder, const struct stream *stream,
+			   struct perf_sample *sample, const struct early_stack *early)
+{
+	follow_sample(recorder, stream, sample, early);
+	recorder->observer.occasion = (struct runtime_sample){ 0 };
 }
 
 static void process_loss(struct recorder *recorder, const struct queue_entry *entry,
@@ -396,15 +399,6 @@ static void process_sideband(struct recorder *recorder, const struct queue_entry
 	}
 }
 
-/* Another CPU wrote the record, and the unwinder's reads of it depend on each other. */
-static void prefetch_entry(const struct queue_entry *entry)
-{
-	const size_t size =
-		entry->kind == ENTRY_SAMPLE ? MIN(entry->record.size, PREFETCH_SIZE) : 0;
-	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-		__builtin_prefetch((const uint8_t *)entry + offset);
-}
-
 static void mend_after_gap(struct recorder *recorder, uint64_t time_ns, uint64_t taken_ns)
 {
 	tracker_note_gap(&recorder->tracker, time_ns);
@@ -430,10 +424,14 @@ static void process_entry(struct recorder *recorder, const struct order_item *it
 	account_advance(&recorder->account, item->time_ns);
 	switch (entry->kind) {
 	case ENTRY_SAMPLE:
-	case ENTRY_SHED_SAMPLE:
-		process_sample(recorder, entry);
-		recorder->observer.occasion = (struct runtime_sample){ 0 };
+	case ENTRY_SHED_SAMPLE: {
+		struct perf_sample sample;
+		const struct stream *stream =
+			drain_decode_sample(recorder->input.table, entry, &sample);
+		if (stream)
+			process_sample(recorder, stream, &sample, NULL);
 		break;
+	}
 	case ENTRY_EXTRA:
 		extra_list_add(&recorder->extras, recorder->input.table, entry, item->time_ns);
 		break;
@@ -457,19 +455,55 @@ static void process_entry(struct recorder *recorder, const struct order_item *it
 	}
 }
 
-void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
+static void process_alone(struct recorder *recorder, const struct queue_batch *batch, size_t start,
+			  uint64_t taken_ns)
 {
-	const uint64_t taken_ns = machine_now_ns();
-	resolver_expect(&recorder->observer.resolver, batch->count);
-	for (size_t i = 0; i < batch->count; i++) {
+	resolver_expect(&recorder->observer.resolver, batch->count - start);
+	for (size_t i = start; i < batch->count; i++) {
 		if (i + 2 < batch->count)
-			__builtin_prefetch(batch->items[i + 2].record);
+			cache_prefetch(batch->items[i + 2].record);
 		if (i + 1 < batch->count)
-			prefetch_entry(batch->items[i + 1].record);
+			queue_entry_prefetch(batch->items[i + 1].record);
 		if (UNLIKELY(i && i % RECYCLE_INTERVAL == 0))
 			queue_recycle(batch->queue, batch->items[i].time_ns);
 		process_entry(recorder, &batch->items[i], taken_ns);
 	}
+}
+
+/* Returns how many records it has done. */
+static size_t process_in_slices(struct recorder *recorder, const struct queue_batch *batch,
+				uint64_t taken_ns)
+{
+	size_t done = 0;
+	while (done < batch->count) {
+		const struct order_item *items = batch->items + done;
+		const size_t count = MIN(batch->count - done, (size_t)LOOKAHEAD_SLICE);
+		if (done)
+			queue_recycle(batch->queue, items->time_ns);
+		struct preview *previews = lookahead_run(recorder->lookahead, items, count);
+		if (!previews)
+			break;
+		for (size_t i = 0; i < count; i++) {
+			lookahead_prefetch(recorder->lookahead, i);
+			struct preview *preview = &previews[i];
+			if (!preview->stream) {
+				process_entry(recorder, &items[i], taken_ns);
+				continue;
+			}
+			account_advance(&recorder->account, items[i].time_ns);
+			process_sample(recorder, preview->stream, &preview->sample,
+				       &preview->stack);
+		}
+		done += count;
+	}
+	return done;
+}
+
+void recorder_process(struct recorder *recorder, const struct queue_batch *batch)
+{
+	const uint64_t taken_ns = machine_now_ns();
+	const size_t done = recorder->lookahead ? process_in_slices(recorder, batch, taken_ns) : 0;
+	process_alone(recorder, batch, done, taken_ns);
 	recorder->extras.waiting.len = 0;
 	if (batch->complete_ns < recorder->end_ns)
 		steering_update(&recorder->runtimes.input.steering);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/coverage/account.h"
+#include "record/lookahead.h"
 #include "record/output/destination.h"
 #include "record/sched/off_cpu.h"
 #include "record/tasks/command_lines.h"
@@ -18,7 +19,8 @@ struct recorder_input {
 	struct destination *destination;
 	bool has_kcore;
 	struct drain *drain;
-	uint32_t cpu_count; /* one more than the highest number */
+	uint32_t cpu_count;    /* one more than the highest number */
+	size_t unwind_threads; /* beside the main one */
 };
 
 /* All zeros may be passed to recorder_deinit(). For the main thread. */
@@ -35,13 +37,14 @@ struct recorder {
 	struct extra_list extras;
 	struct event_fields fields;
 	struct command_lines command_lines;
-	struct off_cpu *off_cpu; /* or NULL */
-	struct losses reported;	 /* by records in the rings */
-	uint64_t lost_by_pmu;	 /* samples that never got as far as a ring */
-	uint64_t merged_periods; /* by late timers; the kernel counts them as lost */
-	uint64_t first_ns;	 /* earlier samples are not wanted, */
-	uint64_t end_ns;	 /* nor later ones */
-	bool misses_remaps;	 /* and has said so */
+	struct lookahead *lookahead; /* or NULL */
+	struct off_cpu *off_cpu;     /* or NULL */
+	struct losses reported;	     /* by records in the rings */
+	uint64_t lost_by_pmu;	     /* samples that never got as far as a ring */
+	uint64_t merged_periods;     /* by late timers; the kernel counts them as lost */
+	uint64_t first_ns;	     /* earlier samples are not wanted, */
+	uint64_t end_ns;	     /* nor later ones */
+	bool misses_remaps;	     /* and has said so */
 };
 
 void recorder_init(struct recorder *recorder, const struct recorder_input *input);

@@ -52,10 +52,25 @@ static void keep_pace(void *context)
 	client_keep_pace(context);
 }
 
+static size_t count_sampled_cpus(const struct sampler *sampler)
+{
+	size_t count = 0;
+	vec_for_each(cpu, &sampler->cpus)
+		count += cpu->sampled;
+	return count;
+}
+
+static size_t count_unwind_threads(const struct worker_input *input)
+{
+	if (input->settings->sampling.call_graph != CALL_GRAPH_LIVE)
+		return 0;
+	return lookahead_thread_count(count_sampled_cpus(input->sampler), machine_usable_cpus());
+}
+
 static struct error *start_threads(struct worker *worker)
 {
 	struct sampler *sampler = worker->input.sampler;
-	worker->queue = queue_create(QUEUE_BUDGET);
+	worker->queue = queue_create(queue_budget_for(count_sampled_cpus(sampler)));
 	worker->sideband_lane = queue_add_lane(worker->queue);
 	struct error *error = client_open_channel(&worker->pace_channel);
 	error = error
@@ -95,7 +110,8 @@ struct error *worker_start(struct worker *worker, const struct worker_input *inp
 	recorder_init(&worker->recorder,
 		      &(struct recorder_input){ settings, table, input->specs, input->notes,
 						&worker->destination, input->has_kcore,
-						worker->drain, sampler_cpu_limit(input->sampler) });
+						worker->drain, sampler_cpu_limit(input->sampler),
+						count_unwind_threads(input) });
 	recorder_read_state(&worker->recorder);
 	worker->sink_context =
 		(struct sink_context){ .objects = &worker->recorder.objects,
@@ -182,7 +198,8 @@ enum worker_state worker_step(struct worker *worker)
 		account_restart(&worker->recorder.account);
 	}
 	account_tick(&worker->recorder.account, now_ns);
-	drain_now(worker->drain);
+	/* With many CPUs, this thread has no time for copying. */
+	(worker->recorder.lookahead ? drain_neglected : drain_now)(worker->drain);
 	if (worker->watch)
 		kernel_watch_sync(worker->watch);
 	process_queue(worker);

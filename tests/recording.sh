@@ -93,3 +93,12 @@ survives_kill() {
   assert_status 1 krep --verify run.krec
   info run.krec "$killed_at - ((.inputs[0].facts.start_unix_ns | tonumber) + .duration_ns) / 1e9"
 }
+
+# assert_same_recording ONE OTHER: they hold the same bytes, but for the date.
+assert_same_recording() {
+  local file
+  for file in "$@"; do
+    zstd -dc "$file" | LC_ALL=C sed -E 's/(start_unix_ns\x00)[0-9]+/\1/' >"$file.bytes"
+  done
+  cmp "$1.bytes" "$2.bytes"
+}

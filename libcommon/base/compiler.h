@@ -36,3 +36,16 @@
 #define MIB ((size_t)1 << 20)
 /* The smallest on the supported processors. */
 #define CACHE_LINE ((size_t)64)
+
+/* gcc takes a function that only prefetches to have no effect, and drops its calls. */
+static inline void cache_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
+static inline void cache_prefetch_range(const void *start, size_t size)
+{
+	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+		cache_prefetch((const uint8_t *)start + offset);
+}

@@ -59,7 +59,7 @@ static inline size_t hashmap_home(const struct hashmap *map, uint64_t key)
 static inline void hashmap_prefetch(const struct hashmap *map, uint64_t key)
 {
 	if (map->cap)
-		__builtin_prefetch(&map->slots[hashmap_home(map, key)]);
+		cache_prefetch(&map->slots[hashmap_home(map, key)]);
 }
 
 /* The slot that holds the key, or the free one where it would go. The map must have slots. */

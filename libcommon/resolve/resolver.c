@@ -148,6 +148,9 @@ static void walk(struct resolver *resolver, const struct user_state *user, bool 
 	resolver->query.needs_table = true;
 	if (by_chain)
 		unwind_mend_fp_chain(resolver->unwinder, user, &space, result);
+	else if (resolver->early_walk &&
+		 early_walk_take(resolver->early_walk, user, &space, result))
+		resolved->is_early = true;
 	else
 		unwind_stack(resolver->unwinder, user, &space, result);
 }
@@ -261,6 +264,7 @@ void resolver_resolve(struct resolver *resolver, const struct perf_sample *sampl
 		(sample->user.regs && method.user_frames != USER_FRAMES_LEAF && !ret->is_deferred);
 	if (has_user_part && !sample->in_guest && resolver_is_of_a_process(&sample->origin))
 		add_user_frames(resolver, sample, method, ret);
+	resolver->early_walk = NULL;
 	if (ret->is_deferred)
 		ret->end = END_NO_STACK;
 	if (!ret->frame_count && !ret->is_raw)

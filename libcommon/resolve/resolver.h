@@ -8,6 +8,7 @@
 
 #include "libcommon/linux/kernel_space.h"
 #include "libcommon/linux/tasks.h"
+#include "libcommon/resolve/early_walk.h"
 #include "libcommon/resolve/stack_method.h"
 #include "libcommon/unwind/unwind.h"
 
@@ -41,7 +42,8 @@ struct resolver {
 	enum stack_end (*cross)(void *context, const struct stack_copy *stack,
 				struct registers *registers, bool is_return,
 				struct unwind_result *result);
-	uint64_t *stack_pointers; /* for STACK_MAX_DEPTH frames */
+	uint64_t *stack_pointers;	     /* for STACK_MAX_DEPTH frames */
+	const struct early_walk *early_walk; /* of the sample that comes next, or NULL */
 
 	struct unwinder *unwinder;
 	struct resolver_query query;
@@ -67,6 +69,7 @@ struct resolved_sample {
 	 * unwound. */
 	bool is_raw;
 	bool is_deferred; /* its user callers come in a PERF_RECORD_DEFERRED_CHAIN */
+	bool is_early;	  /* its end, and its user frames after the leaf, are the early walk's */
 	/* What unwinding found and what it took; `frames` and `max` mean nothing. */
 	struct unwind_result unwound;
 };

@@ -86,7 +86,7 @@ static bool search_for_caller(struct walk *walk, struct walk_frame *frame)
 			break;
 		if (word - frame->region.start >= frame->region.size ||
 		    !unwind_table_call_reach(frame->region.table, word + frame->region.to_offset,
-					     walk_offset(frame), &walk->result->decoded))
+					     walk_offset(frame), &walk->inquiry))
 			continue;
 		struct walk_frame caller = *frame;
 		caller.is_return = true;

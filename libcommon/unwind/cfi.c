@@ -197,7 +197,7 @@ static struct fde_place place_at(const struct cfi *cfi, const struct cfi_index *
 static void prefetch_place(const struct cfi_index *index, size_t i)
 {
 	if (index->hdr_count)
-		__builtin_prefetch(index->hdr->bytes.data + HDR_TABLE_OFFSET + i * HDR_ROW_SIZE);
+		cache_prefetch(index->hdr->bytes.data + HDR_TABLE_OFFSET + i * HDR_ROW_SIZE);
 }
 
 bool cfi_find(const struct cfi *cfi, const struct cfi_index *index, uint64_t elf_vaddr,

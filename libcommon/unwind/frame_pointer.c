@@ -102,7 +102,7 @@ static bool leave_frameless(struct walk *walk, struct walk_frame *frame)
 	if (!lacks_code && caller.rule.call == CALL_DIRECT &&
 	    (caller.region.table != frame->region.table ||
 	     !unwind_table_call_reach(frame->region.table, walk_offset(&caller), walk_offset(frame),
-				      &walk->result->decoded)))
+				      &walk->inquiry)))
 		return false;
 	*frame = caller;
 	return true;

@@ -31,8 +31,7 @@ static bool is_root(struct walk *walk, const struct walk_frame *frame)
 		return true;
 	/* The C library's first frames keep no record, and only its own start-up lies beyond. */
 	return frame->region.table && !walk_keeps_frame_record(walk, frame) &&
-	       unwind_table_is_thread_base(frame->region.table, walk_offset(frame),
-					   &walk->result->decoded);
+	       unwind_table_is_thread_base(frame->region.table, walk_offset(frame), &walk->inquiry);
 }
 
 /* Where a frame of this rule has its record, if it has one, counted from its stack pointer. */
@@ -69,7 +68,7 @@ static bool has_empty_record(struct walk *walk, const struct walk_frame *frame, 
 	const uint64_t next = chain_at(walk->state, index + 1);
 	return !walk_locate(walk, &other, METHOD_BEST) && next - region->start < region->size &&
 	       unwind_table_call_reach(region->table, next + region->to_offset, walk_offset(frame),
-				       &walk->result->decoded);
+				       &walk->inquiry);
 }
 
 void walk_join_kernel_chain(struct walk *walk, struct walk_frame *frame)

@@ -58,14 +58,13 @@ static enum call_lead lead_of(struct walk *walk, struct walk_frame caller,
 	if (caller.rule.call != CALL_DIRECT)
 		return caller.rule.call == CALL_MISSING ? LEAD_NONE : LEAD_POSSIBLE;
 	return unwind_table_call_lead(caller.region.table, walk_offset(&caller),
-				      code_offset_from(&caller, callee), &walk->result->decoded);
+				      code_offset_from(&caller, callee), &walk->inquiry);
 }
 
 static bool is_thread_base(struct walk *walk, const struct walk_frame *frame)
 {
 	return frame->is_return && frame->region.table &&
-	       unwind_table_is_thread_base(frame->region.table, walk_offset(frame),
-					   &walk->result->decoded);
+	       unwind_table_is_thread_base(frame->region.table, walk_offset(frame), &walk->inquiry);
 }
 
 /* Sets the frame pointer, if the frame has a record at a fixed distance from the stack pointer. */
@@ -75,7 +74,7 @@ static bool measure_frame(struct walk *walk, struct walk_frame *frame)
 	uint32_t depth;
 	if (!frame->region.table ||
 	    !unwind_table_record_depth(frame->region.table, walk_offset(frame), frame->is_return,
-				       &walk->result->decoded, &depth))
+				       &walk->inquiry, &depth))
 		return false;
 	registers_set(&frame->registers, abi->fp, frame->registers.values[abi->sp] + depth);
 	return true;
@@ -90,7 +89,7 @@ static bool may_end_fiber(struct walk *walk, struct walk_frame site)
 	site.is_return = false;
 	return site.region.table &&
 	       unwind_table_starts_function(site.region.table, walk_offset(&site),
-					    &walk->result->decoded) &&
+					    &walk->inquiry) &&
 	       walk_locate(walk, &site, METHOD_TO_RETURN) && site.rule.kind == RULE_NONE;
 }
 
@@ -159,7 +158,7 @@ static void try_link_register(struct walk *walk, const struct walk_frame *leaf, 
 	const bool is_direct = site->rule.call == CALL_DIRECT;
 	if (is_direct &&
 	    unwind_table_inner_call(site->region.table, walk_offset(site),
-				    code_offset_from(site, leaf), &walk->result->decoded, &inner)) {
+				    code_offset_from(site, leaf), &walk->inquiry, &inner)) {
 		if (!leave_leaf(walk, caller, inner - site->region.to_offset))
 			return;
 		if (!measure_frame(walk, caller))
@@ -171,7 +170,7 @@ static void try_link_register(struct walk *walk, const struct walk_frame *leaf, 
 		ret->is_named = true;
 	} else {
 		if (is_direct && !unwind_table_call_lead(site->region.table, walk_offset(site),
-							 IN_OTHER_BINARY, &walk->result->decoded))
+							 IN_OTHER_BINARY, &walk->inquiry))
 			return;
 		registers_set(&caller->registers, abi->fp, slot - abi->word_size);
 		if (walk_leave_by_record(walk, caller) != STEP_TAKEN)
@@ -195,7 +194,7 @@ static bool rules_out_base(struct walk *walk, const struct candidate *found,
 	return found->is_named && routine->region.table &&
 	       unwind_table_jump_lead(routine->region.table, walk_offset(routine),
 				      code_offset_from(routine, frame),
-				      &walk->result->decoded) != LEAD_CERTAIN;
+				      &walk->inquiry) != LEAD_CERTAIN;
 }
 
 static bool search(struct walk *walk, struct walk_frame *frame, bool lacks_link)

@@ -91,44 +91,53 @@ struct rule rule_from_row(const struct abi *abi, const struct row *row);
 /* For a row of this entry, which it may change. */
 struct rule rule_from_cfi(const struct abi *abi, const struct fde *fde, struct row *row);
 
-/* Not 0, and never the same for two tables, even if one was destroyed. */
-uint64_t unwind_table_serial(const struct unwind_table *table);
 /* NULL for an unknown architecture. */
 const struct abi *unwind_table_abi(const struct unwind_table *table);
 
-/* These take the table's lock, and add the instructions that they analyse to *decoded. */
+/* On whose behalf a table is asked. */
+struct inquiry {
+	uint64_t *decoded; /* goes up by the instructions that have to be analysed */
+	/*
+	 * The table is neither locked nor changed, and no code is read, so nobody else may be
+	 * changing it. It then tells only what it has told before, or what the CFI alone says.
+	 */
+	bool only_reads;
+	bool is_unanswered; /* is set if that was not enough. The answer then means nothing. */
+};
+
+/* These take the table's lock, unless the inquiry only reads. */
 
 /* Computed once for each query. */
-struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, uint64_t *decoded);
+struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, struct inquiry *inquiry);
 /* The row behind that rule. Its expressions are borrowed from the table. */
-bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *decoded,
+bool unwind_table_row(struct unwind_table *table, uint64_t query, struct inquiry *inquiry,
 		      struct row *ret);
 /* Whether an entry of CFI starts there. */
 bool unwind_table_starts_function(struct unwind_table *table, uint64_t file_offset,
-				  uint64_t *decoded);
+				  struct inquiry *inquiry);
 /* Whether the return address is in the C library's caller of main, or of a thread's routine. */
 bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,
-				 uint64_t *decoded);
+				 struct inquiry *inquiry);
 /* From the call before the return address, which must be a direct one, to the other offset. */
 enum call_reach unwind_table_call_reach(struct unwind_table *table, uint64_t return_offset,
-					uint64_t file_offset, uint64_t *decoded);
+					uint64_t file_offset, struct inquiry *inquiry);
 
 /* In place of the offset that a call is to lead to. */
 #define IN_OTHER_BINARY UINT64_MAX
 
 /* From the direct call before the return address, to the function that holds the other offset. */
 enum call_lead unwind_table_call_lead(struct unwind_table *table, uint64_t return_offset,
-				      uint64_t file_offset, uint64_t *decoded);
+				      uint64_t file_offset, struct inquiry *inquiry);
 /* Likewise, from the function that holds the return address. */
 enum call_lead unwind_table_jump_lead(struct unwind_table *table, uint64_t return_offset,
-				      uint64_t file_offset, uint64_t *decoded);
+				      uint64_t file_offset, struct inquiry *inquiry);
 /*
  * The direct call before the return address enters a function. This finds the return address of
  * one of that function's own calls which names the function at file_offset, or the PLT for another
  * binary.
  */
 bool unwind_table_inner_call(struct unwind_table *table, uint64_t return_offset,
-			     uint64_t file_offset, uint64_t *decoded, uint64_t *ret_offset);
+			     uint64_t file_offset, struct inquiry *inquiry, uint64_t *ret_offset);
 /* How far the frame pointer is above the stack pointer. False unless that is always the same. */
 bool unwind_table_record_depth(struct unwind_table *table, uint64_t file_offset, bool is_return,
-			       uint64_t *decoded, uint32_t *ret);
+			       struct inquiry *inquiry, uint32_t *ret);

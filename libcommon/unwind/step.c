@@ -53,6 +53,7 @@ bool walk_init(struct walk *walk, struct unwinder *unwinder, const struct user_s
 		.state = state,
 		.space = space,
 		.result = result,
+		.inquiry = { &result->decoded },
 		.stack = { sp, state->stack, state->stack_size, abi->word_size },
 		.sampled_fp = registers->values[abi->fp],
 		.lacks_registers = !registers_know(registers, abi->fp),
@@ -83,6 +84,12 @@ static size_t slot_of(struct cache_key key, unsigned bits)
 static bool keys_equal(struct cache_key a, struct cache_key b)
 {
 	return a.serial == b.serial && a.query == b.query;
+}
+
+/* What a table gives in place of an answer must not be found again. */
+static struct cache_key key_to_keep(const struct walk *walk, struct cache_key key)
+{
+	return walk->inquiry.is_unanswered ? (struct cache_key){ 0 } : key;
 }
 
 static bool find_region(struct walk *walk, uint64_t runtime_addr, struct walk_region *ret)
@@ -144,10 +151,10 @@ static inline bool locate(struct walk *walk, struct walk_frame *frame, enum rule
 	}
 	const struct cache_key key = key_of(frame);
 	struct cached_rule *cached = &walk->unwinder->rules[slot_of(key, RULE_CACHE_BITS)];
-	if (UNLIKELY(!keys_equal(cached->key, key)))
-		*cached =
-			(struct cached_rule){ key, unwind_table_rule(frame->region.table, key.query,
-								     &walk->result->decoded) };
+	if (UNLIKELY(!keys_equal(cached->key, key))) {
+		cached->rule = unwind_table_rule(frame->region.table, key.query, &walk->inquiry);
+		cached->key = key_to_keep(walk, key);
+	}
 	frame->rule = cached->rule;
 	return true;
 }
@@ -162,9 +169,9 @@ const struct row *walk_row(struct walk *walk, const struct walk_frame *frame)
 	const struct cache_key key = key_of(frame);
 	struct cached_row *cached = &walk->unwinder->rows[slot_of(key, ROW_CACHE_BITS)];
 	if (!keys_equal(cached->key, key)) {
-		cached->key = key;
-		cached->is_valid = unwind_table_row(frame->region.table, key.query,
-						    &walk->result->decoded, &cached->row);
+		cached->is_valid = unwind_table_row(frame->region.table, key.query, &walk->inquiry,
+						    &cached->row);
+		cached->key = key_to_keep(walk, key);
 	}
 	return cached->is_valid ? &cached->row : NULL;
 }
@@ -282,7 +289,7 @@ static bool leave_if_just_called(struct walk *walk, struct walk_frame *frame)
 	if (abi->has_link_register || !stack_copy_read(&walk->stack, *sp, &word) ||
 	    word - region->start >= region->size ||
 	    unwind_table_call_reach(region->table, word + region->to_offset, walk_offset(frame),
-				    &walk->result->decoded) != REACH_FRAMELESS)
+				    &walk->inquiry) != REACH_FRAMELESS)
 		return false;
 	frame->registers.pc = word;
 	*sp += abi->word_size;

@@ -1,8 +1,5 @@
-#include "libcommon/unwind/code/analysis.h"
-#include "libcommon/unwind/rule.h"
-
-#include <pthread.h>
-#include <stdatomic.h>
+/* A table's life, and its rules. The rarer questions are in table_verdicts.c. */
+#include "libcommon/unwind/table_state.h"
 
 enum {
 	/* The dynamic linker's _start, which has no CFI, is shorter than this. */
@@ -15,31 +12,8 @@ enum {
 	DECODED_PER_QUERY = 1 << 10,
 };
 
-struct answer {
-	struct rule rule;
-	uint32_t row; /* of the analysis, if the rule is derived */
-};
-
 /* In the order in which they are searched. */
-static const enum cfi_kind searched_kinds[] = { CFI_EH_FRAME, CFI_DEBUG_FRAME };
-
-struct unwind_table {
-	uint64_t serial;
-	const struct abi *abi;
-	uint64_t entry_vaddr;
-	VEC(struct segment) segments;
-	struct cfi_section sections[CFI_KIND_COUNT];
-	struct cfi cfis[ARRAY_SIZE(searched_kinds)];
-
-	pthread_mutex_t lock; /* for the rest */
-	struct cfi_index indexes[ARRAY_SIZE(searched_kinds)];
-	bool is_indexed[ARRAY_SIZE(searched_kinds)];
-	struct hashmap answer_by_query;
-	VEC(struct answer) answers;
-	struct hashmap verdicts; /* on the rarer questions */
-	struct analysis analysis;
-	atomic_size_t memory;
-};
+static const enum cfi_kind searched_kinds[SEARCHED_KIND_COUNT] = { CFI_EH_FRAME, CFI_DEBUG_FRAME };
 
 static void update_memory(struct unwind_table *table)
 {
@@ -53,8 +27,6 @@ static void update_memory(struct unwind_table *table)
 		size += table->indexes[i].places.cap * sizeof(struct fde_place);
 	atomic_store_explicit(&table->memory, size, memory_order_relaxed);
 }
-
-static uint64_t function_at(void *owner, uint64_t elf_vaddr);
 
 struct unwind_table *unwind_table_create(const struct object_info *info,
 					 struct cfi_section sections[CFI_KIND_COUNT])
@@ -78,7 +50,7 @@ struct unwind_table *unwind_table_create(const struct object_info *info,
 	table->analysis.text = (struct code_text){ .abi = table->abi,
 						   .segments = table->segments.data,
 						   .segment_count = table->segments.len,
-						   .function_at = function_at,
+						   .function_at = table_function_at,
 						   .owner = table,
 						   .max_decoded = DECODED_AT_MOST };
 	pthread_mutex_init(&table->lock, NULL);
@@ -130,8 +102,7 @@ void unwind_table_destroy(struct unwind_table *table)
 	free(table);
 }
 
-/* The caller holds the lock. */
-static bool find_fde(struct unwind_table *table, uint64_t elf_vaddr, struct fde *ret)
+bool table_find_fde(struct unwind_table *table, uint64_t elf_vaddr, struct fde *ret)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(searched_kinds); i++) {
 		const struct cfi *cfi = &table->cfis[i];
@@ -148,10 +119,10 @@ static bool find_fde(struct unwind_table *table, uint64_t elf_vaddr, struct fde 
 	return false;
 }
 
-static uint64_t function_at(void *owner, uint64_t elf_vaddr)
+uint64_t table_function_at(void *owner, uint64_t elf_vaddr)
 {
 	struct fde fde;
-	return find_fde(owner, elf_vaddr, &fde) ? fde.start : 0;
+	return table_find_fde(owner, elf_vaddr, &fde) ? fde.start : 0;
 }
 
 bool unwind_table_find_function(struct unwind_table *table, uint64_t elf_vaddr, uint64_t *ret_start,
@@ -159,7 +130,7 @@ bool unwind_table_find_function(struct unwind_table *table, uint64_t elf_vaddr, 
 {
 	struct fde fde;
 	pthread_mutex_lock(&table->lock);
-	const bool found = find_fde(table, elf_vaddr, &fde);
+	const bool found = table_find_fde(table, elf_vaddr, &fde);
 	pthread_mutex_unlock(&table->lock);
 	if (found) {
 		*ret_start = fde.start;
@@ -168,7 +139,7 @@ bool unwind_table_find_function(struct unwind_table *table, uint64_t elf_vaddr, 
 	return found;
 }
 
-static bool to_vaddr(const struct unwind_table *table, uint64_t file_offset, uint64_t *ret)
+bool table_to_vaddr(const struct unwind_table *table, uint64_t file_offset, uint64_t *ret)
 {
 	return table->abi &&
 	       segments_to_vaddr(table->segments.data, table->segments.len, file_offset, ret);
@@ -178,21 +149,21 @@ static bool to_vaddr(const struct unwind_table *table, uint64_t file_offset, uin
 static bool find_fde_to_unwind(struct unwind_table *table, uint64_t *elf_vaddr, struct fde *ret)
 {
 	/* Not every signal trampoline's CFI covers the byte before it, as it should. */
-	return find_fde(table, *elf_vaddr, ret) ||
-	       (find_fde(table, ++*elf_vaddr, ret) && ret->cie.is_signal_frame);
+	return table_find_fde(table, *elf_vaddr, ret) ||
+	       (table_find_fde(table, ++*elf_vaddr, ret) && ret->cie.is_signal_frame);
 }
 
-static bool can_analyse(const struct unwind_table *table)
+bool table_can_analyse(const struct unwind_table *table)
 {
 	return table->abi->instructions && table->analysis.text.reader.read;
 }
 
-static enum call_check check_call(struct unwind_table *table, uint64_t return_vaddr)
+enum call_check table_check_call(struct unwind_table *table, uint64_t return_vaddr)
 {
 	struct code_text *text = &table->analysis.text;
 	const uint64_t failed_reads = text->failed_reads;
 	struct operation call;
-	if (!can_analyse(table))
+	if (!table_can_analyse(table))
 		return CALL_UNREADABLE;
 	if (code_text_call_before(text, return_vaddr, &call))
 		return call.target ? CALL_DIRECT : CALL_INDIRECT;
@@ -203,10 +174,10 @@ static enum call_check check_call(struct unwind_table *table, uint64_t return_va
 static struct rule rule_without_code(struct unwind_table *table, uint64_t elf_vaddr)
 {
 	struct rule rule = { .kind = RULE_NONE, .flags = RULE_LACKS_CODE };
-	if (function_at(table, elf_vaddr + 1))
+	if (table_function_at(table, elf_vaddr + 1))
 		rule.flags |= RULE_BEFORE_FUNCTION;
 	if (table->entry_vaddr && elf_vaddr - table->entry_vaddr < MAX_ENTRY_CODE &&
-	    !function_at(table, table->entry_vaddr))
+	    !table_function_at(table, table->entry_vaddr))
 		rule.flags |= RULE_STARTS_THREAD;
 	return rule;
 }
@@ -218,7 +189,7 @@ static struct answer derive(struct unwind_table *table, struct code_place place,
 	const uint64_t failed_reads = analysis->text.failed_reads;
 	uint32_t row = NO_ID;
 	bool is_doubtful = false;
-	if (can_analyse(table)) {
+	if (table_can_analyse(table)) {
 		if (analysis_is_in_start(analysis, table->entry_vaddr, place))
 			row = ROW_OF_ROOT;
 		if (row == NO_ID && method != METHOD_FROM_ENTRY)
@@ -232,7 +203,7 @@ static struct answer derive(struct unwind_table *table, struct code_place place,
 		answer.rule = rule_from_row(table->abi, &analysis->rows.data[row]);
 		answer.rule.flags |= RULE_IS_DERIVED | (is_doubtful ? RULE_IS_DOUBTFUL : 0);
 	} else if (row == NO_ID &&
-		   (!can_analyse(table) || analysis->text.failed_reads != failed_reads)) {
+		   (!table_can_analyse(table) || analysis->text.failed_reads != failed_reads)) {
 		answer.rule = rule_without_code(table, place.elf_vaddr - place.is_return);
 	}
 	return answer;
@@ -266,13 +237,19 @@ static struct answer answer_from_cfi(struct unwind_table *table, const struct fd
 	return (struct answer){ rule, NO_ID };
 }
 
+static bool needs_call_check(uint64_t query, const struct fde *fde)
+{
+	return rule_query_method(query) != METHOD_BEST && rule_query_is_return(query) &&
+	       !fde->cie.is_signal_frame;
+}
+
 static struct answer compute_answer(struct unwind_table *table, uint64_t query)
 {
 	const enum rule_method method = rule_query_method(query);
 	struct code_place place = { .is_return = rule_query_is_return(query) };
 	struct answer answer = { .rule.kind = RULE_NONE, .row = NO_ID };
 	uint64_t elf_vaddr;
-	if (!to_vaddr(table, rule_query_offset(query), &elf_vaddr))
+	if (!table_to_vaddr(table, rule_query_offset(query), &elf_vaddr))
 		return answer;
 	place.elf_vaddr = elf_vaddr + place.is_return;
 	if (method >= METHOD_TO_RETURN)
@@ -281,11 +258,11 @@ static struct answer compute_answer(struct unwind_table *table, uint64_t query)
 	const bool has_cfi = find_fde_to_unwind(table, &elf_vaddr, &fde);
 	if (has_cfi)
 		answer = answer_from_cfi(table, &fde, elf_vaddr, place);
-	if (has_cfi && (method == METHOD_BEST || fde.cie.is_signal_frame || !place.is_return))
+	if (has_cfi && !needs_call_check(query, &fde))
 		return answer;
 	const enum call_check call =
-		place.is_return ? check_call(table, place.elf_vaddr) : CALL_UNCHECKED;
-	if ((!has_cfi || call == CALL_MISSING) && can_analyse(table) &&
+		place.is_return ? table_check_call(table, place.elf_vaddr) : CALL_UNCHECKED;
+	if ((!has_cfi || call == CALL_MISSING) && table_can_analyse(table) &&
 	    analysis_is_signal_return(&table->analysis, place.elf_vaddr))
 		return (struct answer){
 			{ .kind = RULE_SIGNAL_RETURN, .flags = RULE_IS_SIGNAL_FRAME }, NO_ID
@@ -296,8 +273,7 @@ static struct answer compute_answer(struct unwind_table *table, uint64_t query)
 	return answer;
 }
 
-/* Takes the lock, and returns what end_question() needs. */
-static uint64_t begin_question(struct unwind_table *table)
+uint64_t table_begin_question(struct unwind_table *table)
 {
 	struct code_text *text = &table->analysis.text;
 	pthread_mutex_lock(&table->lock);
@@ -313,9 +289,10 @@ static uint64_t begin_question(struct unwind_table *table)
 	return text->decoded;
 }
 
-static void end_question(struct unwind_table *table, uint64_t decoded_before, uint64_t *decoded)
+void table_end_question(struct unwind_table *table, uint64_t decoded_before,
+			struct inquiry *inquiry)
 {
-	*decoded += table->analysis.text.decoded - decoded_before;
+	*inquiry->decoded += table->analysis.text.decoded - decoded_before;
 	update_memory(table);
 	pthread_mutex_unlock(&table->lock);
 }
@@ -329,18 +306,66 @@ static struct answer find_answer(struct unwind_table *table, uint64_t query)
 	return table->answers.data[id];
 }
 
-struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, uint64_t *decoded)
+/* The row for a query that compute_answer() would settle by an entry of CFI that is indexed. */
+static bool read_plain_row(const struct unwind_table *table, uint64_t query, struct fde *ret_fde,
+			   struct row *ret)
 {
-	const uint64_t before = begin_question(table);
+	uint64_t elf_vaddr;
+	if (rule_query_method(query) >= METHOD_TO_RETURN ||
+	    !table_to_vaddr(table, rule_query_offset(query), &elf_vaddr))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(searched_kinds) && table->is_indexed[i]; i++)
+		if (cfi_find(&table->cfis[i], &table->indexes[i], elf_vaddr, ret_fde))
+			return row_compute(ret_fde, elf_vaddr, ret);
+	return false;
+}
+
+static struct answer read_answer(const struct unwind_table *table, uint64_t query,
+				 struct inquiry *inquiry)
+{
+	const uint32_t id = hashmap_get(&table->answer_by_query, query);
+	if (id != NO_ID)
+		return table->answers.data[id];
+	struct fde fde;
+	struct row row;
+	if (read_plain_row(table, query, &fde, &row) && !needs_call_check(query, &fde)) {
+		const struct rule rule = rule_from_cfi(table->abi, &fde, &row);
+		if (!row.is_only_row ||
+		    !is_suspect(table->abi, &fde, rule, rule_query_is_return(query)))
+			return (struct answer){ rule, NO_ID };
+	}
+	inquiry->is_unanswered = true;
+	return (struct answer){ { .kind = RULE_MALFORMED }, NO_ID };
+}
+
+static bool read_row(const struct unwind_table *table, uint64_t query, struct inquiry *inquiry,
+		     struct row *ret)
+{
+	const uint32_t row = read_answer(table, query, inquiry).row;
+	struct fde fde;
+	if (row < table->analysis.rows.len)
+		*ret = table->analysis.rows.data[row];
+	else if (!read_plain_row(table, query, &fde, ret))
+		inquiry->is_unanswered = true;
+	return !inquiry->is_unanswered;
+}
+
+struct rule unwind_table_rule(struct unwind_table *table, uint64_t query, struct inquiry *inquiry)
+{
+	if (inquiry->only_reads)
+		return read_answer(table, query, inquiry).rule;
+	const uint64_t before = table_begin_question(table);
 	const struct rule rule = find_answer(table, query).rule;
-	end_question(table, before, decoded);
+	table_end_question(table, before, inquiry);
 	return rule;
 }
 
-bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *decoded,
+bool unwind_table_row(struct unwind_table *table, uint64_t query, struct inquiry *inquiry,
 		      struct row *ret)
 {
-	const uint64_t before = begin_question(table);
+	if (inquiry->only_reads)
+		return read_row(table, query, inquiry, ret);
+	const uint64_t before = table_begin_question(table);
 	const uint32_t row = find_answer(table, query).row;
 	uint64_t elf_vaddr;
 	struct fde fde;
@@ -349,199 +374,11 @@ bool unwind_table_row(struct unwind_table *table, uint64_t query, uint64_t *deco
 		*ret = table->analysis.rows.data[row];
 	else
 		found = rule_query_method(query) < METHOD_TO_RETURN &&
-			to_vaddr(table, rule_query_offset(query), &elf_vaddr) &&
+			table_to_vaddr(table, rule_query_offset(query), &elf_vaddr) &&
 			find_fde_to_unwind(table, &elf_vaddr, &fde) &&
 			row_compute(&fde, elf_vaddr, ret);
-	end_question(table, before, decoded);
+	table_end_question(table, before, inquiry);
 	return found;
-}
-
-static uint32_t is_thread_base(struct unwind_table *table, uint64_t return_vaddr, uint64_t unused)
-{
-	(void)unused;
-	struct fde fde;
-	return find_fde(table, return_vaddr - 1, &fde) &&
-	       analysis_is_thread_base(&table->analysis, fde.start, fde.size, return_vaddr);
-}
-
-static uint32_t call_reach(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
-{
-	struct operation call;
-	uint64_t elf_vaddr;
-	if (!to_vaddr(table, file_offset, &elf_vaddr) ||
-	    !code_text_call_before(&table->analysis.text, return_vaddr, &call) || !call.target)
-		return REACH_NONE;
-	return analysis_reach(&table->analysis, call.target, elf_vaddr);
-}
-
-static struct code_function function_holding(struct unwind_table *table, uint64_t elf_vaddr)
-{
-	const struct abi *abi = table->abi;
-	struct fde fde;
-	struct row row;
-	if (!find_fde(table, elf_vaddr, &fde))
-		return (struct code_function){ .start = elf_vaddr };
-	const bool is_entered = row_compute(&fde, fde.start, &row) && row.cfa_register == abi->sp &&
-				row.cfa_offset == (abi->has_link_register ? 0 : abi->word_size);
-	return (struct code_function){ fde.start, fde.size, !is_entered };
-}
-
-static struct code_function function_entered_at(struct unwind_table *table, uint64_t elf_vaddr)
-{
-	const struct code_function function = function_holding(table, elf_vaddr);
-	return function.start == elf_vaddr ? function
-					   : (struct code_function){ .start = elf_vaddr };
-}
-
-static enum call_lead lead_from(struct unwind_table *table, struct code_function from,
-				uint64_t file_offset)
-{
-	uint64_t elf_vaddr = UINT64_MAX;
-	struct code_function to = { 0 };
-	if (file_offset != IN_OTHER_BINARY && to_vaddr(table, file_offset, &elf_vaddr))
-		to = function_holding(table, elf_vaddr);
-	return analysis_lead(&table->analysis, from, to, elf_vaddr);
-}
-
-static uint32_t call_lead(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
-{
-	struct operation call;
-	if (!code_text_call_before(&table->analysis.text, return_vaddr, &call) || !call.target)
-		return LEAD_POSSIBLE;
-	return lead_from(table, function_entered_at(table, call.target), file_offset);
-}
-
-static uint32_t jump_lead(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
-{
-	const struct code_function from = function_holding(table, return_vaddr - 1);
-	return lead_from(table, from.size ? from : (struct code_function){ .start = return_vaddr },
-			 file_offset);
-}
-
-/* The distance between the two return addresses, doubled so that it is never NO_ID. Or 0. */
-static uint32_t inner_call(struct unwind_table *table, uint64_t return_vaddr, uint64_t file_offset)
-{
-	struct operation call;
-	if (!code_text_call_before(&table->analysis.text, return_vaddr, &call) || !call.target)
-		return 0;
-	u64_vec calls = { 0 };
-	analysis_list_calls(&table->analysis, function_entered_at(table, call.target), &calls);
-	const enum call_lead wanted = file_offset == IN_OTHER_BINARY ? LEAD_POSSIBLE : LEAD_CERTAIN;
-	uint32_t found = 0;
-	for (size_t i = 0; i < calls.len && !found; i++) {
-		const int64_t distance = (int64_t)(calls.data[i] - return_vaddr);
-		if (distance > INT32_MIN / 2 && distance < INT32_MAX / 2 &&
-		    check_call(table, calls.data[i]) == CALL_DIRECT &&
-		    call_lead(table, calls.data[i], file_offset) == wanted)
-			found = (uint32_t)(2 * distance);
-	}
-	vec_deinit(&calls);
-	return found;
-}
-
-/* The depth plus one, or 0. end_vaddr is one past a byte of the instruction. */
-static uint32_t record_depth(struct unwind_table *table, uint64_t end_vaddr, uint64_t is_return)
-{
-	struct code_function function = function_holding(table, end_vaddr - 1);
-	if (!function.size)
-		function.start = analysis_find_entry(
-			&table->analysis, (struct code_place){ end_vaddr - !is_return, is_return });
-	if (!function.start || function.is_cold_part)
-		return 0;
-	const uint32_t depth = analysis_record_depth(&table->analysis, function, end_vaddr - 1);
-	return depth == NO_ID ? 0 : depth + 1;
-}
-
-static uint32_t starts_function(struct unwind_table *table, uint64_t elf_vaddr, uint64_t unused)
-{
-	(void)unused;
-	return function_at(table, elf_vaddr) == elf_vaddr;
-}
-
-enum question {
-	ASK_FUNCTION_START,
-	ASK_THREAD_BASE,
-	ASK_CALL_REACH,
-	ASK_CALL_LEAD,
-	ASK_JUMP_LEAD,
-	ASK_INNER_CALL,
-	ASK_RECORD_DEPTH,
-	QUESTION_COUNT,
-};
-
-/* Answers a question about a return address, once. Without the code, the answer is 0. */
-static uint32_t judge(struct unwind_table *table, uint64_t return_offset, uint64_t other,
-		      enum question question, uint64_t *decoded)
-{
-	static uint32_t (*const judges[])(struct unwind_table *, uint64_t, uint64_t) = {
-		[ASK_FUNCTION_START] = starts_function,
-		[ASK_THREAD_BASE] = is_thread_base,
-		[ASK_CALL_REACH] = call_reach,
-		[ASK_CALL_LEAD] = call_lead,
-		[ASK_JUMP_LEAD] = jump_lead,
-		[ASK_INNER_CALL] = inner_call,
-		[ASK_RECORD_DEPTH] = record_depth,
-	};
-	const uint64_t before = begin_question(table);
-	const uint64_t key = hashmap_key(return_offset * QUESTION_COUNT + question, other);
-	uint32_t verdict = hashmap_get(&table->verdicts, key);
-	if (verdict == NO_ID) {
-		uint64_t call_vaddr;
-		verdict = to_vaddr(table, return_offset - 1, &call_vaddr) && can_analyse(table)
-				  ? judges[question](table, call_vaddr + 1, other)
-				  : 0;
-		hashmap_put(&table->verdicts, key, verdict);
-	}
-	end_question(table, before, decoded);
-	return verdict;
-}
-
-bool unwind_table_starts_function(struct unwind_table *table, uint64_t file_offset,
-				  uint64_t *decoded)
-{
-	return judge(table, file_offset, 0, ASK_FUNCTION_START, decoded);
-}
-
-bool unwind_table_is_thread_base(struct unwind_table *table, uint64_t return_offset,
-				 uint64_t *decoded)
-{
-	return judge(table, return_offset, 0, ASK_THREAD_BASE, decoded);
-}
-
-enum call_reach unwind_table_call_reach(struct unwind_table *table, uint64_t return_offset,
-					uint64_t file_offset, uint64_t *decoded)
-{
-	return (enum call_reach)judge(table, return_offset, file_offset, ASK_CALL_REACH, decoded);
-}
-
-enum call_lead unwind_table_call_lead(struct unwind_table *table, uint64_t return_offset,
-				      uint64_t file_offset, uint64_t *decoded)
-{
-	return (enum call_lead)judge(table, return_offset, file_offset, ASK_CALL_LEAD, decoded);
-}
-
-enum call_lead unwind_table_jump_lead(struct unwind_table *table, uint64_t return_offset,
-				      uint64_t file_offset, uint64_t *decoded)
-{
-	return (enum call_lead)judge(table, return_offset, file_offset, ASK_JUMP_LEAD, decoded);
-}
-
-bool unwind_table_inner_call(struct unwind_table *table, uint64_t return_offset,
-			     uint64_t file_offset, uint64_t *decoded, uint64_t *ret_offset)
-{
-	const int32_t doubled =
-		(int32_t)judge(table, return_offset, file_offset, ASK_INNER_CALL, decoded);
-	*ret_offset = return_offset + (uint64_t)(int64_t)(doubled / 2);
-	return doubled;
-}
-
-bool unwind_table_record_depth(struct unwind_table *table, uint64_t file_offset, bool is_return,
-			       uint64_t *decoded, uint32_t *ret)
-{
-	const uint32_t verdict =
-		judge(table, file_offset + !is_return, is_return, ASK_RECORD_DEPTH, decoded);
-	*ret = verdict - 1;
-	return verdict;
 }
 
 uint64_t unwind_table_serial(const struct unwind_table *table)

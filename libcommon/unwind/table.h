@@ -48,5 +48,7 @@ bool unwind_table_find_function(struct unwind_table *table, uint64_t elf_vaddr, 
 /* Borrowed until unwind_table_destroy(). */
 const struct cfi_section *unwind_table_section(const struct unwind_table *table,
 					       enum cfi_kind kind);
+/* Not 0, and never the same for two tables, even if one was destroyed. */
+uint64_t unwind_table_serial(const struct unwind_table *table);
 /* Bytes held, cached rules included. */
 size_t unwind_table_memory(const struct unwind_table *table);

@@ -152,8 +152,15 @@ static bool locate_leaf(struct walk *walk, struct walk_frame *leaf)
 	return walk_locate(walk, leaf, METHOD_BEST);
 }
 
-static void unwind(struct unwinder *unwinder, const struct user_state *state,
-		   const struct unwind_space *space, size_t whole_rows,
+enum manner {
+	MANNER_USUAL,
+	MANNER_SLOW,
+	MANNER_READ_ONLY,
+};
+
+/* False if a table left a question unanswered. */
+static bool unwind(struct unwinder *unwinder, const struct user_state *state,
+		   const struct unwind_space *space, enum manner manner,
 		   struct unwind_result *result)
 {
 	struct walk walk;
@@ -163,29 +170,37 @@ static void unwind(struct unwinder *unwinder, const struct user_state *state,
 		unwind_fp_chain(state, space, result);
 		if (!result->count)
 			result->end = END_NO_STACK;
-		return;
+		return true;
 	}
-	walk.whole_rows = whole_rows;
+	walk.whole_rows = manner == MANNER_SLOW ? SIZE_MAX : 0;
+	walk.inquiry.only_reads = manner == MANNER_READ_ONLY;
 	const uint64_t pc = leaf.registers.pc;
 	if (!locate_leaf(&walk, &leaf)) {
 		result->frames[0] = (struct raw_frame){ pc, space->unknown_object, false };
 		result->count = 1;
 		result->end = state->stack_size ? END_UNMAPPED : END_NO_STACK;
-		return;
+		return !walk.inquiry.is_unanswered;
 	}
 	do
 		frame = leaf;
-	while (!walk_from(&walk, &frame));
+	while (!walk_from(&walk, &frame) && !walk.inquiry.is_unanswered);
+	return !walk.inquiry.is_unanswered;
 }
 
 void unwind_stack(struct unwinder *unwinder, const struct user_state *state,
 		  const struct unwind_space *space, struct unwind_result *result)
 {
-	unwind(unwinder, state, space, 0, result);
+	unwind(unwinder, state, space, MANNER_USUAL, result);
 }
 
 void unwind_stack_slowly(struct unwinder *unwinder, const struct user_state *state,
 			 const struct unwind_space *space, struct unwind_result *result)
 {
-	unwind(unwinder, state, space, SIZE_MAX, result);
+	unwind(unwinder, state, space, MANNER_SLOW, result);
+}
+
+bool unwind_stack_read_only(struct unwinder *unwinder, const struct user_state *state,
+			    const struct unwind_space *space, struct unwind_result *result)
+{
+	return unwind(unwinder, state, space, MANNER_READ_ONLY, result);
 }

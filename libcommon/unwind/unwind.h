@@ -61,6 +61,14 @@ void unwinder_prefetch(const struct unwinder *unwinder);
 void unwind_stack(struct unwinder *unwinder, const struct user_state *state,
 		  const struct unwind_space *space, struct unwind_result *result);
 
+/*
+ * The same walk, but it takes no lock, changes no table and reads no code, so any number of threads
+ * can make it while nobody makes another kind. False, with a result that means nothing, if it needs
+ * an analysis of instructions that has not been made yet.
+ */
+bool unwind_stack_read_only(struct unwinder *unwinder, const struct user_state *state,
+			    const struct unwind_space *space, struct unwind_result *result);
+
 /* The same walk without its short cuts, for tests that hold those to the general way. */
 void unwind_stack_slowly(struct unwinder *unwinder, const struct user_state *state,
 			 const struct unwind_space *space, struct unwind_result *result);

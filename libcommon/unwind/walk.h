@@ -56,6 +56,7 @@ struct walk {
 	const struct user_state *state;
 	const struct unwind_space *space;
 	struct unwind_result *result;
+	struct inquiry inquiry;
 	struct stack_copy stack;
 	uint64_t sampled_fp;
 	/* What return addresses have been found to need, and the least that they can. */

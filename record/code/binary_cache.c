@@ -181,6 +181,11 @@ static struct object *resolve(struct binary_cache *cache, struct mapped_file *fi
 	return file->object;
 }
 
+static bool is_in_other_part(const struct mapped_file *file, const struct mapping *mapping)
+{
+	return UNLIKELY(mapping->offset - file->part_start >= file->part_size) && file->part_size;
+}
+
 static struct mapped_file *other_part(struct binary_cache *cache, uint32_t whole,
 				      uint64_t file_offset)
 {
@@ -196,12 +201,24 @@ struct object *binary_cache_resolve(struct binary_cache *cache, uint32_t pid,
 {
 	struct mapped_file *file = &cache->files.data[mapping->object];
 	struct object *object = resolve(cache, file, pid, mapping);
-	if (UNLIKELY(mapping->offset - file->part_start >= file->part_size) && file->part_size) {
+	if (is_in_other_part(file, mapping)) {
 		file = other_part(cache, mapping->object, mapping->offset);
 		object = resolve(cache, file, pid, mapping);
 	}
 	mapping->offset -= file->part_start;
 	return object;
+}
+
+const struct object *binary_cache_find_open(const struct binary_cache *cache,
+					    struct mapping *mapping)
+{
+	if (mapping->object == MAPPING_ANONYMOUS)
+		return NULL;
+	const struct mapped_file *file = &cache->files.data[mapping->object];
+	if (!file->object || !file->object->binary || is_in_other_part(file, mapping))
+		return NULL;
+	mapping->offset -= file->part_start;
+	return file->object;
 }
 
 static int compare_by_use(const void *left, const void *right)

@@ -49,6 +49,9 @@ uint32_t binary_cache_intern(struct binary_cache *cache, uint64_t key, const str
  */
 struct object *binary_cache_resolve(struct binary_cache *cache, uint32_t pid,
 				    struct mapping *mapping);
+/* Likewise if the file is open already, and else NULL. It only reads the cache. */
+const struct object *binary_cache_find_open(const struct binary_cache *cache,
+					    struct mapping *mapping);
 /* Forgets the files that no process maps, and keeps the binaries within their memory budget. */
 void binary_cache_collect(struct binary_cache *cache, const struct tasks *tasks, uint64_t now_ns);
 void binary_cache_deinit(struct binary_cache *cache);

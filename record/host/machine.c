@@ -10,6 +10,7 @@
 #include "record/settings.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,6 +35,14 @@ uint64_t machine_inode(const char *path_format, ...)
 	va_end(args);
 	struct stat status;
 	return stat(path, &status) ? 0 : status.st_ino;
+}
+
+size_t machine_usable_cpus(void)
+{
+	/* Room for the 8,192 that Linux can have. */
+	cpu_set_t sets[8192 / CPU_SETSIZE];
+	return sched_getaffinity(0, sizeof(sets), sets) ? 1
+							: (size_t)CPU_COUNT_S(sizeof(sets), sets);
 }
 
 uint64_t machine_cpu_generation(uint32_t cpu)

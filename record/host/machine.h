@@ -8,6 +8,8 @@
 
 /* Appends the CPUs of a sysfs list: "present" or "online". */
 void machine_list_cpus(const char *list, u32_vec *out);
+/* How many CPUs the calling thread may run on. */
+size_t machine_usable_cpus(void);
 /* A number that changes each time the CPU comes online; 0 while it is offline. */
 uint64_t machine_cpu_generation(uint32_t cpu);
 

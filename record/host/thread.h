@@ -11,9 +11,11 @@
 #define THREAD_FILES "krec-files"
 #define THREAD_WORKER "krec-worker"
 #define THREAD_DRAIN "krec-drain"
+#define THREAD_UNWIND "krec-unwind"
 #define THREAD_KERNEL "krec-kernel"
-#define THREAD_NAMES \
-	THREAD_SIDEBAND, THREAD_PINS, THREAD_FILES, THREAD_WORKER, THREAD_DRAIN, THREAD_KERNEL
+#define THREAD_NAMES                                                                            \
+	THREAD_SIDEBAND, THREAD_PINS, THREAD_FILES, THREAD_WORKER, THREAD_DRAIN, THREAD_UNWIND, \
+		THREAD_KERNEL
 
 /* All zeros is one that is not running. It must not move while it runs. */
 struct thread {

@@ -1,4 +1,5 @@
 /* Stores the symbols, code and CFI of a user binary. */
+#include "libcommon/base/radix.h"
 #include "record/code/code_references.h"
 #include "record/code/user_binary.h"
 #include "record/output/embed_state.h"
@@ -35,22 +36,35 @@ static void want_code(struct pass *pass, const struct symbol *function, bool is_
 	vec_push(&pass->to_read, (struct code_range){ function->start, function->size });
 }
 
-static void add_function_at(struct pass *pass, uint64_t elf_vaddr, bool is_leaf)
+/* The function at a frame's address, unless its code is stored. It may be put in *nameless. */
+static const struct symbol *find_new_function(struct pass *pass, uint64_t file_offset,
+					      struct symbol *nameless)
 {
-	struct symbol nameless = { .name = "" };
+	const struct object_info *info = &pass->embedded->object->info;
+	uint64_t elf_vaddr;
+	if (!segments_to_vaddr(info->segments, info->segment_count, file_offset, &elf_vaddr))
+		return NULL;
 	const struct symbol *function = symtab_find(pass->symtab, elf_vaddr);
 	if (!function || function->kind != SYMBOL_FUNCTION) {
 		struct unwind_table *table = user_binary_table(pass->binary);
-		if (!table ||
-		    !unwind_table_find_function(table, elf_vaddr, &nameless.start, &nameless.size))
-			return;
-		function = &nameless;
+		*nameless = (struct symbol){ .name = "" };
+		if (!table || !unwind_table_find_function(table, elf_vaddr, &nameless->start,
+							  &nameless->size))
+			return NULL;
+		function = nameless;
 	}
 	const uint32_t flags = hashmap_get(&pass->embedded->done, function->start);
-	if (flags != NO_ID && flags & DONE_CODE)
+	return flags != NO_ID && flags & DONE_CODE ? NULL : function;
+}
+
+static void add_function_at(struct pass *pass, struct wanted_addr wanted)
+{
+	struct symbol nameless;
+	const struct symbol *function = find_new_function(pass, wanted.addr, &nameless);
+	if (!function)
 		return;
 	embed_put_symbol(pass->embed, pass->embedded, function);
-	want_code(pass, function, is_leaf);
+	want_code(pass, function, wanted.is_leaf);
 	const struct symbol *hot = pass->embed->options.settings->embed == EMBED_CODE
 					   ? references_find_hot_part(pass->symtab, function)
 					   : NULL;
@@ -58,6 +72,34 @@ static void add_function_at(struct pass *pass, uint64_t elf_vaddr, bool is_leaf)
 		embed_put_symbol(pass->embed, pass->embedded, hot);
 		want_code(pass, hot, false);
 	}
+}
+
+/*
+ * Most frames are in functions that are stored already, and in the order of their addresses the
+ * searches for those stay in the cache. The rest get the budget in the order in which they came.
+ */
+static void add_wanted_functions(struct pass *pass)
+{
+	const struct embedded *embedded = pass->embedded;
+	AUTO_VEC VEC(struct place {
+		uint64_t addr;
+		size_t index;
+	}) places = { 0 };
+	for (size_t i = 0; i < embedded->wanted.len; i++)
+		vec_push(&places, (struct place){ embedded->wanted.data[i].addr, i });
+	vec_radix_sort(&places);
+	AUTO_FREE bool *is_new = xcalloc(places.len, sizeof(*is_new));
+	for (size_t i = 0; i < places.len; i++) {
+		const struct place *place = &places.data[i];
+		struct symbol nameless;
+		is_new[place->index] =
+			i && place[-1].addr == place->addr
+				? is_new[place[-1].index]
+				: find_new_function(pass, place->addr, &nameless) != NULL;
+	}
+	for (size_t i = 0; i < places.len; i++)
+		if (is_new[i])
+			add_function_at(pass, embedded->wanted.data[i]);
 }
 
 static void follow_reference(void *context, uint64_t target)
@@ -153,12 +195,8 @@ void embed_flush_binary(struct embed *embed, struct embedded *embedded)
 		pass.symtab = user_binary_symbols(object->binary);
 	if (is_first_raw)
 		store_for_unwinding(&pass);
-	for (size_t i = 0; pass.symtab && i < embedded->wanted.len; i++) {
-		uint64_t elf_vaddr;
-		if (segments_to_vaddr(object->info.segments, object->info.segment_count,
-				      embedded->wanted.data[i].addr, &elf_vaddr))
-			add_function_at(&pass, elf_vaddr, embedded->wanted.data[i].is_leaf);
-	}
+	if (pass.symtab)
+		add_wanted_functions(&pass);
 	store_code(&pass);
 	if (object->binary->failure)
 		notes_add(embed->options.notes, NOTE_BINARY, object->serial,

@@ -19,6 +19,10 @@ enum {
 	PENDING_CHECK_INTERVAL = 16
 };
 
+enum {
+	MAX_PREFIX = 1024 /* frames */
+};
+
 struct sink_process {
 	uint32_t serial;
 	uint32_t id;
@@ -220,15 +224,20 @@ static uint32_t get_maps(struct file_sink *sink, const struct observation *obser
 	return id;
 }
 
+static void embed_new_frames(struct file_sink *sink)
+{
+	size_t count;
+	const struct raw_frame *frames = writer_new_frames(sink->writer, &count);
+	for (size_t i = 0; i < count; i++)
+		embed_frame(sink->embed, &frames[i]);
+}
+
 /* The frames' objects are IDs in the recording. */
 static uint32_t intern_stack(struct file_sink *sink, enum stack_end end,
 			     const struct raw_frame *frames, size_t count)
 {
 	const uint32_t stack = writer_intern_stack(sink->writer, end, frames, count);
-	size_t fresh_count;
-	const struct raw_frame *fresh = writer_new_frames(sink->writer, &fresh_count);
-	for (size_t i = 0; i < fresh_count; i++)
-		embed_frame(sink->embed, &fresh[i]);
+	embed_new_frames(sink);
 	return stack;
 }
 
@@ -264,8 +273,35 @@ static const struct field_values *get_fields(struct file_sink *sink,
 	return &sink->fields;
 }
 
+struct stack_prefix file_sink_find_prefix(const struct file_sink *sink, enum stack_end end,
+					  const struct raw_frame *frames, size_t count,
+					  struct prefetch_list *list)
+{
+	struct raw_frame outer[MAX_PREFIX];
+	const size_t outer_count = MIN(count, ARRAY_SIZE(outer));
+	for (uint32_t i = 0, serial = NO_ID, id = NO_ID; i < outer_count; i++) {
+		outer[i] = frames[count - outer_count + i];
+		if (outer[i].object != serial)
+			id = embed_find_object(sink->embed, serial = outer[i].object);
+		outer[i].object = id;
+	}
+	return writer_find_prefix(sink->writer, end, outer, outer_count, list);
+}
+
+static uint32_t extend_stack(struct file_sink *sink, const struct observation *observation)
+{
+	const size_t count = observation->frame_count - observation->prefix->count;
+	embed_frames(sink, observation->frames, count);
+	const uint32_t stack =
+		writer_extend_stack(sink->writer, observation->prefix, sink->frames, count);
+	embed_new_frames(sink);
+	return stack;
+}
+
 static uint32_t get_stack(struct file_sink *sink, const struct observation *observation)
 {
+	if (observation->prefix && writer_knows_prefix(sink->writer, observation->prefix))
+		return extend_stack(sink, observation);
 	const size_t count = observation->frame_count + observation->hint_count;
 	embed_frames(sink, observation->frames, count);
 	const uint32_t stack =

@@ -40,3 +40,9 @@ void file_sink_flush(struct file_sink *sink);
 MUST_USE struct error *file_sink_take_error(struct file_sink *sink);
 MUST_USE struct error *file_sink_finish(struct file_sink *sink, uint64_t end_ns);
 struct sink_totals file_sink_totals(const struct file_sink *sink);
+/*
+ * As writer_find_prefix(), for an observation's `prefix`. It holds until an object is forgotten.
+ */
+struct stack_prefix file_sink_find_prefix(const struct file_sink *sink, enum stack_end end,
+					  const struct raw_frame *frames, size_t count,
+					  struct prefetch_list *list);

@@ -11,6 +11,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+/* A thread whose CPUs are busy makes a pass more often than this. */
+#define NEGLECT_NS (10 * NS_PER_MS)
+
 enum {
 	/* Every sample starts with its ID, its IP, its task and its time. */
 	SAMPLE_ID_OFFSET = 8,
@@ -27,6 +30,7 @@ struct drainer {
 	struct queue_lane *lane; /* its lock also guards the rings */
 	struct ring *rings;
 	size_t ring_count;
+	atomic_uint_fast64_t pass_ns; /* when the last one began */
 	struct thread thread;
 };
 
@@ -156,6 +160,7 @@ static bool run_pass(struct drainer *drainer, bool is_last)
 	bool is_busy = false;
 	queue_lane_lock(drainer->lane);
 	const uint64_t start_ns = machine_now_ns();
+	atomic_store_explicit(&drainer->pass_ns, start_ns, memory_order_relaxed);
 	for (struct ring *ring = drainer->rings; ring < drainer->rings + drainer->ring_count;
 	     ring++)
 		is_busy |= drain_samples(drainer, ring) > ring->size / NEARLY_EMPTY_SHARE;
@@ -224,6 +229,14 @@ void drain_now(struct drain *drain)
 		run_pass(drainer, false);
 }
 
+void drain_neglected(struct drain *drain)
+{
+	const uint64_t now_ns = machine_now_ns();
+	vec_for_each(drainer, &drain->drainers)
+		if (drainer->pass_ns + NEGLECT_NS < now_ns)
+			run_pass(drainer, false);
+}
+
 void drain_finish(struct drain *drain)
 {
 	stop_threads(drain);
@@ -249,4 +262,18 @@ bool drain_was_ever_full(const struct drain *drain)
 uint64_t drain_take_dropped(struct drain *drain)
 {
 	return atomic_exchange(&drain->dropped, 0);
+}
+
+const struct stream *drain_decode_sample(const struct stream_table *table,
+					 const struct queue_entry *entry, struct perf_sample *ret)
+{
+	const struct perf_event_header *record = &entry->record;
+	struct cursor fields = cursor_make(record, record->size);
+	cursor_bytes(&fields, SAMPLE_ID_OFFSET);
+	const struct stream *stream = stream_table_find(table, cursor_u64(&fields));
+	if (!stream || !perf_decode_sample(&stream->layout, record, record->size, ret))
+		return NULL;
+	ret->origin.cpu = entry->cpu;
+	ret->is_shed = entry->kind == ENTRY_SHED_SAMPLE && stream->role == STREAM_SAMPLES;
+	return stream;
 }

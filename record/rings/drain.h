@@ -31,6 +31,8 @@ void drain_destroy(struct drain *drain);
 
 /* Empties every ring from the calling thread, which completes the queue up to about now. */
 void drain_now(struct drain *drain);
+/* Likewise, but it leaves the rings that their own thread has emptied a moment ago. */
+void drain_neglected(struct drain *drain);
 /* Ends the threads, empties the rings a last time, and completes the queue for good. */
 void drain_finish(struct drain *drain);
 /* Adds to the table, which the threads read. */
@@ -39,3 +41,8 @@ void drain_add_ids(struct drain *drain, const stream_id_vec *ids);
 bool drain_was_ever_full(const struct drain *drain);
 /* Returns and resets the count of dropped samples that no ENTRY_DROPPED has told of. */
 uint64_t drain_take_dropped(struct drain *drain);
+
+/* Reads an entry that holds a sample, and returns its stream. NULL if it is of none, or malformed.
+ */
+const struct stream *drain_decode_sample(const struct stream_table *table,
+					 const struct queue_entry *entry, struct perf_sample *ret);

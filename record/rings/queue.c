@@ -9,7 +9,8 @@
 #define BLOCK_SIZE (256 * KIB)
 
 enum {
-	SPARE_BLOCKS = 64,
+	SPARE_SHARE = 8, /* of the budget, which is kept for reuse */
+	MIN_SPARE_BLOCKS = 64,
 	/* Few enough that the consumer still finds them in the cache. */
 	BLOCKS_PER_WAKEUP = 8,
 };
@@ -117,7 +118,7 @@ static void put_block(struct queue *queue, struct block *block)
 {
 	pthread_mutex_lock(&queue->spare_lock);
 	queue->blocks_in_use--;
-	if (queue->spare.len < SPARE_BLOCKS)
+	if (queue->spare.len < MAX(queue->budget_blocks / SPARE_SHARE, (size_t)MIN_SPARE_BLOCKS))
 		vec_push(&queue->spare, TAKE(block));
 	pthread_mutex_unlock(&queue->spare_lock);
 	free(block);

@@ -9,6 +9,12 @@
 
 #define QUEUE_BUDGET (128 * MIB)
 
+/* A CPU's samples with their stacks fill 2 MB in about a tenth of a second. */
+static inline size_t queue_budget_for(size_t sampled_cpus)
+{
+	return MAX(QUEUE_BUDGET, sampled_cpus * 2 * MIB);
+}
+
 enum entry_kind {
 	/* These hold a perf record. */
 	ENTRY_SAMPLE,
@@ -38,6 +44,14 @@ struct queue_entry {
 static inline uint8_t *queue_entry_bytes(struct queue_entry *entry)
 {
 	return (uint8_t *)entry + offsetof(struct queue_entry, record);
+}
+
+/* Another CPU wrote the record, and the unwinder's reads of it depend on each other. */
+static inline void queue_entry_prefetch(const struct queue_entry *entry)
+{
+	/* More would push the record in hand out of the cache. */
+	if (entry->kind == ENTRY_SAMPLE)
+		cache_prefetch_range(entry, MIN(entry->record.size, 4 * KIB));
 }
 
 /* What producers do as the budget runs out, in this order. */

@@ -55,7 +55,7 @@ uint64_t ring_trailer_time(const struct ring *ring, size_t record_size);
 static inline void ring_prefetch(const struct ring *ring, size_t offset, size_t size)
 {
 	for (size_t at = offset; at < offset + size; at += CACHE_LINE)
-		__builtin_prefetch(ring->data + ((ring->tail + at) & (ring->size - 1)));
+		cache_prefetch(ring->data + ((ring->tail + at) & (ring->size - 1)));
 }
 
 /* The 8 bytes at an aligned offset in the record. */

@@ -81,6 +81,7 @@ struct observation observation_unpack(struct cursor *in, struct field_values *fi
 	size_t sizes[PART_COUNT];
 	list_sizes(&observation, sizes);
 	observation.frames = take_padded(in, sizes[0]);
+	observation.prefix = NULL;
 	observation.mappings = take_padded(in, sizes[1]);
 	observation.user.regs = take_padded(in, sizes[2]);
 	observation.user.fp_chain = take_padded(in, sizes[3]);

@@ -1,6 +1,7 @@
 /* A sample as krec has worked it out, ready for any recording. Objects are given by serial. */
 #pragma once
 
+#include "format/writer.h"
 #include "libcommon/base/buffer.h"
 #include "libcommon/base/cursor.h"
 #include "libcommon/base/fields.h"
@@ -31,6 +32,7 @@ struct observation {
 	size_t frame_count;
 	/* After those come this many that are not stored, but whose code is wanted. */
 	size_t hint_count;
+	const struct stack_prefix *prefix; /* of its frames, in the file that it goes to; or NULL */
 
 	/* If is_raw, those of the process's mappings that unwinding can reach. */
 	const struct mapping *mappings;

@@ -171,9 +171,15 @@ void observer_observe(struct observer *observer, const struct perf_sample *sampl
 	runtimes_begin(observer->runtimes, refresh_task(observer, &sample->origin), &occasion,
 		       &observer->resolver);
 	observer->unwinds = method.user_frames > USER_FRAMES_CHAIN;
+	const struct early_stack *early = TAKE(observer->early);
+	const bool may_be_rewritten = observer->runtimes->current;
+	observer->resolver.early_walk = early ? &early->walk : NULL;
 	resolver_resolve(&observer->resolver, sample, occasion.method, &resolved);
 	runtimes_rewrite(observer->runtimes, &occasion, &resolved);
 	describe(observer, &resolved, &sample->origin, sample->cgroup_id, ret);
+	observer->early_count += resolved.is_early;
+	if (early && resolved.is_early && !may_be_rewritten)
+		ret->prefix = &early->callers;
 	if (resolved.is_raw)
 		keep_raw(observer, sample, &resolved, ret);
 	if (UNLIKELY(resolved.unwound.missing_size) && resolved.unwound.end == END_NO_STACK &&

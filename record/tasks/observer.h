@@ -10,6 +10,12 @@
 #include "record/tasks/stack_holes.h"
 #include "record/tasks/tracker.h"
 
+/* What other threads have worked out for a sample's stack before its turn. */
+struct early_stack {
+	struct early_walk walk;
+	struct stack_prefix callers;
+};
+
 /* All zeros may be passed to observer_deinit(). It must not move. */
 struct observer {
 	struct tracker *tracker;
@@ -17,6 +23,8 @@ struct observer {
 	bool embeds_code;
 	/* The caller may set `extras` and the flags here, while it works on a sample. */
 	struct runtime_sample occasion;
+	const struct early_stack *early; /* the caller may set it for the next sample */
+	uint64_t early_count;
 	bool unwinds;
 	struct resolver resolver;
 	struct stack_holes holes;

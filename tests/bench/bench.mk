@@ -3,7 +3,9 @@
 .PHONY: bench
 
 BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,bench/tui_bench bench/repeat_samples tools/unwind-speed \
-	tools/long-recording tools/moved-kernel)
+	tools/long-recording tools/moved-kernel tools/replay-rings)
+
+$(BUILD)/tests/tools/replay-rings: $(BUILD)/obj/tests/unit/record/rig.o
 
 $(BUILD)/tests/bench/repeat_samples: $(BUILD)/obj/tests/bench/repeat_samples.o $(BUILD)/libcommon.a
 	@mkdir -p $(@D)

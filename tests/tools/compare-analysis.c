@@ -57,8 +57,8 @@ static void compare(struct comparison *comparison, uint64_t file_offset, uint64_
 	const struct rule cfi = unwind_table_rule(comparison->with_cfi, query, &unused);
 	if (!is_compact(cfi))
 		return;
-	const struct rule derived =
-		unwind_table_rule(comparison->without_cfi, query, &comparison->decoded);
+	const struct rule derived = unwind_table_rule(comparison->without_cfi, query,
+						      &(struct inquiry){ &comparison->decoded });
 	const enum verdict verdict = judge(cfi, derived);
 	comparison->counts[is_return][verdict]++;
 	if (comparison->is_verbose && verdict >= UNKNOWN)

@@ -1,7 +1,7 @@
 /*
  * Ground truth for the unwinder. It runs a program one instruction at a time, keeps a shadow stack
  * of the calls and returns that really happen, and unwinds before each instruction from what a
- * sample would hold. It does so twice, with and without the unwinder's short cuts.
+ * sample would hold. It does so with and without the unwinder's short cuts, and also read-only.
  *
  *   step-through [--from FUNCTION] [--steps N] [--root FUNCTION]... [--no-cfi] [--blocked]
  *                PROGRAM [ARG]...
@@ -39,6 +39,7 @@ struct truth {
 	struct tracee tracee;
 	const struct abi *abi;
 	struct unwinder *unwinder;
+	struct unwinder *reader; /* for the walks that only read */
 	VEC(const char *) roots;
 	VEC(struct pending) shadow; /* outermost first */
 	size_t outer_count;
@@ -109,10 +110,12 @@ static void unwind(struct truth *truth, bool hides_registers, struct unwind_resu
 	}
 	const struct unwind_space space = { tracee_find_region, tracee, NO_ID };
 	struct raw_frame frames[MAX_FRAMES];
-	struct unwind_result slow = { .frames = frames, .max = MAX_FRAMES };
+	struct unwind_result other = { .frames = frames, .max = MAX_FRAMES };
+	const bool is_answered = unwind_stack_read_only(truth->reader, &state, &space, &other);
 	unwind_stack(truth->unwinder, &state, &space, result);
-	unwind_stack_slowly(truth->unwinder, &state, &space, &slow);
-	truth->unequal += !results_equal(result, &slow);
+	truth->unequal += is_answered && !results_equal(result, &other);
+	unwind_stack_slowly(truth->unwinder, &state, &space, &other);
+	truth->unequal += !results_equal(result, &other);
 }
 
 static void show(struct truth *truth, const struct unwind_result *result, bool is_wrong)
@@ -270,6 +273,7 @@ int main(int argc, char **argv)
 		return 2;
 	truth.abi = abi_find(arch_of_host());
 	truth.unwinder = unwinder_create();
+	truth.reader = unwinder_create();
 	tracee_start(&truth.tracee, argv + optind, from);
 	if (from)
 		take_outer_frames(&truth);

@@ -212,7 +212,10 @@ TEST(stacks_whose_keys_all_collide_keep_their_ids_and_their_bytes)
 				ck_assert_uint_eq(id, ids[i - 64]);
 			else
 				ids[i] = id;
-			ck_assert_int_eq(recording.writer->stacks.paths.data[0] == 0, round == 0);
+			const struct stack_prefix prefix =
+				writer_find_prefix(recording.writer, END_COMPLETE, frames, 3,
+						   &(struct prefetch_list){ 0 });
+			ck_assert_int_eq(prefix.path_hash == 0, round == 0);
 		}
 		ck_assert_uint_eq(recording.writer->stacks.nodes.len, STACK_ROOT_IDS + 4 + 16 + 64);
 		made_up_finish(&recording);
@@ -222,6 +225,47 @@ TEST(stacks_whose_keys_all_collide_keep_their_ids_and_their_bytes)
 	ck_assert_mem_eq(files[0].data, files[1].data, files[0].len);
 	buffer_deinit(&files[0]);
 	buffer_deinit(&files[1]);
+}
+
+/* The table starts anew twice, so that some prefixes are stale by their turn. */
+TEST(stacks_that_start_from_a_prefix_get_the_same_ids_and_bytes)
+{
+	enum {
+		AHEAD = 64,
+		DEPTH = 24
+	};
+	struct made_up plain = start(), hinted = start();
+	size_t extended = 0, stale = 0;
+	for (uint64_t seed = 1; plain.writer->stacks.node_base < 3 * HORIZON_STACKS / 2;) {
+		struct raw_frame frames[AHEAD][DEPTH];
+		struct stack_prefix prefixes[AHEAD];
+		for (size_t i = 0; i < AHEAD; i++) {
+			for (size_t depth = 0; depth < DEPTH; depth++)
+				frames[i][depth] =
+					(struct raw_frame){ unit_random(&seed) % 3, 0, depth > 0 };
+			prefixes[i] = writer_find_prefix(hinted.writer, END_COMPLETE, frames[i],
+							 DEPTH, &(struct prefetch_list){ 0 });
+		}
+		for (size_t i = 0; i < AHEAD; i++) {
+			const bool is_known = writer_knows_prefix(hinted.writer, &prefixes[i]);
+			extended += is_known;
+			stale += !is_known && prefixes[i].count;
+			const uint32_t id =
+				is_known ? writer_extend_stack(hinted.writer, &prefixes[i],
+							       frames[i], DEPTH - prefixes[i].count)
+					 : writer_intern_stack(hinted.writer, END_COMPLETE,
+							       frames[i], DEPTH);
+			if (id != writer_intern_stack(plain.writer, END_COMPLETE, frames[i], DEPTH))
+				ck_abort_msg("stack %zu has another ID", extended);
+		}
+	}
+	ck_assert(extended && stale);
+	made_up_finish(&plain);
+	made_up_finish(&hinted);
+	ck_assert_uint_eq(plain.bytes.len, hinted.bytes.len);
+	ck_assert(memcmp(plain.bytes.data, hinted.bytes.data, plain.bytes.len) == 0);
+	buffer_deinit(&plain.bytes);
+	buffer_deinit(&hinted.bytes);
 }
 
 TEST(raw_stacks_of_any_size_and_alignment_read_back_from_more_threads_than_slots)

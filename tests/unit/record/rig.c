@@ -76,7 +76,8 @@ static void make_sampler(struct rig *rig)
 	for (uint32_t i = 0; i < table->streams.len; i++)
 		if (table->streams.data[i].role < STREAM_SIDEBAND)
 			hashmap_put(&table->stream_by_id, i, i);
-	for (uint32_t cpu = 0; cpu < RIG_CPUS; cpu++) {
+	rig->cpu_count = rig->cpu_count ?: RIG_CPUS;
+	for (uint32_t cpu = 0; cpu < rig->cpu_count; cpu++) {
 		vec_push(&rig->sampler.sample_rings, rig_make_ring(cpu, -1, rig->ring_size));
 		vec_push(&rig->sampler.sideband_rings, rig_make_ring(cpu, -1, rig->ring_size));
 	}
@@ -127,15 +128,17 @@ void rig_start(struct rig *rig)
 {
 	rig_start_broker(rig);
 	struct stream_table *table = &rig->sampler.table;
-	rig->queue = queue_create(QUEUE_BUDGET);
+	rig->queue = queue_create(queue_budget_for(rig->cpu_count));
 	rig->lane = queue_add_lane(rig->queue);
 	AUTO_VEC stream_id_vec ids = { 0 };
-	rig_require(drain_create(&(struct drain_options){ rig->sampler.sample_rings.data, RIG_CPUS,
-							  table, rig->queue },
+	rig_require(drain_create(&(struct drain_options){ rig->sampler.sample_rings.data,
+							  rig->cpu_count, table, rig->queue },
 				 &rig->drain)
 			    ?: request_connect(&ids));
-	recorder_init(&rig->recorder, &(struct recorder_input){ &rig->settings, table, &rig->specs,
-								&rig->notes, &rig->destination });
+	recorder_init(&rig->recorder,
+		      &(struct recorder_input){ &rig->settings, table, &rig->specs, &rig->notes,
+						&rig->destination,
+						.unwind_threads = rig->unwind_threads });
 	/* Else it would read this machine's processes. */
 	if (rig->target.command_pid)
 		recorder_read_state(&rig->recorder);

@@ -19,7 +19,7 @@ enum {
 	RIG_RAW_NEXT = 12,
 };
 
-/* Set the first four members, and `features` and `target` if their defaults will not do. */
+/* Set the first four members, and the next four if their defaults will not do. */
 struct rig {
 	struct settings settings;
 	const char *events;
@@ -27,6 +27,8 @@ struct rig {
 	uint32_t stack_size;
 	struct perf_features features;
 	struct target target;
+	uint32_t cpu_count; /* 0 for RIG_CPUS */
+	size_t unwind_threads;
 
 	struct notes notes;
 	event_spec_vec specs;

@@ -23,6 +23,7 @@ enum {
 	STACK_WORDS = 48,
 	MAX_CHAIN = 6,
 	STEPS = 600,
+	STEPS_WITH_THREADS = 6000,
 	SEEDS = 6,
 	PLACES = 12,
 	FEATURE_ARCH = 6, /* of a perf.data */
@@ -31,7 +32,8 @@ enum {
 /* A machine whose history is random, but could have happened. */
 struct machine {
 	uint64_t seed;
-	bool has_fields; /* a group, addresses, weights and branches */
+	bool has_fields;       /* a group, addresses, weights and branches */
+	size_t unwind_threads; /* with them, batches are long and the library also moves */
 	uint64_t counts[2];
 	struct rig rig;
 	struct buffer perf_data;
@@ -110,7 +112,8 @@ static void map(struct machine *machine, struct thread_ids thread, bool is_libra
 {
 	begin(machine);
 	put_ids(machine, thread.pid, thread.tid);
-	put(machine, is_library ? LIBRARY_ADDR : JIT_ADDR + 0x1000 * roll(machine, 2));
+	const uint64_t shift = machine->unwind_threads ? 0x1000 * roll(machine, 2) : 0;
+	put(machine, is_library ? LIBRARY_ADDR + shift : JIT_ADDR + 0x1000 * roll(machine, 2));
 	put(machine, is_library ? machine->text.file_size / 4096 * 4096 : 0x1000);
 	put(machine, is_library ? machine->text.file_offset : 0);
 	buffer_put_uint(&machine->record, is_library ? machine->library_id.size : 0, 4);
@@ -274,13 +277,13 @@ static void step(struct machine *machine)
 	} else if (choice == 4) {
 		name(machine, thread, false);
 	} else if (choice == 5) {
-		map(machine, thread, false);
+		map(machine, thread, machine->unwind_threads && roll(machine, 2));
 	} else if (choice == 6) {
 		sample(machine, (struct thread_ids){ 0, 0 });
 	} else if (choice == 7) {
 		/* A thread without a record. For a whole process, krec would turn to /proc. */
 		sample(machine, (struct thread_ids){ thread.pid, machine->next_id++ });
-	} else if (choice == 8) {
+	} else if (choice == 8 && (!machine->unwind_threads || !roll(machine, 16))) {
 		rig_process(&machine->rig, machine->time_ns);
 	} else {
 		sample(machine, thread);
@@ -317,6 +320,7 @@ static void start(struct machine *machine, enum call_graph call_graph, const cha
 			      .max_rate_hz = 1000,
 			      .max_chain = MAX_CHAIN },
 		.target.cpu_wide = true,
+		.unwind_threads = machine->unwind_threads,
 	};
 	rig_start(&machine->rig);
 }
@@ -411,16 +415,18 @@ static uint32_t compare(const struct profile *by_krec, const struct profile *by_
 	return ends;
 }
 
-static uint32_t run_history(enum call_graph call_graph, bool has_fields, uint64_t seed)
+static uint32_t run_history(enum call_graph call_graph, bool has_fields, size_t unwind_threads,
+			    uint64_t seed)
 {
 	char folder[] = "/tmp/resolver-XXXXXX";
 	ck_assert_ptr_nonnull(mkdtemp(folder));
 	AUTO_FREE char *path = xasprintf("%s/run.krec", folder);
-	struct machine machine = { seed, has_fields, .time_ns = RIG_START_NS };
+	struct machine machine = { seed, has_fields, unwind_threads, .time_ns = RIG_START_NS };
 	start(&machine, call_graph, path);
 	start_perf_data(&machine);
-	for (int i = 0; i < STEPS; i++)
+	for (int i = 0; i < (unwind_threads ? STEPS_WITH_THREADS : STEPS); i++)
 		step(&machine);
+	ck_assert_int_eq(machine.rig.recorder.observer.early_count > 0, unwind_threads > 0);
 	free(rig_stop(&machine.rig, machine.time_ns).path);
 	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
 						       .catalog.no_debuginfod = true };
@@ -445,7 +451,7 @@ static void check_histories(enum call_graph call_graph, uint32_t expected_ends)
 {
 	uint32_t ends = 0;
 	for (uint64_t seed = 1; seed <= SEEDS; seed++)
-		ends |= run_history(call_graph, false, seed);
+		ends |= run_history(call_graph, false, 0, seed);
 	ck_assert_uint_eq(ends & (expected_ends | 1U << END_NO_BINARY), expected_ends);
 }
 
@@ -468,6 +474,12 @@ TEST(they_agree_on_stacks_that_krec_unwinds)
 	check_histories(CALL_GRAPH_LIVE, UNWOUND_ENDS);
 }
 
+TEST(they_agree_on_stacks_that_krec_unwinds_on_several_threads)
+{
+	for (uint64_t seed = 1; seed <= 2; seed++)
+		run_history(CALL_GRAPH_LIVE, seed == 2, 3, seed);
+}
+
 TEST(they_agree_on_raw_stacks_that_krep_unwinds)
 {
 	check_histories(CALL_GRAPH_DWARF, UNWOUND_ENDS);
@@ -479,5 +491,5 @@ TEST(they_agree_on_counters_addresses_weights_and_branches)
 						       CALL_GRAPH_LIVE, CALL_GRAPH_DWARF,
 						       CALL_GRAPH_LBR };
 	for (size_t i = 0; i < ARRAY_SIZE(call_graphs); i++)
-		run_history(call_graphs[i], true, 1 + i);
+		run_history(call_graphs[i], true, 0, 1 + i);
 }

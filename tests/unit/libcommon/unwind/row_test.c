@@ -85,7 +85,7 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
 				const bool found = unwind_table_row(
 					tables[i],
 					rule_query(segment->file_offset + at, false, METHOD_BEST),
-					&decoded, &row);
+					&(struct inquiry){ &decoded }, &row);
 				if (found != !!frame ||
 				    (found && !same_row(frame, &row, unwind_table_abi(tables[i]))))
 					ck_abort_msg("%s at %#lx", path, segment->elf_vaddr + at);

@@ -150,6 +150,18 @@ TEST(memory_stays_flat_while_the_consumer_keeps_up)
 	stop();
 }
 
+TEST(rings_that_no_thread_empties_are_not_left_for_long)
+{
+	start(QUEUE_BUDGET, false);
+	drain_now(drain);
+	ck_assert(produce_sample(CPUS - 1, 1, 0));
+	while (!check_batch(0)) {
+		usleep(1000);
+		drain_neglected(drain);
+	}
+	stop();
+}
+
 TEST(a_long_batch_makes_room_as_it_is_worked_on)
 {
 	start(16 * MIB, false);
