@@ -10,7 +10,8 @@
 #define MAX_SYMBOL_SIZE (UINT64_C(1) << 20)
 
 enum {
-	MAX_NAME_SIZE = 1024
+	MAX_NAME_SIZE = 1024,
+	SHORT_LINE_SIZE = 32,
 };
 
 enum mark {
@@ -279,6 +280,10 @@ static void add_symbols(struct parser *parser)
 {
 	const struct entry *entries = parser->entries.data;
 	const size_t count = parser->entries.len;
+	size_t kernel_count = 0;
+	for (size_t i = 0; i < count; i++)
+		kernel_count += !entries[i].unit;
+	vec_reserve(&parser->units.data[0]->symtab.symbols, kernel_count);
 	for (size_t i = 0, next = 0; i < count; i++) {
 		while (next < count && entries[next].addr <= entries[i].addr)
 			next++;
@@ -323,6 +328,8 @@ void kallsyms_parse(const void *text, size_t size, bool skip_kernel, kernel_unit
 {
 	struct parser parser = { 0 };
 	vec_push(&parser.units, create_empty(OBJECT_KERNEL, (struct span){ "", 0 }));
+	/* Growing step by step would touch twice the memory. */
+	vec_reserve(&parser.entries, skip_kernel ? 0 : size / SHORT_LINE_SIZE);
 	struct cursor in = cursor_make(text, size);
 	for (struct cursor line; lines_next(&in, &line);)
 		parse_line(&parser, &line, skip_kernel);

@@ -26,6 +26,15 @@ static inline bool lines_is_blank(uint8_t byte)
 	return byte == ' ' || byte == '\t';
 }
 
+/* Whether any of eight bytes is a space or below that. */
+static inline bool lines_may_hold_blank(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t bytes;
+	memcpy(&bytes, text, sizeof(bytes));
+	return (bytes - ones * (' ' + 1)) & ~bytes & ones * 0x80;
+}
+
 /* What is left of the line after any blanks. */
 static inline struct span lines_rest(struct cursor *line)
 {
@@ -39,6 +48,8 @@ static inline struct span lines_word(struct cursor *line)
 {
 	struct span word = lines_rest(line);
 	size_t len = 0;
+	while (len + 8 <= word.len && !lines_may_hold_blank(word.text + len))
+		len += 8;
 	while (len < word.len && !lines_is_blank((uint8_t)word.text[len]))
 		len++;
 	line->pos += word.len = len;
