@@ -19,6 +19,7 @@ enum {
 	BRISK_STEP_MS = 20,
 	/* A long wait whose stack was not taken must be found in /proc before it ends. */
 	HURRIED_STEP_MS = 3,
+	LARGE_BATCH = 512, /* records */
 };
 
 static void keep_rings(const ring_vec *rings, u32_vec *fds)
@@ -142,6 +143,7 @@ static void process_queue(struct worker *worker)
 {
 	const struct queue_batch batch = queue_take(worker->queue);
 	recorder_process(&worker->recorder, &batch);
+	worker->is_busy = worker->recorder.lookahead && batch.count >= LARGE_BATCH;
 	worker->processed_ns = MIN(batch.complete_ns, worker->recorder.end_ns);
 }
 
@@ -198,8 +200,7 @@ enum worker_state worker_step(struct worker *worker)
 		account_restart(&worker->recorder.account);
 	}
 	account_tick(&worker->recorder.account, now_ns);
-	/* With many CPUs, this thread has no time for copying. */
-	(worker->recorder.lookahead ? drain_neglected : drain_now)(worker->drain);
+	(worker->is_busy ? drain_neglected : drain_now)(worker->drain);
 	if (worker->watch)
 		kernel_watch_sync(worker->watch);
 	process_queue(worker);

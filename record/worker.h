@@ -36,7 +36,8 @@ struct worker {
 	uint64_t flushed_ns;
 	uint64_t urgent_until_ns; /* an interpreter is starting */
 	bool is_delayed;	  /* the time of -D has yet to pass */
-	uint64_t dump_ns;	  /* when a dump was asked for, or 0 */
+	bool is_busy;	  /* with the samples of many CPUs, and so has no time to copy them too */
+	uint64_t dump_ns; /* when a dump was asked for, or 0 */
 };
 
 enum worker_state {

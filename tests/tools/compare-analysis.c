@@ -54,7 +54,8 @@ static void compare(struct comparison *comparison, uint64_t file_offset, uint64_
 {
 	const uint64_t query = rule_query(file_offset - is_return, is_return, METHOD_BEST);
 	uint64_t unused = 0;
-	const struct rule cfi = unwind_table_rule(comparison->with_cfi, query, &unused);
+	const struct rule cfi =
+		unwind_table_rule(comparison->with_cfi, query, &(struct inquiry){ &unused });
 	if (!is_compact(cfi))
 		return;
 	const struct rule derived = unwind_table_rule(comparison->without_cfi, query,
