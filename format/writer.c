@@ -10,6 +10,8 @@ enum {
 	OWN_BLOCK_SIZE = 96,
 	/* Buffers that grew beyond this for one flush are given back. */
 	KEPT_BUFFER_SIZE = 1 << 20,
+	/* So many samples between two flushes leave little time for compressing them. */
+	HURRIED_CHUNK_SIZE = 1 << 19,
 };
 
 struct writer *writer_create_with(int (*write)(void *context, const void *bytes, size_t size),
@@ -81,11 +83,12 @@ static size_t open_size(const struct chunk_stream *stream)
 	return size;
 }
 
-static int compression_level(const struct writer *writer, enum chunk_type type)
+static int compression_level(const struct writer *writer, enum chunk_type type, size_t size)
 {
 	if (writer->effort == WRITER_SMALL)
 		return type == CHUNK_CODE ? 11 : 16;
-	return 3;
+	return (type == CHUNK_STACKS || type == CHUNK_SAMPLES) && size >= HURRIED_CHUNK_SIZE ? 1
+											     : 3;
 }
 
 static void compress(struct writer *writer, const struct buffer *bytes, ZSTD_EndDirective end,
@@ -123,7 +126,7 @@ static void close_chunk(struct writer *writer, enum chunk_type type)
 	const size_t decoded_size = directory.len + open_size(stream);
 
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel,
-			       compression_level(writer, type));
+			       compression_level(writer, type, decoded_size));
 	/* A tagged word, a call's target and many an instruction have four bytes. */
 	const bool has_short_matches = type == CHUNK_RAW_SAMPLES || type == CHUNK_CODE;
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, has_short_matches ? 4 : 0);

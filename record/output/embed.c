@@ -156,7 +156,10 @@ static void flush_object(struct embed *embed, struct embedded *embedded, bool is
 	else if (object->kernel && (embedded->wanted.len || !embedded->is_started))
 		embed_flush_kernel(embed, embedded);
 	embedded->is_started = true;
-	vec_deinit(&embedded->wanted);
+	/* An object that is being sampled will need the room again. */
+	if (!embedded->wanted.len)
+		vec_deinit(&embedded->wanted);
+	embedded->wanted.len = 0;
 }
 
 void embed_flush(struct embed *embed, bool is_last)

@@ -17,6 +17,7 @@ struct pass {
 	const struct symtab *symtab;
 	VEC(struct code_range) to_read;
 	const struct symbol *scanned; /* the function whose references are being followed */
+	struct symbol nameless;	      /* the last function that only CFI told of */
 	/* Most calls go to a few functions, so this spares most searches. */
 	struct recent_target {
 		uint64_t elf_vaddr;
@@ -36,31 +37,36 @@ static void want_code(struct pass *pass, const struct symbol *function, bool is_
 	vec_push(&pass->to_read, (struct code_range){ function->start, function->size });
 }
 
-/* The function at a frame's address, unless its code is stored. It may be put in *nameless. */
-static const struct symbol *find_new_function(struct pass *pass, uint64_t file_offset,
-					      struct symbol *nameless)
+static const struct symbol *find_nameless(struct pass *pass, uint64_t elf_vaddr)
+{
+	struct symbol *last = &pass->nameless;
+	if (elf_vaddr - last->start < last->size)
+		return last;
+	struct unwind_table *table = user_binary_table(pass->binary);
+	return table && unwind_table_find_function(table, elf_vaddr, &last->start, &last->size)
+		       ? last
+		       : NULL;
+}
+
+/* The function at a frame's address, unless its code is stored. Borrowed until the next call. */
+static const struct symbol *find_new_function(struct pass *pass, uint64_t file_offset)
 {
 	const struct object_info *info = &pass->embedded->object->info;
 	uint64_t elf_vaddr;
 	if (!segments_to_vaddr(info->segments, info->segment_count, file_offset, &elf_vaddr))
 		return NULL;
 	const struct symbol *function = symtab_find(pass->symtab, elf_vaddr);
-	if (!function || function->kind != SYMBOL_FUNCTION) {
-		struct unwind_table *table = user_binary_table(pass->binary);
-		*nameless = (struct symbol){ .name = "" };
-		if (!table || !unwind_table_find_function(table, elf_vaddr, &nameless->start,
-							  &nameless->size))
-			return NULL;
-		function = nameless;
-	}
+	if (!function || function->kind != SYMBOL_FUNCTION)
+		function = find_nameless(pass, elf_vaddr);
+	if (!function)
+		return NULL;
 	const uint32_t flags = hashmap_get(&pass->embedded->done, function->start);
 	return flags != NO_ID && flags & DONE_CODE ? NULL : function;
 }
 
 static void add_function_at(struct pass *pass, struct wanted_addr wanted)
 {
-	struct symbol nameless;
-	const struct symbol *function = find_new_function(pass, wanted.addr, &nameless);
+	const struct symbol *function = find_new_function(pass, wanted.addr);
 	if (!function)
 		return;
 	embed_put_symbol(pass->embed, pass->embedded, function);
@@ -85,17 +91,16 @@ static void add_wanted_functions(struct pass *pass)
 		uint64_t addr;
 		size_t index;
 	}) places = { 0 };
+	vec_reserve(&places, embedded->wanted.len);
 	for (size_t i = 0; i < embedded->wanted.len; i++)
 		vec_push(&places, (struct place){ embedded->wanted.data[i].addr, i });
 	vec_radix_sort(&places);
 	AUTO_FREE bool *is_new = xcalloc(places.len, sizeof(*is_new));
 	for (size_t i = 0; i < places.len; i++) {
 		const struct place *place = &places.data[i];
-		struct symbol nameless;
-		is_new[place->index] =
-			i && place[-1].addr == place->addr
-				? is_new[place[-1].index]
-				: find_new_function(pass, place->addr, &nameless) != NULL;
+		is_new[place->index] = i && place[-1].addr == place->addr
+					       ? is_new[place[-1].index]
+					       : find_new_function(pass, place->addr) != NULL;
 	}
 	for (size_t i = 0; i < places.len; i++)
 		if (is_new[i])
@@ -189,7 +194,9 @@ void embed_flush_binary(struct embed *embed, struct embedded *embedded)
 	const bool is_first_raw = embed->options.is_raw && !embedded->is_started;
 	if (!is_first_raw && !embedded->wanted.len)
 		return;
-	struct pass pass = { .embed = embed, .embedded = embedded, .binary = object->binary };
+	struct pass pass = {
+		.embed = embed, .embedded = embedded, .binary = object->binary, .nameless.name = ""
+	};
 	/* The vdso exists on no other machine, so it has no other way to be named. */
 	if (embed->options.settings->embed != EMBED_NONE || object->info.kind == OBJECT_VDSO)
 		pass.symtab = user_binary_symbols(object->binary);
