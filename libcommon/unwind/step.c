@@ -53,7 +53,7 @@ bool walk_init(struct walk *walk, struct unwinder *unwinder, const struct user_s
 		.state = state,
 		.space = space,
 		.result = result,
-		.inquiry = { &result->decoded },
+		.inquiry = { .decoded = &result->decoded },
 		.stack = { sp, state->stack, state->stack_size, abi->word_size },
 		.sampled_fp = registers->values[abi->fp],
 		.lacks_registers = !registers_know(registers, abi->fp),
