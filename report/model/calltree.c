@@ -40,13 +40,11 @@ static uint64_t label_of(const struct profile *profile, struct position at)
 			: hashmap_pair(CALL_FUNCTION, profile_frame_function(profile, frame)->row);
 }
 
-/* For a pass over positions. gcc deletes calls to a function that only prefetches. */
-__attribute__((always_inline)) static inline void prefetch_ahead(const struct profile *profile,
-								 const position_vec *positions,
-								 const struct position *at)
+static inline void prefetch_ahead(const struct profile *profile, const position_vec *positions,
+				  const struct position *at)
 {
 	if (positions->data + positions->len - at > PREFETCH_DISTANCE)
-		__builtin_prefetch(&profile->stacks.data[at[PREFETCH_DISTANCE].stack]);
+		cache_prefetch(&profile->stacks.data[at[PREFETCH_DISTANCE].stack]);
 }
 
 static uint32_t innermost_level(const struct profile *profile, uint32_t stack)
@@ -339,7 +337,7 @@ static struct calltree *finish_root(struct calltree *tree)
 static void add_stack(struct calltree *tree, const stack_costs *stacks, size_t entry)
 {
 	if (entry + PREFETCH_DISTANCE < stacks->len)
-		__builtin_prefetch(
+		cache_prefetch(
 			&tree->profile->stacks.data[stacks->data[entry + PREFETCH_DISTANCE].stack]);
 	const struct cost cost = stack_costs_sum(stacks, entry, entry + 1);
 	if (tree->direction == CALLS_UP)

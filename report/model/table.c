@@ -70,9 +70,7 @@ static inline uint32_t row_for(struct walk *walk, uint32_t class, uint32_t frame
 	return LIKELY(row != NO_ID) ? row : add_row(walk, class, frame);
 }
 
-/* gcc deletes calls to a function that only prefetches. */
-__attribute__((always_inline)) static inline void prefetch_stack(const struct walk *walk,
-								 size_t entry)
+static inline void prefetch_stack(const struct walk *walk, size_t entry)
 {
 	const stack_costs *stacks = &walk->table->index->groups.stacks;
 	if (entry + PREFETCH_DISTANCE >= stacks->len)
@@ -80,8 +78,8 @@ __attribute__((always_inline)) static inline void prefetch_stack(const struct wa
 	/* A stack's new frames are consecutive nodes. */
 	const struct profile_stack *node =
 		&walk->nodes[stacks->data[entry + PREFETCH_DISTANCE].stack];
-	__builtin_prefetch(node);
-	__builtin_prefetch(node - 5);
+	cache_prefetch(node);
+	cache_prefetch(node - 5);
 }
 
 static bool is_dissolved(const struct walk *walk, uint32_t stack)
