@@ -2,6 +2,7 @@
 
 #include "libcommon/base/text.h"
 #include "libcommon/elf/sections.h"
+#include "libcommon/jit/jit_files.h"
 #include "record/code/user_binary.h"
 #include "record/host/machine.h"
 #include "record/sandbox/requests.h"
@@ -111,7 +112,8 @@ static struct object *add_unreadable(struct binary_cache *cache, const struct ma
 		cache->objects,
 		&(struct object_info){ .kind = OBJECT_BINARY, .path = mmap->path, .id = mmap->id });
 	hashmap_put(&cache->serial_by_identity, key, object->serial);
-	if (why)
+	/* A JIT maps its dump only to announce it. */
+	if (why && !jit_files_is_dump_path(mmap->path))
 		notes_add(cache->notes, NOTE_BINARY, object->serial,
 			  remedy_for_unreadable(mmap->path, is_not_elf), "cannot read %s: %s",
 			  mmap->path, why);

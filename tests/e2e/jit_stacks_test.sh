@@ -28,6 +28,11 @@ test_a_jitdumps_cfi_is_used_and_follows_a_reused_address() {
   assert_all_whole small_frame large_frame
 }
 
+test_a_jitdump_that_a_stack_points_to_is_not_taken_for_a_lost_binary() {
+  krec --call-graph dwarf -o run.krec "$SHARED/small_jit" cfi 2>krec.err
+  assert_lacks krec.err 'cannot read'
+}
+
 test_a_hundred_thousand_functions_do_not_crowd_out_the_last() {
   krec -g -o run.krec "$SHARED/small_jit" cfi 100000 2>krec.err
   fold run.krec

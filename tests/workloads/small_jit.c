@@ -95,7 +95,7 @@ static void generate(uint64_t addr, const char *name, uint8_t frame)
 	fwrite(code, sizeof(code), 1, dump);
 }
 
-static void open_dump(void)
+static void *open_dump(void)
 {
 	char path[32];
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
@@ -104,13 +104,16 @@ static void open_dump(void)
 		exit(1);
 	fwrite((uint32_t[10]){ 0x4a695444, 1, 40, 0, 0, (uint32_t)getpid() }, 40, 1, dump);
 	fflush(dump);
-	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
-		exit(1);
+	return mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
 }
 
 static void run_with_cfi(long others)
 {
-	open_dump();
+	/* It stays on the stack, where it looks like an address of code. */
+	char *volatile marker = open_dump();
+	if (marker == MAP_FAILED)
+		exit(1);
+	marker += 8;
 	for (long i = 0; i < others; i++)
 		generate(0x10000000 + 64 * (uint64_t)i, "other", 0);
 	generate((uintptr_t)arena, "small_frame", 16);
