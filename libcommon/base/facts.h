@@ -32,6 +32,8 @@
 #define FACT_END_NS "end_ns"	     /* absent from a recording that was cut */
 #define FACT_PACKED "packed"	     /* the krep that packed it */
 #define FACT_REDACTED "redacted"     /* what --redact removed, with commas between */
+/* Recordings with the same value were redacted together: a stand-in means the same in each. */
+#define FACT_STAND_INS "stand_ins"
 /* How many samples the filters of --pack left out. Losses are a share of those too. */
 #define FACT_FILTERED_OUT "filtered_out"
 /* --max-size has rounded the times of samples down to multiples of this. */
@@ -46,6 +48,8 @@
 
 /* With a number after it, the whole path of an executable after --redact comms. */
 #define REDACTED_PROGRAM_PREFIX "program-"
+/* Likewise for an interpreter, which --hide-runtime must still know. */
+#define REDACTED_RUNTIME_PREFIX REDACTED_PROGRAM_PREFIX "runtime-"
 
 /* What a note is about. A note says what is missing or was changed, why, and what to do. */
 #define NOTE_EVENT "event"

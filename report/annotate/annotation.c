@@ -22,10 +22,11 @@ static void annotator_deinit(struct annotator *annotator)
 }
 
 struct error *annotation_create(const struct selection *selection, struct catalog *catalog,
-				const struct subject *subject,
+				const struct subject *wanted,
 				const struct annotation_options *options, struct annotation **ret)
 {
 	const struct profile *profile = selection->profile;
+	const struct subject found = subject_with_code(profile, catalog, wanted), *subject = &found;
 	const struct profile_object *object = &profile->objects.data[subject->object];
 	CLEANUP(annotator_deinit)
 	struct annotator annotator = {

@@ -77,13 +77,30 @@ uint32_t subject_find_function(const struct profile *profile, const struct subje
 	return NO_ID;
 }
 
+static bool has_code(struct catalog *catalog, const struct subject *subject)
+{
+	AUTO_BUFFER struct buffer code = { 0 };
+	return image_read_code(catalog_image(catalog, subject->object), &subject->code, &code) !=
+	       CODE_MISSING;
+}
+
+struct subject subject_with_code(const struct profile *profile, struct catalog *catalog,
+				 const struct subject *subject)
+{
+	if (profile->inputs.len == 1 || has_code(catalog, subject))
+		return *subject;
+	struct subject twin = *subject;
+	for (twin.object = 0; twin.object < profile->objects.len; twin.object++)
+		if (subject_same_code(profile, &twin, subject) && has_code(catalog, &twin))
+			return twin;
+	return *subject;
+}
+
 bool subject_is_by_line(const struct profile *profile, struct catalog *catalog,
 			const struct subject *subject)
 {
-	AUTO_BUFFER struct buffer code = { 0 };
 	return object_traits[profile->objects.data[subject->object].kind].is_runtime &&
-	       image_read_code(catalog_image(catalog, subject->object), &subject->code, &code) ==
-		       CODE_MISSING;
+	       !has_code(catalog, subject);
 }
 
 void subject_put_name(struct buffer *out, const struct profile *profile,

@@ -22,6 +22,9 @@ bool subject_same_code(const struct profile *profile, const struct subject *a,
 		       const struct subject *b);
 /* The profile's function that it is, or NO_ID. */
 uint32_t subject_find_function(const struct profile *profile, const struct subject *subject);
+/* The same function in an input that has its code, if its own has not. */
+struct subject subject_with_code(const struct profile *profile, struct catalog *catalog,
+				 const struct subject *subject);
 /* Whether it is a runtime's function without machine code. */
 bool subject_is_by_line(const struct profile *profile, struct catalog *catalog,
 			const struct subject *subject);

@@ -331,6 +331,7 @@ struct error *invocation_load(struct invocation *invocation, unsigned flags)
 	if (!(flags & LOAD_SILENTLY)) {
 		warnings_show(invocation, &invocation->main);
 		warnings_show(invocation, &invocation->base);
+		warnings_show_stand_ins(sides[DIFF_BASE]->profile, sides[DIFF_NEW]->profile);
 	}
 	return NULL;
 }

@@ -18,6 +18,7 @@ struct packing {
 struct draft {
 	struct byte_store store;
 	struct thrift thrift;
+	struct redactor redactor;
 	struct pack_result sum;
 	uint64_t all_samples;
 	size_t recordings;
@@ -38,7 +39,8 @@ static struct error *add_loaded(const struct packing *packing, struct draft *dra
 		return NULL;
 	const struct pack_options options = { invocation->request->redactions,
 					      invocation->request->with_source,
-					      &invocation->progress, draft->thrift };
+					      &invocation->progress, draft->thrift,
+					      &draft->redactor };
 	struct pack_result result = { 0 }, *sum = &draft->sum;
 	struct error *error = pack_write(selection, replay_catalog(invocation->main.replay),
 					 &options, draft->store.fd, &result);
@@ -83,6 +85,7 @@ static struct error *make_draft(struct packing *packing, uint32_t step, struct d
 	for (size_t i = 0; i < request->files.len && !error && !packing->is_loaded; i++)
 		error = add_file(packing, i, draft);
 	packing->tries++;
+	redactor_deinit(&draft->redactor);
 	if (error)
 		return error;
 	if (!draft->recordings)

@@ -5,6 +5,7 @@
 #include "report/model/names.h"
 #include "report/model/where_match.h"
 #include "report/output/heading.h"
+#include "report/pack/redact.h"
 
 enum {
 	MAX_NOTES_SHOWN = 5
@@ -122,6 +123,49 @@ static void explain_missing_lines(const struct selection *selection, bool has_de
 				      : "give debug files with --debug-dir");
 }
 
+static bool has_stand_ins(const struct profile *profile, uint32_t input)
+{
+	return redact_parse_fact(profile_fact(profile, input, FACT_REDACTED)) &
+	       (REDACT_COMMS | REDACT_NAMES);
+}
+
+void warnings_show_stand_ins(const struct profile *profile, const struct profile *other)
+{
+	const char *first = NULL;
+	for (; profile; profile = TAKE(other)) {
+		for (uint32_t input = 0; input < profile->inputs.len; input++) {
+			if (!has_stand_ins(profile, input))
+				continue;
+			const char *identity = profile_fact(profile, input, FACT_STAND_INS) ?: "";
+			if (first && (!*first || strcmp(first, identity) != 0)) {
+				text_diagnose(
+					"warning: these recordings were redacted apart, so a name "
+					"like task-1 or function-1 need not mean the same in "
+					"each; to merge them, give the originals to one --pack");
+				return;
+			}
+			first = identity;
+		}
+	}
+}
+
+/* As when a folder holds recordings and their --pack. */
+static void explain_repeats(const struct profile *profile)
+{
+	CLEANUP(hashmap_deinit) struct hashmap seen = { 0 };
+	for (uint32_t index = 0; index < profile->inputs.len; index++) {
+		const struct profile_input *input = &profile->inputs.data[index];
+		const uint32_t first =
+			hashmap_intern(&seen, hashmap_key(input->start_ns, input->end_ns), index);
+		if (first == index || !input->start_ns)
+			continue;
+		text_diagnose("%s and %s seem to be the same recording, and both count",
+			      profile_text(profile, profile->inputs.data[first].path),
+			      profile_text(profile, input->path));
+		return;
+	}
+}
+
 void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 {
 	const struct selection *selection = loaded->selection;
@@ -136,8 +180,11 @@ void warnings_show(const struct invocation *invocation, struct loaded *loaded)
 	summary_put_faults(&faults, &summary);
 	if (faults.len)
 		text_diagnose("%s: warning: %s", name, buffer_text(&faults));
+	if (invocation->request->mode != MODE_DIFF)
+		warnings_show_stand_ins(profile, NULL);
 	if (invocation->request->quiet)
 		return;
+	explain_repeats(profile);
 	const enum mode mode = invocation->request->mode;
 	const bool shows_one_event =
 		!selection->filter.all_events && mode != MODE_REPORT && mode != MODE_PROCESSES;

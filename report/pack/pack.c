@@ -36,7 +36,7 @@ static void put_facts(struct packer *packer)
 		const char *key = profile_text(profile, fact->key);
 		const char *value = profile_text(profile, fact->value);
 		/* Those hold the IDs that events had. */
-		if (redact_keeps_fact(&packer->redactor, key, value) &&
+		if (redact_keeps_fact(packer->redactor, key, value) &&
 		    !text_starts_with(key, FACT_MULTIPLEXED_PREFIX) &&
 		    !text_starts_with(key, FACT_SCALED_PREFIX))
 			writer_put_fact(packer->writer, key, value);
@@ -51,6 +51,11 @@ static void put_facts(struct packer *packer)
 								       profile, 0, FACT_REDACTED)));
 	if (words.len)
 		writer_put_fact(packer->writer, FACT_REDACTED, buffer_text(&words));
+	/* What was redacted before may have stand-ins of that time. */
+	if (packer->options->redactions && !profile_fact(profile, 0, FACT_REDACTED)) {
+		packer->redactor->identity = packer->redactor->identity ?: input->start_ns + 1;
+		put_number(packer, FACT_STAND_INS, packer->redactor->identity);
+	}
 	for (enum counter counter = 0; counter < COUNTER_COUNT; counter++)
 		if (input->counters[counter])
 			writer_put_count(packer->writer, counter, input->end_ns,
@@ -71,7 +76,7 @@ static void put_notes(struct packer *packer)
 		if (note->object != NO_ID)
 			copy.object = packer->objects.data[note->object];
 		if (strcmp(copy.topic, NOTE_DAMAGE) == 0 ||
-		    !redact_keeps_note_text(&packer->redactor)) {
+		    !redact_keeps_note_text(packer->redactor)) {
 			copy.topic = redact_note_text(copy.topic) ? copy.topic : NOTE_OMITTED;
 			copy.cause = thrift_is_own_note(copy.cause) ? copy.cause
 								    : redact_note_text(copy.topic);
@@ -96,13 +101,16 @@ static void put_losses(struct packer *packer)
 struct error *pack_write(const struct selection *selection, struct catalog *catalog,
 			 const struct pack_options *options, int fd, struct pack_result *ret)
 {
+	CLEANUP(redactor_deinit) struct redactor own = { 0 };
 	struct packer packer = {
 		.profile = selection->profile,
 		.options = options,
 		.writer = writer_create(fd, WRITER_SMALL),
-		.redactor = { .profile = selection->profile, .redactions = options->redactions },
+		.redactor = options->redactor ?: &own,
 	};
-	packer.redactor.has_short_addresses =
+	packer.redactor->profile = packer.profile;
+	packer.redactor->redactions = options->redactions;
+	packer.redactor->has_short_addresses =
 		arch_from_name(profile_fact(packer.profile, 0, FACT_ARCH) ?: "") == ARCH_I386;
 	plan_init(&packer.plan, selection, catalog, options->redactions & REDACT_CODE,
 		  &options->thrift, &packer.result.losses, options->progress);
@@ -123,7 +131,6 @@ struct error *pack_write(const struct selection *selection, struct catalog *cata
 	writer_destroy(packer.writer);
 	plan_deinit(&packer.plan);
 	rebase_deinit(&packer.rebase);
-	redactor_deinit(&packer.redactor);
 	vec_deinit(&packer.objects);
 	vec_deinit(&packer.events);
 	vec_deinit(&packer.schemas);

@@ -11,6 +11,7 @@ struct pack_options {
 	bool with_source;
 	struct progress *progress;
 	struct thrift thrift;
+	struct redactor *redactor; /* that all recordings of the file share, or NULL for only one */
 };
 
 struct pack_result {

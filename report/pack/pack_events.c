@@ -36,7 +36,7 @@ static void put_symbol_at(struct packer *packer, uint32_t event, uint64_t addr, 
 		const struct profile_function *function = profile_frame_function(profile, frame);
 		if (profile->samples.event[i] != event)
 			continue;
-		buffer_put_text(out, redact_function(&packer->redactor,
+		buffer_put_text(out, redact_function(packer->redactor,
 						     profile_frame_object(profile, frame)->kind,
 						     profile_text(profile, function->raw_name)));
 		if (out->len && profile->frames.data[frame].addr != function->start)
@@ -53,7 +53,7 @@ static const char *packed_name(struct packer *packer, uint32_t event, const char
 	AUTO_BUFFER struct buffer symbol = { 0 };
 	if (addr && event != NO_ID)
 		put_symbol_at(packer, event, addr, &symbol);
-	return redact_event_name(&packer->redactor, name, symbol.len ? buffer_text(&symbol) : NULL);
+	return redact_event_name(packer->redactor, name, symbol.len ? buffer_text(&symbol) : NULL);
 }
 
 static void put_event(struct packer *packer, uint32_t event, const struct profile_schema *schema)
@@ -77,7 +77,7 @@ static void put_event(struct packer *packer, uint32_t event, const struct profil
 		.fields = fields,
 		.field_count = schema->fields.len,
 		.format = profile_text(profile, schema->format_text),
-		.filter = !redact_keeps_note_text(&packer->redactor)
+		.filter = !redact_keeps_note_text(packer->redactor)
 				  ? NULL
 				  : profile_text(profile, schema->filter),
 		.is_grouped = is_grouped,
@@ -122,6 +122,6 @@ uint32_t packer_get_fields(struct packer *packer, size_t sample, struct field_va
 	field_cell_get_all(profile, cell, values);
 	if (!cell.schema)
 		return packer->events.data[profile->samples.event[sample]];
-	redact_fields(&packer->redactor, &packer->rebase, cell.schema, values);
+	redact_fields(packer->redactor, &packer->rebase, cell.schema, values);
 	return packer->schemas.data[cell.schema - profile->schemas.data];
 }

@@ -57,7 +57,7 @@ static void put_source(struct line_packer *lines, uint32_t object, const struct 
 	if (!text)
 		return;
 	writer_put_source(packer->writer,
-			  redact_source_path(&packer->redactor, kind_of(lines, object), line->file),
+			  redact_source_path(packer->redactor, kind_of(lines, object), line->file),
 			  line->line, text);
 	packer->result.source_lines++;
 }
@@ -88,11 +88,11 @@ static void put_place(struct line_packer *lines, const struct plan_item *item, u
 		vec_push(&lines->next_chain,
 			 (struct source_line){
 				 intern(lines, i + 1 < depth
-						       ? redact_function(&packer->redactor, kind,
+						       ? redact_function(packer->redactor, kind,
 									 chain[i].function)
 						       : ""),
 				 intern(lines,
-					redact_source_path(&packer->redactor, kind, chain[i].file)),
+					redact_source_path(packer->redactor, kind, chain[i].file)),
 				 chain[i].line });
 	const struct object_traits *traits = &object_traits[kind];
 	const size_t sourced = traits->is_runtime ? depth : item->need == NEED_LINES;

@@ -4,7 +4,7 @@
 static void put_object(struct packer *packer, uint32_t object)
 {
 	struct object_info info = *image_info(catalog_image(packer->plan.catalog, object));
-	info.path = redact_object_path(&packer->redactor, &packer->profile->objects.data[object]);
+	info.path = redact_object_path(packer->redactor, &packer->profile->objects.data[object]);
 	AUTO_VEC VEC(struct module_section) sections = { 0 };
 	if (packer_rebases(packer, object)) {
 		for (size_t i = 0; i < info.section_count; i++) {
@@ -81,7 +81,7 @@ static void put_item(struct packer *packer, const struct plan_item *item, struct
 	const uint32_t object = packer->objects.data[item->object];
 	const bool is_jit = item->code.jit_symbol != NO_ID;
 	const char *name =
-		redact_function(&packer->redactor, packer->profile->objects.data[item->object].kind,
+		redact_function(packer->redactor, packer->profile->objects.data[item->object].kind,
 				item->code.name);
 	plan_read_code(&packer->plan, item, code);
 	if (is_jit) {

@@ -37,8 +37,8 @@ static uint32_t packed_thread(struct packer *packer, struct packed_ids *ids, uin
 	const struct profile_thread *it = &packer->profile->threads.data[thread];
 	struct record_thread copy = { it->kind, packed_process(packer, ids, it->process),
 				      .tid = it->tid };
-	copy.comm = redact_comm(&packer->redactor, it);
-	copy.cgroup = redact_cgroup(&packer->redactor, it);
+	copy.comm = redact_comm(packer->redactor, it);
+	copy.cgroup = redact_cgroup(packer->redactor, it);
 	id = writer_put_thread(packer->writer, &copy);
 	hashmap_put(&ids->threads, thread, id);
 	return id;

@@ -13,7 +13,7 @@ struct packer {
 	struct writer *writer;
 	struct plan plan;
 	struct rebase rebase; /* with REDACT_KASLR */
-	struct redactor redactor;
+	struct redactor *redactor;
 	/* The packed ID of each kept object and event, and of the event that a schema has become.
 	 */
 	u32_vec objects;

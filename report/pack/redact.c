@@ -112,10 +112,11 @@ const char *redact_keep_scratch(struct redactor *redactor)
 }
 
 const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
-			    str_id text)
+			    const char *text)
 {
+	const str_id id = strpool_add(&redactor->texts, text);
 	buffer_printf(&redactor->scratch, "%s%u", prefix,
-		      hashmap_intern(numbers, text, (uint32_t)numbers->len + 1));
+		      hashmap_intern(numbers, id, (uint32_t)numbers->len + 1));
 	return redact_keep_scratch(redactor);
 }
 
@@ -149,12 +150,17 @@ bool redact_path_discloses(const char *path)
 	return last_name(path) != (digits && path[digits] == '/' ? path + digits + 1 : path);
 }
 
+const char *redact_task_name(struct redactor *redactor, const char *comm)
+{
+	return redactor->redactions & REDACT_COMMS && *comm
+		       ? redact_numbered(redactor, COMM_PREFIX, &redactor->comm_numbers, comm)
+		       : comm;
+}
+
 const char *redact_comm(struct redactor *redactor, const struct profile_thread *thread)
 {
 	const char *comm = profile_text(redactor->profile, thread->comm);
-	if (!(redactor->redactions & REDACT_COMMS) || !*comm || thread->kind == THREAD_IDLE)
-		return comm;
-	return redact_numbered(redactor, COMM_PREFIX, &redactor->comm_numbers, thread->comm);
+	return thread->kind == THREAD_IDLE ? comm : redact_task_name(redactor, comm);
 }
 
 const char *redact_cgroup(struct redactor *redactor, const struct profile_thread *thread)
@@ -164,7 +170,7 @@ const char *redact_cgroup(struct redactor *redactor, const struct profile_thread
 	if (!(redactor->redactions & (REDACT_PATHS | REDACT_COMMS)) || !*cgroup ||
 	    strcmp(cgroup, "/") == 0)
 		return cgroup;
-	return redact_numbered(redactor, CGROUP_PREFIX, &redactor->cgroup_numbers, thread->cgroup);
+	return redact_numbered(redactor, CGROUP_PREFIX, &redactor->cgroup_numbers, cgroup);
 }
 
 bool redact_is_library(const char *name)
@@ -181,7 +187,8 @@ bool redact_program_discloses(enum object_kind kind, const char *path)
 	const char *name = text_basename(path);
 	return (kind == OBJECT_BINARY || kind == OBJECT_JIT) && *name &&
 	       (!redact_is_library(name) || text_starts_with(name, "memfd:")) &&
-	       !redact_is_numbered(name, REDACTED_PROGRAM_PREFIX);
+	       !redact_is_numbered(name, REDACTED_PROGRAM_PREFIX) &&
+	       !redact_is_numbered(name, REDACTED_RUNTIME_PREFIX);
 }
 
 const char *redact_object_path(struct redactor *redactor, const struct profile_object *object)
@@ -194,8 +201,11 @@ const char *redact_object_path(struct redactor *redactor, const struct profile_o
 	if (redactor->redactions & REDACT_NAMES && object->kind == OBJECT_BPF)
 		return "";
 	if (redactor->redactions & REDACT_COMMS && redact_program_discloses(object->kind, path))
-		return redact_numbered(redactor, REDACTED_PROGRAM_PREFIX,
-				       &redactor->program_numbers, object->path);
+		return redact_numbered(redactor,
+				       binary_is_of_runtime(text_basename(path))
+					       ? REDACTED_RUNTIME_PREFIX
+					       : REDACTED_PROGRAM_PREFIX,
+				       &redactor->program_numbers, path);
 	return redactor->redactions & REDACT_PATHS ? last_name(path) : path;
 }
 
@@ -207,8 +217,7 @@ bool redact_script_discloses(enum object_kind kind, const char *path)
 const char *redact_source_path(struct redactor *redactor, enum object_kind kind, const char *path)
 {
 	if (redactor->redactions & REDACT_NAMES && redact_script_discloses(kind, path))
-		return redact_numbered(redactor, SCRIPT_PREFIX, &redactor->file_numbers,
-				       strpool_add(&redactor->texts, path));
+		return redact_numbered(redactor, SCRIPT_PREFIX, &redactor->file_numbers, path);
 	if (!(redactor->redactions & REDACT_PATHS) || !*path)
 		return path;
 	const str_id full = strpool_add(&redactor->texts, path);
@@ -271,13 +280,17 @@ static const char *const may_name_host[] = { FACT_KERNEL, FACT_KERNEL_VERSION, F
 bool redact_knows_fact(const char *key)
 {
 	static const char *const harmless[] = {
-		FACT_ARCH,	    FACT_KERNEL_BUILD_ID, FACT_CPU_MODEL,
-		FACT_CPUS,	    FACT_RECORDED_CPUS,	  FACT_MEMORY,
-		FACT_RECORDER,	    FACT_TARGET,	  FACT_CALL_GRAPH,
-		FACT_STACK_SIZE,    FACT_KCORE,		  FACT_EMBED,
-		FACT_START_NS,	    FACT_END_NS,	  FACT_PACKED,
-		FACT_START_UNIX_NS, FACT_FILTERED_OUT,	  FACT_TIME_STEP_NS,
-		FACT_REDACTED,	    FACT_UTC_OFFSET,	  NULL,
+		FACT_ARCH,	    FACT_KERNEL_BUILD_ID,
+		FACT_CPU_MODEL,	    FACT_CPUS,
+		FACT_RECORDED_CPUS, FACT_MEMORY,
+		FACT_RECORDER,	    FACT_TARGET,
+		FACT_CALL_GRAPH,    FACT_STACK_SIZE,
+		FACT_KCORE,	    FACT_EMBED,
+		FACT_START_NS,	    FACT_END_NS,
+		FACT_PACKED,	    FACT_START_UNIX_NS,
+		FACT_FILTERED_OUT,  FACT_TIME_STEP_NS,
+		FACT_REDACTED,	    FACT_UTC_OFFSET,
+		FACT_STAND_INS,	    NULL,
 	};
 	return is_one_of(key, harmless) || is_one_of(key, may_name_host) ||
 	       cpu_gaps_has_fact(key) ||

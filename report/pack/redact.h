@@ -31,12 +31,16 @@ uint32_t redact_allowed_records(unsigned redactions);
 /* Whether redaction and the audit know what such records can hold. */
 bool redact_knows_records(enum chunk_type type);
 
-/* Set the first three members; the rest start as zeros. The profile has one input. */
+/*
+ * One serves all recordings of a file, so that a stand-in means the same in each. Set the first
+ * three members for each; the rest start as zeros. The profile has one input.
+ */
 struct redactor {
 	const struct profile *profile;
 	unsigned redactions;
 	bool has_short_addresses; /* those of the kernel cannot be told from others */
 
+	uint64_t identity; /* for FACT_STAND_INS */
 	struct hashmap text_numbers;
 	struct hashmap probed_numbers;
 	struct hashmap address_numbers;
@@ -55,6 +59,7 @@ struct redactor {
 
 /* Each gives the text to store, which lasts as long as the redactor and the argument. */
 const char *redact_comm(struct redactor *redactor, const struct profile_thread *thread);
+const char *redact_task_name(struct redactor *redactor, const char *comm);
 const char *redact_cgroup(struct redactor *redactor, const struct profile_thread *thread);
 const char *redact_object_path(struct redactor *redactor, const struct profile_object *object);
 /* Different files keep different names. */
@@ -63,7 +68,7 @@ const char *redact_source_path(struct redactor *redactor, enum object_kind kind,
 const char *redact_keep_scratch(struct redactor *redactor);
 /* The prefix and a number, which is the same for the same text. */
 const char *redact_numbered(struct redactor *redactor, const char *prefix, struct hashmap *numbers,
-			    str_id text);
+			    const char *text);
 bool redact_keeps_fact(const struct redactor *redactor, const char *key, const char *value);
 /* Notes are free text, which may hold anything. */
 bool redact_keeps_note_text(const struct redactor *redactor);

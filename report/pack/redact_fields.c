@@ -85,12 +85,11 @@ static void redact_text(struct redactor *redactor, const struct field *field, si
 		field_values_unset(values, index);
 		return;
 	}
-	const str_id id = strpool_find(&redactor->profile->strings, text);
 	field_values_set_text(
 		values, index,
 		field->disclosure == HOLDS_COMM
-			? redact_comm(redactor, &(struct profile_thread){ .comm = id })
-			: redact_numbered(redactor, TEXT_PREFIX, &redactor->text_numbers, id),
+			? redact_task_name(redactor, text)
+			: redact_numbered(redactor, TEXT_PREFIX, &redactor->text_numbers, text),
 		SIZE_MAX);
 }
 

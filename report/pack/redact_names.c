@@ -186,7 +186,7 @@ const char *redact_function(struct redactor *redactor, enum object_kind kind, co
 	const unsigned redactions = redactor->redactions;
 	if (redactions & REDACT_NAMES && redact_function_discloses(kind, name))
 		return redact_numbered(redactor, FUNCTION_PREFIX, &redactor->function_numbers,
-				       strpool_add(&redactor->texts, name));
+				       name);
 	if (!(redactions & (REDACT_PATHS | REDACT_KASLR)) || !*name)
 		return name;
 	if (redactions & REDACT_PATHS && redact_name_has_path(kind, name))
@@ -247,8 +247,7 @@ const char *redact_event_name(struct redactor *redactor, const char *name, const
 		const char *rest = after_probe_kind(name);
 		const char *shown = redactions & REDACT_COMMS && redact_event_has_program(name)
 					    ? redact_numbered(redactor, PROBED_PREFIX,
-							      &redactor->probed_numbers,
-							      strpool_add(&redactor->texts, path))
+							      &redactor->probed_numbers, path)
 					    : text_basename(path);
 		buffer_printf(&redactor->scratch, "%.*s%s%s", (int)(rest - name), name, shown,
 			      rest + strlen(path));

@@ -294,7 +294,8 @@ uint32_t builder_add_object(struct builder *builder, const struct object_info *i
 		 (struct built_object){
 			 .image = catalog_add(builder->catalog, builder->input, info, release),
 			 .is_of_runtime = info->kind == OBJECT_BINARY &&
-					  binary_is_of_runtime(text_basename(info->path)),
+					  (binary_is_of_runtime(text_basename(info->path)) ||
+					   text_starts_with(info->path, REDACTED_RUNTIME_PREFIX)),
 			 .input = builder->input,
 			 .identity = identity,
 		 });

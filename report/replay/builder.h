@@ -206,6 +206,8 @@ uint64_t builder_place_addr(const struct builder *builder, uint32_t object, uint
  */
 bool builder_lacks_piece(struct builder *builder, uint32_t object, enum chunk_type type,
 			 uint64_t *addr, uint64_t size);
+/* Likewise. A name takes the place of an extent that had none. */
+bool builder_lacks_symbol(struct builder *builder, uint32_t object, struct symbol *symbol);
 
 /* What the unwinder needs to know at an address in a mapping of one of the input's objects. */
 struct unwind_region builder_region(struct builder *builder, struct mapping mapping,

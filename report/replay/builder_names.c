@@ -32,7 +32,8 @@ static uint32_t intern_function(struct builder *builder, uint32_t object,
 	     key += HASHMAP_NEXT_KEY) {
 		const struct profile_function *known = &profile->functions.data[index];
 		if (known->object == object && known->start == function->start &&
-		    known->size == function->size && known->jit_symbol == function->jit_symbol)
+		    known->size == function->size && known->jit_symbol == function->jit_symbol &&
+		    (known->raw_name || !*function->name))
 			return index;
 	}
 	const struct profile_object *owner = &profile->objects.data[object];
@@ -247,14 +248,39 @@ static void settle_jit_frames(struct builder *builder, size_t first_sample, size
 	}
 }
 
+/* One file of a binary can have names that another lacks, and their order must not matter. */
+static void name_earlier_inputs(struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	for (uint32_t frame = 0; frame < builder->first_frame; frame++) {
+		const struct raw_frame raw = built_frame(builder, frame)->raw;
+		const struct built_object *object = builder_object(builder, raw.object);
+		struct image_function function;
+		if (object->has_new_symbols && builder_inherited(builder, raw.object) &&
+		    !profile_frame_function(profile, frame)->raw_name &&
+		    image_find_function(object->image,
+					profile->frames.data[frame].addr - raw.is_return,
+					UINT64_MAX, &function) &&
+		    *function.name)
+			name_frame(builder, frame);
+	}
+}
+
 /* For the frames of earlier commits. Returns whether that concerns any stand-in. */
 static bool apply_new_symbols(struct builder *builder)
 {
+	bool concerns_earlier_inputs = false;
 	vec_for_each(object, &builder->known->objects) {
 		const size_t count = image_symbol_count(object->image);
 		object->has_new_symbols = count != object->symbol_count;
 		object->symbol_count = count;
+		concerns_earlier_inputs |=
+			object->has_new_symbols && object->input == builder->input &&
+			builder_inherited(builder,
+					  (uint32_t)(object - builder->known->objects.data));
 	}
+	if (concerns_earlier_inputs)
+		name_earlier_inputs(builder);
 	bool has_stand_in = false;
 	for (uint32_t frame = builder->first_frame;
 	     frame < builder->first_unnamed_frame && builder_has_room(builder); frame++) {

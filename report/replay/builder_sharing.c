@@ -88,11 +88,18 @@ bool builder_lacks_piece(struct builder *builder, uint32_t object, enum chunk_ty
 	if (!builder_object(builder, object)->identity)
 		return true;
 	*addr = builder_place_addr(builder, object, *addr);
-	if (type == CHUNK_SYMBOLS)
-		return !builder_inherited(builder, object) ||
-		       !image_had_symbol_at(builder_object(builder, object)->image, *addr);
 	const uint64_t key = hashmap_key(hashmap_key(*addr, size), hashmap_pair(object, type));
 	return hashmap_intern(&builder->known->pieces, key, builder->input) == builder->input;
+}
+
+bool builder_lacks_symbol(struct builder *builder, uint32_t object, struct symbol *symbol)
+{
+	if (!builder_inherited(builder, object))
+		return true;
+	symbol->start = builder_place_addr(builder, object, symbol->start);
+	const struct symbol *known =
+		image_marked_symbol_at(builder_object(builder, object)->image, symbol->start);
+	return !known || (!*known->name && *symbol->name);
 }
 
 void known_code_deinit(struct known_code *known)

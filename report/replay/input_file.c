@@ -146,22 +146,45 @@ void input_file_close(struct input_file *file)
 		byte_store_close(&file->store);
 }
 
-/* One that is only called like a recording is not passed over in silence. */
+static bool wraps_a_recording(const struct byte_store *store)
+{
+	struct input_file file = INPUT_FILE_NONE;
+	bool may_hold = error_discard(wrapper_open(store, &file.wrapper));
+	vec_for_each(inner, &file.wrapper.files) {
+		const struct byte_store contents = contents_of(&file, inner);
+		may_hold |= inner->fault || input_starts_a_recording(&contents);
+	}
+	wrapper_close(&file.wrapper);
+	return may_hold;
+}
+
+/* One that is only called like a recording, or cannot be read, is not passed over in silence. */
 static bool may_be_recording(const char *path)
 {
 	AUTO_BYTE_STORE struct byte_store store = { .fd = -1 };
-	return text_ends_with(path, ".krec") || wrapper_has_name(path) ||
-	       error_discard(byte_store_open(path, &store)) || input_starts_a_recording(&store);
+	const bool is_wrapper = wrapper_has_name(path);
+	return text_ends_with(path, ".krec") ||
+	       (is_wrapper && strstr(text_basename(path), ".krec.")) ||
+	       error_discard(byte_store_open(path, &store)) || input_starts_a_recording(&store) ||
+	       (is_wrapper && wraps_a_recording(&store));
 }
 
 static bool is_folder_of_perf(const char *path)
 {
-	AUTO_FREE char *data = xasprintf("%s/data", path);
-	struct stat status;
-	return stat(data, &status) == 0 && S_ISREG(status.st_mode) && may_be_recording(data);
+	return folder_has(path, "data") &&
+	       (folder_has(path, "kcore_dir") || folder_has(path, "data.0"));
 }
 
-static void list_folder(const char *folder, size_t depth, struct arena *arena, path_vec *out)
+/* Such as latest.krec, whose target is listed under its own name. */
+static bool links_into(const char *path, const char *top)
+{
+	AUTO_FREE char *target = realpath(path, NULL);
+	return target && top && text_starts_with(target, top) && target[strlen(top)] == '/' &&
+	       !strstr(target + strlen(top), "/.") && !text_ends_with(target, ".old");
+}
+
+static void list_folder(const char *top, const char *folder, size_t depth, struct arena *arena,
+			path_vec *out)
 {
 	AUTO_FREE struct dirent **entries = NULL;
 	const int count = scandir(folder, &entries, NULL, versionsort);
@@ -172,21 +195,22 @@ static void list_folder(const char *folder, size_t depth, struct arena *arena, p
 		struct stat status;
 		/* krec and perf keep the file that they replace as NAME.old. */
 		if (entry->d_name[0] == '.' || text_ends_with(path, ".old") ||
-		    stat(path, &status) != 0)
+		    stat(path, &status) != 0 || (entry->d_type == DT_LNK && links_into(path, top)))
 			continue;
 		if (S_ISREG(status.st_mode) ? may_be_recording(path) : is_folder_of_perf(path))
 			vec_push(out, arena_copy(arena, path, strlen(path)));
 		else if (S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH &&
 			 entry->d_type != DT_LNK)
-			list_folder(path, depth + 1, arena, out);
+			list_folder(top, path, depth + 1, arena, out);
 	}
 }
 
 void input_list_files(const char *path, struct arena *arena, path_vec *out)
 {
 	const size_t before = out->len;
+	AUTO_FREE char *top = realpath(path, NULL);
 	if (strcmp(path, "-") != 0 && !is_folder_of_perf(path) && !folder_has(path, "data.0"))
-		list_folder(path, 0, arena, out);
+		list_folder(top, path, 0, arena, out);
 	if (out->len == before)
 		vec_push(out, path);
 }

@@ -178,7 +178,7 @@ static void on_symbol(void *context, uint32_t object, const struct symbol *symbo
 	    ((struct krec_file *)context)->summary->version == 1 &&
 	    object_kind_is_kernel(image_info(image)->kind))
 		own.size = MIN(own.size, UINT64_C(1));
-	if (is_news(context, object, CHUNK_SYMBOLS, &own.start, own.size))
+	if (builder_lacks_symbol(builder_of(context), object_of(context, object), &own))
 		image_add_symbol(image, &own);
 }
 

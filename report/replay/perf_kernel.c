@@ -205,7 +205,7 @@ static void add_unit(struct perf_kernel *kernel, struct kernel_unit *unit, struc
 	struct image *image = builder_object(builder, object)->image;
 	vec_for_each(symbol, &unit->symtab.symbols) {
 		struct symbol placed = *symbol;
-		if (builder_lacks_piece(builder, object, CHUNK_SYMBOLS, &placed.start, placed.size))
+		if (builder_lacks_symbol(builder, object, &placed))
 			image_add_symbol(image, &placed);
 	}
 	for (size_t i = 0; !builder_inherited(builder, object) && i < unit->text.mappings.len; i++)

@@ -145,7 +145,7 @@ void image_mark_symbols(struct image *image)
 	image_recorded_symbols(image);
 }
 
-bool image_had_symbol_at(struct image *image, uint64_t addr)
+const struct symbol *image_marked_symbol_at(struct image *image, uint64_t addr)
 {
 	struct recorded *recorded = &image->recorded;
 	const VEC(struct symbol) sorted = { recorded->symbols.symbols.data,
@@ -155,7 +155,7 @@ bool image_had_symbol_at(struct image *image, uint64_t addr)
 	if (index >= sorted.len || sorted.data[index].start != addr)
 		index = vec_upper_bound(&sorted, start, addr) - 1;
 	recorded->last_found = index;
-	return index < sorted.len && sorted.data[index].start == addr;
+	return index < sorted.len && sorted.data[index].start == addr ? &sorted.data[index] : NULL;
 }
 
 const struct symbol *image_find_symbol(struct image *image, uint64_t addr)

@@ -28,8 +28,8 @@ void image_adopt_binary(struct image *image, struct binary *binary, const char *
 /* For a runtime that ran on this very machine: its source files count if they are older. */
 void image_trust_sources(struct image *image, uint64_t recorded_unix_ns);
 
-/* Whether a recorded symbol started at the address, at the last mark or lookup. */
-bool image_had_symbol_at(struct image *image, uint64_t addr);
+/* The recorded symbol that started at the address, at the last mark or lookup; or NULL. */
+const struct symbol *image_marked_symbol_at(struct image *image, uint64_t addr);
 void image_mark_symbols(struct image *image);
 /* How many symbols of both kinds have been added. */
 size_t image_symbol_count(const struct image *image);

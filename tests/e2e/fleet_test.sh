@@ -55,16 +55,57 @@ test_a_function_that_only_a_later_file_has_can_be_annotated_without_its_binary()
     <(krep -q --annotate encode first.krec second.krec | grep -v '^#')
 }
 
+test_the_names_and_code_that_any_file_has_serve_all_in_any_order() {
+  local order
+  mkdir debug
+  cp "$SHARED/stages" debug/
+  strip -o stages debug/stages
+  krec -q -g -o whole.krec ./stages 1000
+  krec -q -g --embed symbols -o bare.krec ./stages 1000
+  rm stages
+  krep -q --pack --debug-dir debug -o named.krec whole.krec
+  krep -q --no-inline --export folded named.krec named.krec | grep ';encode ' >doubled
+  for order in 'whole.krec named.krec' 'named.krec whole.krec'; do
+    # shellcheck disable=SC2086 # two files
+    krep -q --no-inline --export folded $order | grep ';encode ' | diff doubled -
+  done
+  krep -q --pack --debug-dir debug --redact code -o codeless.krec bare.krec
+  krep -q --annotate encode codeless.krec named.krec >listing
+  assert_has listing ' ret'
+}
+
+# The number of different process names with samples.
+count_comms() { krep -q --stdio -s comm -g none "$@" | grep -c '^ *[0-9.]*%'; }
+
+test_a_stand_in_means_the_same_in_all_recordings_of_a_pack() {
+  cp "$SHARED/stages" other
+  krec -q -o other.krec ./other 300
+  krep -q --pack --redact all -o two.krec other.krec "$SHARED/2.krec"
+  assert_eq "$(count_comms two.krec 2>err)" 2 "names of two programs"
+  assert_lacks err 'redacted apart'
+  krep -q --pack --redact all -o three.krec "$SHARED/2.krec" other.krec "$SHARED/4.krec"
+  assert_eq "$(count_comms three.krec)" 2 "names, when one program ran twice"
+  assert_status 0 krep -q --stdio two.krec three.krec
+  assert_has err 'redacted apart'
+  assert_status 0 krep -q --stdio --diff two.krec three.krec
+  assert_has err 'redacted apart'
+}
+
 test_a_folder_is_its_recordings_and_packs_into_one_file() {
   mkdir -p fleet/rack empty
   cp "$SHARED/2.krec" fleet/a
   gzip -c "$SHARED/3.krec" >fleet/rack/b.gz
   cp "$SHARED/4.krec" fleet/a.old
   echo notes >fleet/README
+  echo log | gzip >fleet/syslog.gz
+  ln -s rack/b.gz fleet/latest
+  mv fleet/a fleet/rack/data
   krep -q --export folded "$SHARED"/[23].krec >both
   krep -q --export folded fleet | diff both -
   krep -q --pack -o all.zip fleet
   krep -q --export folded all.zip | diff both -
+  assert_status 0 krep --stdio fleet all.zip
+  assert_has err 'seem to be the same recording, and both count'
   krep -q --json --diff fleet fleet/ | jq -e '.base.samples == .new.samples' >/dev/null
   assert_status 1 krep --stdio empty
   assert_has err 'a folder that has none'
