@@ -14,6 +14,7 @@ struct embed_options {
 	bool is_raw; /* krep will unwind, so any part of any mapped binary may be needed */
 	bool has_stacks;
 	bool lists_kernel; /* all of its functions are named, and not just those that are met */
+	const u64_vec *breakpoints; /* a variable there is named, for --redact kaslr */
 };
 
 struct embed;

@@ -154,6 +154,11 @@ void embed_flush_kernel(struct embed *embed, struct embedded *embedded)
 		vec_for_each(symbol, &symtab->symbols)
 			if (is_listed(embed, symbol))
 				writer_put_symbol(embed->options.writer, embedded->id, symbol);
+		vec_for_each(addr, embed->options.breakpoints) {
+			const struct symbol *watched = symtab_find(symtab, *addr);
+			if (watched)
+				put_unlisted(embed, embedded, watched);
+		}
 		/* For the kernel, this is before sampling starts. */
 		if (mode != KCORE_NONE && embed->options.kernel->has_kcore &&
 		    embedded->object->info.kind == OBJECT_KERNEL)

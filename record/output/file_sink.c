@@ -428,10 +428,11 @@ struct file_sink *file_sink_create(const struct sink_context *context,
 				     add_life,	 add_command_line, forget_object };
 	sink->context = context;
 	sink->writer = writer_create_with(write, target, WRITER_FAST);
-	sink->embed = embed_create(&(struct embed_options){
-		sink->writer, context->objects, context->kernel, &context->settings->capture,
-		context->notes, is_raw(sink),
-		context->settings->sampling.call_graph != CALL_GRAPH_NONE, lists_kernel(context) });
+	sink->embed = embed_create(
+		&(struct embed_options){ sink->writer, context->objects, context->kernel,
+					 &context->settings->capture, context->notes, is_raw(sink),
+					 context->settings->sampling.call_graph != CALL_GRAPH_NONE,
+					 lists_kernel(context), &context->breakpoints });
 	vec_for_each(fact, &context->facts)
 		writer_put_fact(sink->writer, fact->key, fact->value);
 	vec_for_each(event, &context->events)

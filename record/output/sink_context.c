@@ -44,6 +44,8 @@ void sink_context_describe(struct sink_context *context, const fact_list *machin
 		fact_list_add(&context->facts, fact->key, "%s", fact->value);
 	add_settings(&context->facts, context->settings, sizing_whole_stack(&table->sizing));
 	vec_for_each(stream, &table->streams) {
+		if (stream->attr.type == PERF_TYPE_BREAKPOINT)
+			vec_push(&context->breakpoints, stream->attr.bp_addr);
 		/* An event has a stream for each of its PMUs. */
 		if (stream->role == STREAM_SAMPLES && stream->event == context->events.len)
 			vec_push(&context->events,
@@ -61,4 +63,5 @@ void sink_context_deinit(struct sink_context *context)
 {
 	fact_list_deinit(&context->facts);
 	vec_deinit(&context->events);
+	vec_deinit(&context->breakpoints);
 }

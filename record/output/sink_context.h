@@ -17,6 +17,7 @@ struct sink_context {
 	const uint64_t *scripts_unix_ns; /* as in struct runtimes */
 	fact_list facts;
 	VEC(struct record_event) events;
+	u64_vec breakpoints; /* their addresses */
 };
 
 /* Fills in the facts and the events. */

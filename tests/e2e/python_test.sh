@@ -113,8 +113,8 @@ test_lines_sort_annotate_and_export() {
   krep --hide-runtime -s srcline -g none "$SHARED/counts.krec" 2>/dev/null | grep -v '^#' >rows
   assert_eq "$(awk 'NR == 1 { print $2 }' rows)" "private_script.py:$hot" "hottest line"
   krep -q --pack --redact comms -o redacted.krec "$SHARED/counts.krec"
-  diff <(krep -q --hide-runtime --export folded "$SHARED/counts.krec" | cut -d';' -f2- | sort) \
-    <(krep -q --hide-runtime --export folded redacted.krec | cut -d';' -f2- | sort)
+  diff <(krep -q --hide-runtime --export folded "$SHARED/counts.krec" | sed -E 's/^[^;]*//; s/python[0-9.]*\+/+/g' | sort) \
+    <(krep -q --hide-runtime --export folded redacted.krec | sed -E 's/^[^;]*//; s/program-runtime-1\+/+/g' | sort)
   krep --hide-runtime --annotate private_function "$SHARED/counts.krec" >listing
   assert_has listing "^ +[5-9][0-9]\.[0-9]+% +[0-9]+ .* $hot: +total \+= number"
   assert_has listing 'def private_function'

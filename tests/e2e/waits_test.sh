@@ -248,8 +248,7 @@ test_redaction_removes_the_names_of_wakers_and_the_addresses_of_locks() {
   krep --pack --redact all -o clean.krec "$SHARED/queue.krec" 2>/dev/null
   zstd -dc clean.krec >bytes
   assert_lacks bytes 'keeper'
-  krep --audit --json clean.krec >audit
-  assert_lacks audit off-cpu
+  assert_eq "$(krep --audit --json clean.krec | jq -c .discloses)" '{}' "what it discloses"
   assert_has <(krep --waits clean.krec) 'in take_from_shelf .* on shelf_lock'
 }
 

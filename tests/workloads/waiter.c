@@ -223,7 +223,7 @@ static void *returner(void *unused)
 
 STEP void rare_nap(void)
 {
-	usleep(30000);
+	usleep(150000);
 	NO_TAIL_CALL;
 }
 
