@@ -195,7 +195,7 @@ test_a_planted_link_is_not_followed() {
 test_a_pipe_carries_the_recording_without_the_commands_output() {
   local name
   for name in - /dev/stdout /dev/fd/1 /proc/self/fd/1; do
-    krec -q -g -o $name "$SHARED/spin" 'sh:echo chatter' spin:50 2>err | cat >run.krec
+    krec -q -g -o $name "$SHARED/spin" 'sh:echo chatter' spin:150 2>err | cat >run.krec
     assert_eq "$(cat err)" chatter "standard error with -o $name"
     krep --verify run.krec
     holds run.krec "$STEP;work;spin\$"

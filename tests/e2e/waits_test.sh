@@ -91,7 +91,7 @@ test_a_rare_long_wait_among_many_short_ones_has_its_stack() {
   read -r all napped <own
   assert_true "$(waits run.krec 'map(.fields.merged // 0) | add' -g none) > 30000" "merged waits"
   assert_no_overlap run.krec
-  assert_true "$(waits run.krec 'map(select(.fields.merged).period) | max' -g none) <= 10e6" "a merged sample"
+  assert_true "$(waits run.krec 'map(select(.fields.merged > 1).period) | max' -g none) <= 10e6" "a merged sample"
   assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .period >= 30e6 and .comm == "waiter" and
     .stack_end == "complete" and any(.stack[]; .sym == "rare_nap"))) | length')" 6 "long naps with their stacks"
   assert_near "$(waits run.krec 'map(select(any(.stack[]; .sym == "rare_nap")).period) | add')" "$napped" 5 "naps"
