@@ -181,9 +181,9 @@ test_page_faults_have_their_variables_and_mappings() {
     awk '$1 != $2 { print; exit 1 }' named
   done
   assert_status 0 compare .
-  # Paths, offsets and the sampled address are given in our own way.
+  # Paths, offsets, the sampled address and folded functions are given in our own way.
   diff <("$PERF" script -F +addr -i fixed.data | awk '{ print $1, $2, $3, $4, $5, $6, NF, $8 ~ /^\(/ }') \
-    <(krep --script fixed.data | awk '{ print $1, $2, $3, $4, $5, $6, NF, $8 ~ /^\(/ }')
+    <(krep --script fixed.data | sed 's/ \[folded with [^]]*]//g' | awk '{ print $1, $2, $3, $4, $5, $6, NF, $8 ~ /^\(/ }')
 }
 
 test_loads_are_printed_in_perfs_layout() {
