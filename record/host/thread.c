@@ -74,10 +74,15 @@ void thread_join(struct thread *thread)
 
 bool thread_join_briefly(struct thread *thread)
 {
+	/* Their owner from here on, so that a leak checker can tell them from what is forgotten. */
+	static const struct thread *volatile abandoned;
 	const struct timespec deadline =
 		clock_from_ns(clock_read_ns(CLOCK_REALTIME) + 200 * NS_PER_MS);
-	if (thread->running && pthread_timedjoin_np(thread->handle, NULL, &deadline))
+	if (thread->running && pthread_timedjoin_np(thread->handle, NULL, &deadline)) {
+		thread->next_abandoned = abandoned;
+		abandoned = thread;
 		return false;
+	}
 	release(thread);
 	return true;
 }

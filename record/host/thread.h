@@ -25,6 +25,7 @@ struct thread {
 	void *stack;
 	void (*run)(void *context);
 	void *context;
+	const struct thread *next_abandoned;
 };
 
 MUST_USE struct error *thread_start(struct thread *thread, const char *name,
@@ -33,7 +34,10 @@ MUST_USE struct error *thread_start(struct thread *thread, const char *name,
 uint64_t thread_cpu_ns(const struct thread *thread);
 /* Does nothing if it is not running. */
 void thread_join(struct thread *thread);
-/* Gives up after a while, for a thread that a file system may hold. Returns whether it ended. */
+/*
+ * Gives up after a while, for a thread that a file system may hold. Returns whether it ended.
+ * If not, the thread and its context must stay where they are until the process ends.
+ */
 bool thread_join_briefly(struct thread *thread);
 /* Puts the calling thread, and all that it starts from now on, ahead of the workload if it may. */
 void thread_raise_priority(void);

@@ -20,8 +20,11 @@ test_latency_gives_a_serial_phase_its_share_of_the_wall_clock() {
   chrt -f 1 true || skip "needs real-time scheduling"
   krec -q --call-graph live,8192 -m 16M -o run.krec chrt -f 1 "$SHARED/waiter" phases 300
   fold run.krec --latency
-  assert_near "$(folded_share folded serial_phase _phase)" 50 12 "share by wall clock"
-  assert_near "$(folded_count folded _phase)" 600000 10 "microseconds"
+  assert_near "$(folded_count folded serial_phase)" 300000 10 "microseconds alone"
+  # 300 ms if the two threads ran side by side all the time, and 600 if they never did.
+  local parallel
+  parallel=$(folded_count folded parallel_phase)
+  assert_true "$parallel > 270000 && $parallel < 540000" "microseconds together"
   fold run.krec
   assert_near "$(folded_share folded serial_phase _phase)" 33.3 10 "share by CPU time"
   assert_has <(krep --latency --children -g none run.krec) 'Total \(s\) +Self \(s\)'

@@ -19,6 +19,15 @@ test_a_timer_gives_each_function_its_share() {
   assert_near "$(folded_count folded ';heavy$') / $(folded_count folded ';light$')" 3 20 "heavy to light"
 }
 
+test_latency_gives_equally_long_phases_equal_shares() {
+  [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
+  gcc -O2 -pthread "$WORKLOADS/waiter.c" -o waiter
+  krec -q -g -o run.krec ./waiter phases 2000
+  fold run.krec --latency
+  assert_near "$(folded_share folded serial_phase _phase)" 50 10 "share by wall clock"
+  assert_near "$(folded_count folded _phase)" 4000000 10 "microseconds"
+}
+
 test_a_function_made_20_percent_slower_ranks_first() {
   gcc -O2 -no-pie -o rebuilt "$WORKLOADS/stages.c"
   record_stages base.krec "$SHARED/stages" 30000

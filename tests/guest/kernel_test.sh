@@ -18,7 +18,7 @@ cat /proc/modules >modules
 
 modprobe -a af_alg algif_hash
 touch /tmp/old.wait
-in_kernel bpf old 0x1111 0.5 &
+in_kernel bpf old 0x1111 500 &
 while [ ! -e /tmp/old.loaded ]; do sleep 0.1; done
 cat >/tmp/changes <<'END'
 set -e
@@ -30,16 +30,16 @@ settle() {
 for module in md4 rmd160; do
   modprobe $module
   grep "^$module " /proc/modules >>addresses
-  in_kernel hash $module 0.7
+  in_kernel hash $module 700
   settle
   rmmod $module
 done
 rm /tmp/old.wait
-in_kernel bpf first 0x2222 0.5
-in_kernel bpf second 0x3333 0.5
+in_kernel bpf first 0x2222 500
+in_kernel bpf second 0x3333 500
 echo '*_sys_umask' >/sys/kernel/tracing/set_ftrace_filter
 echo function >/sys/kernel/tracing/current_tracer
-in_kernel spin 0.7
+in_kernel spin 700
 echo nop >/sys/kernel/tracing/current_tracer
 END
 krec -q -a -g -F 299 -o changes.krec sh /tmp/changes

@@ -22,13 +22,13 @@ try memlock sh -c "ulimit -l 0; exec $nobody krec -g -o memlock.krec deep 0.5 3"
 try descriptors sh -c "ulimit -n 12; exec $nobody krec -g -o descriptors.krec true"
 sysctl kptr_restrict 2
 sysctl perf_event_paranoid 1
-try paranoid1 $nobody krec -g -o paranoid1.krec in_kernel spin 0.3
+try paranoid1 $nobody krec -g -o paranoid1.krec in_kernel spin 300
 try paranoid1-all $nobody krec -a -o paranoid1-all.krec true
 for level in 0 -1; do
   sysctl perf_event_paranoid $level
   try paranoid$level $nobody krec -a -g -o paranoid$level.krec deep 0.3 3
 done
-try hidden krec -g -o hidden.krec in_kernel spin 0.3
+try hidden krec -g -o hidden.krec in_kernel spin 300
 
 # kallsyms stays hidden for these, which saves reading it into symbols each time.
 echo 0 >/sys/devices/system/cpu/cpu1/online
@@ -67,7 +67,7 @@ as_pid() {
 }
 # A new kernel thread can take the ID first.
 for pid in 5000 5100 5200 5300 5400 5500 5600 5700; do
-  as_pid $pid 'deep 0.5 3' && as_pid $pid 'in_kernel spin 0.5' && break
+  as_pid $pid 'deep 0.5 3' && as_pid $pid 'in_kernel spin 500' && break
 done
 echo $pid >/out/reused.pid
 END
@@ -82,7 +82,7 @@ cp /small/filled.krec .
 
 sysctl kptr_restrict 0
 mount --bind /dev/null /proc/kcore
-try masked krec -g -o masked.krec in_kernel spin 0.3
+try masked krec -g -o masked.krec in_kernel spin 300
 umount /proc/kcore
 mount -t securityfs none /sys/kernel/security
 echo confidentiality >/sys/kernel/security/lockdown

@@ -17,8 +17,14 @@ cat >/tmp/job <<'JOB'
 sleep 2
 /usr/local/bin/fsfreeze -u /mnt
 wait
-for job in 1 2 3; do (for round in 1 2 3 4 5 6; do /usr/local/bin/unshare -n /usr/local/bin/waiter dorm 0; done) & done
-wait
+mkfifo gate
+waiter account &
+until grep -q 'wait_for_partner\|fifo_open' /proc/$!/wchan; do sleep 0.1; done
+waiter account &
+until grep -q acct /proc/$!/wchan; do sleep 0.1; done
+sleep 0.2
+{ wait; } <>gate
+rm gate
 waiter queue 5 >own
 JOB
 krec --off-cpu -a -F 99 --kcore none -o all.krec sh /tmp/job 2>all.err
@@ -35,7 +41,7 @@ setup() {
   make_xfs
   write_script >script
   in_guest "$HOST_ARCH" --kernel "${GUEST_KERNEL:-6.1}" --with ./waiter --with ./xfs.tar --with dd --with setpriv \
-    --with unshare --with "$(PATH=$PATH:/usr/sbin command -v fsfreeze)" --module xfs --module brd \
+    --with "$(PATH=$PATH:/usr/sbin command -v fsfreeze)" --module xfs --module brd \
     --module crc32c_generic --module loop --out . script
   krep -q --waits all.krec >all.text
   krep -q --waits --json all.krec >all.json
@@ -58,7 +64,8 @@ test_a_kworker_that_hangs_is_shown_and_is_the_cause_of_what_waits_for_it() {
 }
 
 test_a_static_lock_of_the_kernel_is_named() {
-  assert_true "$(places '.lock == "rtnl_mutex" or .lock == "pernet_ops_rwsem"' length) > 0"
+  assert_eq "$(places '.lock == "acct_on_mutex"' '.[] | "\(.comm) \(.state) \(.time_ns >= 2e8)"')" \
+    'waiter uninterruptible true'
 }
 
 test_krecs_own_threads_are_left_out_and_idle_ones_come_last() {

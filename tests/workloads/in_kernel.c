@@ -1,12 +1,14 @@
 /*
  * Spends its time in kernel code that a test chooses. The thread is named after that code.
- *   in_kernel hash ALGORITHM SECONDS    in the module that provides the hash
- *   in_kernel bpf NAME CONSTANT SECONDS in a BPF program of that name that adds the constant;
- *                                       it makes /tmp/NAME.loaded, and waits while /tmp/NAME.wait
- * exists in_kernel spin SECONDS              in the umask system call in_kernel count enters
- * counted(), and umask, 300 and 100 times in_kernel fork COUNT                takes the kernel's
- * tasklist_lock
+ *   in_kernel hash ALGORITHM MS     in the module that provides the hash
+ *   in_kernel bpf NAME CONSTANT MS  in a BPF program of that name that adds the constant. It makes
+ *                                   /tmp/NAME.loaded, and waits while there is a /tmp/NAME.wait
+ *   in_kernel spin MS               in the umask system call
+ *   in_kernel count                 enters counted(), and umask, 300 and 100 times
+ *   in_kernel fork COUNT            takes the kernel's tasklist_lock
  */
+#include "cpu_time.h"
+
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/if_alg.h>
@@ -19,20 +21,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define KEEP __attribute__((noinline))
 #define NO_TAIL_CALL __asm__ volatile("")
 
-static double cpu_seconds(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t);
-	return t.tv_sec + t.tv_nsec / 1e9;
-}
-
-static int hash(const char *algorithm, double seconds)
+static int hash(const char *algorithm, long ms)
 {
 	static char data[65536];
 	struct sockaddr_alg address = { .salg_family = AF_ALG, .salg_type = "hash" };
@@ -41,13 +35,13 @@ static int hash(const char *algorithm, double seconds)
 	if (bind(server, (struct sockaddr *)&address, sizeof(address)))
 		return 1;
 	const int fd = accept(server, NULL, NULL);
-	while (cpu_seconds() < seconds)
+	FOR_CPU_MS(ms)
 		if (write(fd, data, sizeof(data)) < 0)
 			return 1;
 	return 0;
 }
 
-static int run_bpf(const char *name, int constant, double seconds)
+static int run_bpf(const char *name, int constant, long ms)
 {
 	enum {
 		LENGTH = 600
@@ -74,10 +68,10 @@ static int run_bpf(const char *name, int constant, double seconds)
 	snprintf(marker, sizeof(marker), "/tmp/%s.wait", name);
 	while (access(marker, F_OK) == 0)
 		usleep(100000);
-	for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
+	FOR_CPU_MS(ms) {
 		run.test.data_in = (uintptr_t)packet;
 		run.test.data_size_in = sizeof(packet);
-		run.test.repeat = 10000;
+		run.test.repeat = 2000;
 		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof(run)))
 			return 1;
 	}
@@ -119,11 +113,11 @@ int main(int argc, char **argv)
 		prctl(PR_SET_NAME, argv[2]);
 	int status = 0;
 	if (strcmp(mode, "hash") == 0 && argc == 4) {
-		status = hash(argv[2], atof(argv[3]));
+		status = hash(argv[2], atol(argv[3]));
 	} else if (strcmp(mode, "bpf") == 0 && argc == 5) {
-		status = run_bpf(argv[2], (int)strtol(argv[3], NULL, 0), atof(argv[4]));
+		status = run_bpf(argv[2], (int)strtol(argv[3], NULL, 0), atol(argv[4]));
 	} else if (strcmp(mode, "spin") == 0 && argc == 3) {
-		while (cpu_seconds() < atof(argv[2]))
+		FOR_CPU_MS(atol(argv[2]))
 			often();
 	} else if (strcmp(mode, "fork") == 0 && argc == 3) {
 		status = fork_children(atoi(argv[2]));

@@ -1,11 +1,12 @@
 /*
  * Takes the steps on its command line in turn: scripted spin:200 touch:ready await:go ...
- * Work is counted in CPU time, so the number of samples does not depend on the machine's load.
  * -DSPIN=name names the hot function, which tells builds apart. It also builds as a library.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include "cpu_time.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -56,10 +57,6 @@ static long now_us(clockid_t clock)
 	return time.tv_sec * 1000000L + time.tv_nsec / 1000;
 }
 
-#define FOR_CPU_MS(ms)                                                       \
-	for (const long end = now_us(CLOCK_THREAD_CPUTIME_ID) + 1000 * (ms); \
-	     now_us(CLOCK_THREAD_CPUTIME_ID) < end;)
-
 KEEP static void SPIN(void)
 {
 	for (volatile int i = 0; i < 500000; i++)
@@ -69,7 +66,7 @@ KEEP static void SPIN(void)
 KEEP void work(const char *ms)
 {
 	FOR_CPU_MS(number(ms))
-	SPIN();
+		SPIN();
 }
 
 KEEP static void work_until(const char *path)
@@ -81,8 +78,8 @@ KEEP static void work_until(const char *path)
 KEEP static void read_clock(const char *ms)
 {
 	FOR_CPU_MS(number(ms))
-	for (int i = 0; i < 10000; i++)
-		now_us(CLOCK_MONOTONIC);
+		for (int i = 0; i < 10000; i++)
+			now_us(CLOCK_MONOTONIC);
 }
 
 /* Unlike ticks of a clock, which a busy machine can skip, page faults have an exact count. */
@@ -261,7 +258,7 @@ static void map_slots_from_memfd(const char *unused)
 KEEP static void run_slot(const char *index)
 {
 	FOR_CPU_MS(60L)
-	((void (*)(long))slot(index))(1000000);
+		((void (*)(long))slot(index))(1000000);
 }
 
 static void dump_words(const uint64_t *words, size_t count, const char *name)

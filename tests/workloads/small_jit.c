@@ -5,6 +5,8 @@
  *   small_jit python        enters it as CPython 3.12 does with -X perf
  *   small_jit unlisted      likewise, but writes no map
  */
+#include "cpu_time.h"
+
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -43,8 +45,7 @@ KEEP static void spin(void)
 KEEP static void run(void *code)
 {
 	__builtin___clear_cache((char *)arena, (char *)arena + ARENA_SIZE);
-	for (const uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 150000000;
-	     now_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
+	FOR_CPU_MS(150)
 		((generated)code)(spin, 0, 0, spin);
 }
 

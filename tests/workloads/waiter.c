@@ -11,10 +11,13 @@
  *   tangle MS            a thread waits for a lock that is never given up, until the exit
  *   chores MS            a lock is held through 32 functions that each compute that long
  *   turns US MS          naps of that length in one function for so long, and then in another
+ *   account              holds the kernel's acct_on_mutex until someone opens the FIFO ./gate
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include "cpu_time.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -33,16 +36,11 @@ enum {
 
 static long numbers[3];
 
-static long clock_ns(clockid_t clock)
-{
-	struct timespec time;
-	clock_gettime(clock, &time);
-	return time.tv_sec * 1000000000L + time.tv_nsec;
-}
-
 static long now_ns(void)
 {
-	return clock_ns(CLOCK_MONOTONIC);
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
 static pthread_t start(void *(*run)(void *), long argument)
@@ -78,8 +76,7 @@ static void pin(int rank)
 
 static inline __attribute__((always_inline)) void compute_ms(long ms)
 {
-	for (const long end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
-	     clock_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
+	FOR_CPU_MS(ms)
 		for (volatile int i = 0; i < 100000; i++)
 			continue;
 }
@@ -408,20 +405,27 @@ static void turns(void)
 	printf("%ld %ld\n", counts[0], counts[1]);
 }
 
+/* The kernel opens the file under its lock, and then refuses it for not being a regular one. */
+static void account(void)
+{
+	if (acct("gate") == 0)
+		exit(1);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "queue", queue }, { "crowd", crowd },	{ "rally", rally },
-		      { "dorm", dorm },	  { "relay", relay },	{ "phases", phases },
-		      { "stall", stall }, { "tangle", tangle }, { "chores", chores },
-		      { "turns", turns } };
+	} modes[] = { { "queue", queue }, { "crowd", crowd },	 { "rally", rally },
+		      { "dorm", dorm },	  { "relay", relay },	 { "phases", phases },
+		      { "stall", stall }, { "tangle", tangle },	 { "chores", chores },
+		      { "turns", turns }, { "account", account } };
 	for (int i = 2; i < argc && i < 5; i++)
 		numbers[i - 2] = atol(argv[i]);
 	if (pipe(pipes[0]) || pipe(pipes[1]))
 		return 1;
-	for (size_t i = 0; argc > 2 && i < sizeof(modes) / sizeof(*modes); i++) {
+	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (strcmp(argv[1], modes[i].name) == 0) {
 			modes[i].run();
 			return 0;
