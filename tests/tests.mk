@@ -37,7 +37,7 @@ $(GUEST_TOOLS:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/librecord.a $
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(KREC_LIBS) -o $@
 
-$(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c tests/unit/synthetic.c) $(LIBRARIES)
+$(BUILD)/tests/bench/tui_bench: $(call objects,tests/bench/tui_bench.c) $(BUILD)/libtests.a $(LIBRARIES)
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TEST_LIBS) $(shell $(PKG_CONFIG) --libs check) -o $@
 

@@ -26,6 +26,7 @@ struct wait lives_read_wait(const struct lives *lives, size_t sample)
 	if (!cell.schema || !cell.schema->is_of_waits)
 		return wait;
 	uint64_t values[WAIT_FIELD_COUNT];
+#pragma GCC unroll 16
 	for (size_t i = 0; i < WAIT_FIELD_COUNT; i++)
 		values[i] = cell.row[0] >> i & 1 ? cell.row[1 + i] : 0;
 	wait.state = index_in(lives->state_ids, WAIT_STATE_COUNT, values[WAIT_FIELD_STATE],
@@ -80,7 +81,7 @@ uint32_t lives_find(const struct lives *lives, uint32_t input, uint32_t tid, uin
 		       : NO_ID;
 }
 
-uint32_t lives_of_sample(const struct lives *lives, size_t sample)
+static uint32_t find_by_sample(const struct lives *lives, size_t sample)
 {
 	const struct profile *profile = lives->profile;
 	const uint32_t thread = profile->samples.thread[sample];
@@ -175,9 +176,12 @@ static struct sample_range *range_of(struct lives *lives, size_t sample)
 static void deal_samples(struct lives *lives)
 {
 	const size_t count = lives->profile->samples.len;
-	for (size_t sample = 0; sample < count; sample++)
+	vec_resize(&lives->of_sample, count);
+	for (size_t sample = 0; sample < count; sample++) {
+		lives->of_sample.data[sample] = find_by_sample(lives, sample);
 		if (belongs(lives, sample))
 			range_of(lives, sample)->count++;
+	}
 	uint32_t next = 0;
 	vec_for_each(life, &lives->all) {
 		const uint32_t waits = life->waits.count, runs = life->runs.count;
@@ -218,6 +222,7 @@ void lives_deinit(struct lives *lives)
 {
 	vec_deinit(&lives->all);
 	vec_deinit(&lives->samples);
+	vec_deinit(&lives->of_sample);
 }
 
 uint32_t lives_count_until(const struct lives *lives, struct sample_range range, uint64_t time_ns)

@@ -44,6 +44,7 @@ struct lives {
 	bool has_states;      /* some input has them, and so run-queue time */
 	VEC(struct life) all; /* by input, TID and start */
 	u32_vec samples;
+	u32_vec of_sample;
 	str_id state_ids[WAIT_STATE_COUNT];
 	str_id interrupt_ids[INTERRUPT_KIND_COUNT];
 };
@@ -55,8 +56,13 @@ void lives_deinit(struct lives *lives);
 struct wait lives_read_wait(const struct lives *lives, size_t sample);
 /* The index of the life that has that TID at that time on the input's clock, or NO_ID. */
 uint32_t lives_find(const struct lives *lives, uint32_t input, uint32_t tid, uint64_t time_ns);
+
 /* The life of a wait or of a sample of CPU time; NO_ID for a thread that has no ID. */
-uint32_t lives_of_sample(const struct lives *lives, size_t sample);
+static inline uint32_t lives_of_sample(const struct lives *lives, size_t sample)
+{
+	return lives->of_sample.data[sample];
+}
+
 /* The life of the thread that ended the wait, or NO_ID if that is not among them. */
 uint32_t lives_waker_of(const struct lives *lives, size_t sample);
 /* How many of the range's samples have a time up to that one. */

@@ -103,7 +103,8 @@ static void add_wakers(struct wait_causes *causes, struct wait_table *table,
 		if (index == causes->wakers.len)
 			vec_push(&causes->wakers, share);
 		struct waker_share *sum = &causes->wakers.data[index];
-		if (wait.longest_ns > wait_table_read(table, sum->sample).longest_ns) {
+		if (wait.longest_ns > sum->longest_ns) {
+			sum->longest_ns = wait.longest_ns;
 			sum->sample = share.sample;
 			sum->stack = share.stack;
 		}
@@ -315,6 +316,14 @@ static void list_below(struct wait_causes *causes, struct tree *tree, uint32_t p
 	}
 }
 
+/* Anywhere in its share of the time, or it could beat with a periodic wait. */
+static uint64_t moment_ns(uint64_t moment, uint64_t all_ns)
+{
+	const uint64_t within = moment * 40503 % 65536;
+	return (uint64_t)((unsigned __int128)all_ns * (moment * 65536 + within) /
+			  (MOMENTS * UINT64_C(65536)));
+}
+
 static void add_chain(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
 		      size_t count)
 {
@@ -322,19 +331,12 @@ static void add_chain(struct wait_causes *causes, struct wait_table *table, cons
 	vec_for_each(waker, &causes->wakers)
 		all_ns += waker->time_ns;
 	struct tree tree = { .table = table };
+	uint64_t at_ns = moment_ns(0, all_ns);
 	for (size_t i = 0, moment = 0; i < count; i++) {
-		const struct wait wait = wait_table_read(table, samples[i]);
-		for (; moment < MOMENTS; moment++) {
-			/* Anywhere in its share of the time, or it could beat with a periodic wait.
-			 */
-			const uint64_t within = moment * 40503 % 65536;
-			const uint64_t at_ns =
-				(uint64_t)((unsigned __int128)all_ns * (moment * 65536 + within) /
-					   (MOMENTS * UINT64_C(65536)));
-			if (at_ns - passed_ns >= wait.end_ns - wait.start_ns)
-				break;
+		const struct wait_span wait = wait_table_span(table, samples[i]);
+		for (; moment < MOMENTS && at_ns - passed_ns < wait.end_ns - wait.start_ns;
+		     at_ns = moment_ns(++moment, all_ns))
 			follow(&tree, samples[i], wait.start_ns + (at_ns - passed_ns));
-		}
 		passed_ns += wait.end_ns - wait.start_ns;
 	}
 	sum_rare_places(&tree);

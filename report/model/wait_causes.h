@@ -25,7 +25,8 @@ struct waker_share {
 	uint32_t stack;	 /* of the longest of them, or NO_ID */
 	uint64_t time_ns;
 	uint64_t count;
-	uint32_t sample;       /* the longest */
+	uint32_t sample; /* the longest */
+	uint64_t longest_ns;
 	uint64_t estimated_ns; /* of the time, that of waits whose waker had no stack taken */
 };
 

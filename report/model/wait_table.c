@@ -1,5 +1,7 @@
 #include "report/model/wait_table.h"
 
+#define NO_DRAFT (NO_ID - 1)
+
 enum {
 	LONGEST_KEPT = 10,
 	IDLE_LIFE_PERCENT = 90,
@@ -11,6 +13,7 @@ struct draft {
 	struct wait_path path;
 	uint64_t row_key;
 	uint32_t row_index;
+	bool is_nap;
 	uint64_t unprompted_ns; /* of waits that a timer ended, or nothing did */
 	/* These two are of the whole recording: any stall fills a range that is narrow enough. */
 	uint64_t waited_ns;
@@ -20,8 +23,9 @@ struct draft {
 struct drafts {
 	VEC(struct draft) all;
 	struct hashmap by_key;
-	struct hashmap seen; /* pairs of a path or a row, and a life */
-	u32_vec of_sample;   /* for each of the table's samples */
+	struct hashmap by_origin; /* a short cut to the same */
+	struct hashmap seen;	  /* pairs of a path and a life */
+	u32_vec of_sample;	  /* for each of the table's samples */
 };
 
 struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack)
@@ -38,22 +42,24 @@ static const struct profile_input *input_of(const struct profile *profile, uint3
 	return &profile->inputs.data[profile->threads.data[thread].input];
 }
 
-static void clip(const struct wait_table *table, uint32_t thread, uint64_t *start_ns,
-		 uint64_t *end_ns)
+struct wait_span wait_table_span(const struct wait_table *table, uint32_t sample)
 {
-	uint64_t from_ns, to_ns;
-	filter_time_range(&table->selection->filter, input_of(table->selection->profile, thread),
-			  &from_ns, &to_ns);
-	*end_ns = MIN(*end_ns, to_ns);
-	*start_ns = MIN(MAX(*start_ns, from_ns), *end_ns);
+	const struct profile *profile = table->selection->profile;
+	const struct wait_span *range =
+		&table->ranges.data[profile->threads.data[profile->samples.thread[sample]].input];
+	const uint64_t time_ns = profile->samples.time_ns[sample];
+	const uint64_t start_ns = time_ns - MIN(profile->samples.period[sample], time_ns);
+	const uint64_t end_ns = MIN(time_ns, range->end_ns);
+	return (struct wait_span){ MIN(MAX(start_ns, range->start_ns), end_ns), end_ns };
 }
 
 struct wait wait_table_read(const struct wait_table *table, uint32_t sample)
 {
 	struct wait wait = lives_read_wait(&table->lives, sample);
-	clip(table, table->selection->profile->samples.thread[sample], &wait.start_ns,
-	     &wait.end_ns);
-	wait.longest_ns = MIN(wait.longest_ns, wait.end_ns - wait.start_ns);
+	const struct wait_span span = wait_table_span(table, sample);
+	wait.start_ns = span.start_ns;
+	wait.end_ns = span.end_ns;
+	wait.longest_ns = MIN(wait.longest_ns, span.end_ns - span.start_ns);
 	return wait;
 }
 
@@ -88,22 +94,33 @@ static uint64_t describe(struct wait_table *table, uint32_t sample, const struct
 	const uint64_t path = row.place.path;
 	if (!wait_state_is_blocked(wait->state))
 		row.place = (struct place_in_code){ .frame = row.place.frame };
-	*ret = (struct draft){ .row = row };
+	*ret = (struct draft){
+		.row = row,
+		.is_nap = strstr(profile_text(profile, row.place.reason), "nanosleep"),
+	};
 	ret->row_key = hashmap_key(hashmap_key(hashmap_pair(row.comm, row.state), row.lock_name),
 				   hashmap_pair(row.place.own, row.place.reason));
 	return hashmap_key(ret->row_key, path);
 }
 
-static struct draft *get_draft(struct wait_table *table, struct drafts *drafts, uint32_t sample,
-			       const struct wait *wait)
+/* The index of the sample's path, or NO_DRAFT. Add none after one has been found missing. */
+static uint32_t find_draft(struct wait_table *table, struct drafts *drafts, uint32_t sample,
+			   const struct wait *wait, bool may_add)
 {
+	const struct profile *profile = table->selection->profile;
+	const str_id comm = profile->threads.data[profile->samples.thread[sample]].comm;
+	const uint64_t origin = hashmap_key(hashmap_pair(comm, profile->samples.stack[sample]),
+					    hashmap_pair(wait->state, wait->lock_name));
+	uint32_t index = hashmap_get(&drafts->by_origin, origin);
+	if (LIKELY(index != NO_ID))
+		return index;
 	struct draft draft;
-	const uint32_t index = hashmap_intern(
-		&drafts->by_key, describe(table, sample, wait, &draft), (uint32_t)drafts->all.len);
+	index = hashmap_intern(&drafts->by_key, describe(table, sample, wait, &draft),
+			       may_add ? (uint32_t)drafts->all.len : NO_DRAFT);
 	if (index == drafts->all.len)
 		vec_push(&drafts->all, draft);
-	vec_push(&drafts->of_sample, index);
-	return &drafts->all.data[index];
+	hashmap_put(&drafts->by_origin, origin, index);
+	return index;
 }
 
 static bool is_unprompted(const struct wait_table *table, uint32_t sample,
@@ -114,14 +131,16 @@ static bool is_unprompted(const struct wait_table *table, uint32_t sample,
 	       (!wait->waker_tid && (!wait->interrupt || wait->interrupt == INTERRUPT_UNKNOWN) &&
 		(profile->samples.time_ns[sample] >=
 			 input_of(profile, profile->samples.thread[sample])->end_ns ||
-		 strstr(profile_text(profile, draft->row.place.reason), "nanosleep")));
+		 draft->is_nap));
 }
 
 static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t sample)
 {
 	const struct wait wait = wait_table_read(table, sample);
 	const uint64_t time_ns = wait.end_ns - wait.start_ns;
-	struct draft *draft = get_draft(table, drafts, sample, &wait);
+	const uint32_t path = find_draft(table, drafts, sample, &wait, true);
+	struct draft *draft = &drafts->all.data[path];
+	vec_push(&drafts->of_sample, path);
 	vec_push(&table->samples, sample);
 	draft->path.samples.count++;
 	add_sum(&draft->path.sum, (struct wait_sum){ time_ns, wait.count, wait.longest_ns,
@@ -130,7 +149,7 @@ static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t
 	draft->unprompted_ns += is_unprompted(table, sample, draft, &wait) ? time_ns : 0;
 	const uint32_t index = lives_of_sample(&table->lives, sample);
 	draft->waited_ns += table->selection->profile->samples.period[sample];
-	if (index != NO_ID && is_new(&drafts->seen, (uint32_t)(draft - drafts->all.data), index))
+	if (is_new(&drafts->seen, path, index) && index != NO_ID)
 		draft->lived_ns +=
 			table->lives.all.data[index].end_ns - table->lives.all.data[index].start_ns;
 }
@@ -139,24 +158,20 @@ static void add_sample(struct wait_table *table, struct drafts *drafts, uint32_t
 static void add_unselected(struct wait_table *table, struct drafts *drafts)
 {
 	const struct lives *lives = &table->lives;
-	CLEANUP(hashmap_deinit) struct hashmap done = { 0 };
-	vec_for_each(selected, &table->samples) {
-		const uint32_t life = lives_of_sample(lives, *selected);
-		if (life == NO_ID || !is_new(&done, 0, life))
+	const struct profile_samples *samples = &lives->profile->samples;
+	AUTO_FREE bool *is_selected = xcalloc(lives->all.len + 1, sizeof(bool));
+	hashmap_for_each(pair, &drafts->seen)
+		if ((uint32_t)pair->key != NO_ID)
+			is_selected[(uint32_t)pair->key] = true;
+	for (uint32_t sample = 0; sample < samples->len; sample++) {
+		const uint32_t life = lives_of_sample(lives, sample);
+		if (selection_whole_has(table->selection, sample) || life == NO_ID ||
+		    !is_selected[life] || samples->event[sample] != lives->wait_event)
 			continue;
-		const struct sample_range waits = lives->all.data[life].waits;
-		for (uint32_t i = waits.first; i < waits.first + waits.count; i++) {
-			const uint32_t sample = lives->samples.data[i];
-			if (selection_whole_has(table->selection, sample))
-				continue;
-			const struct wait wait = lives_read_wait(lives, sample);
-			struct draft draft;
-			const uint32_t index = hashmap_get(&drafts->by_key,
-							   describe(table, sample, &wait, &draft));
-			if (index != NO_ID &&
-			    hashmap_get(&drafts->seen, hashmap_pair(index, life)) != NO_ID)
-				drafts->all.data[index].waited_ns += wait.end_ns - wait.start_ns;
-		}
+		const struct wait wait = lives_read_wait(lives, sample);
+		const uint32_t path = find_draft(table, drafts, sample, &wait, false);
+		if (hashmap_get(&drafts->seen, hashmap_pair(path, life)) != NO_ID)
+			drafts->all.data[path].waited_ns += wait.end_ns - wait.start_ns;
 	}
 }
 
@@ -219,7 +234,8 @@ static void make_rows(struct wait_table *table, struct drafts *drafts)
 	}
 }
 
-static void keep_if_long(struct wait_table *table, uint32_t sample)
+/* Returns the length that a wait must exceed from now on. */
+static uint64_t keep_if_long(struct wait_table *table, uint32_t sample)
 {
 	const struct wait wait = wait_table_read(table, sample);
 	u32_vec *longest = &table->longest;
@@ -227,14 +243,27 @@ static void keep_if_long(struct wait_table *table, uint32_t sample)
 	while (wait.count == 1 && at &&
 	       wait_table_read(table, longest->data[at - 1]).longest_ns < wait.longest_ns)
 		at--;
-	if (wait.count > 1 || at == LONGEST_KEPT)
-		return;
-	vec_splice(longest, at, 0, 1);
-	longest->data[at] = sample;
-	longest->len = MIN(longest->len, (size_t)LONGEST_KEPT);
+	if (wait.count == 1 && at < LONGEST_KEPT) {
+		vec_splice(longest, at, 0, 1);
+		longest->data[at] = sample;
+		longest->len = MIN(longest->len, (size_t)LONGEST_KEPT);
+	}
+	return longest->len < LONGEST_KEPT
+		       ? 0
+		       : wait_table_read(table, longest->data[LONGEST_KEPT - 1]).longest_ns;
 }
 
-/* Puts the samples in the order of their paths, and counts what needs their rows to be known. */
+static void count_threads(struct wait_table *table, const struct drafts *drafts)
+{
+	CLEANUP(hashmap_deinit) struct hashmap counted = { 0 };
+	hashmap_for_each(pair, &drafts->seen) {
+		const uint32_t row = drafts->all.data[pair->key >> 32].row_index;
+		table->rows.data[row].threads += is_new(&counted, row, (uint32_t)pair->key);
+		table->threads += is_new(&counted, NO_ID, (uint32_t)pair->key);
+	}
+}
+
+/* Puts the samples in the order of their paths, and finds the longest. */
 static void deal_samples(struct wait_table *table, struct drafts *drafts)
 {
 	uint32_t next = 0;
@@ -243,21 +272,18 @@ static void deal_samples(struct wait_table *table, struct drafts *drafts)
 		next += draft->path.samples.count;
 		draft->path.samples.count = 0;
 	}
-	hashmap_clear(&drafts->seen);
 	AUTO_VEC u32_vec in_time_order = table->samples;
 	table->samples = (u32_vec){ 0 };
 	vec_resize(&table->samples, in_time_order.len);
+	const uint64_t *periods = table->selection->profile->samples.period;
+	uint64_t bar_ns = 0;
 	for (size_t i = 0; i < in_time_order.len; i++) {
-		const uint32_t sample = in_time_order.data[i],
-			       life = lives_of_sample(&table->lives, sample);
+		const uint32_t sample = in_time_order.data[i];
 		struct draft *draft = &drafts->all.data[drafts->of_sample.data[i]];
 		table->samples.data[draft->path.samples.first + draft->path.samples.count++] =
 			sample;
-		table->rows.data[draft->row_index].threads +=
-			is_new(&drafts->seen, draft->row_index, life);
-		table->threads += is_new(&drafts->seen, NO_ID, life);
-		if (!draft->row.is_idle)
-			keep_if_long(table, sample);
+		if (!draft->row.is_idle && (!bar_ns || periods[sample] > bar_ns))
+			bar_ns = keep_if_long(table, sample);
 	}
 }
 
@@ -284,9 +310,21 @@ static void deal_paths(struct wait_table *table, const struct drafts *drafts)
 
 void wait_table_init(struct wait_table *table, const struct selection *selection)
 {
-	const struct profile *profile = selection->profile;
 	*table = (struct wait_table){ .selection = selection };
-	lives_init(&table->lives, profile);
+	lives_init(&table->lives, selection->profile);
+	wait_table_refill(table);
+}
+
+void wait_table_refill(struct wait_table *table)
+{
+	const struct selection *selection = table->selection;
+	const struct profile *profile = selection->profile;
+	table->rows.len = table->paths.len = table->samples.len = table->longest.len = 0;
+	table->runnable_ns = table->blocked_ns = table->idle_ns = table->threads = 0;
+	vec_resize(&table->ranges, profile->inputs.len);
+	for (size_t i = 0; i < profile->inputs.len; i++)
+		filter_time_range(&selection->filter, &profile->inputs.data[i],
+				  &table->ranges.data[i].start_ns, &table->ranges.data[i].end_ns);
 	struct drafts drafts = { 0 };
 	AUTO_FREE bool *through = selection_stacks_through_code(selection);
 	for (uint32_t sample = 0; sample < profile->samples.len; sample++)
@@ -296,10 +334,12 @@ void wait_table_init(struct wait_table *table, const struct selection *selection
 			add_sample(table, &drafts, sample);
 	add_unselected(table, &drafts);
 	make_rows(table, &drafts);
+	count_threads(table, &drafts);
 	deal_samples(table, &drafts);
 	deal_paths(table, &drafts);
 	vec_deinit(&drafts.all);
 	hashmap_deinit(&drafts.by_key);
+	hashmap_deinit(&drafts.by_origin);
 	hashmap_deinit(&drafts.seen);
 	vec_deinit(&drafts.of_sample);
 }
@@ -307,6 +347,7 @@ void wait_table_init(struct wait_table *table, const struct selection *selection
 void wait_table_deinit(struct wait_table *table)
 {
 	lives_deinit(&table->lives);
+	vec_deinit(&table->ranges);
 	vec_deinit(&table->rows);
 	vec_deinit(&table->paths);
 	vec_deinit(&table->samples);

@@ -21,6 +21,11 @@ struct wait_sum {
 	uint32_t longest_sample;
 };
 
+struct wait_span {
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 struct wait_path {
 	uint32_t stack; /* of its longest wait */
 	struct wait_sum sum;
@@ -44,7 +49,8 @@ struct wait_row {
 struct wait_table {
 	const struct selection *selection;
 	struct lives lives;
-	VEC(struct wait_row) rows; /* by falling time, the idle ones last */
+	VEC(struct wait_span) ranges; /* the selected time, by input */
+	VEC(struct wait_row) rows;    /* by falling time, the idle ones last */
 	VEC(struct wait_path) paths;
 	u32_vec samples;
 	u32_vec longest; /* the samples of the longest single waits that are not idle, longest first
@@ -62,9 +68,13 @@ struct wait_table {
  * have such a frame anywhere.
  */
 void wait_table_init(struct wait_table *table, const struct selection *selection);
+/* After the selection has changed. Quicker than making a new table. */
+void wait_table_refill(struct wait_table *table);
 void wait_table_deinit(struct wait_table *table);
 
 /* As places_find(), but remembered. */
 struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack);
 /* The wait of a selected sample, cut to the selected time. */
 struct wait wait_table_read(const struct wait_table *table, uint32_t sample);
+/* Just its start and end. */
+struct wait_span wait_table_span(const struct wait_table *table, uint32_t sample);

@@ -27,6 +27,7 @@ struct row {
 
 struct waits {
 	struct selection *selection; /* of the waits, whatever the browser's event is */
+	struct wait_table table;
 	struct buffer summary;
 	wait_line_vec lines;
 	VEC(struct row) rows;
@@ -147,10 +148,12 @@ static void load(struct browser *browser, void *state)
 		view->selection = selection_create(browser->profile, &filter);
 	if (view->selection->whole.samples >= SLOW_WAITS)
 		browser_announce(browser, "Adding up the waits");
-	CLEANUP(wait_table_deinit) struct wait_table table;
-	wait_table_init(&table, view->selection);
-	put_summary(&view->summary, &table);
-	wait_lines_make(&view->lines, &table,
+	if (view->table.selection)
+		wait_table_refill(&view->table);
+	else
+		wait_table_init(&view->table, view->selection);
+	put_summary(&view->summary, &view->table);
+	wait_lines_make(&view->lines, &view->table,
 			(struct wait_line_limits){ SIZE_MAX, MAX_PLACES, MAX_IDLE_PLACES });
 	wrap(view, &browser->screen, starting_line(view));
 }
@@ -169,18 +172,20 @@ static void unload(void *state)
 	buffer_deinit(&view->summary);
 }
 
+static void deinit(void *state)
+{
+	struct waits *view = state;
+	wait_table_deinit(&view->table);
+	view->table = (struct wait_table){ 0 };
+	selection_destroy(TAKE(view->selection));
+}
+
 static void renew(struct browser *browser, void *state, const struct profile *old)
 {
 	(void)browser;
 	(void)old;
-	struct waits *view = state;
-	selection_destroy(TAKE(view->selection));
-	view->place.sample = NO_ID;
-}
-
-static void deinit(void *state)
-{
-	selection_destroy(((struct waits *)state)->selection);
+	deinit(state);
+	((struct waits *)state)->place.sample = NO_ID;
 }
 
 static void draw_row(const struct waits *view, struct pen *pen, const struct row *row,

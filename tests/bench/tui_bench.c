@@ -1,11 +1,12 @@
 /*
  * How quickly the TUI answers on a million samples: the time from a key to its finished picture
  * on a 200x60 canvas, in milliseconds.
- *   tui_bench [FILE]      without a file, on a profile of random stacks
+ *   tui_bench [FILE]      without a file, on a profile of random stacks and on one of waits
  */
 #include "libcommon/base/clock.h"
 #include "report/replay/replay.h"
 #include "report/tui/browser.h"
+#include "tests/unit/report/tui/small_waits.h"
 #include "tests/unit/synthetic.h"
 
 #include <stdio.h>
@@ -13,6 +14,7 @@
 enum {
 	SAMPLES = 1000000,
 	FUNCTIONS = 20000,
+	WAITERS = 100,
 	MOVES = 100,
 	ROUNDS = 3,
 };
@@ -70,29 +72,50 @@ static void measure_view(struct bench *bench, const char *name, const char *key,
 	}
 }
 
-int main(int argc, char **argv)
+static struct bench start(const struct profile *profile)
 {
-	struct replay *replay = replay_create(&(struct replay_options){ 0 });
-	struct error *error = argc > 1 ? replay_add_file(replay, argv[1]) : NULL;
-	if (error) {
-		fprintf(stderr, "tui_bench: %s\n", error->message);
-		return EXIT_FAILURE;
-	}
-	struct profile *made_up = argc > 1 ? NULL : synthetic_random(1, FUNCTIONS, SAMPLES);
-	const struct browser_options options = { .profile = made_up ?: replay_profile(replay),
-						 .filter = &(struct filter){ 0 },
-						 .keys = sort_keys_of(SORT_KEYS_DEFAULT) };
-	struct bench bench = { .browser = browser_create(&options) };
 	printf("TUI on %zu samples and %zu stack nodes, ms (target for a zoom: 100)\n%-27s %8s "
 	       "%8s\n",
-	       options.profile->samples.len, options.profile->stacks.len, "", "median", "worst");
+	       profile->samples.len, profile->stacks.len, "", "median", "worst");
+	const struct browser_options options = { .profile = profile,
+						 .filter = &(struct filter){ 0 },
+						 .keys = sort_keys_of(SORT_KEYS_DEFAULT) };
+	return (struct bench){ .browser = browser_create(&options) };
+}
+
+static void measure(const struct profile *profile)
+{
+	struct bench bench = start(profile);
+	if (profile_find_event(profile, UNIT_OFF_CPU_NS) != NO_ID)
+		measure_view(&bench, "waits", "8", "jjk");
 	measure_view(&bench, "functions", "1", "jj\006");
 	measure_view(&bench, "tree", "2", "jlj");
 	measure_view(&bench, "flame", "3", "jlljhk");
 	measure_view(&bench, "timeline", "5", "lljlk");
 	browser_destroy(bench.browser);
 	canvas_deinit(&bench.canvas);
-	profile_destroy(made_up);
+}
+
+static int measure_file(const char *path)
+{
+	struct replay *replay = replay_create(&(struct replay_options){ 0 });
+	struct error *error = replay_add_file(replay, path);
+	if (error) {
+		fprintf(stderr, "tui_bench: %s\n", error->message);
+		return EXIT_FAILURE;
+	}
+	measure(replay_profile(replay));
 	replay_destroy(replay);
 	return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 1)
+		return measure_file(argv[1]);
+	struct profile *made_up = synthetic_random(1, FUNCTIONS, SAMPLES);
+	measure(made_up);
+	profile_destroy(made_up);
+	AUTO_FREE char *crowd = small_waits_write_crowd(WAITERS, SAMPLES / WAITERS);
+	return measure_file(crowd);
 }

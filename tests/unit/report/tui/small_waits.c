@@ -82,7 +82,6 @@ static struct maker start(bool has_states, uint64_t unit_ns, size_t threads)
 	};
 	static const uint8_t call_and_return[] = { 0xe8, 0, 0, 0, 0, 0xc3 };
 	const int fd = memfd_create("waits.krec", 0);
-	ck_assert_int_ge(fd, 0);
 	struct writer *writer = writer_create(fd, WRITER_FAST);
 	writer_put_fact(writer, FACT_ARCH, "x86_64");
 	writer_put_fact(writer, FACT_START_NS, "1000000000");
@@ -111,7 +110,8 @@ static struct maker start(bool has_states, uint64_t unit_ns, size_t threads)
 static char *finish(struct maker *maker)
 {
 	field_values_deinit(&maker->values);
-	assert_ok(writer_finish(maker->writer));
+	if (writer_finish(maker->writer))
+		abort();
 	writer_destroy(maker->writer);
 	return xasprintf("/proc/self/fd/%d", maker->fd);
 }
