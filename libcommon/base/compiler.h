@@ -49,3 +49,10 @@ static inline void cache_prefetch_range(const void *start, size_t size)
 	for (size_t offset = 0; offset < size; offset += CACHE_LINE)
 		cache_prefetch((const uint8_t *)start + offset);
 }
+
+/* For hot paths. For a known size gcc emits `rep stos`, which takes far longer to start. */
+static inline void clear_quickly(void *bytes, size_t size)
+{
+	__asm__("" : "+r"(size));
+	__builtin_memset(bytes, 0, size);
+}

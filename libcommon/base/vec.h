@@ -60,19 +60,18 @@ ALLOCATES void *vec_grow(void *data, size_t *cap, size_t need, size_t element_si
 	((vec)->len > 1 ? qsort((vec)->data, (vec)->len, sizeof(*(vec)->data), compare) : (void)0)
 
 /* The number of leading elements whose `field` is at most `key`, in a vector sorted by it. */
-#define vec_upper_bound(vec, field, key)                                         \
-	({                                                                       \
-		size_t low_ = 0, high_ = (vec)->len;                             \
-		while (low_ < high_) {                                           \
-			const size_t middle_ = low_ + (high_ - low_) / 2;        \
-			__builtin_prefetch(&(vec)->data[(low_ + middle_) / 2]);  \
-			__builtin_prefetch(&(vec)->data[(middle_ + high_) / 2]); \
-			if ((vec)->data[middle_].field <= (key))                 \
-				low_ = middle_ + 1;                              \
-			else                                                     \
-				high_ = middle_;                                 \
-		}                                                                \
-		low_;                                                            \
+#define vec_upper_bound(vec, field, key)                                                    \
+	({                                                                                  \
+		size_t low_ = 0, left_ = (vec)->len;                                        \
+		for (size_t half_; left_ > 1; left_ -= half_) {                             \
+			half_ = left_ / 2;                                                  \
+			if (half_ > 16) {                                                   \
+				__builtin_prefetch(&(vec)->data[low_ + half_ / 2]);         \
+				__builtin_prefetch(&(vec)->data[low_ + half_ + half_ / 2]); \
+			}                                                                   \
+			low_ += (vec)->data[low_ + half_].field <= (key) ? half_ : 0;       \
+		}                                                                           \
+		low_ + (left_ && (vec)->data[low_].field <= (key));                         \
 	})
 
 /* `item` points to each element in turn. The vector must not grow meanwhile. */

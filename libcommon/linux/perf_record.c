@@ -267,7 +267,8 @@ bool perf_decode_sample(const struct perf_layout *layout, const void *record, si
 	struct cursor in = cursor_make(record, size);
 	const uint64_t type = layout->sample_type;
 	const uint32_t mode = read_header(&in).misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	*ret = (struct perf_sample){ .user.arch = layout->arch };
+	clear_quickly(ret, sizeof(*ret));
+	ret->user.arch = layout->arch;
 	ret->in_kernel = mode == PERF_RECORD_MISC_KERNEL;
 	ret->in_guest = mode > PERF_RECORD_MISC_USER;
 	ret->ip = read_sample_origin(type, &in, &ret->origin, &ret->data_addr);

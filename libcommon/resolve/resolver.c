@@ -32,7 +32,9 @@ static void begin(struct resolver *resolver, const struct perf_origin *origin,
 	struct task *task = resolver_is_of_a_process(origin)
 				    ? tasks_get(resolver->tasks, origin->pid, origin->tid)
 				    : tasks_get(resolver->tasks, stand_in, stand_in);
-	*ret = (struct resolved_sample){ .task = task, .frames = resolver->frames };
+	clear_quickly(ret, sizeof(*ret));
+	ret->task = task;
+	ret->frames = resolver->frames;
 	resolver->query.process = task->process;
 	resolver->query.time_ns = origin->time_ns;
 }

@@ -94,6 +94,13 @@ uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t
 	return stack;
 }
 
+void profile_prefetch_stack(const struct profile *profile, uint32_t parent, uint32_t frame)
+{
+	cache_prefetch(&profile->stacks.data[parent]);
+	cache_prefetch(&profile->stacks.data[parent + 1].frame);
+	hashmap_prefetch(&profile->stack_by_parent_and_frame, hashmap_pair(parent, frame));
+}
+
 uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, uint32_t depth)
 {
 	if (profile->stacks.data[stack].depth <= depth)

@@ -237,6 +237,8 @@ size_t profile_event_name_length(const char *name);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 /* The node for `frame` called from `parent`, whose depth must be below STACK_MAX_DEPTH. */
 uint32_t profile_intern_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* For a call of that which comes soon. */
+void profile_prefetch_stack(const struct profile *profile, uint32_t parent, uint32_t frame);
 /* The innermost `depth` frames of the stack, cut off at END_DEPTH_LIMIT if it has more. */
 uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, uint32_t depth);
 /* Does that to the stack of every sample. */

@@ -116,6 +116,7 @@ struct error *builder_commit(struct builder *builder)
 	struct profile *profile = builder->profile;
 	struct profile_input *input = builder_input(builder);
 	const size_t first_new = input->first_sample + input->sample_count;
+	builder_intern_waiting(builder);
 	sample_order_sort(&profile->samples, first_new);
 	builder_name_frames(builder, first_new);
 	if (builder->reshapes_stacks)
@@ -319,12 +320,11 @@ uint32_t builder_add_object(struct builder *builder, const struct object_info *i
 
 uint32_t builder_unknown_object(struct builder *builder, bool in_kernel)
 {
-	const struct object_info info = {
-		.kind = in_kernel ? OBJECT_UNKNOWN_KERNEL : OBJECT_UNKNOWN_USER,
-		.path = "",
-	};
-	if (builder->unknown_objects[in_kernel] == NO_ID)
-		builder->unknown_objects[in_kernel] = builder_add_object(builder, &info);
+	if (UNLIKELY(builder->unknown_objects[in_kernel] == NO_ID))
+		builder->unknown_objects[in_kernel] = builder_add_object(
+			builder, &(struct object_info){ .kind = in_kernel ? OBJECT_UNKNOWN_KERNEL
+									  : OBJECT_UNKNOWN_USER,
+							.path = "" });
 	return builder->unknown_objects[in_kernel];
 }
 
@@ -354,13 +354,9 @@ static uint32_t unknown_thread(struct builder *builder)
 	return builder->unknown_thread;
 }
 
-void builder_add_sample(struct builder *builder, const struct record_sample *sample)
+static void push_sample(struct builder *builder, const struct record_sample *sample, uint32_t stack)
 {
 	struct profile_samples *samples = &builder->profile->samples;
-	uint32_t stack = sample->stack;
-	if (UNLIKELY(profile_stack_is_root(stack)))
-		stack = builder_call(builder, stack,
-				     builder_frame(builder, (struct raw_frame){ .object = NO_ID }));
 	if (UNLIKELY(samples->len == samples->cap))
 		profile_reserve_samples(builder->profile, samples->len + 1024);
 	budget_charge(&builder->budget, COST_SAMPLE, 1);
@@ -373,4 +369,25 @@ void builder_add_sample(struct builder *builder, const struct record_sample *sam
 	samples->event[at] = (uint16_t)sample->event;
 	if (samples->fields)
 		samples->fields[at] = 0;
+}
+
+void builder_add_sample(struct builder *builder, const struct record_sample *sample)
+{
+	uint32_t stack = sample->stack;
+	if (UNLIKELY(profile_stack_is_root(stack)))
+		stack = builder_call(builder, stack,
+				     builder_frame(builder, (struct raw_frame){ .object = NO_ID }));
+	push_sample(builder, sample, stack);
+}
+
+void builder_add_stacked_sample(struct builder *builder, const struct record_sample *sample,
+				enum stack_end end, const struct raw_frame *frames, size_t count)
+{
+	if (count > SHALLOW_DEPTH) {
+		push_sample(builder, sample,
+			    builder_stack(builder, sample->thread, end, frames, count));
+		return;
+	}
+	push_sample(builder, sample, end);
+	builder_let_wait(builder, builder->profile->samples.len - 1, frames, count);
 }

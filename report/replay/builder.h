@@ -18,7 +18,9 @@
 #include "report/replay/replay.h"
 
 enum {
-	RECENT_STACKS = 16
+	RECENT_STACKS = 16,
+	SHALLOW_DEPTH = 4,
+	WAITING_STACKS = 64,
 };
 
 struct built_object {
@@ -76,6 +78,13 @@ struct recent_stack {
 	}) levels;
 };
 
+/* A sample's stack that is interned later, together with others. */
+struct waiting_stack {
+	size_t sample;
+	size_t count;
+	struct raw_frame frames[SHALLOW_DEPTH]; /* root first */
+};
+
 struct builder {
 	struct profile *profile;
 	struct catalog *catalog;
@@ -119,6 +128,8 @@ struct builder {
 	uint32_t unknown_objects[2]; /* user and kernel; NO_ID until needed */
 	uint32_t unknown_thread;
 	struct recent_stack recent[RECENT_STACKS];
+	struct waiting_stack waiting[WAITING_STACKS];
+	size_t waiting_count;
 	struct buffer text;
 	u32_vec path;
 };
@@ -171,6 +182,9 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 uint32_t builder_join(struct builder *builder, uint32_t outer, uint32_t inner);
 /* This leaves out the sample's fields. */
 void builder_add_sample(struct builder *builder, const struct record_sample *sample);
+/* Likewise with one frame or more, in place of its stack. It may lack that until the commit. */
+void builder_add_stacked_sample(struct builder *builder, const struct record_sample *sample,
+				enum stack_end end, const struct raw_frame *frames, size_t count);
 
 /* The fields that an event has in this input, or NO_ID. Events are given by the profile's index. */
 uint32_t builder_add_schema(struct builder *builder, uint32_t event,
@@ -235,6 +249,10 @@ uint32_t builder_find_shared(struct builder *builder, const struct object_info *
 /* Lets later inputs have this one's objects, unless it is damaged. */
 void builder_offer_objects(struct builder *builder);
 void builder_push_frame(struct builder *builder, struct built_frame built);
+/* For a shallow stack, whose sample has just its end so far. */
+void builder_let_wait(struct builder *builder, size_t sample, const struct raw_frame *frames,
+		      size_t count);
+void builder_intern_waiting(struct builder *builder);
 /* builder_call() for an input with a runtime. */
 uint32_t builder_call_with_runtimes(struct builder *builder, uint32_t parent, uint32_t frame);
 /* Gives a runtime's frame its line. */

@@ -120,10 +120,11 @@ bool builder_is_thread_root(struct builder *builder, uint32_t frame)
 		const struct raw_frame raw = built_frame(builder, frame)->raw;
 		struct image *image = builder_object(builder, raw.object)->image;
 		struct image_function function;
-		const bool is_root = !object_traits[image_info(image)->kind].is_unknown &&
-				     image_find_function(image, addr_of(image, raw) - raw.is_return,
-							 UINT64_MAX, &function) &&
-				     is_root_name(function.name);
+		const bool is_root =
+			!object_traits[image_info(image)->kind].is_unknown &&
+			image_find_named_function(image, addr_of(image, raw) - raw.is_return,
+						  UINT64_MAX, &function) &&
+			is_root_name(function.name);
 		*verdict = is_root ? ROOT_YES : ROOT_NO;
 	}
 	return *verdict == ROOT_YES;

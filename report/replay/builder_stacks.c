@@ -82,6 +82,51 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 	return stack;
 }
 
+void builder_let_wait(struct builder *builder, size_t sample, const struct raw_frame *frames,
+		      size_t count)
+{
+	struct waiting_stack *waiting = &builder->waiting[builder->waiting_count++];
+	waiting->sample = sample;
+	waiting->count = count;
+	for (size_t i = 0; i < count; i++) {
+		waiting->frames[count - 1 - i] = frames[i];
+		hashmap_prefetch(&builder->known->frame_by_hash, key_of(frames[i]));
+	}
+	if (builder->waiting_count == WAITING_STACKS)
+		builder_intern_waiting(builder);
+}
+
+/*
+ * Shallow stacks have little in common with the one before, so each of their lookups misses the
+ * cache. Taken level by level, the misses of many overlap.
+ */
+void builder_intern_waiting(struct builder *builder)
+{
+	struct profile *profile = builder->profile;
+	struct waiting_stack *left[WAITING_STACKS];
+	size_t count = builder->waiting_count;
+	builder->waiting_count = 0;
+	for (size_t i = 0; i < count; i++)
+		left[i] = &builder->waiting[i];
+	for (size_t level = 0; count; level++) {
+		uint32_t frames[WAITING_STACKS];
+		for (size_t i = 0; i < count; i++) {
+			frames[i] = builder_frame(builder, left[i]->frames[level]);
+			cache_prefetch(&builder->known->roots.data[frames[i]]);
+			profile_prefetch_stack(profile, profile->samples.stack[left[i]->sample],
+					       frames[i]);
+		}
+		size_t kept = 0;
+		for (size_t i = 0; i < count; i++) {
+			uint32_t *stack = &profile->samples.stack[left[i]->sample];
+			*stack = builder_call(builder, *stack, frames[i]);
+			left[kept] = left[i];
+			kept += left[i]->count > level + 1;
+		}
+		count = kept;
+	}
+}
+
 /* Fills builder->path with the stack's frames, leaf first. */
 static void list_frames(struct builder *builder, uint32_t stack)
 {

@@ -176,10 +176,16 @@ static void add_sample(struct perf_file *file, uint32_t event, const struct perf
 	perf_waits_see_time(&file->waits, record.time_ns);
 	if (UNLIKELY(known->is_wait))
 		perf_waits_place(&file->waits, sample, resolved.task, &record);
+	const bool has_fields = known->schema != NO_ID || sample->counter_count;
+	if (LIKELY(!has_fields && !resolved.is_deferred && resolved.frame_count)) {
+		builder_add_stacked_sample(builder, &record, resolved.end, resolved.frames,
+					   resolved.frame_count);
+		return;
+	}
 	record.stack = builder_stack(builder, record.thread, resolved.end, resolved.frames,
 				     resolved.frame_count);
 	const size_t first = builder->profile->samples.len;
-	if (known->schema != NO_ID || sample->counter_count) {
+	if (has_fields) {
 		const uint64_t fields = add_fields(file, event, sample, &record);
 		builder_add_fielded_sample(builder, &record, fields);
 	} else {

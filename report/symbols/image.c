@@ -181,8 +181,8 @@ bool image_has_cfi_at(struct image *image, uint64_t addr)
 	return find_by_cfi(image, addr, &function);
 }
 
-bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
-			 struct image_function *ret)
+bool image_find_named_function(struct image *image, uint64_t addr, uint64_t time_ns,
+			       struct image_function *ret)
 {
 	*ret = (struct image_function){ .name = "", .jit_symbol = NO_ID };
 	const uint32_t id = jit_symbols_find(&image->recorded.jit, addr, time_ns);
@@ -195,9 +195,16 @@ bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
 	if (!symbol || symbol->kind != SYMBOL_FUNCTION)
 		symbol = symtab_find(image_recorded_symbols(image), addr);
 	if (!symbol || symbol->kind != SYMBOL_FUNCTION)
-		return find_by_cfi(image, addr, ret);
+		return false;
 	*ret = (struct image_function){ symbol->start, symbol->size, symbol->name, NO_ID };
 	return true;
+}
+
+bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
+			 struct image_function *ret)
+{
+	return image_find_named_function(image, addr, time_ns, ret) ||
+	       find_by_cfi(image, addr, ret);
 }
 
 const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t index)

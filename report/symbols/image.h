@@ -47,6 +47,9 @@ struct image_function {
 /* The function that covers addr. Only for JIT code does the time matter. */
 bool image_find_function(struct image *image, uint64_t addr, uint64_t time_ns,
 			 struct image_function *ret);
+/* Likewise, but quicker: it leaves out those that only CFI tells of. */
+bool image_find_named_function(struct image *image, uint64_t addr, uint64_t time_ns,
+			       struct image_function *ret);
 /* The symbol behind an image_function.jit_symbol. */
 const struct jit_symbol *image_jit_symbol(const struct image *image, uint32_t index);
 /* Whether image_find_function() can give different answers for addr at different times. */
