@@ -15,33 +15,41 @@ static uint32_t index_in(const str_id *ids, uint32_t count, uint64_t id, uint32_
 	return fallback;
 }
 
+static uint64_t value_of(struct field_cell cell, uint32_t field)
+{
+	return cell.row[0] >> field & 1 ? cell.row[1 + field] : 0;
+}
+
 struct wait lives_read_wait(const struct lives *lives, size_t sample)
 {
-	const struct profile_samples *samples = &lives->profile->samples;
-	const uint64_t end_ns = samples->time_ns[sample],
-		       length_ns = MIN(samples->period[sample], end_ns);
-	struct wait wait = { end_ns - length_ns,  end_ns, WAIT_SLEEPING, 1, length_ns,
-			     .waker_stack = NO_ID };
+	return lives_read_part(lives, sample, (struct wait_span){ 0, UINT64_MAX });
+}
+
+struct wait lives_read_part(const struct lives *lives, size_t sample, struct wait_span range)
+{
+	const struct wait_span span = lives_span(lives, sample, range);
+	const uint64_t length_ns = span.end_ns - span.start_ns;
 	const struct field_cell cell = field_cell_at(lives->profile, sample, 0);
 	if (!cell.schema || !cell.schema->is_of_waits)
-		return wait;
-	uint64_t values[WAIT_FIELD_COUNT];
-#pragma GCC unroll 16
-	for (size_t i = 0; i < WAIT_FIELD_COUNT; i++)
-		values[i] = cell.row[0] >> i & 1 ? cell.row[1 + i] : 0;
-	wait.state = index_in(lives->state_ids, WAIT_STATE_COUNT, values[WAIT_FIELD_STATE],
-			      WAIT_SLEEPING);
-	wait.is_estimate = values[WAIT_FIELD_MERGED];
-	wait.count = MIN(values[WAIT_FIELD_MERGED] ?: 1, UINT32_MAX);
-	wait.longest_ns = MIN(values[WAIT_FIELD_LONGEST] ?: length_ns, length_ns);
-	wait.waker_tid = (uint32_t)values[WAIT_FIELD_WAKER_TID];
-	wait.waker_comm = (str_id)values[WAIT_FIELD_WAKER_COMM];
-	wait.waker_stack = (uint32_t)values[WAIT_FIELD_WAKER_STACK] ?: NO_ID;
-	wait.interrupt = index_in(lives->interrupt_ids, INTERRUPT_KIND_COUNT,
-				  values[WAIT_FIELD_INTERRUPT], INTERRUPT_OTHER);
-	wait.lock_addr = values[WAIT_FIELD_LOCK];
-	wait.lock_name = (str_id)values[WAIT_FIELD_LOCK_NAME];
-	return wait;
+		return (struct wait){ span.start_ns, span.end_ns,	  WAIT_SLEEPING, 1,
+				      length_ns,     .waker_stack = NO_ID };
+	const uint64_t merged = value_of(cell, WAIT_FIELD_MERGED);
+	return (struct wait){
+		.start_ns = span.start_ns,
+		.end_ns = span.end_ns,
+		.state = index_in(lives->state_ids, WAIT_STATE_COUNT,
+				  value_of(cell, WAIT_FIELD_STATE), WAIT_SLEEPING),
+		.count = MIN(merged ?: 1, UINT32_MAX),
+		.longest_ns = MIN(value_of(cell, WAIT_FIELD_LONGEST) ?: length_ns, length_ns),
+		.is_estimate = merged,
+		.waker_tid = (uint32_t)value_of(cell, WAIT_FIELD_WAKER_TID),
+		.waker_comm = (str_id)value_of(cell, WAIT_FIELD_WAKER_COMM),
+		.waker_stack = (uint32_t)value_of(cell, WAIT_FIELD_WAKER_STACK) ?: NO_ID,
+		.interrupt = index_in(lives->interrupt_ids, INTERRUPT_KIND_COUNT,
+				      value_of(cell, WAIT_FIELD_INTERRUPT), INTERRUPT_OTHER),
+		.lock_addr = value_of(cell, WAIT_FIELD_LOCK),
+		.lock_name = (str_id)value_of(cell, WAIT_FIELD_LOCK_NAME),
+	};
 }
 
 static uint64_t key_of(const struct profile *profile, uint32_t thread)

@@ -23,6 +23,11 @@ struct wait {
 	str_id lock_name;   /* or 0 */
 };
 
+struct wait_span {
+	uint64_t start_ns;
+	uint64_t end_ns;
+};
+
 struct sample_range {
 	uint32_t first;
 	uint32_t count;
@@ -54,6 +59,19 @@ void lives_init(struct lives *lives, const struct profile *profile);
 void lives_deinit(struct lives *lives);
 
 struct wait lives_read_wait(const struct lives *lives, size_t sample);
+/* Likewise, cut to a range of time. */
+struct wait lives_read_part(const struct lives *lives, size_t sample, struct wait_span range);
+
+/* Just the start and the end of that part. */
+static inline struct wait_span lives_span(const struct lives *lives, size_t sample,
+					  struct wait_span range)
+{
+	const uint64_t time_ns = lives->profile->samples.time_ns[sample];
+	const uint64_t start_ns = time_ns - MIN(lives->profile->samples.period[sample], time_ns);
+	const uint64_t end_ns = MIN(time_ns, range.end_ns);
+	return (struct wait_span){ MIN(MAX(start_ns, range.start_ns), end_ns), end_ns };
+}
+
 /* The index of the life that has that TID at that time on the input's clock, or NO_ID. */
 uint32_t lives_find(const struct lives *lives, uint32_t input, uint32_t tid, uint64_t time_ns);
 

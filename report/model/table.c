@@ -90,13 +90,17 @@ static bool is_dissolved(const struct walk *walk, uint32_t stack)
 				 .function];
 }
 
-static void add_self(struct walk *walk, uint32_t entry)
+static uint32_t own_frame(const struct walk *walk, uint32_t entry)
 {
-	struct table_index *index = walk->table->index;
-	uint32_t stack = index->groups.stacks.data[entry].stack;
+	uint32_t stack = walk->table->index->groups.stacks.data[entry].stack;
 	while (is_dissolved(walk, stack))
 		stack = walk->nodes[stack].parent;
-	const uint32_t frame = walk->nodes[stack].frame;
+	return walk->nodes[stack].frame;
+}
+
+static inline void add_self(struct walk *walk, uint32_t entry, uint32_t frame)
+{
+	struct table_index *index = walk->table->index;
 	const uint32_t class = index->frame_class[frame];
 	if (class == NO_ID)
 		return;
@@ -167,13 +171,12 @@ static void walk_group(struct walk *walk)
 		if (walk->table->has_totals)
 			move_to(walk, entry);
 		if (!walk->finds_occurrences)
-			add_self(walk, entry);
+			add_self(walk, entry, own_frame(walk, entry));
 	}
 	leave_to(walk, 0, group->end);
 }
 
-/* One piece adds up a group's self costs, and each other one the totals of a range of its stacks.
- */
+/* Each piece adds up the totals of a range of a group's stacks. */
 struct shared_walk {
 	struct walk *walk;
 	VEC(struct walk *) ranges;
@@ -184,31 +187,30 @@ static void walk_piece(void *context, size_t piece)
 	const struct shared_walk *shared = context;
 	struct table *table = shared->walk->table;
 	const struct stack_group *group = &table->index->groups.groups.data[shared->walk->group];
-	if (piece == 0) {
-		for (uint32_t entry = group->first; entry < group->end; entry++) {
-			prefetch_stack(shared->walk, entry);
-			add_self(shared->walk, entry);
-		}
-		return;
-	}
-	struct walk *walk = shared->ranges.data[piece - 1] = walk_create(table);
+	struct walk *walk = shared->ranges.data[piece] = walk_create(table);
 	walk->totals = xcalloc(table->index->class_count, sizeof(*walk->totals));
 	const uint64_t count = group->end - group->first;
-	const uint32_t end = group->first + (uint32_t)(count * piece / shared->ranges.len);
-	for (uint32_t entry = group->first + (uint32_t)(count * (piece - 1) / shared->ranges.len);
+	const uint32_t end = group->first + (uint32_t)(count * (piece + 1) / shared->ranges.len);
+	for (uint32_t entry = group->first + (uint32_t)(count * piece / shared->ranges.len);
 	     entry < end; entry++) {
 		prefetch_stack(walk, entry);
 		move_to(walk, entry);
+		/* Parked there while its node is in the cache, until add_self() takes the place. */
+		table->index->previous_self[entry] = own_frame(walk, entry);
 	}
 	leave_to(walk, 0, end);
 }
 
 static void walk_group_in_parallel(struct walk *walk, size_t most_ranges)
 {
+	const struct table_index *index = walk->table->index;
+	const struct stack_group *group = &index->groups.groups.data[walk->group];
 	struct shared_walk shared = { .walk = walk };
 	vec_resize(&shared.ranges, MIN(4 * parallel_width(), most_ranges));
-	parallel_for(1 + shared.ranges.len, walk_piece, &shared);
-	for (uint32_t class = 0; class < walk->table->index->class_count; class ++) {
+	parallel_for(shared.ranges.len, walk_piece, &shared);
+	for (uint32_t entry = group->first; entry < group->end; entry++)
+		add_self(walk, entry, index->previous_self[entry]);
+	for (uint32_t class = 0; class < index->class_count; class ++) {
 		vec_for_each(range, &shared.ranges) {
 			const struct class_total *total = &(*range)->totals[class];
 			if (!total->cost.samples)

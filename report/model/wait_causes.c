@@ -333,7 +333,8 @@ static void add_chain(struct wait_causes *causes, struct wait_table *table, cons
 	struct tree tree = { .table = table };
 	uint64_t at_ns = moment_ns(0, all_ns);
 	for (size_t i = 0, moment = 0; i < count; i++) {
-		const struct wait_span wait = wait_table_span(table, samples[i]);
+		const struct wait_span wait =
+			lives_span(&table->lives, samples[i], wait_table_range(table, samples[i]));
 		for (; moment < MOMENTS && at_ns - passed_ns < wait.end_ns - wait.start_ns;
 		     at_ns = moment_ns(++moment, all_ns))
 			follow(&tree, samples[i], wait.start_ns + (at_ns - passed_ns));

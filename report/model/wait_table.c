@@ -42,27 +42,6 @@ static const struct profile_input *input_of(const struct profile *profile, uint3
 	return &profile->inputs.data[profile->threads.data[thread].input];
 }
 
-struct wait_span wait_table_span(const struct wait_table *table, uint32_t sample)
-{
-	const struct profile *profile = table->selection->profile;
-	const struct wait_span *range =
-		&table->ranges.data[profile->threads.data[profile->samples.thread[sample]].input];
-	const uint64_t time_ns = profile->samples.time_ns[sample];
-	const uint64_t start_ns = time_ns - MIN(profile->samples.period[sample], time_ns);
-	const uint64_t end_ns = MIN(time_ns, range->end_ns);
-	return (struct wait_span){ MIN(MAX(start_ns, range->start_ns), end_ns), end_ns };
-}
-
-struct wait wait_table_read(const struct wait_table *table, uint32_t sample)
-{
-	struct wait wait = lives_read_wait(&table->lives, sample);
-	const struct wait_span span = wait_table_span(table, sample);
-	wait.start_ns = span.start_ns;
-	wait.end_ns = span.end_ns;
-	wait.longest_ns = MIN(wait.longest_ns, span.end_ns - span.start_ns);
-	return wait;
-}
-
 static void add_sum(struct wait_sum *sum, struct wait_sum more)
 {
 	if (!sum->count || more.longest_ns > sum->longest_ns) {

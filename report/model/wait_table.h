@@ -21,11 +21,6 @@ struct wait_sum {
 	uint32_t longest_sample;
 };
 
-struct wait_span {
-	uint64_t start_ns;
-	uint64_t end_ns;
-};
-
 struct wait_path {
 	uint32_t stack; /* of its longest wait */
 	struct wait_sum sum;
@@ -74,7 +69,16 @@ void wait_table_deinit(struct wait_table *table);
 
 /* As places_find(), but remembered. */
 struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack);
-/* The wait of a selected sample, cut to the selected time. */
-struct wait wait_table_read(const struct wait_table *table, uint32_t sample);
-/* Just its start and end. */
-struct wait_span wait_table_span(const struct wait_table *table, uint32_t sample);
+
+/* The selected time, on the clock of the sample's input. */
+static inline struct wait_span wait_table_range(const struct wait_table *table, uint32_t sample)
+{
+	const struct profile *profile = table->lives.profile;
+	return table->ranges.data[profile->threads.data[profile->samples.thread[sample]].input];
+}
+
+/* The wait of a selected sample, cut to that time. */
+static inline struct wait wait_table_read(const struct wait_table *table, uint32_t sample)
+{
+	return lives_read_part(&table->lives, sample, wait_table_range(table, sample));
+}
