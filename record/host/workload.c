@@ -51,6 +51,9 @@ struct error *workload_start(struct workload *workload)
 	workload->pid = 0;
 	workload->could_not_run = true;
 	workload->exit_status = errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	if (errnum == ENOENT && strcmp(workload->argv[0], "record") == 0)
+		return error_format("record: command not found; krec has no subcommands, so leave "
+				    "that word out");
 	if (errnum == ENOENT && !strchr(workload->argv[0], '/'))
 		return error_format(
 			"%s: command not found; for a program in this folder, write ./%s",

@@ -8,6 +8,7 @@
 #include "report/model/summary.h"
 #include "report/model/time_range.h"
 #include "report/model/wall_clock.h"
+#include "report/replay/wrapper.h"
 
 #include <errno.h>
 #include <langinfo.h>
@@ -375,6 +376,12 @@ static uint32_t find_width(bool on_terminal)
 	return on_terminal && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? size.ws_col : 0;
 }
 
+static bool promises_compression_in_vain(const struct request *request)
+{
+	const bool is_gzipped = request->exporter && strcmp(request->exporter->name, "pprof") == 0;
+	return wrapper_has_name(request->output_path) && !is_gzipped;
+}
+
 struct error *invocation_open_output(struct invocation *invocation)
 {
 	const struct request *request = invocation->request;
@@ -388,6 +395,10 @@ struct error *invocation_open_output(struct invocation *invocation)
 	FILE *file = path ? fopen(path, "we") : stdout;
 	if (!file)
 		return error_errno(errno, "cannot write %s", path);
+	if (path && !request->quiet && promises_compression_in_vain(request))
+		text_diagnose("warning: %s is not compressed, whatever its name; only --pack "
+			      "compresses by name, so give a plain one and compress that file",
+			      path);
 	invocation->output = (struct output){
 		.file = file,
 		.options = request->view,

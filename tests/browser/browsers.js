@@ -30,7 +30,8 @@ class Browser {
   run(action, ...args) {
     return this.evaluate(`(async () => {
       const result = await (${action})(...${JSON.stringify(args)});
-      await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve)));
+      do await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve)));
+      while (window.shownHash !== undefined && window.shownHash !== location.hash);
       return result;
     })()`);
   }
@@ -38,6 +39,11 @@ class Browser {
   async open(url) {
     await this.navigate('about:blank');
     await this.navigate(url);
+    // A page learns of a new address in a task of its own, which may come after the next picture.
+    await this.run(() => {
+      window.shownHash = location.hash;
+      window.addEventListener('hashchange', ({ newURL }) => { window.shownHash = new URL(newURL).hash; });
+    });
   }
 
   click(x, y) {

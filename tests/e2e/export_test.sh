@@ -61,6 +61,15 @@ test_a_flame_graph_says_what_it_does_not_draw() {
   assert_has diff.svg '>grew<'
 }
 
+test_a_name_that_promises_compression_in_vain_is_warned_of() {
+  assert_status 0 krep --export folded -o stacks.gz "$SHARED/odd.krec"
+  assert_has err 'stacks.gz is not compressed'
+  assert_has stacks.gz '^stages;'
+  assert_status 0 krep --export pprof -o profile.pb.gz "$SHARED/odd.krec"
+  assert_lacks err 'not compressed'
+  gzip -t profile.pb.gz
+}
+
 test_odd_names_stay_whole_and_stay_text() {
   krep --json -s comm,sym "$SHARED/odd.krec" >table
   jq -r '.tables[0].rows[] | .comm, .sym' table >names

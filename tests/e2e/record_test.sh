@@ -65,6 +65,8 @@ test_a_failed_start_has_its_own_status_and_leaves_the_old_file_alone() {
   echo precious >here/run.krec
   assert_status 127 krec -o here/run.krec no-such-command
   assert_has err 'no-such-command: command not found'
+  assert_status 127 krec -o here/run.krec record -g true
+  assert_has err 'no subcommands, so leave that word out'
   assert_status 126 krec -o here/run.krec ./here/run.krec
   assert_has err 'Permission denied'
   assert_status 125 krec -o here/run.krec -e no-such-event touch ran

@@ -122,3 +122,40 @@ TEST(many_commits_give_the_profile_that_one_gives)
 		ck_assert_msg(strcmp(often, once) == 0, "in batches of %zu: %.200s", batch, often);
 	}
 }
+
+TEST(a_stack_that_waits_for_others_becomes_the_one_that_it_would_be_alone)
+{
+	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
+						       .catalog.no_debuginfod = true };
+	struct profile *profile = profile_create();
+	struct catalog *catalog = catalog_create(&options.catalog);
+	struct builder builder;
+	CLEANUP(known_code_deinit) struct known_code known = { 0 };
+	builder_init(&builder, profile, catalog, &known, &options, "test", 0);
+	const uint32_t event = builder_add_event(&builder, &(struct record_event){ "e" });
+	const uint32_t binary = builder_add_object(
+		&builder, &(struct object_info){ OBJECT_BINARY, ARCH_X86_64, "/app" });
+	image_add_symbol(builder_object(&builder, binary)->image,
+			 &(struct symbol){ 0, 16, "main" });
+	uint64_t seed = 2;
+	struct raw_frame frames[SAMPLES][2 * SHALLOW_DEPTH];
+	size_t counts[SAMPLES];
+	for (size_t i = 0; i < SAMPLES; i++) {
+		counts[i] = 1 + unit_random(&seed) % ARRAY_SIZE(frames[i]);
+		for (size_t k = 0; k < counts[i]; k++)
+			frames[i][k] = (struct raw_frame){ 16 * (unit_random(&seed) % 3) + 4,
+							   binary, k > 0 };
+		builder_add_stacked_sample(&builder, &(struct record_sample){ i, 1, event, NO_ID },
+					   END_FRAME_POINTER, frames[i], counts[i]);
+	}
+	assert_ok(builder_commit(&builder));
+	for (size_t i = 0; i < SAMPLES; i++) {
+		const uint32_t alone =
+			builder_stack(&builder, 0, END_FRAME_POINTER, frames[i], counts[i]);
+		ck_assert_uint_eq(profile->samples.stack[i], alone);
+		ck_assert_uint_eq(profile->stacks.data[alone].depth, counts[i]);
+	}
+	builder_deinit(&builder);
+	catalog_destroy(catalog);
+	profile_destroy(profile);
+}
