@@ -2,7 +2,6 @@
 
 #include "libcommon/base/alloc.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -38,22 +37,48 @@ static void *work(void *context)
 	return NULL;
 }
 
+/* Signals stay with the thread that expects them. */
+static bool start_thread(pthread_t *thread, void *(*run)(void *context), void *context)
+{
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	const bool has_started = pthread_create(thread, NULL, run, context) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return has_started;
+}
+
 void parallel_for(size_t count, parallel_piece *piece, void *context)
 {
 	struct job job = { piece, context, count, 0 };
 	const size_t wanted = count > 1 ? MIN(count, parallel_width()) - 1 : 0;
 	pthread_t threads[MAX_THREADS];
 	size_t started = 0;
-	if (wanted) {
-		/* Signals stay with the thread that expects them. */
-		sigset_t all, before;
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &before);
-		while (started < wanted && pthread_create(&threads[started], NULL, work, &job) == 0)
-			started++;
-		pthread_sigmask(SIG_SETMASK, &before, NULL);
-	}
+	while (started < wanted && start_thread(&threads[started], work, &job))
+		started++;
 	work(&job);
 	while (started)
 		pthread_join(threads[--started], NULL);
+}
+
+static void *run_task(void *context)
+{
+	const struct parallel_task *task = context;
+	task->piece(task->context, 0);
+	return NULL;
+}
+
+void parallel_start(struct parallel_task *task, parallel_piece *piece, void *context)
+{
+	*task = (struct parallel_task){ .piece = piece, .context = context };
+	task->has_thread = parallel_width() > 1 && start_thread(&task->thread, run_task, task);
+	if (!task->has_thread)
+		run_task(task);
+}
+
+void parallel_finish(struct parallel_task *task)
+{
+	if (task->has_thread)
+		pthread_join(task->thread, NULL);
+	task->has_thread = false;
 }

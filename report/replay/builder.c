@@ -383,7 +383,7 @@ void builder_add_sample(struct builder *builder, const struct record_sample *sam
 void builder_add_stacked_sample(struct builder *builder, const struct record_sample *sample,
 				enum stack_end end, const struct raw_frame *frames, size_t count)
 {
-	if (count > SHALLOW_DEPTH) {
+	if (!count || count > SHALLOW_DEPTH) {
 		push_sample(builder, sample,
 			    builder_stack(builder, sample->thread, end, frames, count));
 		return;

@@ -182,9 +182,13 @@ uint32_t builder_stack(struct builder *builder, uint32_t thread, enum stack_end 
 uint32_t builder_join(struct builder *builder, uint32_t outer, uint32_t inner);
 /* This leaves out the sample's fields. */
 void builder_add_sample(struct builder *builder, const struct record_sample *sample);
-/* Likewise with one frame or more, in place of its stack. It may lack that until the commit. */
+/*
+ * Likewise with frames in place of its stack, which it may lack until the next call below or a
+ * commit. If there are none, the caller must give it some before the commit.
+ */
 void builder_add_stacked_sample(struct builder *builder, const struct record_sample *sample,
 				enum stack_end end, const struct raw_frame *frames, size_t count);
+void builder_intern_waiting(struct builder *builder);
 
 /* The fields that an event has in this input, or NO_ID. Events are given by the profile's index. */
 uint32_t builder_add_schema(struct builder *builder, uint32_t event,
@@ -252,7 +256,6 @@ void builder_push_frame(struct builder *builder, struct built_frame built);
 /* For a shallow stack, whose sample has just its end so far. */
 void builder_let_wait(struct builder *builder, size_t sample, const struct raw_frame *frames,
 		      size_t count);
-void builder_intern_waiting(struct builder *builder);
 /* builder_call() for an input with a runtime. */
 uint32_t builder_call_with_runtimes(struct builder *builder, uint32_t parent, uint32_t frame);
 /* Gives a runtime's frame its line. */

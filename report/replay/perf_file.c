@@ -8,6 +8,7 @@
 #include "report/replay/perf_deferred.h"
 #include "report/replay/perf_events.h"
 #include "report/replay/perf_files.h"
+#include "report/replay/perf_held_chains.h"
 #include "report/replay/perf_jit.h"
 #include "report/replay/perf_kernel.h"
 #include "report/replay/perf_omissions.h"
@@ -20,6 +21,7 @@ struct perf_file {
 	struct perf_header header;
 	struct perf_files files;
 	struct perf_kernel kernel;
+	struct perf_held_chains held;
 	struct tasks tasks;
 	size_t tasks_after_collecting;
 	perf_known_event_vec events; /* one for each of the header's */
@@ -158,8 +160,12 @@ static void add_sample(struct perf_file *file, uint32_t event, const struct perf
 		perf_events_declare(builder, &file->header, &file->events, event, sample);
 	if (attr->sample_type & PERF_OMISSIONS_PARTS)
 		perf_omissions_add_sample(&file->omissions, entry, known, sample);
+	const bool has_fields = known->schema != NO_ID || sample->counter_count;
+	const bool is_held = !has_fields && !sample->deferred_cookie &&
+			     perf_held_chains_want(&file->held, sample);
 	struct resolved_sample resolved;
-	resolver_resolve(resolver_for(file, sample->in_kernel), sample, known->method, &resolved);
+	resolver_resolve(resolver_for(file, sample->in_kernel && !is_held), sample, known->method,
+			 &resolved);
 	if (sample->user.regs) {
 		budget_charge(&builder->budget, COST_UNWOUND_FRAME, resolved.unwound.count);
 		budget_charge(&builder->budget, COST_ANALYSED_INSTRUCTION,
@@ -176,10 +182,12 @@ static void add_sample(struct perf_file *file, uint32_t event, const struct perf
 	perf_waits_see_time(&file->waits, record.time_ns);
 	if (UNLIKELY(known->is_wait))
 		perf_waits_place(&file->waits, sample, resolved.task, &record);
-	const bool has_fields = known->schema != NO_ID || sample->counter_count;
 	if (LIKELY(!has_fields && !resolved.is_deferred && resolved.frame_count)) {
-		builder_add_stacked_sample(builder, &record, resolved.end, resolved.frames,
-					   resolved.frame_count);
+		const size_t later = is_held ? resolved.kernel_frame_count : 0;
+		builder_add_stacked_sample(builder, &record, resolved.end, resolved.frames + later,
+					   resolved.frame_count - later);
+		if (is_held)
+			perf_held_chains_add(&file->held, sample);
 		return;
 	}
 	record.stack = builder_stack(builder, record.thread, resolved.end, resolved.frames,
@@ -243,6 +251,7 @@ static void apply_mmap(struct perf_file *file, const struct perf_mmap *mmap, uin
 	if ((misc & PERF_RECORD_MISC_CPUMODE_MASK) > PERF_RECORD_MISC_USER && !is_injected(misc))
 		return;
 	if (mmap->in_kernel || (is_injected(misc) && mmap->start >> 63)) {
+		perf_held_chains_release(&file->held);
 		perf_kernel_map(&file->kernel, mmap);
 		return;
 	}
@@ -324,6 +333,7 @@ static void apply_sideband(struct perf_file *file, const struct perf_sideband *r
 		builder_input(builder)->counters[COUNTER_THROTTLED]++;
 		break;
 	case PERF_RECORD_KSYMBOL:
+		perf_held_chains_release(&file->held);
 		perf_kernel_ksymbol(&file->kernel, &record->ksymbol, record->origin.time_ns);
 		break;
 	case PERF_RECORD_CGROUP:
@@ -368,6 +378,7 @@ static bool on_record(void *context, uint32_t event, const uint8_t *record, size
 static void describe_input(struct perf_file *file, const struct perf_stream_result *result)
 {
 	struct builder *builder = file->builder;
+	perf_held_chains_release(&file->held);
 	perf_events_finish(builder, &file->header, &file->events);
 	perf_waits_finish(&file->waits, builder);
 	vec_for_each(process, &file->tasks.processes)
@@ -425,6 +436,7 @@ struct error *perf_file_replay(struct builder *builder, const struct byte_store 
 	file->kernel = (struct perf_kernel){ .builder = builder,
 					     .header = &file->header,
 					     .folder = folder };
+	file->held.kernel = &file->kernel;
 	file->resolver = (struct resolver){ .tasks = &file->tasks,
 					    .kernel = &file->kernel.space,
 					    .find_object = find_object,

@@ -103,15 +103,38 @@ static bool check_given(const struct perf_kernel *kernel, uint64_t *ret_slide)
 	return true;
 }
 
-/* Without a build ID, it takes the same host and release, and the same start and end. */
-static bool read_running(const struct perf_kernel *kernel, struct buffer *text)
+static bool may_be_running(const struct perf_kernel *kernel)
 {
 	const struct perf_kernel_map *map = &kernel->proper;
-	if (!(map->id.size ? is_running_here(&map->id)
-			   : perf_header_is_from_here(kernel->header)) ||
-	    !read_if_same_boot(kernel, "/proc/kallsyms", text))
+	return map->start && (map->id.size ? is_running_here(&map->id)
+					   : perf_header_is_from_here(kernel->header));
+}
+
+static void read_and_parse(void *context, size_t piece)
+{
+	(void)piece;
+	struct running_kallsyms *running = context;
+	if (!error_discard(file_read("/proc/kallsyms", MAX_KALLSYMS, &running->text)))
+		kallsyms_parse(running->text.data, running->text.len, false, &running->units);
+}
+
+/*
+ * Gives the units, and so needs no text. Without a build ID, it takes the same host and release,
+ * and the same start and end.
+ */
+static bool read_running(struct perf_kernel *kernel)
+{
+	const struct perf_kernel_map *map = &kernel->proper;
+	struct running_kallsyms *running = &kernel->running;
+	if (!running->is_started && may_be_running(kernel))
+		read_and_parse(running, 0);
+	parallel_finish(&running->task);
+	if (!running->units.len || !lies_as_recorded(kernel, &running->text) ||
+	    (!map->id.size && !kallsyms_file_has_address(&running->text, map->end)))
 		return false;
-	return map->id.size || kallsyms_file_has_address(text, map->end);
+	kernel->unplaced = running->units;
+	running->units = (kernel_unit_vec){ 0 };
+	return true;
 }
 
 /* Returns how far the recorded kernel lay from that of the text. */
@@ -137,7 +160,8 @@ static uint64_t find_kallsyms(struct perf_kernel *kernel, struct buffer *text)
 	/* The cached copy may be older than the modules, but is much quicker to read. */
 	if (!kernel->modules.len && read_if_same_boot(kernel, cached, text))
 		return 0;
-	if (read_running(kernel, text))
+	text->len = 0;
+	if (read_running(kernel))
 		return 0;
 	if (!cached || error_discard(file_read(cached, MAX_KALLSYMS, text)))
 		text->len = 0;
@@ -344,25 +368,69 @@ static void apply_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol 
 			 (struct object_info){ .loaded_ns = time_ns }, -1);
 }
 
+static void prepare(struct perf_kernel *kernel)
+{
+	kernel->is_prepared = true;
+	kernel->space.arch = kernel->header->arch;
+	kernel->space.unknown_object = builder_unknown_object(kernel->builder, true);
+	if (kernel->proper.path)
+		kernel->proper.id = id_of(kernel, &kernel->proper);
+}
+
+/* Whether find_kallsyms() may well stop before this machine's. */
+static bool has_quicker_kallsyms(const struct perf_kernel *kernel)
+{
+	AUTO_FREE char *cached = perf_files_cache_path(&kernel->proper.id, "kallsyms");
+	AUTO_CLOSE int fd = kernel->modules.len ? -1 : perf_files_open(cached);
+	return kernel->builder->options->kallsyms || kernel->header->kallsyms.len ||
+	       kernel->folder || fd >= 0;
+}
+
+bool perf_kernel_is_on_its_way(struct perf_kernel *kernel)
+{
+	struct running_kallsyms *running = &kernel->running;
+	if (UNLIKELY(!kernel->is_prepared)) {
+		prepare(kernel);
+		running->is_started = !has_quicker_kallsyms(kernel) && may_be_running(kernel);
+		if (running->is_started)
+			parallel_start(&running->task, read_and_parse, running);
+	}
+	return running->is_started && !kernel->loaded;
+}
+
+static void destroy_units(kernel_unit_vec *units)
+{
+	vec_for_each(unit, units)
+		kernel_unit_destroy(*unit);
+	vec_deinit(units);
+}
+
+static void drop_running(struct running_kallsyms *running)
+{
+	parallel_finish(&running->task);
+	buffer_deinit(&running->text);
+	destroy_units(&running->units);
+}
+
 void perf_kernel_load(struct perf_kernel *kernel)
 {
 	if (LIKELY(kernel->loaded))
 		return;
 	struct builder *builder = kernel->builder;
 	kernel->loaded = true;
-	kernel->space.arch = kernel->header->arch;
-	kernel->space.unknown_object = builder_unknown_object(builder, true);
-	if (kernel->proper.path)
-		kernel->proper.id = id_of(kernel, &kernel->proper);
+	/* That forgets what it was asked while it was empty. */
+	kernel_space_deinit(&kernel->space);
+	prepare(kernel);
 	if (kernel->proper.id.size)
 		builder_set_fact(builder, FACT_KERNEL_BUILD_ID,
 				 build_id_format(&kernel->proper.id).text);
 	AUTO_BUFFER struct buffer text = { 0 };
 	const uint64_t slide = find_kallsyms(kernel, &text);
+	drop_running(&kernel->running);
 	kernel_unit_vec *parsed = &kernel->unplaced;
 	/* simpleperf's text is part of the file, and each of its lines can make a unit. */
 	budget_charge(&builder->budget, COST_FORMAT_BYTE, kernel->header->kallsyms.len);
-	if (builder_has_room(builder))
+	if (text.len && builder_has_room(builder))
 		kallsyms_parse(text.data, text.len, false, parsed);
 	AUTO_FREE char *kcore_path =
 		kernel->folder ? xasprintf("%s/kcore_dir/kcore", kernel->folder) : NULL;
@@ -404,12 +472,9 @@ void perf_kernel_ksymbol(struct perf_kernel *kernel, const struct perf_ksymbol *
 void perf_kernel_deinit(struct perf_kernel *kernel)
 {
 	kernel_space_deinit(&kernel->space);
-	vec_for_each(unit, &kernel->units)
-		kernel_unit_destroy(*unit);
-	vec_deinit(&kernel->units);
-	vec_for_each(unit, &kernel->unplaced)
-		kernel_unit_destroy(*unit);
-	vec_deinit(&kernel->unplaced);
+	drop_running(&kernel->running);
+	destroy_units(&kernel->units);
+	destroy_units(&kernel->unplaced);
 	vec_deinit(&kernel->early_ksymbols);
 	vec_deinit(&kernel->modules);
 	buffer_deinit(&kernel->given_kallsyms);

@@ -50,6 +50,19 @@ test_dwarf_stacks_match_perfs_and_pack_into_a_file_that_needs_nothing_else() {
   assert_eq "$(krep --audit --json perf.data | jq '.discloses | has("raw_stacks")')" true
 }
 
+test_kernel_frames_that_wait_for_this_machines_symbols_are_as_with_those_at_hand() {
+  local graph
+  need_root
+  for graph in fp dwarf; do
+    record --no-buildid-cache --call-graph $graph -o perf.data
+    krep -q --script --kallsyms /proc/kallsyms perf.data >at-hand
+    assert_has at-hand 'vfs_read'
+    krep -q --script perf.data | diff at-hand -
+    taskset -c "$(sed -n 's/^Cpus_allowed_list:\t\([0-9]*\).*/\1/p' /proc/self/status)" \
+      krep -q --script perf.data | diff at-hand -
+  done
+}
+
 test_a_compressed_file_is_read_by_inode_with_a_warning() {
   record -z --call-graph dwarf -o perf.data
   assert_same_as_perf perf.data --kallsyms /proc/kallsyms
