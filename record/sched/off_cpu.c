@@ -362,10 +362,16 @@ void off_cpu_switch_between(struct off_cpu *off_cpu, const struct perf_origin *p
 		switch_in(off_cpu, thread, &next);
 }
 
+static bool has_ids(uint32_t pid, uint32_t tid)
+{
+	return tid && resolver_is_of_a_process(&(struct perf_origin){ .pid = pid, .tid = tid });
+}
+
 static void follow_fork(struct off_cpu *off_cpu, const struct perf_sideband *record)
 {
 	const struct followed_thread *parent = off_cpu_find(off_cpu, record->task.parent_tid);
-	if (!parent || parent->waiter.pid != record->task.parent_pid || !record->task.tid)
+	if (!parent || parent->waiter.pid != record->task.parent_pid ||
+	    !has_ids(record->task.pid, record->task.tid))
 		return;
 	struct followed_thread *child =
 		add_thread(off_cpu,
@@ -395,7 +401,8 @@ void off_cpu_follow(struct off_cpu *off_cpu, const struct perf_sideband *record)
 		flush(off_cpu, thread);
 		if (record->comm.is_exec)
 			short_waits_deinit(&thread->short_waits);
-	} else if (record->type == PERF_RECORD_COMM && record->comm.is_exec && record->comm.pid &&
+	} else if (record->type == PERF_RECORD_COMM && record->comm.is_exec &&
+		   has_ids(record->comm.pid, record->comm.tid) &&
 		   record->comm.pid == off_cpu->options.table->target->command_pid) {
 		add_thread(off_cpu,
 			   (struct waiter){ record->comm.pid, record->comm.tid, record->origin.cpu,
