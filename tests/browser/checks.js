@@ -49,6 +49,17 @@ function callersOf(wanted) {
   return callers;
 }
 
+// The innermost function with the most weight, inlined or not, and those that may tie with it.
+function heaviestLeaves() {
+  const weights = new Map();
+  for (const line of krep('--export', 'folded', '--weight', 'period').trim().split('\n')) {
+    const [, leaf, weight] = line.replace(/_\[[kji]\]/g, '').match(/([^;]*) (\d+)$/);
+    weights.set(leaf, (weights.get(leaf) || 0) + Number(weight));
+  }
+  const most = Math.max(...weights.values());
+  return Array.from(weights.keys()).filter((leaf) => weights.get(leaf) === most);
+}
+
 async function checkSearches(browser, whole) {
   const searches = [['xmalloc', 'xmalloc'], ['GGC_*', 'ggc_*'], ['[KERNEL]', '[kernel]'], ['bitmap_s', '*bitmap_s*'],
     ['no such name', 'no such name'], ['free,libc.so.6', 'free,libc.so.6'],
@@ -143,8 +154,8 @@ async function checkHistoryAndKeys(browser) {
   await clickOn(browser, '.choices a', 'Inverted');
   const { x, y } = await boundsOf(browser, '.flame');
   await browser.click(x + 3, y + 30);
-  assert((await textOf(browser, '.details')).includes(tableOf('--no-inline').rows[0].sym) ||
-    (await textOf(browser, '.details')).includes('inlined'));
+  const details = await textOf(browser, '.details');
+  assert(heaviestLeaves().some((leaf) => details.includes(leaf)), `${details} is not the heaviest leaf`);
   await browser.click(5, 5);
   await type(browser, 'alloc');
   for (const key of ['Enter', 't', 'ArrowRight']) await browser.press(key);
