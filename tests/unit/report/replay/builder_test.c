@@ -13,6 +13,24 @@ enum {
 
 static const char *const versions[] = { "first", "second", "third" };
 
+static const struct profile *start(struct builder *builder)
+{
+	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
+						       .catalog.no_debuginfod = true };
+	builder_init(builder, profile_create(), catalog_create(&options.catalog),
+		     xcalloc(1, sizeof(struct known_code)), &options, "test", 0);
+	return builder->profile;
+}
+
+static void finish(struct builder *builder)
+{
+	builder_deinit(builder);
+	known_code_deinit(builder->known);
+	free(builder->known);
+	catalog_destroy(builder->catalog);
+	profile_destroy(builder->profile);
+}
+
 static void add_symbols(struct builder *builder, uint32_t binary, uint64_t parity)
 {
 	for (uint64_t i = parity; i < FUNCTIONS; i += 2) {
@@ -59,13 +77,8 @@ static void describe(const struct profile *profile, bool is_final, struct buffer
  */
 static char *build(size_t batch)
 {
-	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
-						       .catalog.no_debuginfod = true };
-	struct profile *profile = profile_create();
-	struct catalog *catalog = catalog_create(&options.catalog);
-	struct builder builder;
-	CLEANUP(known_code_deinit) struct known_code known = { 0 };
-	builder_init(&builder, profile, catalog, &known, &options, "test", 0);
+	CLEANUP(finish) struct builder builder;
+	const struct profile *profile = start(&builder);
 	const uint32_t event = builder_add_event(&builder, &(struct record_event){ "e" });
 	const uint32_t objects[] = {
 		builder_add_object(&builder,
@@ -107,9 +120,6 @@ static char *build(size_t batch)
 	assert_ok(builder_commit(&builder));
 	struct buffer text = { 0 };
 	describe(profile, true, &text);
-	builder_deinit(&builder);
-	catalog_destroy(catalog);
-	profile_destroy(profile);
 	return buffer_text(&text);
 }
 
@@ -125,13 +135,8 @@ TEST(many_commits_give_the_profile_that_one_gives)
 
 TEST(a_stack_that_waits_for_others_becomes_the_one_that_it_would_be_alone)
 {
-	static const struct replay_options options = { .catalog.symfs = "/nonexistent",
-						       .catalog.no_debuginfod = true };
-	struct profile *profile = profile_create();
-	struct catalog *catalog = catalog_create(&options.catalog);
-	struct builder builder;
-	CLEANUP(known_code_deinit) struct known_code known = { 0 };
-	builder_init(&builder, profile, catalog, &known, &options, "test", 0);
+	CLEANUP(finish) struct builder builder;
+	const struct profile *profile = start(&builder);
 	const uint32_t event = builder_add_event(&builder, &(struct record_event){ "e" });
 	const uint32_t binary = builder_add_object(
 		&builder, &(struct object_info){ OBJECT_BINARY, ARCH_X86_64, "/app" });
@@ -155,7 +160,4 @@ TEST(a_stack_that_waits_for_others_becomes_the_one_that_it_would_be_alone)
 		ck_assert_uint_eq(profile->samples.stack[i], alone);
 		ck_assert_uint_eq(profile->stacks.data[alone].depth, counts[i]);
 	}
-	builder_deinit(&builder);
-	catalog_destroy(catalog);
-	profile_destroy(profile);
 }
