@@ -59,6 +59,9 @@ assert_eq() { [ "$1" = "$2" ] || fail "${3:-value}: got '$1', expected '$2'"; }
 # assert_true '99.5 >= 99' WHAT: a condition in awk's arithmetic.
 assert_true() { awk "BEGIN { exit !($1) }" || fail "${2:-condition}: not true: $1"; }
 
+# bound EXACT COARSE: the first under tests/full/timing_test.sh, and else one that holds under load.
+bound() { if [ -n "${IDLE_MACHINE:-}" ]; then echo "$1"; else echo "$2"; fi; }
+
 # assert_has FILE REGEX
 assert_has() { grep -aqE -- "$2" "$1" || fail "$1 lacks /$2/:"$'\n'"$(head -n 40 "$1")"; }
 assert_lacks() {

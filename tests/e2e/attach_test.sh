@@ -85,10 +85,11 @@ test_naps_last_as_long_as_by_their_own_clock_and_have_whole_stacks() {
 }
 
 # The burst thins out the stacks, and krec is stopped so that it cannot look at the naps in /proc.
+# There are no other samples, whose stacks krec would then really lack the room for.
 test_a_long_wait_without_a_stack_is_not_blamed_on_krecs_speed() {
   chrt -f 1 true || skip "needs real-time scheduling"
   # shellcheck disable=SC2016
-  assert_status 0 krec --off-cpu -o run.krec chrt -f 1 sh -c 'exec "$0" naps:5000,20 \
+  assert_status 0 krec --off-cpu -e major-faults -c 1000000 -o run.krec chrt -f 1 sh -c 'exec "$0" naps:5000,20 \
     "sh:kill -STOP $PPID" naps:3,21000 "sh:kill -CONT $PPID"' "$SHARED/target"
   assert_lacks err 'fell behind'
   krep --info run.krec >info

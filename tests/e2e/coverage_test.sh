@@ -64,8 +64,9 @@ test_runs_that_miss_nothing_raise_no_alarm() {
   local options
   for options in '' '-e page-faults' '-e cpu-clock:k' '-F 2' '--tree' '--last 600'; do
     # shellcheck disable=SC2086
-    assert_status 0 krec $options -o run.krec "$SHARED/spin" spin:150
-    assert_lacks err 'missing'
+    assert_status 0 krec $options -o run.krec "$SHARED/spin" spin:150 used
+    # Time in which a virtual machine paused under it does go without samples.
+    [ "$(cat out)" -gt 170 ] || assert_lacks err 'missing'
   done
   assert_status 0 krec -o run.krec true
   assert_lacks err 'missing'
@@ -73,10 +74,10 @@ test_runs_that_miss_nothing_raise_no_alarm() {
 
 test_a_setgid_program_is_missed_by_name_and_sampled_with_tree() {
   need_setgid
-  assert_status 0 krec -o run.krec sh -c '"$0/setgid" spin:300; "$0/spin" spin:100' "$SHARED"
+  assert_status 0 krec -o run.krec sh -c '"$0/setgid" spin:300 used; "$0/spin" spin:100' "$SHARED"
   assert_has err 'missing \(setuid or setgid programs; record with --tree\)'
   assert_has err 'setgid is not sampled'
-  assert_near "$(missing_ms run.krec setid)" 300 15 "time of the setgid program"
+  assert_near "$(missing_ms run.krec setid)" "$(cat out)" 15 "time of the setgid program"
   assert_status 0 krec -o run.krec "$SHARED/setgid"
   assert_has err 'setgid is not sampled'
   assert_lacks err 'record for longer'

@@ -85,7 +85,7 @@ test_the_trace_has_the_command_line_and_real_time() {
 }
 
 test_a_time_range_cuts_the_slices() {
-  export_trace --time 0.1,0.15 "$SHARED/queue.krec"
+  export_trace --time 0.19,0.24 "$SHARED/queue.krec"
   assert_eq "$(ask '[.threads[] | select(.name == "keeper") | [.slices[].ns] | add][]')" 50000000
   assert_eq "$(ask '([slices.end] | max) - ([slices.start] | min)')" 50000000
 }

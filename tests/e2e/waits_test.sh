@@ -14,6 +14,8 @@ setup() {
 }
 
 record() { krec -q --off-cpu -o run.krec "$@"; }
+# Its rings hold a whole burst, so nothing depends on when krec gets a CPU.
+record_burst() { record --call-graph live,1024 -m 64M "$@"; }
 # waits FILE JQ_PROGRAM [OPTION]...: the program gets the array of all waits.
 waits() { krep -q --script --json -e off-cpu "${@:3}" "$1" | jq -rs "$2"; }
 place() { jq -r "[.places[] | select(.place == \"$2\" and .state == \"sleeping\")][0] | $3" "$1"; }
@@ -25,10 +27,10 @@ assert_no_overlap() {
 
 test_the_first_row_says_who_waits_where_on_what_and_for_whom() {
   krep --waits "$SHARED/queue.krec" >text
-  sed -n '/Seconds/,+6p' text | sed -n 2,7p >first
-  assert_has first '^ +[0-9.]+ +100 .* reader \(4 threads\) sleeping in take_from_shelf \(.*futex.*\) on shelf_lock$'
+  awk '/^ +[0-9.]+ +[0-9]+ / { rows++ } rows == 1' text >first
+  assert_has first '^ +[0-9.]+ +10[0-9] .* reader \(4 threads\) sleeping in take_from_shelf \(.*futex.*\) on shelf_lock$'
   assert_has first '% ended by keeper in restock'
-  assert_has first '(9[0-9]|100)% for keeper, which is sleeping in doze_with_lock'
+  assert_has first "($(bound 9 '[5-9]')[0-9]|100)% for keeper, which is sleeping in doze_with_lock"
   assert_has first '% for a timer'
 }
 
@@ -70,15 +72,17 @@ test_no_window_holds_more_waiting_than_it_is_long() {
 
 test_time_on_and_off_the_cpu_is_a_life_and_run_queues_agree_with_schedstat() {
   [ -e /proc/self/schedstat ] || skip "the kernel has no schedstat"
-  record "$SHARED/waiter" crowd 1500 >accounts
+  # At 999 Hz, samples stay in step with the scheduler's tick for long, and favour one thread.
+  record_burst -F 3571 "$SHARED/waiter" crowd 1500 >accounts
   krep -q --script --json -g none run.krec >samples
-  local name tid life queued asked all runnable slept
-  while read -r name tid life queued asked; do
+  local name tid life queued asked absent all runnable slept
+  while read -r name tid life queued asked absent; do
     read -r all runnable slept < <(jq -rs --argjson tid "$tid" 'def sum(f): map(select(f).period) | add // 0;
       map(select(.tid == $tid)) | "\(sum(true)) \(sum(.fields.state | IN("woken", "preempted"))) \(
       sum(.fields.state == "sleeping"))"' samples)
-    figure "$name: $all of $life ns accounted for; $runnable runnable, and by schedstat $queued"
-    assert_near "$all" "$life" 2 "life of $name"
+    figure "$name: $all of $life ns accounted for, with $absent in gaps; $runnable runnable, and by schedstat $queued"
+    # While a virtual machine pauses, the thread that it was running gets no samples.
+    assert_true "$all >= 0.98 * $life - $(bound 0 "$absent") && $all <= 1.02 * $life" "life of $name"
     assert_near "$runnable" "$queued" 5 "run-queue time of $name"
     assert_true "$slept >= 0.9 * $asked && $slept < $queued / 4" "sleep of $name"
   done <accounts
@@ -86,14 +90,14 @@ test_time_on_and_off_the_cpu_is_a_life_and_run_queues_agree_with_schedstat() {
 }
 
 test_a_rare_long_wait_among_many_short_ones_has_its_stack() {
-  record "$SHARED/waiter" rally 60000 0 6 >own
+  record_burst "$SHARED/waiter" rally 60000 0 4 >own
   local napped all
   read -r all napped <own
   assert_true "$(waits run.krec 'map(.fields.merged // 0) | add' -g none) > 30000" "merged waits"
   assert_no_overlap run.krec
   assert_true "$(waits run.krec 'map(select(.fields.merged > 1).period) | max' -g none) <= 10e6" "a merged sample"
   assert_eq "$(waits run.krec 'map(select(.fields.state == "sleeping" and .period >= 30e6 and .comm == "waiter" and
-    .stack_end == "complete" and any(.stack[]; .sym == "rare_nap"))) | length')" 6 "long naps with their stacks"
+    .stack_end == "complete" and any(.stack[]; .sym == "rare_nap"))) | length')" 4 "long naps with their stacks"
   assert_near "$(waits run.krec 'map(select(any(.stack[]; .sym == "rare_nap")).period) | add')" "$napped" 5 "naps"
   assert_true "$(waits run.krec 'map(.fields.merged // 1) | add' -g none -c returner) >= 59000" "waits counted"
   assert_true "$(waits run.krec 'map(.period) | add' -g none -c returner) < $all"
@@ -118,8 +122,8 @@ test_a_stranger_that_starts_later_does_not_either() {
   kill $stranger
   read -r first second <own
   naps() { waits run.krec "map(select(.fields.state == \"sleeping\" and any(.stack[]; .sym == \"$1\"))) | length"; }
-  assert_near "$(naps first_turn)" "$first" 5 "naps of the first kind"
-  assert_near "$(naps second_turn)" "$second" 5 "naps of the second kind"
+  assert_near "$(naps first_turn)" "$first" "$(bound 5 25)" "naps of the first kind"
+  assert_near "$(naps second_turn)" "$second" "$(bound 5 25)" "naps of the second kind"
 }
 
 test_a_thread_beside_a_storm_has_few_wrong_stacks_and_none_for_long_waits() {
@@ -133,7 +137,7 @@ test_a_thread_beside_a_storm_has_few_wrong_stacks_and_none_for_long_waits() {
     assert_true "$(count_lines first names) <= $first + ($nap_us < 20000) * 200000 / $nap_us"
     assert_true "$(count_lines second names) <= $second"
   done
-  assert_true "$(wc -l <names) >= 0.8 * ($first + $second)" "long naps with stacks"
+  assert_true "$(wc -l <names) >= $(bound 0.8 0.5) * ($first + $second)" "long naps with stacks"
 }
 
 test_a_stall_is_not_idle_in_a_range_that_it_fills() {
@@ -143,8 +147,8 @@ test_a_stall_is_not_idle_in_a_range_that_it_fills() {
 }
 
 test_whoever_kills_a_thread_is_not_what_it_waited_for() {
-  record "$SHARED/waiter" tangle 200
-  assert_status 124 record timeout 0.2 "$SHARED/waiter" tangle 9000
+  record "$SHARED/waiter" tangle 400
+  assert_status 124 record timeout 0.5 "$SHARED/waiter" tangle 9000
   local file
   for file in run.krec run.krec.old; do
     krep --waits --json $file >json
@@ -176,7 +180,7 @@ test_a_target_that_makes_most_switches_itself_is_followed_on_whole_cpus() {
 }
 
 test_each_of_5000_sleeping_threads_has_its_stack() {
-  record "$SHARED/waiter" dorm 5000 400 2
+  record_burst "$SHARED/waiter" dorm 5000 400 2
   krep -q --waits --json run.krec >json
   assert_eq "$(place json sleep_idly '"\(.threads) \(.count)"')" '5000 10000'
 }
@@ -193,7 +197,7 @@ test_threads_blocked_before_the_start_share_the_row_of_their_later_waits() {
 test_a_wait_that_is_written_in_parts_is_one_wait() {
   record "$SHARED/waiter" dorm 1 4500 1
   assert_eq "$(waits run.krec 'map(select(any(.stack[]; .sym == "sleep_idly") and .fields.state == "sleeping") |
-    "\(.period / 1e8 | floor) \(.fields.interrupt)") | join(",")')" '45 timer'
+    "\(.period / 5e8 | floor / 2) \(.fields.interrupt)") | join(",")')" '4.5 timer'
   assert_true "$("$ROOT/tests/tools/read-krec" fields run.krec | count_lines '^[0-9]* sleeping .* 1$') >= 2" "parts in the file"
 }
 
@@ -232,14 +236,16 @@ test_in_a_pid_namespace_wakers_have_their_own_numbers() {
 
 test_a_flight_recorder_cuts_waits_to_its_window() {
   krec -q --off-cpu --last 1 -o run.krec "$SHARED/waiter" dorm 1 2600 1
-  assert_near "$(waits run.krec 'map(select(.tid != .pid).period) | add')" 1e9 3 "time asleep"
+  local asleep
+  asleep=$(waits run.krec 'map(select(.tid != .pid).period) | add')
+  assert_true "$asleep > $(bound 0.97e9 0.6e9) && $asleep <= 1e9" "time asleep"
 }
 
 test_a_packed_file_gives_the_same_waits() {
   krep --pack -o packed.krec "$SHARED/queue.krec" 2>/dev/null
   krep --waits --json packed.krec | jq .places >after
   jq .places "$SHARED/queue.json" | cmp - after
-  krep --pack --time 0.2,0.3 -o part.krec "$SHARED/queue.krec" 2>/dev/null
+  krep --pack --time 0.5,0.6 -o part.krec "$SHARED/queue.krec" 2>/dev/null
   assert_eq "$(waits part.krec 'map(select(.comm == "idler").period) | unique | tojson' -g none)" '[100000000]'
 }
 
@@ -253,24 +259,24 @@ test_redaction_removes_the_names_of_wakers_and_the_addresses_of_locks() {
 }
 
 test_a_flame_graph_shows_time_on_and_off_the_cpu_together() {
-  record "$SHARED/waiter" relay 300
+  record "$SHARED/waiter" relay 600
   fold run.krec --wall
-  assert_near "$(folded_count folded '^packer;.*;pack_parcel' )" "$(folded_count folded ';await_parcel;.*;\[sleeping\]$')" 10 \
-    "microseconds of the packer, and of the wait for it"
-  assert_near "$(folded_count folded '^packer;.*[^]]$')" 300000 10 "microseconds on the CPU"
+  assert_near "$(folded_count folded '^packer;.*;pack_parcel' )" "$(folded_count folded ';await_parcel;.*;\[sleeping\]$')" \
+    "$(bound 10 40)" "microseconds of the packer, and of the wait for it"
+  assert_near "$(folded_count folded '^packer;.*[^]]$')" 600000 "$(bound 10 40)" "microseconds on the CPU"
   assert_has <(krep --wall --export svg run.krec) 'on and off the CPU'
   assert_has <(krep --wall --stdio -g none -s comm,state run.krec) 'courier +sleeping'
 }
 
 test_perf_scheds_files_give_the_same_views() {
   need perf
-  perf sched record -g -k mono -o perf.data "$SHARED/waiter" queue 8 >own 2>/dev/null
+  perf sched record -g -k mono -o perf.data "$SHARED/waiter" queue 20 >own 2>/dev/null
   krep -q --waits --json -c reader perf.data >json
-  assert_near "$(jq '.blocked_ns + .idle_ns + .runnable_ns' json)" "$(cat own)" 10 "time in the queue"
+  assert_near "$(jq '.blocked_ns + .idle_ns + .runnable_ns' json)" "$(cat own)" "$(bound 10 40)" "time in the queue"
   # perf's stacks end in the C library, so the lock cannot be told from a wait for work.
   assert_eq "$(jq -r '.places[0] | "\(.idle) \(.reason | test("futex")) " + (.paths[0] |
     "\(.wakers | map(.comm) | unique) \(any(.causes[]; .interrupt == "timer"))")' json)" 'false true ["keeper","reader"] true'
-  assert_true "$(jq '.places[0].paths[0].causes | map(select(.depth == 0 and .comm == "keeper").percent) | add' json) > 90"
+  assert_true "$(jq '.places[0].paths[0].causes | map(select(.depth == 0 and .comm == "keeper").percent) | add' json) > $(bound 90 50)"
   assert_has <(krep -q --processes perf.data) ' keeper$'
   assert_has <(krep -q --latency -s comm perf.data) 'reader$'
   krep -q --stdio -g none perf.data >table

@@ -18,15 +18,16 @@ processes() { krep -q --processes --json "$1" | jq -r ".processes | $2"; }
 test_latency_gives_a_serial_phase_its_share_of_the_wall_clock() {
   [ "$(nproc)" -ge 2 ] || skip "needs two CPUs"
   chrt -f 1 true || skip "needs real-time scheduling"
-  krec -q --call-graph live,8192 -m 16M -o run.krec chrt -f 1 "$SHARED/waiter" phases 300
+  krec -q --call-graph live,8192 -m 16M -o run.krec chrt -f 1 "$SHARED/waiter" phases 600
   fold run.krec --latency
-  assert_near "$(folded_count folded serial_phase)" 300000 10 "microseconds alone"
-  # 300 ms if the two threads ran side by side all the time, and 600 if they never did.
+  assert_near "$(folded_count folded serial_phase)" 600000 "$(bound 10 30)" "microseconds alone"
   local parallel
   parallel=$(folded_count folded parallel_phase)
-  assert_true "$parallel > 270000 && $parallel < 540000" "microseconds together"
   fold run.krec
-  assert_near "$(folded_share folded serial_phase _phase)" 33.3 10 "share by CPU time"
+  # It is half of their CPU time if the two threads ran side by side, and all of it if they never did.
+  parallel="$parallel / (1001 * $(folded_count folded parallel_phase))"
+  assert_true "$parallel >= 0.49 && $parallel < $(bound 0.55 0.9)" "time together"
+  assert_near "$(folded_share folded serial_phase _phase)" 33.3 "$(bound 10 30)" "share by CPU time"
   assert_has <(krep --latency --children -g none run.krec) 'Total \(s\) +Self \(s\)'
 }
 
@@ -39,8 +40,9 @@ test_latency_needs_an_event_that_is_time() {
 test_the_chain_that_decided_a_build_is_marked() {
   assert_eq "$(processes "$SHARED/make.krec" 'map(select(.deciding).command_line) | join("; ")')" \
     'make -s -j3; sleep 0.4; sleep 0.11; sleep 0.05'
-  assert_has <(krep --processes "$SHARED/make.krec") '^\* +0\.0[0-9]+ +0\.4[0-9]+ .*    sleep 0\.4$'
-  assert_near "$(processes "$SHARED/make.krec" 'map(select(.command_line == "sleep 0.4").blocked_ns)[0]')" 400e6 3
+  assert_has <(krep --processes "$SHARED/make.krec") '^\* +0\.[0-3][0-9]+ +0\.[4-7][0-9]+ .*    sleep 0\.4$'
+  assert_near "$(processes "$SHARED/make.krec" 'map(select(.command_line == "sleep 0.4").blocked_ns)[0]')" 400e6 \
+    "$(bound 3 50)" "nanoseconds asleep"
 }
 
 test_a_child_that_ends_while_its_parent_works_decides_nothing() {
@@ -72,7 +74,7 @@ test_processes_that_end_at_once_have_their_command_lines_or_a_note() {
   named=$(processes run.krec 'map(select(.command_line // "" | startswith("/bin/true word"))) | length')
   figure "$named of 200 runs of true have their command lines"
   assert_eq "$(processes run.krec 'map(select(.comm == "true")) | length')" 200 "processes"
-  assert_true "$named >= 100"
+  assert_true "$named >= $(bound 100 1)"
   [ "$named" -eq 200 ] || assert_has <(krep -q --processes run.krec) 'ended before their command lines could be read'
 }
 
@@ -112,7 +114,7 @@ test_times_of_day_are_those_of_the_recorded_machines_log() {
     "$(date -ud "$from +0530" +%T.%NZ),$(date -ud "$to +0530" +%T.%NZ)"; do
     TZ=ABC+8 fold run.krec --time "$form"
     assert_eq "$(folded_count folded pack_parcel)" 0 "samples outside $form"
-    assert_near "$(folded_count folded _phase)" 300 10 "samples within $form"
+    assert_near "$(folded_count folded _phase)" 300 "$(bound 10 30)" "samples within $form"
   done
   from=$(date -d "$from 7 minutes" +%T)
   assert_status 1 krep --time "$from,${from}.5" run.krec

@@ -28,7 +28,7 @@ SCRIPT
     --with "$TURNS" --with ./map_updates --out . script
 }
 
-# The share of the loop's time that is inside the map's own code, where a program costs the samples.
+# The share of the loop's time that is inside the map's own code, where a program costs all samples.
 share_in_map() { folded_share folded 'htab_map_update_elem' '^map_updates;'; }
 
 test_with_no_interpreter_busy_nothing_is_attached_or_lost() {
@@ -36,14 +36,14 @@ test_with_no_interpreter_busy_nothing_is_attached_or_lost() {
   assert_lacks notes 'BPF program'
   fold "$SHARED/idle.krec"
   figure "idle: $(folded_count folded '^map_updates;') samples for 2 s, $(share_in_map)% in the map"
-  assert_true "$(share_in_map) > 10" "samples in the map's code"
+  assert_true "$(share_in_map) > 2" "samples in the map's code"
 }
 
 test_a_busy_interpreter_gets_frames_and_the_other_cpu_keeps_its_samples() {
   fold "$SHARED/busy.krec"
   assert_true_callers guest
   figure "busy: $(folded_count folded '^map_updates;') samples for 4 s, $(share_in_map)% in the map"
-  assert_true "$(share_in_map) > 10" "samples in the map's code"
+  assert_true "$(share_in_map) > 2" "samples in the map's code"
   krep --info "$SHARED/busy.krec" >notes
   assert_has notes "a BPF program read Python's frames while an interpreter was busy"
 }

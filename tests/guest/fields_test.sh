@@ -15,7 +15,8 @@ cat /sys/block/vda/dev >disk.dev
 krec -q --call-graph live,2048 -e kprobe:vfs_write,kretprobe:vfs_write -o kprobe.krec known_counts writes
 krec -q -a -e 'raw_syscalls:*' -o idle.krec sleep 1
 krec -q -d -e "mem:tasklist_lock/4:w" -o lock.krec in_kernel fork 20
-krec -q -e '{page-faults,minor-faults}:S' -c 1 -o group.krec known_counts faults
+# Each CPU has its own counts, so a move would split a fault from the next sample.
+taskset 1 krec -q -e '{page-faults,minor-faults}:S' -c 1 -o group.krec known_counts faults
 krec -q -F 9999 -e '{cpu-clock,page-faults}:S' -o clock.krec known_counts ipc
 wc -c </sys/kernel/tracing/kprobe_events >left
 SCRIPT

@@ -93,6 +93,12 @@ KEEP static void fault(const char *count)
 	}
 }
 
+/* In milliseconds. It is more than the steps asked for if the machine paused under them. */
+static void print_cpu_time(const char *unused)
+{
+	printf("%ld\n", now_us(CLOCK_PROCESS_CPUTIME_ID) / 1000);
+}
+
 static void touch(const char *path)
 {
 	close(open(path, O_WRONLY | O_CREAT, 0644));
@@ -320,6 +326,7 @@ static const struct {
 	{ "load:", dump_load },
 	{ "move:", dump_move },
 	{ "fault:", fault },
+	{ "used", print_cpu_time },
 	{ "memfd", map_slots_from_memfd },
 };
 

@@ -3,7 +3,7 @@
  *
  *   queue ROUNDS         four readers line up for shelf_lock, which a keeper holds asleep
  *   crowd MS             two spinners and a napper share a CPU; each prints its own account
- *   rally ROUNDS [WORK [NAPS]]   two threads wake each other, with so many naps of 30 ms between
+ *   rally ROUNDS [WORK [NAPS]]   two threads wake each other, with so many naps of 0.3 s between
  *   dorm THREADS MS ROUNDS       they all sleep
  *   relay MS             a reader waits for a courier, who waits for a thread that computes
  *   phases MS            one thread computes that long, and then two do
@@ -84,6 +84,7 @@ static inline __attribute__((always_inline)) void compute_ms(long ms)
 pthread_mutex_t shelf_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t round_starts;
 static long queued_ns[READERS];
+static int arrivals;
 
 STEP void take_from_shelf(void)
 {
@@ -98,6 +99,7 @@ static void *reader(void *index)
 	for (long round = 0; round < numbers[0]; round++) {
 		pthread_barrier_wait(&round_starts);
 		const long before = now_ns();
+		__atomic_fetch_add(&arrivals, 1, __ATOMIC_RELAXED);
 		take_from_shelf();
 		queued_ns[(long)index] += now_ns() - before;
 		pthread_barrier_wait(&round_starts);
@@ -116,6 +118,13 @@ STEP void restock(void)
 	pthread_mutex_lock(&shelf_lock);
 	pthread_barrier_wait(&round_starts);
 	doze_with_lock();
+	/* On a busy machine, a reader can be too late to have had to wait. */
+	if (__atomic_load_n(&arrivals, __ATOMIC_RELAXED) < READERS) {
+		while (__atomic_load_n(&arrivals, __ATOMIC_RELAXED) < READERS)
+			usleep(1000);
+		usleep(5000);
+	}
+	arrivals = 0;
 	pthread_mutex_unlock(&shelf_lock);
 	pthread_barrier_wait(&round_starts);
 	NO_TAIL_CALL;
@@ -151,7 +160,24 @@ static void queue(void)
 	printf("%ld\n", sum);
 }
 
-static long crowd_ends_ns;
+static long crowd_ends_ns, crowd_last_ran_ns, crowd_absent_ns;
+
+/* Spins until the caller has had the CPU that long, and adds up the gaps in which none of them had.
+ */
+static void hold_cpu(long ms)
+{
+	for (long left_ns = 1000000 * ms, own_ns = 0; left_ns > 0;) {
+		long last_ns = __atomic_load_n(&crowd_last_ran_ns, __ATOMIC_SEQ_CST);
+		const long time_ns = now_ns();
+		if (!__sync_bool_compare_and_swap(&crowd_last_ran_ns, last_ns, time_ns))
+			continue;
+		if (time_ns - last_ns > 200000)
+			__atomic_fetch_add(&crowd_absent_ns, time_ns - last_ns, __ATOMIC_RELAXED);
+		else if (last_ns == own_ns)
+			left_ns -= time_ns - last_ns;
+		own_ns = time_ns;
+	}
+}
 
 STEP void nap_briefly(void)
 {
@@ -159,7 +185,10 @@ STEP void nap_briefly(void)
 	NO_TAIL_CALL;
 }
 
-/* Prints its name and TID, its life, the time in run queues, and how long it asked to sleep. */
+/*
+ * Prints its name and TID, its life, the time in run queues, how long it asked to sleep, and for
+ * how long the CPU ran something else or, in a virtual machine, nothing.
+ */
 static void *crowder(void *born_ns)
 {
 	static int count;
@@ -167,7 +196,7 @@ static void *crowder(void *born_ns)
 	name_me(is_napper ? "napper" : "spinner");
 	long naps = 0, ran_ns = 0, queued = 0;
 	for (; now_ns() < crowd_ends_ns; naps += is_napper) {
-		compute_ms(is_napper ? 3 : 1);
+		hold_cpu(is_napper ? 3 : 1);
 		if (is_napper)
 			nap_briefly();
 	}
@@ -175,15 +204,16 @@ static void *crowder(void *born_ns)
 	if (!file || fscanf(file, "%ld %ld", &ran_ns, &queued) != 2)
 		exit(1);
 	fclose(file);
-	printf("%s %d %ld %ld %ld\n", is_napper ? "napper" : "spinner", gettid(),
-	       now_ns() - (long)born_ns, queued, naps * 200000);
+	printf("%s %d %ld %ld %ld %ld\n", is_napper ? "napper" : "spinner", gettid(),
+	       now_ns() - (long)born_ns, queued, naps * 200000, crowd_absent_ns);
 	return NULL;
 }
 
 static void crowd(void)
 {
 	pin(0);
-	crowd_ends_ns = now_ns() + numbers[0] * 1000000;
+	crowd_last_ran_ns = now_ns();
+	crowd_ends_ns = crowd_last_ran_ns + numbers[0] * 1000000;
 	pthread_t threads[3];
 	for (int i = 0; i < 3; i++)
 		threads[i] = start(crowder, now_ns());
@@ -220,7 +250,7 @@ static void *returner(void *unused)
 
 STEP void rare_nap(void)
 {
-	usleep(150000);
+	usleep(300000);
 	NO_TAIL_CALL;
 }
 
