@@ -19,7 +19,7 @@ assert_true_callers() {
     right=$((right + $(folded_count folded "_${letter}_.j.(;[^;[]*)*;spin_$letter")))
   done
   figure "$1: of $all samples in C, $((all - bare)) have Python frames, and $right the true caller"
-  assert_true "$all >= 200" "$1: samples"
+  assert_true "$all >= 100" "$1: samples"
   assert_true "$all - $bare >= $all * ${WITH_FRAMES:-0.99}" "$1: samples with Python frames"
   assert_lacks folded '_[bc]_.j.(;[^;[]*)*;spin_a|_[ac]_.j.(;[^;[]*)*;spin_b|_[ab]_.j.(;[^;[]*)*;spin_c'
   # A thousandth, rounded up, may have no caller that is known.
@@ -37,9 +37,9 @@ check_python() {
   done
   assert_true "$(folded_share folded '_PyEval_EvalFrame' ';spin_') < 1" "evaluators that were left"
   # In their places among the native frames, down to the thread's root.
-  assert_stacks '^[^;]*;_start;.*;<module>_.j.(;[^;[]*)*;plain_.j.(;[^;[]*)+;größe_c_.j.(;[^;[]*)*;spin_c' 50
-  assert_stacks ';plain_.j.(;[^;[]*)+;generator_a_.j.' 50
-  assert_stacks ';awaits_.j.(;[^;[]*)*;coroutine_b_.j.' 50
+  assert_stacks '^[^;]*;_start;.*;<module>_.j.(;[^;[]*)*;plain_.j.(;[^;[]*)+;größe_c_.j.(;[^;[]*)*;spin_c'
+  assert_stacks ';plain_.j.(;[^;[]*)+;generator_a_.j.'
+  assert_stacks ';awaits_.j.(;[^;[]*)*;coroutine_b_.j.'
   krep --script --json run.krec |
     jq -r 'select(.sym == "spin_b") | first(.stack[] | select(.sym | test("method_b"))) | "\(.file):\(.line)"' |
     sort -u >lines

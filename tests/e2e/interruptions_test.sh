@@ -150,7 +150,7 @@ test_each_write_failing_in_turn_is_reported_and_leaves_a_usable_file() {
     status=0
     # shellcheck disable=SC2094
     strace -o trace -P "$PWD/run.krec" -e "inject=write,writev:error=ENOSPC:when=$write" \
-      krec -g -o - "$SHARED/spin" spin:30 'sh:sleep 0.6' spin:30 >run.krec 2>err || status=$?
+      krec -g -o - "$SHARED/spin" spin:30 'sh:sleep 0.9' spin:30 >run.krec 2>err || status=$?
     grep -q INJECTED trace || break
     assert_eq $status 125 "status after write $write failed"
     assert_has err 'cannot write to standard output: No space left on device'

@@ -8,7 +8,7 @@ export SECRET=hunter2-correct-horse-battery
 setup() {
   need_recording
   mkdir private-folder debug
-  cp "$WORKLOADS/secretive.c" private-folder
+  cp "$WORKLOADS"/{secretive.c,cpu_time.h} private-folder
   gcc -O2 -g "$PWD/private-folder/secretive.c" -o payroll.debug
   strip -o private-folder/payroll payroll.debug
   local id

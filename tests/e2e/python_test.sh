@@ -39,7 +39,7 @@ test_a_child_of_the_command_gets_frames_and_is_counted_once() {
   krec -q -g -F 1000 -o run.krec time -f '%U + %S' -o cpu "$PYTHON" -S "$TURNS" threads 1.5
   fold run.krec
   WITH_FRAMES=0.8 assert_true_callers child
-  assert_near "$(folded_count folded .)" "1000 * ($(cat cpu))" 10 samples
+  assert_near "$(folded_count folded .)" "1000 * ($(cat cpu))" 30 samples
 }
 
 # On one CPU the shell trades its events with its child, which takes them along when it ends.

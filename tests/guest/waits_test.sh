@@ -13,7 +13,9 @@ cp /usr/local/bin/dd /tmp/victim
 cat >/tmp/job <<'JOB'
 /usr/local/bin/fsfreeze -f /mnt
 /tmp/victim if=/dev/zero of=/mnt/file bs=4k count=1 2>/dev/null &
+until grep -q '^State:.D' /proc/$!/status; do sleep 0.1; done
 /usr/local/bin/dd if=/dev/zero of=/dev/loop0 bs=4k count=1 oflag=direct 2>/dev/null &
+until grep -q '^State:.D' /proc/$!/status; do sleep 0.1; done
 sleep 2
 /usr/local/bin/fsfreeze -u /mnt
 wait
@@ -53,13 +55,14 @@ test_a_frozen_file_systems_victims_lead_to_it() {
   grep -A8 -m1 -E ' victim uninterruptible' "$SHARED/all.text" >row
   assert_has row 'on a frozen file system'
   assert_has row '100% ended by fsfreeze in .*thaw_super'
-  assert_near_two_seconds "$(places '.comm == "victim"' '.[0].time_ns')"
+  assert_frozen_for "$(places '.comm == "victim"' '.[0].time_ns')"
 }
 
-assert_near_two_seconds() { assert_true "$1 > 1e9 && $1 < 4e9" "nanoseconds"; }
+# It was frozen for two seconds, and for as long as the emulator took to start the programs.
+assert_frozen_for() { assert_true "$1 > 1.5e9 && $1 < 15e9" "nanoseconds"; }
 
 test_a_kworker_that_hangs_is_shown_and_is_the_cause_of_what_waits_for_it() {
-  assert_near_two_seconds "$(places '(.comm | test("^kworker")) and .state == "uninterruptible"' '.[0].time_ns')"
+  assert_frozen_for "$(places '(.comm | test("^kworker")) and .state == "uninterruptible"' '.[0].time_ns')"
   assert_eq "$(places '.comm == "dd"' '.[0] | "\(.state) \(.idle)"')" 'uninterruptible false'
 }
 

@@ -1,7 +1,8 @@
 /* Spins with $SECRET on its stack, in a function that inlines another.   secretive SECONDS */
+#include "cpu_time.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 static volatile unsigned long sink;
 
@@ -15,7 +16,7 @@ static __attribute__((noinline)) void guard(double seconds)
 {
 	char held[128];
 	snprintf(held, sizeof(held), "%s", getenv("SECRET") ?: "");
-	while ((double)clock() < seconds * CLOCKS_PER_SEC)
+	FOR_CPU_MS((long)(1000 * seconds))
 		stir();
 	__asm__ volatile("" : : "r"(held) : "memory");
 }
