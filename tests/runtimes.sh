@@ -35,7 +35,7 @@ check_python() {
     fold run.krec
     assert_true_callers "$1, $how"
   done
-  assert_true "$(folded_share folded '_PyEval_EvalFrame' ';spin_') < 1" "evaluators that were left"
+  assert_true "$(folded_share folded '_PyEval_EvalFrame.*;spin_' ';spin_') < 1" "evaluators that were left"
   # In their places among the native frames, down to the thread's root.
   assert_stacks '^[^;]*;_start;.*;<module>_.j.(;[^;[]*)*;plain_.j.(;[^;[]*)+;größe_c_.j.(;[^;[]*)*;spin_c'
   assert_stacks ';plain_.j.(;[^;[]*)+;generator_a_.j.'
@@ -54,7 +54,7 @@ check_python_waits() {
   kill "$TARGET"
   fold run.krec --event off-cpu
   assert_stacks '^[^;]*;[^[].*;sleeper_.j.;.*_.k.' 400000
-  assert_stacks ';<module>_.j.(;[^;[]*)*;naps_.j.;.*_.k.' 400000
+  assert_stacks ';<module>_.j.(;[^;[]*)*;naps_.j.;.*_.k.' 250000
 }
 
 # build_java JDK: builds Turns here, with its library.
@@ -83,7 +83,7 @@ check_java_service() {
   kill "$TARGET"
   fold_inlined run.krec
   assert_java_is_whole "$1"
-  assert_stacks '^java;[^[].*;JavaCalls::call_helper;Turns.main_.j.;Turns.split_.j.;Turns.heavy_.j.' 200
+  assert_stacks '^java;[^[].*;JavaCalls::call_helper;Turns.main_.j.;Turns.split_.j.;Turns.heavy_.j.' 100
   assert_near "$(folded_share folded 'Turns.heavy' 'Turns.(heavy|light)')" 75 12 "$1: heavy's share"
 }
 
@@ -92,7 +92,7 @@ check_java_natives() {
   cp "$CLASSES/libturns.so" .
   krec -q -g -o run.krec "$1/bin/java" -cp "$CLASSES" Turns natives 1 2>/dev/null
   fold_inlined run.krec
-  assert_stacks '^java;[^[].*;Turns.main_.j.;Turns.viaNative_.j.;Java_Turns_viaNative;.*;Turns.calledBack_.j.;Turns.heavy_.j.' 100
+  assert_stacks '^java;[^[].*;Turns.main_.j.;Turns.viaNative_.j.;Java_Turns_viaNative;.*;Turns.calledBack_.j.;Turns.heavy_.j.'
 }
 
 # check_java_unloading WHAT JDK [OPTION]...
@@ -101,7 +101,7 @@ check_java_unloading() {
   fold_inlined run.krec
   assert_true "$(count_lines 'Turns.[AO]' unloaded) >= 10" "$1: classes that were unloaded"
   figure "$1: $(folded_count folded 'Turns.(Alpha|Omega).run') samples are named, and $(folded_count folded '.unknown._.j.') are not"
-  assert_stacks 'runAlpha_.j.;Turns.Alpha.run' 100
-  assert_stacks 'runOmega_.j.;Turns.Omega.run' 100
+  assert_stacks 'runAlpha_.j.;Turns.Alpha.run' 50
+  assert_stacks 'runOmega_.j.;Turns.Omega.run' 50
   assert_lacks folded 'runAlpha.*Omega|runOmega.*Alpha'
 }

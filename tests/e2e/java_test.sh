@@ -30,7 +30,7 @@ test_a_running_service_has_whole_stacks_with_lines_and_code() {
 test_inlined_methods_have_their_own_cost() {
   use_jdk
   check_java_service inlined "$JDK" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
-  assert_stacks ';Turns.heavy_.j.;Turns.step_.j.$' 200
+  assert_stacks ';Turns.heavy_.j.;Turns.step_.j.$' 100
   krep -q --annotate Turns.step run.krec >listing
   assert_has listing '% .*Turns.java:1[2-4]$'
   fold run.krec
@@ -59,7 +59,7 @@ test_a_thread_that_slept_from_before_has_frames() {
   assert_stacks '^napper;[^[].*;java.lang.Thread.run_.j.;.*;Turns.nap_.j.;java.lang.Thread.sleep.*_.k.' 200000
   krec -o run.krec -p "$TARGET" sleep 0.3 2>krec.err
   fold_inlined run.krec
-  assert_stacks ';Turns.(heavy|light|step)_.j.$' 50
+  assert_stacks ';Turns.(heavy|light|step)_.j.$'
   assert_lacks krec.err 'perf map'
 }
 

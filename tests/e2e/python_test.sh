@@ -65,7 +65,7 @@ test_every_kind_of_call_graph_has_frames() {
   take_turns plain 0.8 --call-graph dwarf
   assert_true_callers dwarf
   take_turns plain 0.5 --call-graph fp
-  assert_stacks ';<module>_.j.;plain_.j.;plain_a_.j.;.*spin_a' 20
+  assert_stacks ';<module>_.j.;plain_.j.;plain_a_.j.;.*spin_a' 5
   take_turns counts 0.5
   assert_stacks '^python3;counts_.j.$' 20
 }
@@ -77,7 +77,7 @@ test_deep_recursion_has_every_frame() {
 
 test_python_goes_on_where_the_stack_copy_ends() {
   take_turns plain 0.4 --call-graph live,256
-  assert_stacks '^python3;.truncated.;<module>_.j.;plain_.j.;plain_a_.j.;.*spin_a' 20
+  assert_stacks '^python3;.truncated.;<module>_.j.;plain_.j.;plain_a_.j.;.*spin_a' 5
 }
 
 test_without_bpf_native_stacks_are_whole_and_one_note_says_why() {

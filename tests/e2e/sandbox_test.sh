@@ -105,7 +105,9 @@ test_an_honest_worker_makes_no_call_that_its_filter_refuses() {
   sed '1,/^seccomp.*FILTER.* = 0$/d' "$worker" >calls
   grep -l 'PR_SET_NAME, "krec-' trace.* | grep -vxF "$worker" | xargs cat >>calls
   assert_has calls '^pread64.*ELF'
-  grep -v '^openat.*O_PATH' calls >others # the broker's threads may be refused a link in /proc
+  # The broker's threads may be refused a link in /proc. Before glibc first shrinks a thread's heap it
+  # asks for the overcommit mode, and without an answer assumes the default.
+  grep -vE '^openat.*(O_PATH|/proc/sys/vm/overcommit_memory)' calls >others
   assert_lacks others ' = -1 EPERM'
 }
 

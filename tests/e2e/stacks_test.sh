@@ -312,10 +312,12 @@ test_a_32_bit_process_is_unwound_by_its_own_abi() {
 
 test_the_vdso_of_a_short_lived_32_bit_process_is_captured() {
   need_x86_64
-  sed 's|CLOCKS_PER_SEC / 5|CLOCKS_PER_SEC / 20|' "$WORKLOADS/shapes.c" >brief.c
-  gcc -O2 -pthread -m32 -idirafter /usr/include/x86_64-linux-gnu brief.c -o program
+  build program gcc -m32 -idirafter /usr/include/x86_64-linux-gnu
   ./program plain || skip "this kernel does not run 32-bit programs"
-  krec -q -g -F 4999 -o run.krec ./program in_vdso
+  # The worker sees the first sample only after the process has gone.
+  # shellcheck disable=SC2016
+  krec -q --call-graph live,4096 -m 16M -o run.krec sh -c \
+    'worker=$(pgrep -P $PPID -x krec-worker); kill -STOP $worker; ./program in_vdso; kill -CONT $worker'
   krep --symfs /nonexistent --no-inline --export=folded run.krec >folded 2>err
   assert_lacks err 'vdso'
   assert_has folded ";$MAIN;in_vdso;$ANY;.*vdso"

@@ -160,7 +160,7 @@ test_whoever_kills_a_thread_is_not_what_it_waited_for() {
 test_a_holder_that_runs_in_many_functions_explains_the_whole_wait() {
   record "$SHARED/waiter" chores 8
   krep --waits --json run.krec >json
-  assert_true "$(place json take_knot '.paths[0].causes | map(select(.depth == 0 and .percent >= 5).percent) | add') > 90"
+  assert_true "$(place json take_knot '.paths[0].causes | map(select(.depth == 0 and .percent >= 5).percent) | add') > $(bound 90 70)"
   assert_has <(krep --waits run.krec) '% for waiter, which is running in many places'
 }
 

@@ -12,8 +12,9 @@ setup() {
   cat >script <<'SCRIPT'
 set -e
 tracing=/sys/kernel/tracing
-krec -q -g --embed none -o off.krec reads 150000
+krec -q --embed none -e mem:fput:x -o fput.krec reads 10
 [ "$(nproc)" -gt 1 ] || exit 0
+krec -q -g --embed none -o off.krec reads 100000
 echo vfs_read >$tracing/set_ftrace_filter
 krec -q -g --embed none -o switched.krec \
   sh -c "reads 30000; echo function >$tracing/current_tracer; reads 30000"
@@ -66,9 +67,9 @@ test_a_tracer_switched_on_mid_recording_gives_both_forms_each_with_its_own_sampl
 
 test_fput_has_its_lock_prefix_on_two_cpus_and_the_kernels_patch_on_one() {
   for kernel in "${KERNELS[@]}"; do
-    code "$kernel-2/off.krec" fput
+    code "$kernel-2/fput.krec" fput
     assert_has out ' lock (dec|xadd|sub)'
-    code "$kernel-1/off.krec" fput
+    code "$kernel-1/fput.krec" fput
     assert_has out ' ds (dec|xadd|sub)'
     assert_lacks out ' lock '
   done
