@@ -21,8 +21,8 @@ krec -q -a -g -F 199 -o idle.krec map_updates 2
 rm ready
 taskset 1 python3 -S /usr/local/bin/take_turns.py serves 600 &
 until [ -e ready ]; do sleep 0.1; done
-krec -q -a -g -F 199 -o busy.krec taskset 2 map_updates 4
-krec -q -a -g -F 199 --off-cpu -o waits.krec sleep 1
+krec -q -a -g -F 199 -o busy.krec taskset 2 map_updates 6
+krec -q -a -g -F 49 -m 16M --off-cpu -o waits.krec sleep 3
 SCRIPT
   in_guest "$HOST_ARCH" --kernel "${KERNEL:-6.1}" --with /usr/bin/python3 --with ./python.tar --with ./turns.so \
     --with "$TURNS" --with ./map_updates --out . script
@@ -42,7 +42,7 @@ test_with_no_interpreter_busy_nothing_is_attached_or_lost() {
 test_a_busy_interpreter_gets_frames_and_the_other_cpu_keeps_its_samples() {
   fold "$SHARED/busy.krec"
   assert_true_callers guest
-  figure "busy: $(folded_count folded '^map_updates;') samples for 4 s, $(share_in_map)% in the map"
+  figure "busy: $(folded_count folded '^map_updates;') samples for 6 s, $(share_in_map)% in the map"
   assert_true "$(share_in_map) > 2" "samples in the map's code"
   krep --info "$SHARED/busy.krec" >notes
   assert_has notes "a BPF program read Python's frames while an interpreter was busy"
