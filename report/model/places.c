@@ -257,3 +257,18 @@ void places_put_path(struct buffer *out, const struct profile *profile, uint32_t
 	if (out->len == start)
 		buffer_put_text(out, profile_text(profile, frame_name(profile, place.frame, 0)));
 }
+
+struct place_in_code place_cache_find(struct place_cache *cache, const struct profile *profile,
+				      uint32_t stack)
+{
+	const uint32_t index = hashmap_intern(&cache->by_stack, stack, (uint32_t)cache->places.len);
+	if (index == cache->places.len)
+		vec_push(&cache->places, places_find(profile, stack));
+	return cache->places.data[index];
+}
+
+void place_cache_deinit(struct place_cache *cache)
+{
+	vec_deinit(&cache->places);
+	hashmap_deinit(&cache->by_stack);
+}

@@ -25,6 +25,18 @@ struct place_in_code {
 
 /* Lines must be added to the profile before this, or not at all. */
 struct place_in_code places_find(const struct profile *profile, uint32_t stack);
+
+/* For one profile and one thread. All zeros is empty. */
+struct place_cache {
+	VEC(struct place_in_code) places;
+	struct hashmap by_stack;
+};
+
+/* As places_find(), but remembered. */
+struct place_in_code place_cache_find(struct place_cache *cache, const struct profile *profile,
+				      uint32_t stack);
+void place_cache_deinit(struct place_cache *cache);
+
 /*
  * Appends up to `max` functions from the place outwards, as "f < g < h". Where the kernel's frames
  * say more than a system call's name, the first few of them come first.

@@ -1,8 +1,14 @@
 #include "report/model/selection.h"
 
+#include "libcommon/base/parallel.h"
 #include "report/model/field.h"
 #include "report/model/wall_clock.h"
 #include "report/model/where_match.h"
+
+enum {
+	MARKING_PIECE = 1 << 16, /* samples; whole words of their bits */
+	PREFETCH_DISTANCE = 16,
+};
 
 /* How much of the wait that a sample ends lies in the range. */
 static uint64_t overlap_ns(const struct profile_samples *samples, size_t sample, uint64_t from_ns,
@@ -39,10 +45,65 @@ static void choose_weights(struct selection *selection)
 				     : selection->own_weights;
 }
 
+/* What the filter says of each thread, CPU, event and stack. */
+struct marking {
+	struct selection *selection;
+	const bool *thread_kept;
+	const bool *cpu_kept;
+	const bool *event_kept;
+	const bool *stack_kept; /* or NULL for all */
+};
+
+/* Marks those of one input's samples that lie from `first` up to `end`. */
+static void mark_range(struct marking marking, const struct profile_input *input, size_t first,
+		       size_t end)
+{
+	const struct profile *profile = marking.selection->profile;
+	const struct profile_samples samples = profile->samples;
+	const uint32_t *whole_stacks = profile->uncut_stacks ?: samples.stack;
+	uint64_t *const bits = marking.selection->sample_bits;
+	uint64_t *const clipped = marking.selection->clipped_waits;
+	uint64_t from_ns, to_ns;
+	filter_time_range(&marking.selection->filter, input, &from_ns, &to_ns);
+	for (size_t i = first; i < end;) {
+		const size_t word = i / 64;
+		uint64_t marks = 0;
+		for (const size_t stop = MIN(end, 64 * word + 64); i < stop; i++) {
+			bool in_range = samples.time_ns[i] >= from_ns &&
+					(samples.time_ns[i] < to_ns || to_ns == UINT64_MAX);
+			if (clipped && is_of_waits(profile, samples.event[i])) {
+				clipped[i] = overlap_ns(&samples, i, from_ns, to_ns);
+				in_range = clipped[i] > 0;
+			} else if (clipped) {
+				clipped[i] = samples.period[i];
+			}
+			const bool kept =
+				in_range & marking.event_kept[samples.event[i]] &
+				marking.thread_kept[samples.thread[i]] &
+				marking.cpu_kept[samples.cpu[i]] &
+				(!marking.stack_kept || marking.stack_kept[whole_stacks[i]]);
+			marks |= (uint64_t)kept << i % 64;
+		}
+		bits[word] |= marks;
+	}
+}
+
+static void mark_piece(void *context, size_t piece)
+{
+	const struct marking *marking = context;
+	const size_t piece_first = piece * MARKING_PIECE;
+	vec_for_each(input, &marking->selection->profile->inputs) {
+		const size_t first = MAX(input->first_sample, piece_first);
+		const size_t end =
+			MIN(input->first_sample + input->sample_count, piece_first + MARKING_PIECE);
+		if (first < end)
+			mark_range(*marking, input, first, end);
+	}
+}
+
 static void mark_samples(struct selection *selection)
 {
 	const struct profile *profile = selection->profile;
-	const struct profile_samples *samples = &profile->samples;
 	const struct filter *filter = &selection->filter;
 	AUTO_FREE bool *thread_kept = xcalloc(profile->threads.len + 1, sizeof(bool));
 	for (uint32_t thread = 0; thread < profile->threads.len; thread++)
@@ -54,32 +115,14 @@ static void mark_samples(struct selection *selection)
 	vec_for_each(cpu, &filter->cpus)
 		if (*cpu < PROFILE_NO_CPU)
 			cpu_kept[*cpu] = true;
-
+	AUTO_FREE bool *event_kept = xcalloc(profile->events.len + 1, sizeof(bool));
+	for (uint32_t event = 0; event < profile->events.len; event++)
+		event_kept[event] = selection_takes_event(selection, event);
 	AUTO_FREE bool *stack_kept = filter_judge_stacks(filter, profile);
-	const uint32_t *whole_stacks = profile->uncut_stacks ?: samples->stack;
 
-	memset(selection->sample_bits, 0, (samples->len / 64 + 1) * sizeof(uint64_t));
-	vec_for_each(input, &profile->inputs) {
-		uint64_t from_ns, to_ns;
-		filter_time_range(filter, input, &from_ns, &to_ns);
-		const size_t end = input->first_sample + input->sample_count;
-		for (size_t i = input->first_sample; i < end; i++) {
-			bool in_range = samples->time_ns[i] >= from_ns &&
-					(samples->time_ns[i] < to_ns || to_ns == UINT64_MAX);
-			if (selection->clipped_waits && is_of_waits(profile, samples->event[i])) {
-				selection->clipped_waits[i] =
-					overlap_ns(samples, i, from_ns, to_ns);
-				in_range = selection->clipped_waits[i] > 0;
-			} else if (selection->clipped_waits) {
-				selection->clipped_waits[i] = samples->period[i];
-			}
-			const bool kept =
-				in_range && selection_takes_event(selection, samples->event[i]) &&
-				thread_kept[samples->thread[i]] && cpu_kept[samples->cpu[i]] &&
-				(!stack_kept || stack_kept[whole_stacks[i]]);
-			selection->sample_bits[i / 64] |= (uint64_t)kept << i % 64;
-		}
-	}
+	memset(selection->sample_bits, 0, (profile->samples.len / 64 + 1) * sizeof(uint64_t));
+	parallel_for(profile->samples.len / MARKING_PIECE + 1, mark_piece,
+		     &(struct marking){ selection, thread_kept, cpu_kept, event_kept, stack_kept });
 }
 
 static void apply_fields(struct selection *selection)
@@ -166,9 +209,13 @@ static void sum_selected(struct selection *selection)
 {
 	const stack_costs *stacks = &selection->stacks;
 	selection->selected = selection->function_kept ? (struct cost){ 0 } : selection->whole;
-	for (size_t i = 0; selection->function_kept && i < stacks->len; i++)
+	const struct profile_stack *nodes = selection->profile->stacks.data;
+	for (size_t i = 0; selection->function_kept && i < stacks->len; i++) {
+		cache_prefetch(
+			&nodes[stacks->data[MIN(i + PREFETCH_DISTANCE, stacks->len - 1)].stack]);
 		if (selection_keeps_stack(selection, stacks->data[i].stack))
 			cost_add(&selection->selected, stack_costs_sum(stacks, i, i + 1));
+	}
 }
 
 struct selection *selection_create(const struct profile *profile, const struct filter *filter)

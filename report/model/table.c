@@ -3,18 +3,26 @@
 #include "libcommon/base/parallel.h"
 
 enum {
-	PREFETCH_DISTANCE = 12,
+	PREFETCH_DISTANCE = 16,
 	MIN_SHARED_STACKS = 1 << 14, /* for a group's totals to be worth several threads */
 };
 
+/* Entering and leaving a frame touch one cache line. */
 struct class_state {
-	uint32_t row;	 /* in the group at hand, or NO_ID */
 	uint32_t active; /* how many of its frames are on the path */
+	union {
+		uint32_t row;	/* in the group at hand, or NO_ID */
+		uint32_t frame; /* in a piece: the first that had a total */
+	};
+	struct cost total; /* in a piece */
 };
 
-struct class_total {
+/* A piece's part of a row's own cost, and the two ends of its part of the row's list of entries. */
+struct class_self {
 	struct cost cost;
-	uint32_t frame; /* the first that had any */
+	uint32_t frame;
+	uint32_t first_entry;
+	uint32_t last_entry;
 };
 
 struct path_step {
@@ -30,7 +38,7 @@ struct walk {
 	uint32_t group;
 	bool finds_occurrences; /* rather than totals */
 	struct class_state *classes;
-	struct class_total *totals; /* if set, they go here, and the table is left alone */
+	struct class_self *selves; /* set in a piece, which leaves the rows alone */
 	size_t depth;
 	struct path_step path[STACK_MAX_DEPTH + 1];
 };
@@ -49,7 +57,7 @@ static struct walk *walk_create(struct table *table)
 static void walk_destroy(struct walk *walk)
 {
 	free(walk->classes);
-	free(walk->totals);
+	free(walk->selves);
 	free(walk);
 }
 
@@ -72,7 +80,8 @@ static inline uint32_t row_for(struct walk *walk, uint32_t class, uint32_t frame
 
 static inline void prefetch_stack(const struct walk *walk, size_t entry)
 {
-	const stack_costs *stacks = &walk->table->index->groups.stacks;
+	const struct table_index *index = walk->table->index;
+	const stack_costs *stacks = &index->groups.stacks;
 	if (entry + PREFETCH_DISTANCE >= stacks->len)
 		return;
 	/* A stack's new frames are consecutive nodes. */
@@ -80,6 +89,15 @@ static inline void prefetch_stack(const struct walk *walk, size_t entry)
 		&walk->nodes[stacks->data[entry + PREFETCH_DISTANCE].stack];
 	cache_prefetch(node);
 	cache_prefetch(node - 5);
+	/* Nearer ones have arrived, so what they lead to can be asked for. */
+	node = &walk->nodes[stacks->data[entry + PREFETCH_DISTANCE / 2].stack];
+	cache_prefetch(&index->frame_class[node->frame]);
+	node = &walk->nodes[stacks->data[entry + PREFETCH_DISTANCE / 4].stack];
+	const uint32_t class = node->depth ? index->frame_class[node->frame] : NO_ID;
+	if (walk->selves && class != NO_ID) {
+		cache_prefetch(&walk->classes[class]);
+		cache_prefetch(&walk->selves[class]);
+	}
 }
 
 static bool is_dissolved(const struct walk *walk, uint32_t stack)
@@ -119,11 +137,11 @@ static void leave_to(struct walk *walk, size_t depth, uint32_t end)
 		const struct path_step *step = &walk->path[walk->depth];
 		if (step->class == NO_ID || --walk->classes[step->class].active)
 			continue;
-		if (walk->totals) {
-			struct class_total *total = &walk->totals[step->class];
-			total->frame =
-				total->cost.samples ? total->frame : walk->nodes[step->stack].frame;
-			cost_add(&total->cost,
+		if (walk->selves) {
+			struct class_state *state = &walk->classes[step->class];
+			if (UNLIKELY(!state->total.samples))
+				state->frame = walk->nodes[step->stack].frame;
+			cost_add(&state->total,
 				 stack_costs_sum(&index->groups.stacks, step->first, end));
 			continue;
 		}
@@ -176,11 +194,36 @@ static void walk_group(struct walk *walk)
 	leave_to(walk, 0, group->end);
 }
 
-/* Each piece adds up the totals of a range of a group's stacks. */
+/* Each piece adds up the costs of a range of a group's stacks. */
 struct shared_walk {
 	struct walk *walk;
 	VEC(struct walk *) ranges;
 };
+
+static inline void add_self_to_piece(struct walk *walk, uint32_t entry, uint32_t frame)
+{
+	struct table_index *index = walk->table->index;
+	const uint32_t class = index->frame_class[frame];
+	if (class == NO_ID)
+		return;
+	struct class_self *self = &walk->selves[class];
+	if (!self->cost.samples)
+		*self = (struct class_self){ .frame = frame, .first_entry = entry };
+	cost_add(&self->cost, stack_costs_sum(&index->groups.stacks, entry, entry + 1));
+	index->previous_self[entry] = self->last_entry;
+	self->last_entry = entry;
+}
+
+static void join_self(struct walk *walk, uint32_t class, const struct class_self *self)
+{
+	struct table_index *index = walk->table->index;
+	if (!self->cost.samples)
+		return;
+	const uint32_t row = row_for(walk, class, self->frame);
+	cost_add(&walk->table->rows.data[row].self, self->cost);
+	index->previous_self[self->first_entry] = index->rows.data[row].last_self;
+	index->rows.data[row].last_self = self->last_entry;
+}
 
 static void walk_piece(void *context, size_t piece)
 {
@@ -188,15 +231,14 @@ static void walk_piece(void *context, size_t piece)
 	struct table *table = shared->walk->table;
 	const struct stack_group *group = &table->index->groups.groups.data[shared->walk->group];
 	struct walk *walk = shared->ranges.data[piece] = walk_create(table);
-	walk->totals = xcalloc(table->index->class_count, sizeof(*walk->totals));
+	walk->selves = xcalloc(table->index->class_count, sizeof(*walk->selves));
 	const uint64_t count = group->end - group->first;
 	const uint32_t end = group->first + (uint32_t)(count * (piece + 1) / shared->ranges.len);
 	for (uint32_t entry = group->first + (uint32_t)(count * piece / shared->ranges.len);
 	     entry < end; entry++) {
 		prefetch_stack(walk, entry);
 		move_to(walk, entry);
-		/* Parked there while its node is in the cache, until add_self() takes the place. */
-		table->index->previous_self[entry] = own_frame(walk, entry);
+		add_self_to_piece(walk, entry, own_frame(walk, entry));
 	}
 	leave_to(walk, 0, end);
 }
@@ -204,19 +246,18 @@ static void walk_piece(void *context, size_t piece)
 static void walk_group_in_parallel(struct walk *walk, size_t most_ranges)
 {
 	const struct table_index *index = walk->table->index;
-	const struct stack_group *group = &index->groups.groups.data[walk->group];
 	struct shared_walk shared = { .walk = walk };
 	vec_resize(&shared.ranges, MIN(4 * parallel_width(), most_ranges));
 	parallel_for(shared.ranges.len, walk_piece, &shared);
-	for (uint32_t entry = group->first; entry < group->end; entry++)
-		add_self(walk, entry, index->previous_self[entry]);
 	for (uint32_t class = 0; class < index->class_count; class ++) {
+		vec_for_each(range, &shared.ranges)
+			join_self(walk, class, &(*range)->selves[class]);
 		vec_for_each(range, &shared.ranges) {
-			const struct class_total *total = &(*range)->totals[class];
-			if (!total->cost.samples)
+			const struct class_state *state = &(*range)->classes[class];
+			if (!state->total.samples)
 				continue;
-			const uint32_t row = row_for(walk, class, total->frame);
-			cost_add(&walk->table->rows.data[row].total, total->cost);
+			const uint32_t row = row_for(walk, class, state->frame);
+			cost_add(&walk->table->rows.data[row].total, state->total);
 		}
 	}
 	vec_for_each(range, &shared.ranges)

@@ -1,10 +1,13 @@
 #include "report/model/wait_causes.h"
 
+#include "libcommon/base/parallel.h"
+
 enum {
 	MOMENTS = 500,
 	MAX_DEPTH = 8,
 	MIN_STACKS_TO_SHARE = 10,
 	MAX_WAKERS_TO_SHARE = 4096,
+	MIN_WAITS_FOR_A_THREAD = 1 << 14,
 	MAX_HOPS = 2048, /* a long queue passes a lock on this often */
 	/* The causes that are rarer are not kept. */
 	MIN_MOMENTS = MOMENTS / 100,
@@ -23,12 +26,13 @@ static bool is_unended(const struct profile *profile, uint32_t sample)
 }
 
 /* Whoever kills a thread ends its wait, but is not what it waited for. */
-static bool is_fatal(struct wait_table *table, uint32_t sample, const struct wait *wait)
+static bool is_fatal(const struct lives *lives, struct place_cache *places, uint32_t sample,
+		     const struct wait *wait)
 {
-	const struct lives *lives = &table->lives;
 	if (wait->waker_stack == NO_ID)
 		return false;
-	const struct place_in_code waker = wait_table_place(table, wait->waker_stack);
+	const struct place_in_code waker =
+		place_cache_find(places, lives->profile, wait->waker_stack);
 	const uint32_t index = waker.sends_signal ? lives_of_sample(lives, sample) : NO_ID;
 	if (index == NO_ID)
 		return waker.ends_threads;
@@ -78,11 +82,23 @@ static void share_out(struct wait_causes *causes, struct waker_share *stackless)
 	*stackless = rest;
 }
 
-static void add_wakers(struct wait_causes *causes, struct wait_table *table,
-		       const uint32_t *samples, size_t count)
+struct waker_job {
+	struct wait_causes *causes;
+	const struct wait_table *table;
+	struct place_cache *places;
+	const uint32_t *samples;
+	size_t count;
+};
+
+static void add_wakers(void *context, size_t piece)
 {
+	(void)piece;
+	const struct waker_job *job = context;
+	struct wait_causes *causes = job->causes;
+	const struct wait_table *table = job->table;
+	const uint32_t *samples = job->samples;
 	CLEANUP(hashmap_deinit) struct hashmap by_key = { 0 };
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < job->count; i++) {
 		const struct wait wait = wait_table_read(table, samples[i]);
 		struct waker_share share = { .comm = wait.waker_comm,
 					     .is_thread = wait.waker_tid,
@@ -91,14 +107,17 @@ static void add_wakers(struct wait_causes *causes, struct wait_table *table,
 					     .sample = samples[i] };
 		share.is_unended = !share.is_thread && !share.interrupt &&
 				   is_unended(table->selection->profile, samples[i]);
-		share.is_fatal = is_fatal(table, samples[i], &wait);
+		share.is_fatal = is_fatal(&table->lives, job->places, samples[i], &wait);
 		const bool is_told_by_stack =
 			share.stack != NO_ID &&
 			(share.is_thread || share.interrupt == INTERRUPT_OTHER);
 		const uint64_t key = hashmap_key(
 			hashmap_pair(share.comm, 8 * share.interrupt + 4U * share.is_fatal +
 							 2U * share.is_thread + share.is_unended),
-			is_told_by_stack ? wait_table_place(table, share.stack).path : 0);
+			is_told_by_stack
+				? place_cache_find(job->places, table->lives.profile, share.stack)
+					  .path
+				: 0);
 		const uint32_t index = hashmap_intern(&by_key, key, (uint32_t)causes->wakers.len);
 		if (index == causes->wakers.len)
 			vec_push(&causes->wakers, share);
@@ -221,7 +240,7 @@ static void follow(struct tree *tree, uint32_t sample, uint64_t time_ns)
 	for (size_t hops = 0, depth = 0; hops < MAX_HOPS && depth < MAX_DEPTH; hops++) {
 		const struct wait wait = lives_read_wait(lives, sample);
 		if (!wait_state_is_blocked(wait.state) || (!wait.interrupt && !wait.waker_tid) ||
-		    is_fatal(table, sample, &wait))
+		    is_fatal(lives, &table->places, sample, &wait))
 			return;
 		const struct life *waker = life_at(lives, lives_waker_of(lives, sample), time_ns);
 		if (wait.interrupt || !waker) {
@@ -325,11 +344,9 @@ static uint64_t moment_ns(uint64_t moment, uint64_t all_ns)
 }
 
 static void add_chain(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
-		      size_t count)
+		      size_t count, uint64_t all_ns)
 {
-	uint64_t all_ns = 0, passed_ns = 0;
-	vec_for_each(waker, &causes->wakers)
-		all_ns += waker->time_ns;
+	uint64_t passed_ns = 0;
 	struct tree tree = { .table = table };
 	uint64_t at_ns = moment_ns(0, all_ns);
 	for (size_t i = 0, moment = 0; i < count; i++) {
@@ -346,12 +363,22 @@ static void add_chain(struct wait_causes *causes, struct wait_table *table, cons
 	hashmap_deinit(&tree.by_key);
 }
 
-void wait_causes_init(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
-		      size_t count)
+void wait_causes_init(struct wait_causes *causes, struct wait_table *table,
+		      const struct wait_path *path)
 {
 	*causes = (struct wait_causes){ 0 };
-	add_wakers(causes, table, samples, count);
-	add_chain(causes, table, samples, count);
+	const uint32_t *samples = table->samples.data + path->samples.first;
+	const bool is_large = path->samples.count >= MIN_WAITS_FOR_A_THREAD;
+	CLEANUP(place_cache_deinit) struct place_cache own_places = { 0 };
+	struct waker_job job = { causes, table, is_large ? &own_places : &table->places, samples,
+				 path->samples.count };
+	struct parallel_task task = { 0 };
+	if (is_large)
+		parallel_start(&task, add_wakers, &job);
+	else
+		add_wakers(&job, 0);
+	add_chain(causes, table, samples, path->samples.count, path->sum.time_ns);
+	parallel_finish(&task);
 }
 
 void wait_causes_deinit(struct wait_causes *causes)

@@ -56,7 +56,7 @@ struct wait_causes {
 	VEC(struct cause) chain;	/* likewise among siblings */
 };
 
-/* For some of the table's samples. */
-void wait_causes_init(struct wait_causes *causes, struct wait_table *table, const uint32_t *samples,
-		      size_t count);
+/* For one of the table's paths. */
+void wait_causes_init(struct wait_causes *causes, struct wait_table *table,
+		      const struct wait_path *path);
 void wait_causes_deinit(struct wait_causes *causes);

@@ -181,15 +181,14 @@ static bool is_shown(const struct wait_causes *causes, const struct cause *cause
 	return adds_news(cause) && larger < MAX_CAUSES;
 }
 
-static void add_causes(struct maker *maker, const uint32_t *samples, size_t count, uint64_t time_ns,
-		       size_t indent)
+static void add_causes(struct maker *maker, const struct wait_path *path, size_t indent)
 {
 	CLEANUP(wait_causes_deinit) struct wait_causes causes;
-	wait_causes_init(&causes, maker->table, samples, count);
+	wait_causes_init(&causes, maker->table, path);
 	const bool sees_wakers = maker->table->lives.has_states;
 	for (size_t i = 0; i < MIN(causes.wakers.len, (size_t)MAX_WAKERS); i++) {
 		const struct waker_share *waker = &causes.wakers.data[i];
-		const double percent = cost_percent(waker->time_ns, time_ns);
+		const double percent = cost_percent(waker->time_ns, path->sum.time_ns);
 		if ((i && percent < MIN_PERCENT) || !(sees_wakers || waker->is_unended))
 			continue;
 		put_waker(maker, waker, percent);
@@ -257,8 +256,7 @@ bool wait_lines_put_main_waker(struct buffer *out, struct wait_table *table,
 	if (!wait_state_is_blocked(row->state) || !table->lives.has_states)
 		return false;
 	CLEANUP(wait_causes_deinit) struct wait_causes causes;
-	wait_causes_init(&causes, table, table->samples.data + path->samples.first,
-			 path->samples.count);
+	wait_causes_init(&causes, table, path);
 	if (!causes.wakers.len)
 		return false;
 	struct maker maker = { .profile = table->selection->profile, .text = *out };
@@ -276,8 +274,7 @@ static void add_paths(struct maker *maker, const struct wait_row *row)
 			break;
 		const bool has_line = add_path_line(maker, row, path);
 		if (wait_state_is_blocked(row->state))
-			add_causes(maker, maker->table->samples.data + path->samples.first,
-				   path->samples.count, path->sum.time_ns,
+			add_causes(maker, path,
 				   has_line && row->path_count > 1 ? INDENT + 5 : INDENT);
 	}
 }

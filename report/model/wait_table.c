@@ -28,15 +28,6 @@ struct drafts {
 	u32_vec of_sample;	  /* for each of the table's samples */
 };
 
-struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack)
-{
-	const uint32_t index =
-		hashmap_intern(&table->place_by_stack, stack, (uint32_t)table->places.len);
-	if (index == table->places.len)
-		vec_push(&table->places, places_find(table->selection->profile, stack));
-	return table->places.data[index];
-}
-
 static const struct profile_input *input_of(const struct profile *profile, uint32_t thread)
 {
 	return &profile->inputs.data[profile->threads.data[thread].input];
@@ -331,6 +322,5 @@ void wait_table_deinit(struct wait_table *table)
 	vec_deinit(&table->paths);
 	vec_deinit(&table->samples);
 	vec_deinit(&table->longest);
-	vec_deinit(&table->places);
-	hashmap_deinit(&table->place_by_stack);
+	place_cache_deinit(&table->places);
 }

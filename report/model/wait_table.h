@@ -54,8 +54,7 @@ struct wait_table {
 	uint64_t blocked_ns; /* without the idle time */
 	uint64_t idle_ns;
 	uint32_t threads;
-	VEC(struct place_in_code) places;
-	struct hashmap place_by_stack;
+	struct place_cache places;
 };
 
 /*
@@ -67,8 +66,10 @@ void wait_table_init(struct wait_table *table, const struct selection *selection
 void wait_table_refill(struct wait_table *table);
 void wait_table_deinit(struct wait_table *table);
 
-/* As places_find(), but remembered. */
-struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack);
+static inline struct place_in_code wait_table_place(struct wait_table *table, uint32_t stack)
+{
+	return place_cache_find(&table->places, table->lives.profile, stack);
+}
 
 /* The selected time, on the clock of the sample's input. */
 static inline struct wait_span wait_table_range(const struct wait_table *table, uint32_t sample)

@@ -21,8 +21,7 @@ struct encoder {
 	struct lives lives;
 	struct perfetto_tracks tracks;
 	bool *has_recorded_life; /* by thread */
-	struct hashmap place_by_stack;
-	VEC(struct place_in_code) places;
+	struct place_cache places;
 	uint64_t last_flow;
 	struct buffer message, annotation;
 
@@ -71,20 +70,12 @@ static void annotate_stack(struct encoder *encoder, const char *name, uint32_t s
 			 perfetto_sequence_intern_stack_text(&encoder->sequence, stack));
 }
 
-static struct place_in_code find_place(struct encoder *encoder, uint32_t stack)
-{
-	const uint32_t index =
-		hashmap_intern(&encoder->place_by_stack, stack, (uint32_t)encoder->places.len);
-	if (index == encoder->places.len)
-		vec_push(&encoder->places, places_find(encoder->profile, stack));
-	return encoder->places.data[index];
-}
-
 static void annotate_wait(struct encoder *encoder, uint32_t sample, const struct wait *wait)
 {
 	const struct profile *profile = encoder->profile;
 	const uint32_t stack = profile->samples.stack[sample];
-	const struct place_in_code place = find_place(encoder, stack);
+	const struct place_in_code place =
+		place_cache_find(&encoder->places, encoder->profile, stack);
 	annotate_text(encoder, "place", profile_text(profile, place.own));
 	if (wait_state_is_blocked(wait->state))
 		annotate_text(encoder, "reason", profile_text(profile, place.reason));
@@ -364,8 +355,7 @@ void perfetto_write(struct output *output)
 	perfetto_tracks_deinit(&encoder.tracks);
 	lives_deinit(&encoder.lives);
 	free(encoder.has_recorded_life);
-	hashmap_deinit(&encoder.place_by_stack);
-	vec_deinit(&encoder.places);
+	place_cache_deinit(&encoder.places);
 	buffer_deinit(&encoder.message);
 	buffer_deinit(&encoder.annotation);
 }

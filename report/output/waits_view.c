@@ -117,8 +117,7 @@ static void put_causes(struct json_writer *writer, const struct wait_path *path)
 {
 	struct buffer *out = writer->out;
 	CLEANUP(wait_causes_deinit) struct wait_causes causes;
-	wait_causes_init(&causes, &writer->table, writer->table.samples.data + path->samples.first,
-			 path->samples.count);
+	wait_causes_init(&causes, &writer->table, path);
 	json_open(out, "wakers", '[');
 	vec_for_each(waker, &causes.wakers) {
 		json_open(out, NULL, '{');

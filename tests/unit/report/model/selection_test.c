@@ -199,3 +199,20 @@ TEST(a_wait_is_spread_over_its_time_and_clipped_to_the_range)
 	selection_destroy(selection);
 	profile_destroy(profile);
 }
+
+TEST(a_range_of_time_is_kept_of_each_of_several_long_inputs)
+{
+	struct profile *profile = synthetic_create();
+	synthetic_add(profile, "main;first", 70001);
+	synthetic_add_input(profile, "second");
+	synthetic_add(profile, "main;second", 90003);
+	struct selection *selection = selection_create(
+		profile, &(struct filter){ .from_ns = 7 * NS_PER_MS, .to_ns = 80000 * NS_PER_MS });
+	for (size_t i = 0; i < profile->samples.len; i++) {
+		const size_t ms = i < 70001 ? i : i - 70001;
+		if (selection_whole_has(selection, i) != (ms >= 7 && ms < 80000))
+			ck_abort_msg("sample %zu", i);
+	}
+	selection_destroy(selection);
+	profile_destroy(profile);
+}

@@ -1,3 +1,4 @@
+#include "report/model/calltree.h"
 #include "report/model/table.h"
 #include "tests/unit/synthetic.h"
 #include "tests/unit/unit.h"
@@ -82,6 +83,12 @@ TEST(so_they_do_where_the_stacks_are_shared_among_threads)
 	const struct sort_keys keys = sort_keys_of("sym");
 	struct table *table = table_create(selection, &keys, true);
 	check_against_brute_force(table);
+	vec_for_each(row, &table->rows) {
+		AUTO_CALLTREE struct calltree *callers =
+			calltree_of_row(table, row, CALLS_UP, COST_SELF, false);
+		ck_assert_uint_eq(callers->nodes.data[CALLTREE_ROOT].total.weight,
+				  row->self.weight);
+	}
 	table_destroy(table);
 	selection_destroy(selection);
 	profile_destroy(profile);
