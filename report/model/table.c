@@ -7,7 +7,7 @@ enum {
 	MIN_SHARED_STACKS = 1 << 14, /* for a group's totals to be worth several threads */
 };
 
-/* Entering and leaving a frame touch one cache line. */
+/* Together, so that leaving a frame finds in the cache what entering it fetched. */
 struct class_state {
 	uint32_t active; /* how many of its frames are on the path */
 	union {
@@ -91,7 +91,7 @@ static inline void prefetch_stack(const struct walk *walk, size_t entry)
 	cache_prefetch(node - 5);
 	/* Nearer ones have arrived, so what they lead to can be asked for. */
 	node = &walk->nodes[stacks->data[entry + PREFETCH_DISTANCE / 2].stack];
-	cache_prefetch(&index->frame_class[node->frame]);
+	cache_prefetch(&index->frame_class[node->depth ? node->frame : 0]);
 	node = &walk->nodes[stacks->data[entry + PREFETCH_DISTANCE / 4].stack];
 	const uint32_t class = node->depth ? index->frame_class[node->frame] : NO_ID;
 	if (walk->selves && class != NO_ID) {

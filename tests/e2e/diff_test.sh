@@ -35,7 +35,7 @@ test_waits_are_compared_by_place() {
   krec -q --off-cpu -o short.krec sh -c 'for i in 1 2 3 4 5; do sleep 0.02; done'
   krec -q --off-cpu -o long.krec sh -c 'for i in 1 2 3 4 5; do sleep 0.12; done'
   krep -q --waits --diff short.krec long.krec >out
-  assert_has out '\+0\.[2-7][0-9]+ .* sleep .*nanosleep'
+  assert_has out "\\+0\\.$(bound '[45]' '[2-7]')[0-9]+ .* 5 +[0-9.]+ +5 +sleep .*nanosleep"
 }
 
 # Prints the committed x86-64 recording of the oldest (1) or the newest ($) kernel.

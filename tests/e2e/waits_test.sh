@@ -14,8 +14,10 @@ setup() {
 }
 
 record() { krec -q --off-cpu -o run.krec "$@"; }
-# Its rings hold a whole burst, so nothing depends on when krec gets a CPU.
-record_burst() { record --call-graph live,1024 -m 64M "$@"; }
+# The default rings do on an idle machine. These hold a whole burst, however late krec gets a CPU.
+record_burst() {
+  if [ -n "${IDLE_MACHINE:-}" ]; then record "$@"; else record --call-graph live,1024 -m 64M "$@"; fi
+}
 # waits FILE JQ_PROGRAM [OPTION]...: the program gets the array of all waits.
 waits() { krep -q --script --json -e off-cpu "${@:3}" "$1" | jq -rs "$2"; }
 place() { jq -r "[.places[] | select(.place == \"$2\" and .state == \"sleeping\")][0] | $3" "$1"; }
@@ -28,7 +30,7 @@ assert_no_overlap() {
 test_the_first_row_says_who_waits_where_on_what_and_for_whom() {
   krep --waits "$SHARED/queue.krec" >text
   awk '/^ +[0-9.]+ +[0-9]+ / { rows++ } rows == 1' text >first
-  assert_has first '^ +[0-9.]+ +10[0-9] .* reader \(4 threads\) sleeping in take_from_shelf \(.*futex.*\) on shelf_lock$'
+  assert_has first '^ +[0-9.]+ +10'"$(bound 0 '[0-9]')"' .* reader \(4 threads\) sleeping in take_from_shelf \(.*futex.*\) on shelf_lock$'
   assert_has first '% ended by keeper in restock'
   assert_has first "($(bound 9 '[5-9]')[0-9]|100)% for keeper, which is sleeping in doze_with_lock"
   assert_has first '% for a timer'
@@ -82,7 +84,7 @@ test_time_on_and_off_the_cpu_is_a_life_and_run_queues_agree_with_schedstat() {
       sum(.fields.state == "sleeping"))"' samples)
     figure "$name: $all of $life ns accounted for, with $absent in gaps; $runnable runnable, and by schedstat $queued"
     # While a virtual machine pauses, the thread that it was running gets no samples.
-    assert_true "$all >= 0.98 * $life - $(bound 0 "$absent") && $all <= 1.02 * $life" "life of $name"
+    assert_true "$all >= 0.98 * $life - $(bound 0 "$absent") && $all >= 0.7 * $life && $all <= 1.02 * $life" "life of $name"
     assert_near "$runnable" "$queued" 5 "run-queue time of $name"
     assert_true "$slept >= 0.9 * $asked && $slept < $queued / 4" "sleep of $name"
   done <accounts
@@ -197,7 +199,7 @@ test_threads_blocked_before_the_start_share_the_row_of_their_later_waits() {
 test_a_wait_that_is_written_in_parts_is_one_wait() {
   record "$SHARED/waiter" dorm 1 4500 1
   assert_eq "$(waits run.krec 'map(select(any(.stack[]; .sym == "sleep_idly") and .fields.state == "sleeping") |
-    "\(.period / 5e8 | floor / 2) \(.fields.interrupt)") | join(",")')" '4.5 timer'
+    "\(.period >= 4.5e9 and .period < '"$(bound 4.6e9 5e9)"') \(.fields.interrupt)") | join(",")')" 'true timer'
   assert_true "$("$ROOT/tests/tools/read-krec" fields run.krec | count_lines '^[0-9]* sleeping .* 1$') >= 2" "parts in the file"
 }
 

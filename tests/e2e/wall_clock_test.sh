@@ -40,7 +40,8 @@ test_latency_needs_an_event_that_is_time() {
 test_the_chain_that_decided_a_build_is_marked() {
   assert_eq "$(processes "$SHARED/make.krec" 'map(select(.deciding).command_line) | join("; ")')" \
     'make -s -j3; sleep 0.4; sleep 0.11; sleep 0.05'
-  assert_has <(krep --processes "$SHARED/make.krec") '^\* +0\.[0-3][0-9]+ +0\.[4-7][0-9]+ .*    sleep 0\.4$'
+  assert_has <(krep --processes "$SHARED/make.krec") \
+    "^[*] +0[.]$(bound 0 '[0-3]')[0-9]+ +0[.]$(bound 4 '[4-7]')[0-9]+ .*    sleep 0[.]4\$"
   assert_near "$(processes "$SHARED/make.krec" 'map(select(.command_line == "sleep 0.4").blocked_ns)[0]')" 400e6 \
     "$(bound 3 50)" "nanoseconds asleep"
 }

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# The tests of waits and of wall-clock time again, with the bounds that hold on an idle machine.
-# It runs alone, as they do.
+# Each end-to-end test file that has a `bound` again, with the limits that hold on an idle machine.
+# It runs alone, as those need.
 export IDLE_MACHINE=1
 status=0
-for name in waits wall_clock; do "$(dirname "$0")/../e2e/${name}_test.sh" || status=1; done
+for file in "$(dirname "$0")"/../e2e/*_test.sh; do
+  ! grep -q '[$](bound ' "$file" || "$file" || status=1
+done
 exit $status

@@ -11,6 +11,7 @@ dd if=/dev/zero of=/mnt/disk bs=1M count=4 2>/dev/null
 losetup /dev/loop0 /mnt/disk
 cp /usr/local/bin/dd /tmp/victim
 cat >/tmp/job <<'JOB'
+read -r before _ </proc/uptime
 /usr/local/bin/fsfreeze -f /mnt
 /tmp/victim if=/dev/zero of=/mnt/file bs=4k count=1 2>/dev/null &
 until grep -q '^State:.D' /proc/$!/status; do sleep 0.1; done
@@ -19,6 +20,8 @@ until grep -q '^State:.D' /proc/$!/status; do sleep 0.1; done
 sleep 2
 /usr/local/bin/fsfreeze -u /mnt
 wait
+read -r after _ </proc/uptime
+echo "$after - $before" >frozen
 mkfifo gate
 waiter account &
 until grep -q 'wait_for_partner\|fifo_open' /proc/$!/wchan; do sleep 0.1; done
@@ -59,7 +62,7 @@ test_a_frozen_file_systems_victims_lead_to_it() {
 }
 
 # It was frozen for two seconds, and for as long as the emulator took to start the programs.
-assert_frozen_for() { assert_true "$1 > 1.5e9 && $1 < 15e9" "nanoseconds"; }
+assert_frozen_for() { assert_true "$1 > 1.5e9 && $1 < 1e9 * ($(cat "$SHARED/frozen"))" "nanoseconds"; }
 
 test_a_kworker_that_hangs_is_shown_and_is_the_cause_of_what_waits_for_it() {
   assert_frozen_for "$(places '(.comm | test("^kworker")) and .state == "uninterruptible"' '.[0].time_ns')"
