@@ -128,7 +128,7 @@ static uint32_t add_blob(struct jvm *jvm, struct code_blob blob)
 		struct code_blob *old = &jvm->blobs.data[jvm->places.data[first - 1].blob];
 		if (old->checked_ns + RECENT_NS > jvm->sample_ns &&
 		    (!old->ended_ns || old->ended_ns > jvm->sample_ns))
-			blob.trusted_ns = jvm->epoch_ns;
+			blob.trusted_ns = jvm_seen_ns(jvm);
 		old->ended_ns = 1;
 	}
 	vec_splice(&jvm->places, first, end - first, 1);

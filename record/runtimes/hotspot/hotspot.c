@@ -226,7 +226,7 @@ static void rewrite(struct runtime_process *process, const struct runtime_sample
 		return;
 	runtime->memory_size += size - hotspot->charged_size;
 	if (hotspot->epoch_ns - process->process->start_ns < YOUNG_NS ||
-	    hotspot->epoch_ns - hotspot->jvm.unloaded_ns < YOUNG_NS)
+	    hotspot->epoch_ns < hotspot->jvm.unloaded_ns + YOUNG_NS)
 		runtime->learned_ns = hotspot->epoch_ns;
 	hotspot->charged_size = size;
 	if (sample->method.user_frames == USER_FRAMES_CHAIN)

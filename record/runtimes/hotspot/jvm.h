@@ -69,8 +69,7 @@ struct jvm {
 	uint64_t sample_ns;
 	uint64_t epoch_ns;
 	uint64_t loads, unloads, compiles; /* the JVM's counts */
-	uint64_t stirred_ns;  /* when any of those was last found to have changed, or there are none
-			       */
+	uint64_t stirred_ns;  /* when code may last have changed, as far as those tell */
 	uint64_t unloaded_ns; /* when the second was last found to have changed */
 	/* A method that was alive after this, and is there again now, has been there throughout. */
 	uint64_t steady_ns;
@@ -94,6 +93,11 @@ struct jvm {
 
 /* methods.c */
 
+/*
+ * A time by which all that has been read so far had happened. On a busy machine, that can be long
+ * after the epoch began.
+ */
+uint64_t jvm_seen_ns(const struct jvm *jvm);
 /* Call it first for each sample. */
 void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns);
 /* Whether a class has been unloaded since the epoch began. What was just read may be its heir. */

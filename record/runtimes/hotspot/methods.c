@@ -4,7 +4,16 @@
  */
 #include "record/runtimes/hotspot/jvm.h"
 
+#include "libcommon/base/clock.h"
+#include "record/host/machine.h"
+
 #include <stdio.h>
+
+/*
+ * New code runs before its compiler thread counts it. After an unloading it is likely to lie where
+ * known code did, so for this long the counts are not relied on.
+ */
+#define REUSE_NS (3 * NS_PER_S)
 
 enum {
 	HAS_LINES = 1,
@@ -12,12 +21,18 @@ enum {
 	MAX_LINES_SIZE = 1 << 17,
 };
 
+uint64_t jvm_seen_ns(const struct jvm *jvm)
+{
+	return MAX(jvm->epoch_ns, machine_now_ns());
+}
+
 void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 {
 	struct process_memory *memory = jvm->layout.memory;
 	uint64_t unloads;
 	jvm->sample_ns = sample_ns;
-	if (!jvm->layout.unload_counter || !jvm->layout.compile_counter)
+	if (!jvm->layout.unload_counter || !jvm->layout.compile_counter ||
+	    (jvm->unloaded_ns && epoch_ns < jvm->unloaded_ns + REUSE_NS))
 		jvm->stirred_ns = epoch_ns;
 	if (jvm->epoch_ns != epoch_ns && jvm->layout.unload_counter &&
 	    process_memory_read(memory, jvm->layout.unload_counter, &unloads, sizeof(unloads))) {
@@ -31,8 +46,9 @@ void jvm_begin_sample(struct jvm *jvm, uint64_t sample_ns, uint64_t epoch_ns)
 			 */
 			const bool may_be_back =
 				unloads - jvm->unloads > 1 && loads - jvm->loads > 1;
-			jvm->steady_ns = may_be_back ? epoch_ns : jvm->unloaded_ns;
-			jvm->unloaded_ns = epoch_ns;
+			const uint64_t seen_ns = MAX(epoch_ns, jvm_seen_ns(jvm));
+			jvm->steady_ns = may_be_back ? seen_ns : jvm->unloaded_ns;
+			jvm->unloaded_ns = seen_ns;
 		}
 		jvm->loads = loads;
 		jvm->unloads = unloads;
@@ -186,7 +202,8 @@ static uint32_t refresh(struct jvm *jvm, uint64_t addr, uint32_t index)
 		return index;
 	}
 	method.read_ns = jvm->epoch_ns;
-	method.trusted_ns = old && !jvm->layout.unload_counter ? jvm->epoch_ns : jvm->unloaded_ns;
+	method.trusted_ns =
+		old && !jvm->layout.unload_counter ? jvm_seen_ns(jvm) : jvm->unloaded_ns;
 	hashmap_put(&jvm->method_by_addr, addr, (uint32_t)jvm->methods.len);
 	vec_push(&jvm->methods, method);
 	return (uint32_t)jvm->methods.len - 1;

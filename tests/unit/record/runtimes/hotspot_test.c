@@ -19,6 +19,7 @@ static struct jvm jvm;
 static int fd;
 static enum arch arch;
 static uint64_t code, now_ns;
+static uint64_t old_sample_ns; /* or 0 for one just before the epoch */
 static struct buffer text;
 
 /* Shows the JVM as it is now, to samples that were taken before. */
@@ -32,6 +33,7 @@ static void next_epoch(void)
 static void start(enum arch wanted)
 {
 	arch = wanted;
+	old_sample_ns = 0;
 	image = (struct small_jvm){ 0 };
 	small_jvm_put_method(&image, 0, "a/Inner", "work");
 	const uint64_t outer = small_jvm_put_method(&image, 1, "a/Outer$$Lambda+0x00001", "run");
@@ -65,7 +67,7 @@ static void stop(void)
 
 static void work(void *walk)
 {
-	jvm_begin_sample(&jvm, now_ns - 1, now_ns);
+	jvm_begin_sample(&jvm, old_sample_ns ?: now_ns - 1, now_ns);
 	jvm_walk(walk);
 }
 
@@ -162,6 +164,44 @@ TEST(code_that_is_replaced_gives_no_name_until_that_is_certain)
 	ck_assert_str_eq(walk_from_body(), "? cut");
 	next_epoch();
 	ck_assert_str_eq(walk_from_body(), WHOLE("a.Other.work"));
+	stop();
+}
+
+TEST(a_sample_between_the_start_of_an_epoch_and_its_late_reading_is_not_given_the_heirs_name)
+{
+	for (uint64_t unloads = 0; unloads <= 1; unloads++) {
+		start(ARCH_X86_64);
+		ck_assert_str_eq(walk_from_body(), WHOLE("a.Inner.work"));
+		while (clock_now_ns() <= now_ns)
+			usleep(1000);
+		now_ns = process_memory_renew(jvm.layout.memory, now_ns);
+		const uint64_t late_sample_ns = clock_now_ns();
+		usleep(1000);
+		unload(unloads);
+		small_jvm_put_code(&image, 0, arch, 2);
+		ck_assert_int_eq(pwrite(fd, &image, sizeof(image), 0), sizeof(image));
+		/* However long this test was held up, the old code ran a moment ago. */
+		jvm.blobs.data[0].checked_ns = now_ns - 1;
+		ck_assert_str_eq(walk_from_body(), "? cut");
+		next_epoch();
+		old_sample_ns = late_sample_ns;
+		ck_assert_str_eq(walk_from_body(), "? cut");
+		stop();
+	}
+}
+
+TEST(code_in_the_place_of_an_unloaded_class_is_noticed_before_the_jvm_has_counted_it)
+{
+	start(ARCH_X86_64);
+	jvm.layout.compile_counter = SMALL_COUNTERS + 16;
+	ck_assert_str_eq(walk_from_body(), WHOLE("a.Inner.work"));
+	unload(1);
+	next_epoch();
+	ck_assert_str_eq(walk_from_body(), WHOLE("a.Inner.work"));
+	small_jvm_put_method(&image, 0, "a/Other", "work");
+	small_jvm_put_code(&image, 0, arch, 2);
+	next_epoch();
+	ck_assert_str_eq(walk_from_body(), "? cut");
 	stop();
 }
 
