@@ -146,7 +146,7 @@ bool jvm_blob_holds(struct jvm *jvm, uint32_t index, uint64_t runtime_addr)
 				     (is_used(layout, blob->addr) &&
 				      read_identity(layout, blob) == blob->identity);
 		if (!is_same && !process_memory_is_closed(layout->memory))
-			blob->ended_ns = jvm->epoch_ns;
+			blob->ended_ns = jvm_seen_ns(jvm);
 		else
 			blob->checked_ns = jvm->epoch_ns;
 	}

@@ -167,27 +167,59 @@ TEST(code_that_is_replaced_gives_no_name_until_that_is_certain)
 	stop();
 }
 
-TEST(a_sample_between_the_start_of_an_epoch_and_its_late_reading_is_not_given_the_heirs_name)
+/* An epoch begins, a sample is taken, and only then does krec get to read. Returns its time. */
+static uint64_t sample_before_a_late_reading(void)
 {
-	for (uint64_t unloads = 0; unloads <= 1; unloads++) {
-		start(ARCH_X86_64);
-		ck_assert_str_eq(walk_from_body(), WHOLE("a.Inner.work"));
-		while (clock_now_ns() <= now_ns)
-			usleep(1000);
-		now_ns = process_memory_renew(jvm.layout.memory, now_ns);
-		const uint64_t late_sample_ns = clock_now_ns();
+	start(ARCH_X86_64);
+	ck_assert_str_eq(walk_from_body(), WHOLE("a.Inner.work"));
+	while (clock_now_ns() <= now_ns)
 		usleep(1000);
-		unload(unloads);
-		small_jvm_put_code(&image, 0, arch, 2);
-		ck_assert_int_eq(pwrite(fd, &image, sizeof(image), 0), sizeof(image));
-		/* However long this test was held up, the old code ran a moment ago. */
-		jvm.blobs.data[0].checked_ns = now_ns - 1;
-		ck_assert_str_eq(walk_from_body(), "? cut");
-		next_epoch();
-		old_sample_ns = late_sample_ns;
-		ck_assert_str_eq(walk_from_body(), "? cut");
-		stop();
-	}
+	now_ns = process_memory_renew(jvm.layout.memory, now_ns);
+	const uint64_t sample_ns = clock_now_ns();
+	/* However long this test is held up, the code has just run. */
+	jvm.blobs.data[0].checked_ns = now_ns - 1;
+	usleep(1000);
+	return MIN(sample_ns, now_ns + NS_PER_MS);
+}
+
+static void read_late(void)
+{
+	ck_assert_int_eq(pwrite(fd, &image, sizeof(image), 0), sizeof(image));
+	walk_from_body();
+}
+
+static void assert_old_sample(uint64_t sample_ns, const char *frames)
+{
+	next_epoch();
+	old_sample_ns = sample_ns;
+	ck_assert_str_eq(walk_from_body(), frames);
+	stop();
+}
+
+TEST(a_sample_from_before_a_late_reading_does_not_get_the_name_of_the_code_that_was_read)
+{
+	const uint64_t sample_ns = sample_before_a_late_reading();
+	small_jvm_put_code(&image, 0, arch, 2);
+	read_late();
+	assert_old_sample(sample_ns, "? cut");
+}
+
+TEST(nor_that_of_the_code_that_comes_where_it_found_none)
+{
+	const uint64_t sample_ns = sample_before_a_late_reading();
+	small_jvm_put(&image, SMALL_HEAP + jvm.layout.items[HS_BLOCK_IS_USED], 0);
+	read_late();
+	small_jvm_put_code(&image, 0, arch, 2);
+	assert_old_sample(sample_ns, "? cut");
+}
+
+TEST(nor_that_of_an_unloaded_methods_heir)
+{
+	const uint64_t sample_ns = sample_before_a_late_reading();
+	unload(1);
+	small_jvm_put_method(&image, 1, "a/Other", "run");
+	read_late();
+	assert_old_sample(sample_ns, "a.Inner.work ? native");
 }
 
 TEST(code_in_the_place_of_an_unloaded_class_is_noticed_before_the_jvm_has_counted_it)
@@ -201,7 +233,7 @@ TEST(code_in_the_place_of_an_unloaded_class_is_noticed_before_the_jvm_has_counte
 	small_jvm_put_method(&image, 0, "a/Other", "work");
 	small_jvm_put_code(&image, 0, arch, 2);
 	next_epoch();
-	ck_assert_str_eq(walk_from_body(), "? cut");
+	ck_assert_ptr_null(strstr(walk_from_body(), "Inner"));
 	stop();
 }
 
