@@ -16,8 +16,13 @@ struct reopened reopen_recording(const char *path)
 	if (!profile->inputs.data[0].finished || profile->inputs.data[0].damaged_chunks)
 		abort();
 	struct reopened found = { .samples = profile->samples.len };
+	/* A thread that is sampled in its last moment has no ID, whoever's it is. */
+	bool has_exited = false;
+	for (size_t i = 0; i < profile->samples.len; i++)
+		has_exited |= profile->threads.data[profile->samples.thread[i]].tid == NO_ID;
 	vec_for_each(process, &profile->processes)
-		found.highest_pid = MAX(found.highest_pid, process->pid);
+		if (process->pid != NO_ID || !has_exited)
+			found.highest_pid = MAX(found.highest_pid, process->pid);
 	replay_destroy(replay);
 	return found;
 }
