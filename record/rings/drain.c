@@ -63,7 +63,7 @@ static void copy_sample(struct drainer *drainer, const struct ring *ring,
 			drain_take_dropped(drainer->drain);
 	const size_t field = stream ? perf_find_stack_field(&stream->layout, word_at, ring) : 0;
 	const uint64_t room = field && field + 16 <= size ? ring_word(ring, field) : 0;
-	if (!room || room > size - field - 16) {
+	if (!room || room % 8 || room > size - field - 16) {
 		ring_copy(ring, 0, append(drainer, ring, time_ns, ENTRY_SAMPLE, size), size);
 		return;
 	}
